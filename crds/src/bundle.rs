@@ -23,12 +23,15 @@ use crate::status::Status;
     doc = "One layer as the webhook enforces it: platform, tenant or app.NAME. Only the operator writes it."
 )]
 pub struct BundleSpec {
-    /// The revision in force for each policy, by name.
+    /// The revision in force for each policy. Of two with one rule id, the first has it.
     #[serde(default)]
     pub sources: Vec<Pointer>,
     /// The policies whose newest generation has errors.
     #[serde(default)]
     pub broken: Vec<String>,
+    /// While a policy is broken, the earlier `sources` that have been loosened since. An action must pass each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub previous: Vec<Vec<Pointer>>,
     /// The one revision that is being rolled out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub candidate: Option<OnTrial>,
@@ -62,7 +65,8 @@ const MAX_RETIRED: usize = 50;
 impl BundleSpec {
     /// Every revision that it needs, those in use first.
     pub fn pointers(&self) -> impl Iterator<Item = &Pointer> {
-        self.candidate.iter().map(|it| &it.source).chain(&self.sources).chain(&self.retired)
+        let in_force = self.sources.iter().chain(self.previous.iter().flatten());
+        self.candidate.iter().map(|it| &it.source).chain(in_force).chain(&self.retired)
     }
 
     /// This, with whatever `before` had and it has not, retired.
@@ -82,7 +86,7 @@ impl BundleSpec {
 
     /// Somebody wrote rules for this layer and none has ever compiled, so there is nothing safe to serve.
     pub fn is_refused(&self) -> bool {
-        self.sources.is_empty() && !self.broken.is_empty()
+        self.sources.is_empty() && self.previous.is_empty() && !self.broken.is_empty()
     }
 }
 

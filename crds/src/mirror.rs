@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
+use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event};
 use kube::{Client, Resource};
 use parking_lot::{Mutex, RwLock};
@@ -28,6 +29,7 @@ pub struct Mirror {
     /// The uids deleted last. The answer to a write can arrive after the watch has told of a deletion.
     deleted: Mutex<VecDeque<String>>,
     synced: watch::Sender<bool>,
+    drops_specs: bool,
 }
 
 pub struct Change<'a> {
@@ -38,6 +40,11 @@ pub struct Change<'a> {
 }
 
 impl Mirror {
+    /// For a reader of status alone. Specs can be large.
+    pub fn without_specs() -> Self {
+        Self { drops_specs: true, ..Self::default() }
+    }
+
     /// Never returns. `changed` is called after the mirror shows the change.
     pub async fn follow<K: Resource<DynamicType = ()>>(
         &self,
@@ -47,11 +54,13 @@ impl Mirror {
     ) {
         let api = api::<K>(&self.staleness.observing(client), namespace);
         let url = api.resource_url().to_owned();
-        let mut events =
-            watcher::watcher(api, watcher::Config::default().timeout(WATCH_SECONDS)).boxed();
+        let mut events = watcher::watcher(api, watcher::Config::default().timeout(WATCH_SECONDS))
+            .modify(|object| drop(object.spec.take_if(|_| self.drops_specs)))
+            .boxed();
         let mut listed = Objects::new();
         while let Some(event) = events.next().await {
-            if event.is_ok() {
+            // `Init` only says that a list is about to be tried, and comes again each time that one fails.
+            if event.as_ref().is_ok_and(|event| !matches!(event, Event::Init)) {
                 self.staleness.reset();
             }
             match event {

@@ -17,6 +17,9 @@ pub struct Status {
     /// The name of the PolicyRevision in force. Only on policies.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
+    /// The name of the PolicyBundle of its layer. Only on policies that are in one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<String>,
     /// On a policy with no errors, the digest by which it can be imported. On a bundle, callers' bundle_digest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,

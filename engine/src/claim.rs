@@ -10,7 +10,7 @@ use crate::derived::{Budget, History};
 use crate::facts::{Circumstances, Facts};
 use crate::json::{self, DecodeError, ParseError};
 use crate::mandate::Mandate;
-use crate::proposal::{Action, Proposal};
+use crate::proposal::Proposal;
 use crate::time::Time;
 use crate::vocabulary::{Environment, Mode};
 
@@ -81,6 +81,7 @@ pub struct Given {
     history: Option<History>,
     now: Option<Time>,
     caller: Option<Caller>,
+    from_adapter: bool,
 }
 
 impl Claim {
@@ -103,8 +104,9 @@ impl Claim {
         Ok(Self { proposal, states_environment })
     }
 
-    pub fn action(&self) -> &Action {
-        &self.proposal.action
+    /// For a proposal that an adapter built. It claims no environment.
+    pub fn of(proposal: Proposal) -> Self {
+        Self { proposal, states_environment: false }
     }
 
     pub fn names_a_human(&self) -> bool {
@@ -161,7 +163,7 @@ impl Claim {
 }
 
 impl Envelope {
-    /// Reads a proposal, or `{proposal, budget, mandate, history, now, caller}`.
+    /// Reads a proposal, or `{proposal, budget, mandate, history, now, caller, from_adapter}`.
     pub fn parse(body: &[u8]) -> Result<Self, Refusal> {
         #[derive(Deserialize)]
         struct Wrapped {
@@ -171,6 +173,8 @@ impl Envelope {
             history: Option<History>,
             now: Option<Time>,
             caller: Option<Caller>,
+            #[serde(default)]
+            from_adapter: bool,
         }
 
         let value = parse_body(body)?;
@@ -182,11 +186,13 @@ impl Envelope {
             history: None,
             now: None,
             caller: None,
+            from_adapter: false,
         };
-        let Wrapped { proposal, budget, mandate, history, now, caller } = unwrap(value, bare)?;
+        let Wrapped { proposal, budget, mandate, history, now, caller, from_adapter } =
+            unwrap(value, bare)?;
         Ok(Self {
             claim: Claim { proposal, states_environment },
-            given: Given { budget, mandate, history, now, caller },
+            given: Given { budget, mandate, history, now, caller, from_adapter },
         })
     }
 }
@@ -212,7 +218,8 @@ impl Given {
             mandates: if self.mandate.is_some() { self.mandate.as_slice() } else { mandates },
             history: Some(self.history.unwrap_or_default()),
         };
-        Facts::new(claim.believe(circumstances.now, new_id), circumstances)
+        let facts = Facts::new(claim.believe(circumstances.now, new_id), circumstances);
+        if self.from_adapter { facts.built_by_adapter(None, Vec::new()) } else { facts }
     }
 }
 

@@ -1,14 +1,16 @@
 //! Deciding one action.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::ptr;
 
 use serde_json::Value;
 
 use crate::detect::{Detector, Masks};
 use crate::facts::Facts;
-use crate::link::{LayerKind, RuleRef, Stack};
-use crate::pass::{Pass, Skipped};
-use crate::rule::Rule;
+use crate::judge::Judge;
+use crate::link::Stack;
+use crate::pass::{Asking, Pass, Skipped};
 use crate::text::{clip, printable};
 use crate::verdict::{Builtin, Hit, Verdict};
 use crate::vocabulary::{Decision, Mode, OnError};
@@ -22,15 +24,26 @@ const MAX_MASKINGS: usize = 4;
 pub struct Evaluation<'a> {
     pub verdict: Verdict<'a>,
     pub skipped: Vec<Skipped<'a>>,
+    /// Each once: highest layer first, and in a layer by severity and then id, both descending.
     pub asking: Vec<Asking<'a>>,
+    /// The further readings that added a hit, by position.
+    pub deciding_readings: Vec<usize>,
 }
 
-/// A layer that asks for approval.
-#[derive(Debug)]
-pub struct Asking<'a> {
-    pub layer: LayerKind,
-    /// The rule whose `approval` counts; `None` if the layer's default asks.
-    pub rule: Option<RuleRef<'a>>,
+impl<'a> Evaluation<'a> {
+    /// For an action that is stopped before any rule runs.
+    pub fn stopped(stack: &'a Stack, facts: &Facts<'_>, cause: Builtin, message: String) -> Self {
+        Self::of_hit(stack, facts, cause.hit(Decision::Block, message))
+    }
+
+    fn of_hit(stack: &'a Stack, facts: &Facts<'_>, hit: Hit<'static>) -> Self {
+        Self {
+            verdict: Verdict { hits: vec![hit], ..blocked(stack, facts) },
+            skipped: Vec::new(),
+            asking: Vec::new(),
+            deciding_readings: Vec::new(),
+        }
+    }
 }
 
 pub fn evaluate<'a>(stack: &'a Stack, facts: &Facts<'_>) -> Evaluation<'a> {
@@ -47,18 +60,37 @@ pub fn evaluate_both<'a, 'f>(
     if let Some((hit, facts)) =
         [own].into_iter().chain(other).find_map(|facts| Some((gate(facts)?, facts)))
     {
-        let verdict = Verdict { hits: vec![hit], ..blocked(stack, facts) };
-        return (Evaluation { verdict, skipped: Vec::new(), asking: Vec::new() }, facts);
+        return (Evaluation::of_hit(stack, facts, hit), facts);
     }
-    let first = |facts| (Pass::new(stack, facts, facts, &Masks::default()), facts);
+    let nothing = Masks::default();
+    let first = |facts| (Pass::new(stack, &Judge::new(facts, facts, &nothing)), facts);
     let (mut own, mut other) = (first(own), other.map(first));
     let masked_params = mask(stack, &mut own, other.as_mut());
-    let asking = [&own].into_iter().chain(&other).flat_map(|(pass, _)| asking(pass)).collect();
+    let mut asking = Vec::new();
+    for (pass, facts) in [&mut own].into_iter().chain(&mut other) {
+        for (position, reading) in facts.further_readings().iter().enumerate() {
+            let later = Pass::new(stack, &Judge::of_reading(reading, facts, &nothing));
+            pass.absorb_reading(later, position, reading);
+        }
+        asking.append(&mut pass.asking);
+    }
     let rank = |(pass, _): &Run<'_, '_>| (pass.decision(), pass.would_decision, pass.skipped.len());
-    let (pass, facts) = other.filter(|other| rank(other) > rank(&own)).unwrap_or(own);
+    let (mut pass, facts) = other.filter(|other| rank(other) > rank(&own)).unwrap_or(own);
+    let deciding_readings = std::mem::take(&mut pass.deciding_readings);
     let (mut verdict, skipped) = conclude(pass, stack, facts);
     verdict.masked_params = masked_params.filter(|_| verdict.decision != Decision::Block);
-    (Evaluation { verdict, skipped, asking }, facts)
+    (Evaluation { verdict, skipped, asking: in_order(asking), deciding_readings }, facts)
+}
+
+fn in_order(mut asking: Vec<Asking<'_>>) -> Vec<Asking<'_>> {
+    let rank = |it: &Asking<'_>| {
+        let rule =
+            it.rule.map(|it| (it.rule.severity, it.rule.rule_id.clone(), ptr::from_ref(it.rule)));
+        (it.layer, Reverse(rule))
+    };
+    asking.sort_by_cached_key(rank);
+    asking.dedup_by_key(|it| rank(it));
+    asking
 }
 
 /// A pass, and what it was over.
@@ -89,7 +121,9 @@ fn conclude<'a>(
     facts: &Facts<'_>,
 ) -> (Verdict<'a>, Vec<Skipped<'a>>) {
     let decision = pass.decision();
-    let Pass { layers, would_decision, mut hits, mut skipped, mut coverage, .. } = pass;
+    let Pass {
+        layers, would_decision, mut hits, mut skipped, mut coverage, further_findings, ..
+    } = pass;
     let default_applied =
         hits.iter().filter(|hit| hit.mode == Mode::Enforce).map(|hit| hit.verdict).max()
             < Some(decision);
@@ -106,12 +140,21 @@ fn conclude<'a>(
         };
         hits.push(Builtin::Default.hit(decision, message));
     }
-    skipped.sort_by_key(|skipped| &skipped.origin.rule.rule_id);
+    // A rule can run in several readings, and in several states of a layer that has a broken policy.
+    skipped.sort_by_key(|skipped| (&skipped.origin.rule.rule_id, skipped.origin.layer));
+    skipped.dedup_by_key(|skipped| (&skipped.origin.rule.rule_id, skipped.origin.layer));
     hits.extend(report(&skipped));
-    hits.sort_by_key(|hit| hit.rule_id);
+    let identity = |hit: &Hit<'a>| (hit.rule_id, hit.origin.map(|origin| origin.layer));
+    hits.sort_by_key(|hit| (identity(hit), Reverse((hit.mode, hit.verdict))));
+    hits.dedup_by_key(|hit| (identity(hit), hit.verdict));
     coverage.sort_by_key(|entry| entry.rule_id);
-    let findings =
+    let mut findings =
         facts.scan().report(&coverage.iter().map(|entry| entry.detector).collect(), facts.params());
+    for finding in further_findings {
+        if !findings.contains(&finding) {
+            findings.push(finding);
+        }
+    }
     let unjudged =
         skipped.iter().any(|skipped| skipped.origin.rule.on_error == Some(OnError::AllowUnjudged));
     (
@@ -136,8 +179,9 @@ pub fn external_detectors<'a>(
 ) -> impl Iterator<Item = &'a str> {
     let tiers =
         stack.tiers().iter().filter(|tier| tier.has_external_checks() && gate(facts).is_none());
-    let checks =
-        tiers.flat_map(|tier| tier.in_scope(&facts.proposal)).flat_map(|origin| &origin.rule.check);
+    let in_scope =
+        tiers.flat_map(|tier| facts.all_readings().flat_map(|it| tier.in_scope(&it.proposal)));
+    let checks = in_scope.flat_map(|origin| &origin.rule.check);
     checks.filter_map(|check| {
         if let Detector::External(name) = &check.detector { Some(name.as_str()) } else { None }
     })
@@ -163,30 +207,12 @@ fn mask<'a, 'f>(
             if round == MAX_MASKINGS {
                 pass.block_for_redactions();
             } else {
-                pass.absorb(Pass::new(stack, facts, &facts.with_params(masked.clone()), &applied));
+                let seen = facts.with_params(masked.clone());
+                pass.absorb_masked(Pass::new(stack, &Judge::new(facts, &seen, &applied)));
             }
         }
     }
     masked
-}
-
-fn asking<'a>(pass: &Pass<'a>) -> Vec<Asking<'a>> {
-    let ask = |(layer, _): &(LayerKind, Decision)| {
-        let hits = pass
-            .hits
-            .iter()
-            .filter(|hit| hit.mode == Mode::Enforce && hit.verdict == Decision::RequireApproval);
-        let rules = hits.filter_map(|hit| hit.origin).filter(|origin| origin.layer == *layer);
-        Asking {
-            layer: *layer,
-            rule: rules.max_by_key(|origin| (origin.rule.severity, &origin.rule.rule_id)),
-        }
-    };
-    pass.layers
-        .iter()
-        .filter(|(_, decision)| *decision == Decision::RequireApproval)
-        .map(ask)
-        .collect()
 }
 
 /// What stops an action before any rule runs.
@@ -226,13 +252,4 @@ fn report(skipped: &[Skipped<'_>]) -> Option<Hit<'static>> {
         Builtin::RuleSkipped
             .hit(Decision::Allow, format!("Could not be evaluated: {}", names.join("; ")))
     })
-}
-
-/// The enforced rules that fire, whether or not a Mandate covers the action.
-pub fn firing<'a>(stack: &'a Stack, facts: &Facts<'_>) -> Vec<&'a Rule> {
-    let hits = Pass::new(stack, facts, facts, &Masks::default()).hits;
-    hits.iter()
-        .filter(|hit| hit.mode == Mode::Enforce)
-        .filter_map(|hit| Some(hit.origin?.rule))
-        .collect()
 }

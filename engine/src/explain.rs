@@ -6,9 +6,10 @@ use crate::derived::{self, Factor};
 use crate::detect::Masks;
 use crate::evaluate::{evaluate, gate};
 use crate::facts::Facts;
+use crate::judge::Judge;
 use crate::link::{LayerKind, RuleRef, Stack};
-use crate::pass::{Judge, Skipped};
-use crate::predicate::Trace;
+use crate::pass::Skipped;
+use crate::predicate::{Leaf, Trace};
 use crate::verdict::Verdict;
 use crate::vocabulary::{Decision, Mode};
 
@@ -71,7 +72,7 @@ pub fn explain<'a>(stack: &'a Stack, facts: &Facts<'_>) -> Explanation<'a> {
                 Some(because) => {
                     rules_out_of_scope.push(OutOfScope { rule_id: &rule.rule_id, because })
                 }
-                None => rules.push(trace(origin, &judge)),
+                None => rules.push(trace(origin, stack.default_verdict(origin.layer), &judge)),
             }
         }
     }
@@ -88,13 +89,19 @@ pub fn explain<'a>(stack: &'a Stack, facts: &Facts<'_>) -> Explanation<'a> {
     }
 }
 
-fn trace<'a>(RuleRef { rule, layer, .. }: RuleRef<'a>, judge: &Judge<'_>) -> RuleTrace<'a> {
+fn trace<'a>(
+    RuleRef { rule, layer, .. }: RuleRef<'a>,
+    default: Decision,
+    judge: &Judge<'_>,
+) -> RuleTrace<'a> {
     let counted = rule.check.as_ref().map(|check| judge.count(check));
     let part = |condition, held, found| Trace { condition, held, found, parts: Vec::new() };
-    let cel = rule.r#match.iter().map(|cel| {
-        part(format!("match {}", cel.as_str().trim()), cel.holds(&judge.view).ok(), None)
-    });
-    let when = rule.when.iter().map(|when| when.trace(&judge.view.slots, false));
+    let cel = rule
+        .r#match
+        .iter()
+        .map(|cel| part(format!("match {}", cel.as_str().trim()), judge.matches(cel).ok(), None));
+    let leaf = |leaf: &Leaf, negated| judge.leaf(rule, default, leaf, negated);
+    let when = rule.when.iter().map(|when| when.trace(&judge.view.slots, &leaf, false));
     let check = rule.check.iter().zip(&counted).map(|(check, counted)| {
         let count = counted.as_ref().ok().map(Vec::len);
         part(
@@ -109,7 +116,7 @@ fn trace<'a>(RuleRef { rule, layer, .. }: RuleRef<'a>, judge: &Judge<'_>) -> Rul
         layer,
         verdict: rule.verdict,
         mode: rule.mode,
-        outcome: match judge.fires(rule, counted.as_ref()) {
+        outcome: match judge.fires(rule, default, counted.as_ref()) {
             Ok(true) => Outcome::Fired,
             Ok(false) => Outcome::Silent,
             Err(_) => Outcome::Skipped,

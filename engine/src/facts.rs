@@ -11,8 +11,8 @@ use crate::derived::{self, Budget, Derived, History, Mandated, Percent};
 use crate::detect::Scan;
 use crate::field::{self, Field, Slot};
 use crate::mandate::Mandate;
-use crate::proposal::Proposal;
-use crate::vocabulary::Environment;
+use crate::proposal::{Action, Proposal};
+use crate::vocabulary::{Environment, Unseen};
 
 /// What the deciding side knows and the proposal cannot say.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +31,20 @@ pub struct Facts<'a> {
     pub(crate) proposal: Proposal,
     pub(crate) derived: Derived,
     pub(crate) circumstances: Circumstances<'a>,
+    /// An adapter built the proposal, so a number or boolean in it may be written as text.
+    pub(crate) is_from_adapter: bool,
+    pub(crate) unseen: Option<Unseen>,
+    /// The further readings of the same action. They have none of their own.
+    readings: Vec<Facts<'a>>,
     scan: Arc<Scan>,
+}
+
+/// Another way in which the server behind an adapter could take an action, such as without its port.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub action: Action,
+    pub adapter: String,
+    pub unseen: Option<Unseen>,
 }
 
 /// The facts, laid out for rules to read.
@@ -61,32 +74,102 @@ impl<'a> Facts<'a> {
             chain_depth: proposal.principal.agent_chain.len() as u64,
             history,
         };
-        Self { proposal, derived, circumstances, scan: Arc::default() }
+        Self {
+            proposal,
+            derived,
+            circumstances,
+            is_from_adapter: false,
+            unseen: None,
+            readings: Vec::new(),
+            scan: Arc::default(),
+        }
+    }
+
+    /// Marks the proposal as one that an adapter built from what an agent really sent.
+    pub fn built_by_adapter(mut self, unseen: Option<Unseen>, readings: Vec<Reading>) -> Self {
+        (self.is_from_adapter, self.unseen) = (true, unseen);
+        for Reading { action, adapter, unseen } in readings {
+            let same_params = self.all_readings().find(|it| it.params() == action.params());
+            let scan = same_params.map(|it| Arc::clone(&it.scan)).unwrap_or_default();
+            let mut proposal = self.proposal.with_action(action);
+            proposal.context.adapter = adapter;
+            let reading = self.sibling(proposal, scan, unseen);
+            self.readings.push(reading);
+        }
+        self
+    }
+
+    /// Another form of this action. Mandates judge only the form that was proposed.
+    fn sibling(&self, proposal: Proposal, scan: Arc<Scan>, unseen: Option<Unseen>) -> Self {
+        let mut facts = Self::new(proposal, Circumstances { mandates: &[], ..self.circumstances });
+        facts.derived.mandate = self.derived.mandate;
+        facts.proposal.principal.mandate_id.clone_from(&self.proposal.principal.mandate_id);
+        Self { is_from_adapter: self.is_from_adapter, unseen, scan, ..facts }
     }
 
     /// The same action somewhere else. The two share one run of each detector.
     pub fn in_environment(&self, environment: Environment) -> Self {
-        let mut proposal = self.proposal.clone();
-        proposal.context.environment = environment;
-        Self { scan: Arc::clone(&self.scan), ..Self::new(proposal, self.circumstances) }
+        self.rebuilt(environment, self.circumstances)
     }
 
     /// The same action, with another amount spent before it.
     pub fn with_budget(&self, budget: &'a Budget) -> Self {
         let circumstances = Circumstances { budget: Some(budget), ..self.circumstances };
-        Self { scan: Arc::clone(&self.scan), ..Self::new(self.proposal.clone(), circumstances) }
+        self.rebuilt(self.proposal.context.environment, circumstances)
+    }
+
+    fn rebuilt(&self, environment: Environment, circumstances: Circumstances<'a>) -> Self {
+        let moved = |facts: &Self| {
+            let mut proposal = facts.proposal.clone();
+            proposal.context.environment = environment;
+            proposal
+        };
+        let first = Self {
+            is_from_adapter: self.is_from_adapter,
+            unseen: self.unseen,
+            scan: Arc::clone(&self.scan),
+            ..Self::new(moved(self), circumstances)
+        };
+        let reading = |it: &Self| first.sibling(moved(it), Arc::clone(&it.scan), it.unseen);
+        Self { readings: self.readings.iter().map(reading).collect(), ..first }
     }
 
     pub(crate) fn with_params(&self, params: Value) -> Self {
         let mut proposal = self.proposal.clone();
         proposal.action.params_redacted = Some(params);
-        let mut facts = Self::new(proposal, self.circumstances);
-        facts.derived.mandate = self.derived.mandate;
-        facts
+        self.sibling(proposal, Arc::default(), self.unseen)
     }
 
     pub fn params(&self) -> Option<&Value> {
-        self.proposal.action.params_redacted.as_ref()
+        self.proposal.action.params()
+    }
+
+    pub fn is_from_adapter(&self) -> bool {
+        self.is_from_adapter
+    }
+
+    pub fn unseen(&self) -> Option<Unseen> {
+        self.unseen
+    }
+
+    pub fn further_readings(&self) -> &[Self] {
+        &self.readings
+    }
+
+    /// This one, then the further readings.
+    pub fn all_readings(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.readings)
+    }
+
+    /// One reading for each distinct set of parameters, which is what a detector must be shown.
+    pub fn readings_to_scan(&self) -> Vec<&Self> {
+        let mut distinct: Vec<&Self> = Vec::new();
+        for reading in self.all_readings() {
+            if !distinct.iter().any(|it| Arc::ptr_eq(&it.scan, &reading.scan)) {
+                distinct.push(reading);
+            }
+        }
+        distinct
     }
 
     pub fn circumstances(&self) -> &Circumstances<'a> {

@@ -1,12 +1,11 @@
 //! One run of the rules over an action.
 
-use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use crate::detect::{self, Check, Found, Masks, Text};
-use crate::facts::{Facts, View};
+use crate::detect::{Check, Detection, Masks};
+use crate::facts::Facts;
+use crate::judge::{Counted, Judge};
 use crate::link::{LayerKind, RuleRef, Stack};
-use crate::predicate::Truth;
 use crate::rule::Rule;
 use crate::verdict::{Coverage, Hit};
 use crate::vocabulary::{Decision, Mode, OnError};
@@ -19,8 +18,13 @@ pub struct Pass<'a> {
     pub hits: Vec<Hit<'a>>,
     pub skipped: Vec<Skipped<'a>>,
     pub coverage: Vec<Coverage<'a>>,
+    pub asking: Vec<Asking<'a>>,
     /// All that the enforced REDACT hits want hidden.
     pub masks: Masks,
+    /// The further readings that added a hit, by position.
+    pub deciding_readings: Vec<usize>,
+    /// What detectors found that only a further reading's rules acted on.
+    pub further_findings: Vec<Detection>,
 }
 
 /// A rule that was in scope and could not be evaluated.
@@ -30,65 +34,23 @@ pub struct Skipped<'a> {
     pub reason: String,
 }
 
-/// Tries rules on an action, some of whose findings may be hidden by now.
-pub struct Judge<'a> {
-    /// The action as it was proposed, which is what detectors have seen.
-    proposed: &'a Facts<'a>,
-    pub view: View<'a>,
-    hidden: &'a Masks,
-    texts: OnceCell<Vec<Text<'a>>>,
-}
-
-/// The findings that count for a check, or why that is not known.
-pub type Counted<'a> = Result<Vec<&'a Found>, String>;
-
-impl<'a> Judge<'a> {
-    pub fn new(proposed: &'a Facts<'a>, seen: &'a Facts<'a>, hidden: &'a Masks) -> Self {
-        Self { proposed, view: View::of(seen), hidden, texts: OnceCell::new() }
-    }
-
-    pub fn count(&self, check: &Check) -> Counted<'a> {
-        let params = self.proposed.params();
-        let texts = || self.texts.get_or_init(|| detect::texts(params)).as_slice();
-        let findings = self.proposed.scan().findings(&check.detector, params)?;
-        Ok(findings
-            .iter()
-            .filter(|found| !self.hidden.hides(found) && check.counts(found, texts))
-            .collect())
-    }
-
-    /// All of `check`, `match` and `when` must hold. A failure matters only if none is false.
-    pub fn fires(&self, rule: &Rule, counted: Option<&Counted<'_>>) -> Truth {
-        let check = || {
-            counted.map_or(Ok(true), |counted| {
-                counted.as_ref().map(|found| !found.is_empty()).map_err(String::clone)
-            })
-        };
-        let cel = || rule.r#match.as_ref().map_or(Ok(true), |cel| cel.holds(&self.view));
-        let when =
-            || rule.when.as_ref().map_or(Ok(true), |when| when.holds(&self.view.slots, false));
-        let mut truth = Ok(true);
-        for part in [&check as &dyn Fn() -> Truth, &cel, &when] {
-            match part() {
-                Ok(false) => return Ok(false),
-                other => truth = truth.and(other),
-            }
-        }
-        truth
-    }
+/// A rule, or a layer's default, that asks for approval.
+#[derive(Clone, Copy, Debug)]
+pub struct Asking<'a> {
+    pub layer: LayerKind,
+    /// `None` if the layer's default asks.
+    pub rule: Option<RuleRef<'a>>,
 }
 
 impl<'a> Pass<'a> {
-    /// `seen` is `proposed` with what is `hidden` masked.
-    pub fn new(stack: &'a Stack, proposed: &Facts<'_>, seen: &Facts<'_>, hidden: &Masks) -> Self {
-        let judge = Judge::new(proposed, seen, hidden);
+    pub fn new(stack: &'a Stack, judge: &Judge<'_>) -> Self {
         let (mut pass, mut to_mask) = (Self::default(), Vec::new());
         for tier in stack.tiers() {
-            let first = pass.hits.len();
+            let (first, default) = (pass.hits.len(), judge.default_verdict(tier.default_verdict()));
             for origin @ RuleRef { rule, .. } in tier.may_fire(&judge.view) {
                 let counted =
                     rule.check.as_deref().map(|check| pass.cover(rule, check, judge.count(check)));
-                match judge.fires(rule, counted.as_ref()) {
+                match judge.fires(rule, default, counted.as_ref()) {
                     Ok(true) => {
                         pass.hits.push(origin.into());
                         let masks = (rule.verdict, rule.mode) == (Decision::Redact, Mode::Enforce);
@@ -104,20 +66,24 @@ impl<'a> Pass<'a> {
                     }
                 }
             }
-            let hits = pass.hits.iter().skip(first);
-            pass.layers.push((
-                tier.kind(),
-                decide(
-                    hits.clone().filter(|hit| hit.mode == Mode::Enforce).map(|hit| hit.verdict),
-                    tier.default_verdict(),
-                ),
-            ));
-            pass.would_decision = pass
-                .would_decision
-                .max(decide(hits.map(|hit| hit.verdict), tier.default_verdict()));
+            pass.close_layer(tier.kind(), first, default);
         }
-        pass.masks = hidden.clone().with(to_mask);
+        pass.masks = judge.hidden.clone().with(to_mask);
         pass
+    }
+
+    /// Decides the layer whose hits begin at `first`.
+    fn close_layer(&mut self, layer: LayerKind, first: usize, default: Decision) {
+        let hits = self.hits.iter().skip(first);
+        let enforced = hits.clone().filter(|hit| hit.mode == Mode::Enforce);
+        let decision = decide(enforced.clone().map(|hit| hit.verdict), default);
+        self.layers.push((layer, decision));
+        self.would_decision = self.would_decision.max(decide(hits.map(|it| it.verdict), default));
+        if decision == Decision::RequireApproval {
+            let mut rules = enforced.filter(|hit| hit.verdict == decision).peekable();
+            self.asking.extend(rules.peek().is_none().then_some(Asking { layer, rule: None }));
+            self.asking.extend(rules.map(|hit| Asking { layer, rule: hit.origin }));
+        }
     }
 
     fn cover<'f>(&mut self, rule: &'a Rule, check: &'a Check, counted: Counted<'f>) -> Counted<'f> {
@@ -135,22 +101,42 @@ impl<'a> Pass<'a> {
         self.layers.iter().map(|(_, decision)| *decision).max().unwrap_or_default()
     }
 
-    /// Takes in a pass over the masked action. It can only make this one stricter.
-    pub fn absorb(&mut self, later: Self) {
+    /// Takes in a pass over the masked action.
+    pub fn absorb_masked(&mut self, mut later: Self) {
+        self.masks = std::mem::take(&mut later.masks);
+        self.absorb(later);
+    }
+
+    /// Takes in a pass over the further reading at `position`.
+    pub fn absorb_reading(&mut self, mut later: Self, position: usize, reading: &Facts<'_>) {
+        let coverage = std::mem::take(&mut later.coverage);
+        let known = self.hits.len();
+        self.absorb(later);
+        let added = || self.hits.iter().skip(known).filter_map(|hit| hit.origin);
+        self.deciding_readings.extend(added().next().map(|_| position));
+        let detectors = added().flat_map(|it| &it.rule.check).map(|it| &it.detector).collect();
+        self.further_findings.extend(reading.scan().report(&detectors, reading.params()));
+        for entry in coverage {
+            match self.coverage.iter_mut().find(|known| known.rule_id == entry.rule_id) {
+                Some(known) if known.findings == 0 => known.findings = entry.findings,
+                Some(_) => {}
+                None => self.coverage.push(entry),
+            }
+        }
+    }
+
+    /// The other pass can only make this one stricter.
+    fn absorb(&mut self, later: Self) {
         for ((_, decision), (_, later)) in self.layers.iter_mut().zip(later.layers) {
             *decision = later.max(*decision);
         }
         self.would_decision = self.would_decision.max(later.would_decision);
-        self.masks = later.masks;
+        self.asking.extend(later.asking);
         let identity =
-            |hit: &Hit<'a>| (hit.rule_id, hit.origin.map(|origin| origin.layer), hit.verdict);
+            |hit: &Hit<'a>| (hit.origin.map(|it| std::ptr::from_ref(it.rule)), hit.verdict);
         let known: HashSet<_> = self.hits.iter().map(identity).collect();
         self.hits.extend(later.hits.into_iter().filter(|hit| !known.contains(&identity(hit))));
-        let identity = |Skipped { origin, .. }: &Skipped<'a>| (&origin.rule.rule_id, origin.layer);
-        let known: HashSet<_> = self.skipped.iter().map(identity).collect();
-        self.skipped.extend(
-            later.skipped.into_iter().filter(|skipped| !known.contains(&identity(skipped))),
-        );
+        self.skipped.extend(later.skipped);
     }
 
     pub fn block_for_redactions(&mut self) {

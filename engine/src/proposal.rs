@@ -117,6 +117,38 @@ fields!(Context {
 fields!(CostEstimate { tokens, money_cents, currency, known });
 fields!(BlastRadiusHints { writes, deletes, scope });
 
+impl Proposal {
+    /// One with nothing but an action, and every other field at its default.
+    pub fn of(action: Action) -> Self {
+        Self {
+            id: String::new(),
+            ts: String::new(),
+            schema_version: schema_version(),
+            principal: Principal::default(),
+            action,
+            context: Context::default(),
+        }
+    }
+
+    /// A copy that does not copy the old action, whose parameters can be large.
+    pub(crate) fn with_action(&self, action: Action) -> Self {
+        Self {
+            id: self.id.clone(),
+            ts: self.ts.clone(),
+            schema_version: self.schema_version.clone(),
+            principal: self.principal.clone(),
+            action,
+            context: self.context.clone(),
+        }
+    }
+}
+
+impl Action {
+    pub fn params(&self) -> Option<&Value> {
+        self.params_redacted.as_ref()
+    }
+}
+
 impl Default for Context {
     fn default() -> Self {
         Self {

@@ -152,12 +152,6 @@ impl Rule {
             && self.approval.as_ref().is_none_or(|approval| approval.approvers.is_empty())
     }
 
-    /// Whether it can fire for what it does not name, as an allow list does.
-    pub fn has_negation(&self) -> bool {
-        self.when.as_ref().is_some_and(|when| when.has_negation())
-            || self.r#match.as_ref().is_some_and(|cel| cel.as_str().contains('!'))
-    }
-
     pub(crate) fn reads_history(&self) -> bool {
         let reads = self.leaves().any(|leaf| leaf.path.field.is_history())
             || self.r#match.as_ref().is_some_and(|cel| cel.reads_history);

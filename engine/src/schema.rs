@@ -97,6 +97,8 @@ pub struct TestCase {
     pub caller: Map<String, Value>,
     /// The time, in RFC 3339. The default is 2026-06-01T12:00:00Z.
     pub now: String,
+    /// Decides it as if a gateway, admission or a hook had built it, so that "500" also counts as 500.
+    pub from_adapter: bool,
     /// Required.
     pub expect: Expect,
 }

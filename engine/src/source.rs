@@ -1,13 +1,12 @@
 //! One compiled policy.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::json::canonical;
 use crate::place::Place;
 use crate::rollout::Rollout;
 use crate::rule::{Amendment, Rule};
@@ -79,19 +78,6 @@ impl Entry {
 }
 
 impl Source {
-    /// Whether this is `earlier` with some more rules and no other change to a layer that has this default.
-    pub fn only_adds_to(&self, earlier: &Self, layer_default: Decision) -> bool {
-        let rules: HashMap<&str, &Arc<Rule>> =
-            self.rules.iter().map(|(_, rule)| (rule.rule_id.as_str(), rule)).collect();
-        let kept = |old: &Rule| rules.get(old.rule_id.as_str()).is_some_and(|new| new.same_as(old));
-        let amendments = |source: &Self| -> HashSet<String> {
-            source.amendments.iter().map(|(_, amendment)| canonical(amendment)).collect()
-        };
-        (earlier.default_verdict..=layer_default).contains(&self.default_verdict)
-            && amendments(self) == amendments(earlier)
-            && earlier.rules.iter().all(|(_, old)| kept(old))
-    }
-
     /// What an evaluator must have, beyond plain rules, to run it.
     pub fn capabilities(&self) -> BTreeSet<String> {
         let mut needed = BTreeSet::new();

@@ -116,6 +116,10 @@ pub enum Builtin {
     RuleSkipped,
     Denied,
     TooLongToShow,
+    /// An adapter could not tell what the action does.
+    Unreadable,
+    /// In shadow mode, for an action that would have got an error in place of a verdict.
+    Unavailable,
 }
 
 impl Builtin {
@@ -128,6 +132,8 @@ impl Builtin {
             Self::RuleSkipped => "AG-PRD-001",
             Self::Denied => "KR-APR-001",
             Self::TooLongToShow => "KR-APR-002",
+            Self::Unreadable => "KR-READ-001",
+            Self::Unavailable => "KR-ERR-001",
         }
     }
 
@@ -140,6 +146,8 @@ impl Builtin {
             Self::RuleSkipped,
             Self::Denied,
             Self::TooLongToShow,
+            Self::Unreadable,
+            Self::Unavailable,
         ]
         .into_iter()
         .find(|builtin| builtin.id() == id)
@@ -170,6 +178,7 @@ impl Builtin {
             Self::TooLongToShow => {
                 (Severity::High, Mode::Enforce, Some("Split it into smaller actions."))
             }
+            Self::Unreadable | Self::Unavailable => (Severity::High, Mode::Enforce, None),
             Self::Default => (Severity::Low, Mode::Enforce, None),
             Self::RuleSkipped => (
                 Severity::Medium,

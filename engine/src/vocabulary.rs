@@ -96,3 +96,13 @@ words! {
         Block = "block",
     }
 }
+
+words! {
+    /// The part of an action's parameters that its adapter was not given.
+    Unseen {
+        /// The body of an HTTP request.
+        Body = "body",
+        /// Whatever the parameters lack of a Kubernetes object.
+        Object = "object",
+    }
+}

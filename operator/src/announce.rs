@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use kuberein_crds::Stored;
 use kuberein_crds::event::Notice;
+use kuberein_crds::{Pointer, Stored};
 use kuberein_engine::Source;
 
 use crate::activation;
 use crate::cluster::Cluster;
-use crate::plan::{Held, LayerPlan, Trial};
+use crate::plan::{Held, InForce, LayerPlan, Trial};
 use crate::reconcile::Policies;
 
 /// One Event for each policy whose revision changed: on the policy or, if that left, on the bundle.
 pub async fn announce(
     cluster: &Cluster,
     plan: &LayerPlan,
-    before: &[Held],
+    before: &InForce,
     policies: &Policies,
     bundle: Option<&Stored>,
 ) {
@@ -27,29 +27,42 @@ pub async fn announce(
                 .map_or(&nothing, |revision| &revision.source),
         )
     };
+    let has_stopped_waiting = !before.previous.is_empty() && plan.in_force.previous.is_empty();
     let before: BTreeMap<&str, &Held> =
-        before.iter().map(|held| (held.pointer.name.as_str(), held)).collect();
+        before.sources.iter().map(|held| (held.pointer.name.as_str(), held)).collect();
     let hash =
         || plan.linked.hash().map(|hash| format!("; policy hash {hash}")).unwrap_or_default();
+    let but = |name| {
+        let waits = !plan.waiting_changes(Some(name)).is_empty();
+        if waits { ", but for what it loosens, which waits for a broken policy" } else { "" }
+    };
 
     let mut activations = Vec::new();
-    for held in &plan.in_force {
+    for held in &plan.in_force.sources {
         let old = before.get(held.pointer.name.as_str()).copied();
         if old.is_none_or(|old| old.pointer.revision != held.pointer.revision) {
             let policy = policies
                 .get(&held.pointer.name)
                 .map(|policy| policy.reference(plan.scope.source_kind()));
-            let heading = format!("Generation {} is in force{}.", held.pointer.generation, hash());
+            let heading = {
+                let Pointer { name, generation, .. } = &held.pointer;
+                format!("Generation {generation} is in force{}{}.", but(name), hash())
+            };
             activations
                 .push((policy, activation::notes(&heading, &source(old), &source(Some(held)))));
         }
     }
     for (name, old) in before.iter().filter(|(name, _)| plan.held(name).is_none()) {
-        let heading = format!("{} left this layer{}.", plan.scope.source_label(name), hash());
+        let heading =
+            format!("{} left this layer{}{}.", plan.scope.source_label(name), but(name), hash());
         activations.push((
             bundle.map(|bundle| bundle.reference("PolicyBundle")),
             activation::notes(&heading, &source(Some(old)), &nothing),
         ));
+    }
+    if has_stopped_waiting {
+        let note = format!("No change waits any more{}.", hash());
+        activations.push((bundle.map(|bundle| bundle.reference("PolicyBundle")), vec![note]));
     }
     for (regarding, notes) in activations {
         cluster.metrics.activations.inc();

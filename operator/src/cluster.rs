@@ -1,6 +1,6 @@
 //! The operator's view of the cluster, and its writes. None writes what is already there.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -76,6 +76,19 @@ impl Cluster {
 
     pub fn bundle(&self, scope: &Scope) -> Option<Arc<Stored>> {
         self.bundles.get(scope.namespace().unwrap_or(&self.home), &scope.bundle_name())
+    }
+
+    /// The platform's bundle, or a namespace's.
+    pub fn bundles_of(&self, namespace: Option<&str>) -> BTreeMap<Scope, Arc<Stored>> {
+        let Some(here) = namespace else {
+            return self
+                .bundle(&Scope::Platform)
+                .map(|it| (Scope::Platform, it))
+                .into_iter()
+                .collect();
+        };
+        let bundles = self.bundles.in_namespace(here).into_iter();
+        bundles.filter_map(|it| Some((Scope::of_bundle(here, it.name())?, it))).collect()
     }
 
     /// With the libraries that it draws on.
@@ -175,4 +188,11 @@ impl Cluster {
             tracing::warn!(%error, "can't write an Event");
         }
     }
+}
+
+/// The API server's reason, if it would refuse the same write again: a quota, admission or size.
+pub fn refusal(error: &kube::Error) -> Option<&str> {
+    let kube::Error::Api(status) = error else { return None };
+    // 500 is how it reports etcd's limit on size, and an admission webhook that fails.
+    matches!(status.code, 400 | 403 | 413 | 422 | 500).then_some(&status.message)
 }

@@ -18,7 +18,9 @@ mod plan;
 mod queue;
 mod reconcile;
 mod record_key;
+mod report;
 mod status;
+mod store;
 mod worker;
 
 use std::sync::Arc;
@@ -179,6 +181,7 @@ impl Operator {
         // Tasks of their own, so that nothing a tenant writes can hold up the platform's changes.
         tasks.spawn(Arc::clone(&self.workers).serve_platform().map(Ok));
         tasks.spawn(Arc::clone(&self.workers).serve_tenants().map(|result| Ok(result?)));
+        tasks.spawn(Arc::clone(&self.workers).follow_mandates_in_time().map(Ok));
         let workers = Arc::clone(&self.workers);
         tasks.spawn(async move { collect::unused_revisions(&workers.cluster).map(Ok).await });
         let (workers, secret_owners) = (Arc::clone(&self.workers), owners.clone());

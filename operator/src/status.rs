@@ -3,11 +3,12 @@
 use jiff::Timestamp;
 use kuberein_crds::{Condition, ReportedFinding, RolloutStatus, Status, Stored};
 use kuberein_engine::text::{counted, listed};
-use kuberein_engine::{Code, Finding, Stage};
+use kuberein_engine::{Code, Finding, Level, Stage};
 
 use crate::plan::{Candidate, Held, LayerPlan, Outcome, Trial};
 
 const MAX_FINDINGS: usize = 100;
+const MAX_WAITING_NAMED: usize = 20;
 
 /// How an object's newest generation stands, with a reason and a message.
 enum State {
@@ -25,6 +26,7 @@ pub fn of_policy(policy: &Stored, outcome: &Outcome, plan: &LayerPlan, now: Time
     let held = plan.held(&pointer.name);
     let is_in_force = held.is_some_and(|held| held.pointer == *pointer);
     let trial = plan.trial.as_ref().filter(|(trial, _)| trial.held.pointer.name == pointer.name);
+    let waiting = plan.waiting_changes(Some(&pointer.name));
     let state = match (first_error(&outcome.findings), &plan.linked.refusal) {
         (Some((_, message)), _) if is_fetching(&outcome.findings) => {
             State::Waiting("Fetching", message)
@@ -43,14 +45,11 @@ pub fn of_policy(policy: &Stored, outcome: &Outcome, plan: &LayerPlan, now: Time
             State::Ready(if rollout.stage == Stage::Shadow { "Shadow" } else { "Canary" }, message)
         }
         (Some((reason, message)), _) if is_in_force => {
-            let effect = "The policy stays in force: an override that no longer fits has no effect, and two rules with one id both run.";
-            State::Stalled(
-                reason,
-                format!("{message} (after a change in a higher layer). {effect}"),
-            )
+            let effect = "This generation was accepted before, and stays in force as it was.";
+            State::Stalled(reason, format!("{message}. {effect}"))
         }
         (Some((reason, message)), _) => State::Stalled(reason, message),
-        (None, _) if !is_in_force => {
+        (None, _) if !is_in_force || !waiting.is_empty() => {
             let mut broken = plan.bundle().broken;
             broken.retain(|name| *name != pointer.name);
             let names = if broken.is_empty() {
@@ -58,10 +57,15 @@ pub fn of_policy(policy: &Stored, outcome: &Outcome, plan: &LayerPlan, now: Time
             } else {
                 broken_sources(plan, &broken)
             };
-            State::Waiting(
-                "SiblingBroken",
-                format!("This change is valid, and waits for the errors in {names} to be fixed."),
-            )
+            let message = if waiting.is_empty() {
+                format!("This change is valid, and waits for the errors in {names} to be fixed.")
+            } else {
+                format!(
+                    "What this generation stops is stopped. What could let more through waits for the errors in {names} to be fixed: {}.",
+                    named_changes(&waiting)
+                )
+            };
+            State::Waiting("SiblingBroken", message)
         }
         (None, Some(refusal)) => {
             State::Waiting("CallersRefused", format!("Callers get 503, because {refusal}."))
@@ -71,6 +75,14 @@ pub fn of_policy(policy: &Stored, outcome: &Outcome, plan: &LayerPlan, now: Time
         }
     };
     let serving = match held {
+        Some(_) if is_in_force && !waiting.is_empty() => (
+            true,
+            "LastGood",
+            format!(
+                "Generation {} is in force in {}, beside its last good state.",
+                pointer.generation, plan.scope
+            ),
+        ),
         Some(Held { pointer, revision: Some(_) }) => (
             true,
             if is_in_force {
@@ -88,10 +100,11 @@ pub fn of_policy(policy: &Stored, outcome: &Outcome, plan: &LayerPlan, now: Time
     Status {
         policy_hash: plan.linked.hash(),
         revision: held.map(|held| held.pointer.revision.clone()),
+        bundle: Some(plan.scope.bundle_name()),
         digest: (!outcome.is_broken).then(|| outcome.candidate.revision.spec.digest.clone()),
         rules: Some(rule_count(held) as i64),
         rollout: trial.map(rollout_status),
-        findings: reported(&outcome.findings),
+        findings: with_stale_overrides(outcome),
         ..with_conditions(policy, state, Some(serving), now)
     }
 }
@@ -125,7 +138,7 @@ pub fn of_library(
 }
 
 pub fn of_bundle(bundle: &Stored, plan: &LayerPlan, now: Timestamp) -> Status {
-    let rules = rule_count(&plan.in_force);
+    let rules = rule_count(&plan.in_force.sources);
     let broken = plan.bundle().broken;
     let state = match &plan.linked.refusal {
         _ if !broken.is_empty() => State::Stalled(
@@ -142,11 +155,19 @@ pub fn of_bundle(bundle: &Stored, plan: &LayerPlan, now: Timestamp) -> Status {
         None if broken.is_empty() => {
             (true, "Current", "Every policy's newest generation is in force.".to_owned())
         }
-        None => (
-            true,
-            "LastGood",
-            "The last good state is in force, with any rules added since.".to_owned(),
-        ),
+        None => {
+            let waiting = match plan.waiting_changes(None).as_slice() {
+                [] => String::new(),
+                changes => {
+                    format!(" What could let more through waits: {}.", named_changes(changes))
+                }
+            };
+            (
+                true,
+                "LastGood",
+                format!("A broken policy has its last good generation in force.{waiting}"),
+            )
+        }
     };
     Status {
         policy_hash: plan.linked.hash(),
@@ -158,12 +179,19 @@ pub fn of_bundle(bundle: &Stored, plan: &LayerPlan, now: Timestamp) -> Status {
 }
 
 pub fn of_mandate(mandate: &Stored, now: Timestamp) -> Status {
-    let (_, findings) = mandate.as_mandate();
-    let state = match first_error(&findings) {
-        Some((reason, message)) => {
+    let (spec, findings) = mandate.as_mandate();
+    // It stays ready outside its time, or a GitOps tool would wait for what no edit of its can change.
+    let state = match (first_error(&findings), spec.map(|spec| spec.valid)) {
+        (Some((reason, message)), _) => {
             State::Stalled(reason, format!("{message}. Until then it covers no action."))
         }
-        None => {
+        (None, Some(valid)) if now > valid.until.0 => {
+            State::Ready("Expired", format!("It ended at {}, and covers no action.", valid.until))
+        }
+        (None, Some(valid)) if let Some(from) = valid.from.filter(|from| now < from.0) => {
+            State::Ready("NotYetValid", format!("It covers no action until {from}."))
+        }
+        (None, _) => {
             State::Ready("Accepted", "It covers the allowed actions while it is valid.".to_owned())
         }
     };
@@ -236,6 +264,31 @@ fn reported(findings: &[Finding]) -> Vec<ReportedFinding> {
     let mut findings: Vec<&Finding> = findings.iter().collect();
     findings.sort_by_key(|finding| finding.code.level());
     findings.into_iter().take(MAX_FINDINGS).map(Into::into).collect()
+}
+
+fn with_stale_overrides(
+    Outcome { findings, stale_overrides, .. }: &Outcome,
+) -> Vec<ReportedFinding> {
+    let stale = stale_overrides.iter().map(|finding| {
+        let reported = ReportedFinding::from(finding);
+        ReportedFinding {
+            severity: Level::Warning.as_str().to_owned(),
+            message: format!(
+                "{}. Its target has changed, so the override has no effect.",
+                reported.message
+            ),
+            ..reported
+        }
+    });
+    reported(findings).into_iter().chain(stale).take(MAX_FINDINGS).collect()
+}
+
+fn named_changes(changes: &[&str]) -> String {
+    let named = changes.iter().take(MAX_WAITING_NAMED).copied().collect::<Vec<_>>().join("; ");
+    match changes.len().saturating_sub(MAX_WAITING_NAMED) {
+        0 => named,
+        more => format!("{named}; and {more} more"),
+    }
 }
 
 fn broken_sources(plan: &LayerPlan, names: &[String]) -> String {

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
+use kuberein_crds::Status;
 use tokio::sync::watch;
 use tokio::task::{JoinError, JoinSet};
 
@@ -11,12 +13,14 @@ use crate::cluster::Cluster;
 use crate::plan::Above;
 use crate::queue::{Priority, Queue};
 use crate::reconcile::Reconciler;
+use crate::status;
 
 const TENANTS_AT_ONCE: usize = 4;
 /// One for each pass, the platform's too, and one for name lookups and files.
 pub const SPARE_THREADS: usize = TENANTS_AT_ONCE + 2;
 /// Lets replicas load a platform change before every tenant's status is sent to the API server.
 const HEAD_START: Duration = Duration::from_millis(500);
+const MANDATE_CHECK: Duration = Duration::from_secs(5);
 
 pub struct Workers {
     pub cluster: Cluster,
@@ -94,6 +98,20 @@ impl Workers {
             self.settle(result, &mut reconciler, &self.tenants, namespace.clone());
         }
         (namespace, reconciler)
+    }
+
+    /// Never returns. A Mandate's status changes with the clock, which no watch tells of.
+    pub async fn follow_mandates_in_time(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(MANDATE_CHECK).await;
+            for mandate in self.cluster.mandates.all() {
+                let reason = |status: Status| Some(status.condition("Ready")?.reason.clone());
+                let due = status::of_mandate(&mandate, Timestamp::now());
+                if mandate.status().and_then(reason) != reason(due) {
+                    self.tenants.push(mandate.namespace(), Priority::Status);
+                }
+            }
+        }
     }
 
     fn publish(self: &Arc<Self>, platform: &Above) {

@@ -557,6 +557,12 @@ spec:
                               type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        from_adapter:
+                          description: >-
+                            Decides it as if a gateway, admission or a hook had built it, so that "500"
+                            also counts as 500.
+                          nullable: true
+                          type: boolean
                         history:
                           description: calls_24h and blocks_24h.
                           nullable: true
@@ -606,6 +612,10 @@ spec:
               observedGeneration: -1
             description: What the operator made of this object.
             properties:
+              bundle:
+                description: The name of the PolicyBundle of its layer. Only on policies that are in one.
+                nullable: true
+                type: string
               conditions:
                 description: "Ready: this generation is in force. Stalled: it has errors. Serving: which generation is in force."
                 items:
@@ -1290,6 +1300,12 @@ spec:
                               type: string
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        from_adapter:
+                          description: >-
+                            Decides it as if a gateway, admission or a hook had built it, so that "500"
+                            also counts as 500.
+                          nullable: true
+                          type: boolean
                         history:
                           description: calls_24h and blocks_24h.
                           nullable: true
@@ -1339,6 +1355,10 @@ spec:
               observedGeneration: -1
             description: What the operator made of this object.
             properties:
+              bundle:
+                description: The name of the PolicyBundle of its layer. Only on policies that are in one.
+                nullable: true
+                type: string
               conditions:
                 description: "Ready: this generation is in force. Stalled: it has errors. Serving: which generation is in force."
                 items:
@@ -1638,6 +1658,34 @@ spec:
                 - rollout
                 - source
                 type: object
+              previous:
+                description: >-
+                  While a policy is broken, the earlier `sources` that have been loosened since.
+                  An action must pass each.
+                items:
+                  items:
+                    properties:
+                      generation:
+                        description: The generation of it that is in force.
+                        format: int64
+                        type: integer
+                      name:
+                        description: The name of the Policy or ClusterPolicy.
+                        type: string
+                      revision:
+                        description: The name of that generation's PolicyRevision.
+                        type: string
+                      uid:
+                        description: Its uid, for Events.
+                        type: string
+                    required:
+                    - generation
+                    - name
+                    - revision
+                    - uid
+                    type: object
+                  type: array
+                type: array
               retired:
                 description: Revisions that were in force or on trial, newest first, kept to go back to.
                 items:
@@ -1664,7 +1712,9 @@ spec:
                 type: array
               sources:
                 default: []
-                description: The revision in force for each policy, by name.
+                description: >-
+                  The revision in force for each policy. Of two with one rule id, the first has
+                  it.
                 items:
                   properties:
                     generation:
@@ -1693,6 +1743,10 @@ spec:
               observedGeneration: -1
             description: What the operator made of this object.
             properties:
+              bundle:
+                description: The name of the PolicyBundle of its layer. Only on policies that are in one.
+                nullable: true
+                type: string
               conditions:
                 description: "Ready: this generation is in force. Stalled: it has errors. Serving: which generation is in force."
                 items:
@@ -1946,6 +2000,10 @@ spec:
               observedGeneration: -1
             description: What the operator made of this object.
             properties:
+              bundle:
+                description: The name of the PolicyBundle of its layer. Only on policies that are in one.
+                nullable: true
+                type: string
               conditions:
                 description: "Ready: this generation is in force. Stalled: it has errors. Serving: which generation is in force."
                 items:

@@ -79,10 +79,12 @@ impl Match {
         1 + self.estimate / crate::MAX_BODY_BYTES as u64
     }
 
-    pub(crate) fn holds(&self, view: &View<'_>) -> Truth {
+    /// For a further reading, `first` is the first reading, which may satisfy an allow list in its place.
+    pub(crate) fn holds<'a>(&'a self, view: &'a View<'a>, first: Option<&'a View<'a>>) -> Truth {
         // What lint has let pass without `on_error` must never be cut off.
         let budget = if self.estimate > BUDGET { BUDGET } else { u64::MAX };
-        run::truth(&self.expr, view, budget).map_err(|reason| format!("`match` failed: {reason}"))
+        run::truth(&self.expr, view, first, budget)
+            .map_err(|reason| format!("`match` failed: {reason}"))
     }
 }
 

@@ -25,12 +25,23 @@ enum Value<'a> {
 
 struct Machine<'a> {
     view: &'a View<'a>,
+    /// The first reading, if `view` is a further one.
+    first: Option<&'a View<'a>>,
+    /// Where text fields are read: `view`, but for a comparison that is being tried on `first`.
+    texts: &'a View<'a>,
+    /// An odd number of `!`s stands above.
+    negated: bool,
     elements: Vec<Value<'a>>,
     budget: u64,
 }
 
-pub fn truth<'a>(expr: &'a Expr, view: &'a View<'a>, budget: u64) -> Outcome<bool> {
-    Machine { view, elements: Vec::new(), budget }.test(expr)
+pub fn truth<'a>(
+    expr: &'a Expr,
+    view: &'a View<'a>,
+    first: Option<&'a View<'a>>,
+    budget: u64,
+) -> Outcome<bool> {
+    Machine { view, first, texts: view, negated: false, elements: Vec::new(), budget }.test(expr)
 }
 
 impl<'a> Value<'a> {
@@ -61,7 +72,20 @@ impl<'a> Machine<'a> {
         Ok(self.value(expr)? == Value::Bool(true))
     }
 
+    /// A comparison under a `!` is an allow list, which either reading may satisfy.
     fn value(&mut self, expr: &'a Expr) -> Outcome<Value<'a>> {
+        let is_allow_list = self.negated && matches!(expr, Expr::Binary(..) | Expr::Matches(..));
+        let Some(first) = self.first.take_if(|_| is_allow_list) else { return self.node(expr) };
+        let mut value = self.node(expr);
+        if value == Ok(Value::Bool(false)) {
+            self.texts = first;
+            value = self.node(expr);
+        }
+        (self.first, self.texts) = (Some(first), self.view);
+        value
+    }
+
+    fn node(&mut self, expr: &'a Expr) -> Outcome<Value<'a>> {
         self.spend(NODE_WORK)?;
         Ok(match expr {
             Expr::Bool(value) => Value::Bool(*value),
@@ -84,7 +108,12 @@ impl<'a> Machine<'a> {
                 })?;
                 element
             }
-            Expr::Not(inner) => Value::Bool(!self.test(inner)?),
+            Expr::Not(inner) => {
+                self.negated = !self.negated;
+                let holds = self.test(inner);
+                self.negated = !self.negated;
+                Value::Bool(!holds?)
+            }
             Expr::Size(inner) => match self.value(inner)? {
                 Value::Text(text) => {
                     self.spend(text.len()).map(|()| Value::Int(text.chars().count() as i64))?
@@ -121,6 +150,9 @@ impl<'a> Machine<'a> {
     fn read(&self, variable: Variable) -> Outcome<Value<'a>> {
         let caller = self.view.facts.circumstances.caller;
         Ok(match variable {
+            Variable::Field(field) if let Slot::Text(text) = self.texts.slot(field) => {
+                Value::Text(text.into())
+            }
             Variable::Field(field) => match self.view.slot(field) {
                 Slot::Text(text) => Value::Text(text.into()),
                 Slot::Bool(value) => Value::Bool(value),

@@ -21,7 +21,7 @@ pub struct Scan {
 }
 
 /// A finding as a verdict tells of it: never the value.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Detection {
     pub detector: String,
     pub category: String,

@@ -15,7 +15,8 @@ pub fn of(tiers: &[Tier]) -> String {
     let mut hash = Sha256::new_with_prefix(format!(r#"{{"default_verdict":"{default_verdict}","#));
 
     // With a stricter default, it matters to the decision which layer a rule is in.
-    if tiers.len() > 1 && default_verdict != Decision::Allow {
+    let has_previous = tiers.iter().any(|tier| tier.is_previous);
+    if has_previous || tiers.len() > 1 && default_verdict != Decision::Allow {
         let layer = |tier: &&Tier| {
             let ids: Vec<&str> = tier.all().map(|held| held.rule.rule_id.as_str()).collect();
             json!({"default_verdict": tier.default_verdict(), "rules": ids})

@@ -50,6 +50,10 @@ pub struct Layer {
     pub(super) digests: Vec<String>,
     pub(super) has_external_checks: bool,
     pub(super) reads_history: bool,
+    /// Earlier states of this layer that must pass an action too.
+    pub(super) previous: Vec<Arc<Self>>,
+    /// For an earlier state: how many sources the states before it in the list have.
+    pub(super) source_offset: usize,
 }
 
 #[derive(Debug)]
@@ -85,6 +89,26 @@ impl Held {
 impl Layer {
     /// Each source comes with the name by which findings call it. Of two that clash, the later is blamed.
     pub fn new(kind: LayerKind, sources: &[(String, &Source)]) -> (Arc<Self>, Vec<Blamed>) {
+        Self::with_previous(kind, sources, &[])
+    }
+
+    /// A layer whose `previous` states decide beside it, so that none of its loosening takes effect.
+    /// Sources are numbered on through those states, and findings are only about `sources`.
+    pub fn with_previous(
+        kind: LayerKind,
+        sources: &[(String, &Source)],
+        previous: &[Vec<(String, &Source)>],
+    ) -> (Arc<Self>, Vec<Blamed>) {
+        let (mut layer, findings) = Self::join(kind, sources);
+        let mut source_offset = sources.len();
+        for state in previous {
+            layer.previous.push(Arc::new(Self { source_offset, ..Self::join(kind, state).0 }));
+            source_offset += state.len();
+        }
+        (Arc::new(layer), findings)
+    }
+
+    fn join(kind: LayerKind, sources: &[(String, &Source)]) -> (Self, Vec<Blamed>) {
         let mut findings = Vec::new();
         let mut rules = define(sources, &mut findings);
         let mut reaching_up = Vec::new();
@@ -133,20 +157,20 @@ impl Layer {
         let mut checks = rules.iter().flat_map(|held| &held.rule.check);
         let has_external_checks =
             checks.any(|check| matches!(check.detector, Detector::External(_)));
-        (
-            Arc::new(Self {
-                kind,
-                default_verdict,
-                reads_history: rules.iter().any(|held| held.rule.reads_history()),
-                rules,
-                reaching_up,
-                unreadable,
-                index,
-                digests,
-                has_external_checks,
-            }),
-            findings,
-        )
+        let layer = Self {
+            kind,
+            default_verdict,
+            reads_history: rules.iter().any(|held| held.rule.reads_history()),
+            rules,
+            reaching_up,
+            unreadable,
+            index,
+            digests,
+            has_external_checks,
+            previous: Vec::new(),
+            source_offset: 0,
+        };
+        (layer, findings)
     }
 
     /// Of its sources, sorted.

@@ -28,6 +28,8 @@ pub(crate) struct Tier {
     layer: Arc<Layer>,
     /// By position in the layer.
     overlay: BTreeMap<usize, Arc<Held>>,
+    /// It is here only for an earlier state of a layer, and comes after the current tier of its kind.
+    pub(super) is_previous: bool,
 }
 
 /// A rule in force, and where it is from.
@@ -42,13 +44,23 @@ pub struct RuleRef<'a> {
 impl Stack {
     /// This stack with `layer` below it. The findings are all about that layer's sources.
     pub fn with(&self, layer: &Arc<Layer>) -> (Self, Vec<Blamed>) {
+        let (mut stack, findings) = self.with_state(layer);
+        // An earlier state can have other overrides, so it can bring its own view of a higher layer.
+        for tier in layer.previous.iter().flat_map(|state| self.with_state(state).0.tiers) {
+            if !stack.tiers.iter().any(|known| known.is_same(&tier)) {
+                stack.tiers.push(Tier { is_previous: true, ..tier });
+            }
+        }
+        stack.tiers.sort_by_key(|tier| (tier.kind(), tier.is_previous));
+        (stack, findings)
+    }
+
+    fn with_state(&self, layer: &Arc<Layer>) -> (Self, Vec<Blamed>) {
         let mut stack = Self { tiers: self.tiers.clone(), hash: OnceLock::new() };
         let mut findings = Vec::new();
         let readable = layer.rules.iter().map(|held| (&held.rule.rule_id, &held.origin));
         for (id, origin) in readable.chain(&layer.unreadable) {
-            let defines = |tier: &&Tier| {
-                tier.layer.position(id).is_some() || tier.layer.unreadable.contains_key(id)
-            };
+            let defines = |tier: &&Tier| !tier.is_previous && tier.defines(id);
             if let Some(above) = self.tiers.iter().find(defines) {
                 let message =
                     format!("{id} is also defined in the {} layer", above.kind().as_str());
@@ -64,7 +76,11 @@ impl Stack {
         for (origin, amendment) in &layer.reaching_up {
             stack.reach_up(amendment, *origin, layer, &mut findings);
         }
-        stack.tiers.push(Tier { layer: Arc::clone(layer), overlay: BTreeMap::new() });
+        stack.tiers.push(Tier {
+            layer: Arc::clone(layer),
+            overlay: BTreeMap::new(),
+            is_previous: false,
+        });
         (stack, findings)
     }
 
@@ -76,35 +92,14 @@ impl Stack {
         findings: &mut Vec<Blamed>,
     ) {
         let id = &amendment.rule_id;
-        for tier in self.tiers.iter_mut().rev() {
-            if tier.layer.unreadable.contains_key(id) {
-                return;
-            }
-            let Some((position, held)) =
-                tier.layer.position(id).and_then(|at| Some((at, tier.held(at)?)))
-            else {
-                continue;
-            };
-            if !held.rule.overridable {
-                let message = format!(
-                    "{id} belongs to the {} layer, which has not marked it overridable",
-                    tier.kind().as_str()
-                );
-                let fix = "remove this entry, or ask the rule's owners for `overridable: true`";
-                findings.push(origin.blame(Code::NotOverridable, id, &["rule_id"], message, fix));
-            } else if let Some(shipped) = tier.layer.rules.get(position)
-                && let Some(amended) = amend(
-                    &held.rule,
-                    &shipped.rule,
-                    &amendment.change,
-                    Author::LowerLayer,
-                    origin,
-                    findings,
-                )
-            {
-                let amended = Arc::new(Held::new(Arc::new(amended), held.origin));
-                tier.overlay.insert(position, amended);
-            }
+        let nearest = self.tiers.iter().rev().find(|tier| !tier.is_previous && tier.defines(id));
+        let nearest = nearest.map(Tier::kind);
+        for tier in self.tiers.iter_mut().filter(|it| nearest.is_none_or(|kind| it.kind() == kind))
+        {
+            let found = tier.amend(amendment, origin);
+            findings.extend(found.into_iter().filter(|_| !tier.is_previous));
+        }
+        if nearest.is_some() {
             return;
         }
         let layers = self.tiers.iter().map(|tier| tier.layer.as_ref()).chain([from]);
@@ -134,6 +129,11 @@ impl Stack {
         self.tiers.iter().flat_map(|tier| tier.all().map(|held| tier.refer(held)))
     }
 
+    pub(crate) fn default_verdict(&self, layer: LayerKind) -> Decision {
+        let tier = self.tiers.iter().find(|tier| tier.kind() == layer);
+        tier.map(Tier::default_verdict).unwrap_or_default()
+    }
+
     /// Whether it has neither a rule nor a default that restricts.
     pub fn is_empty(&self) -> bool {
         self.tiers.iter().all(Tier::is_empty)
@@ -155,12 +155,15 @@ impl Stack {
 
     /// The most steps that deciding this proposal, of this size, can take.
     pub fn work(&self, facts: &Facts<'_>, bytes: usize) -> u64 {
-        // Sieving a large body is itself work.
-        let view = (bytes <= 8192).then(|| View::of(facts));
-        let slots = view.as_ref().map(|view| &view.slots[..]);
-        let candidates =
-            self.tiers.iter().flat_map(|tier| tier.candidates(facts.proposal(), slots));
-        candidates.map(|held| held.work(bytes)).fold(0, u64::saturating_add)
+        let of_reading = |reading: &Facts<'_>| {
+            // Sieving a large body is itself work.
+            let view = (bytes <= 8192).then(|| View::of(reading));
+            let slots = view.as_ref().map(|view| &view.slots[..]);
+            let candidates =
+                self.tiers.iter().flat_map(|tier| tier.candidates(reading.proposal(), slots));
+            candidates.map(|held| held.work(bytes)).fold(0, u64::saturating_add)
+        };
+        facts.all_readings().map(of_reading).fold(0, u64::saturating_add)
     }
 
     /// As `work` for one byte, leaving out what depends on what has run before.
@@ -216,6 +219,45 @@ impl Tier {
         self.all().filter(|held| !held.rule.disabled).map(|held| self.refer(held))
     }
 
+    fn defines(&self, rule_id: &str) -> bool {
+        self.layer.position(rule_id).is_some() || self.layer.unreadable.contains_key(rule_id)
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        fn changes(tier: &Tier) -> impl Iterator<Item = (&usize, &str)> {
+            tier.overlay.iter().map(|(position, held)| (position, held.canonical()))
+        }
+        Arc::ptr_eq(&self.layer, &other.layer) && changes(self).eq(changes(other))
+    }
+
+    /// Applies a lower layer's change, if the rule is here.
+    fn amend(
+        &mut self,
+        Amendment { rule_id: id, change }: &Amendment,
+        origin: Origin,
+    ) -> Vec<Blamed> {
+        let target = self.layer.position(id).and_then(|position| {
+            Some((position, self.held(position)?, self.layer.rules.get(position)?))
+        });
+        let Some((position, held, shipped)) = target else { return Vec::new() };
+        if !held.rule.overridable {
+            let message = format!(
+                "{id} belongs to the {} layer, which has not marked it overridable",
+                self.kind().as_str()
+            );
+            let fix = "remove this entry, or ask the rule's owners for `overridable: true`";
+            return vec![origin.blame(Code::NotOverridable, id, &["rule_id"], message, fix)];
+        }
+        let mut findings = Vec::new();
+        if let Some(amended) =
+            amend(&held.rule, &shipped.rule, change, Author::LowerLayer, origin, &mut findings)
+        {
+            let amended = Arc::new(Held::new(Arc::new(amended), held.origin));
+            self.overlay.insert(position, amended);
+        }
+        findings
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.layer.rules.is_empty() && self.default_verdict() == Decision::Allow
     }
@@ -242,6 +284,10 @@ impl Tier {
     }
 
     fn refer<'a>(&self, held: &'a Held) -> RuleRef<'a> {
-        RuleRef { rule: &held.rule, layer: self.kind(), source: held.origin.source }
+        RuleRef {
+            rule: &held.rule,
+            layer: self.kind(),
+            source: self.layer.source_offset + held.origin.source,
+        }
     }
 }

@@ -64,7 +64,7 @@ impl Leaf {
     /// Of several values one must pass or, under a `not`, all: the reading that restricts.
     pub fn holds(&self, slots: &[Slot<'_>], negated: bool) -> Truth {
         let FieldPath { field, keys, .. } = &self.path;
-        let slot = slots.get(field.slot).copied().unwrap_or(Slot::Absent);
+        let slot = self.path.slot(slots);
         if matches!(slot, Slot::Absent) && field.is_history() {
             return Err(format!("no history is kept here, so {} is unknown", field.path));
         }
@@ -77,6 +77,36 @@ impl Leaf {
             if opens_lists { value.has_element(&mut decides) } else { decides(value) }
         };
         Ok(slot.reaches(keys, &mut each) != negated)
+    }
+
+    /// Whether it holds once text that spells a number or a boolean counts as that too. That can
+    /// only make a rule fire: such text still passes no allow list.
+    pub fn holds_with_coercion(&self, slots: &[Slot<'_>], negated: bool) -> Truth {
+        let holds = self.holds(slots, negated)?;
+        let is_inverted = matches!(self.test, Test::NotEquals(_) | Test::NotIn(_));
+        let compares_values =
+            self.test.is_of_single_values() || matches!(self.test, Test::Contains(_));
+        if holds != negated
+            || negated != is_inverted
+            || !compares_values
+            || !self.path.is_in_params()
+        {
+            return Ok(holds);
+        }
+        let mut matches = |value: Slot<'_>| {
+            value.coerced().is_some_and(|value| match &self.test {
+                Test::Contains(member) => Slot::from(&value).equals(member),
+                test => test.passes(Slot::from(&value), negated) != is_inverted,
+            })
+        };
+        let is_matched =
+            self.path.slot(slots).reaches(&self.path.keys, &mut |it| it.has_element(&mut matches));
+        Ok(is_matched != negated)
+    }
+
+    /// Whether it makes its rule fire for what it does not name.
+    pub fn is_allow_list(&self, negated: bool) -> bool {
+        negated != matches!(self.test, Test::NotEquals(_) | Test::NotIn(_) | Test::Exists(false))
     }
 
     fn afford(&self, pattern: &Pattern, slot: Slot<'_>) -> Result<(), String> {

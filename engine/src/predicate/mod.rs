@@ -11,7 +11,6 @@ pub use leaf::{Comparison, Leaf, OneOrMany, Set, Test};
 pub use path::{FieldPath, PathError};
 pub use trace::Trace;
 
-use crate::field::Slot;
 use crate::pattern::Needle;
 
 /// Serialises as it was written, which is what the hash covers.
@@ -29,11 +28,7 @@ pub enum Predicate {
 pub type Truth = Result<bool, String>;
 
 impl Predicate {
-    /// `negated` is whether an odd number of `not`s stands above.
-    pub fn holds(&self, slots: &[Slot<'_>], negated: bool) -> Truth {
-        self.holds_by(&|leaf, negated| leaf.holds(slots, negated), negated)
-    }
-
+    /// `judge` tests one leaf. `negated` is whether an odd number of `not`s stands above.
     pub fn holds_by(&self, judge: &impl Fn(&Leaf, bool) -> Truth, negated: bool) -> Truth {
         let branch = |branch: &Self| branch.holds_by(judge, negated);
         match self {
@@ -55,14 +50,6 @@ impl Predicate {
                 Some(branches.iter().map(Self::needles).collect::<Option<Vec<_>>>()?.concat())
             }
             Self::Not(_) | Self::Leaf(_) => None,
-        }
-    }
-
-    pub fn has_negation(&self) -> bool {
-        match self {
-            Self::Any(branches) | Self::All(branches) => branches.iter().any(Self::has_negation),
-            Self::Not(_) => true,
-            Self::Leaf(leaf) => matches!(leaf.test, Test::NotEquals(_) | Test::NotIn(_)),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::field::{FIELDS, Field, Type, field_paths};
+use crate::field::{FIELDS, Field, Slot, Type, field_paths};
 use crate::text::{closest, listed, quoted};
 
 const PARAMS: &str = "action.params_redacted";
@@ -41,6 +41,20 @@ impl FieldPath {
             fix: fix.to_owned(),
         })?;
         Ok(Self { text: text.to_owned(), field, keys })
+    }
+
+    /// The value of its field, before `keys` are followed.
+    pub fn slot<'a>(&self, slots: &[Slot<'a>]) -> Slot<'a> {
+        slots.get(self.field.slot).copied().unwrap_or(Slot::Absent)
+    }
+
+    pub fn is_in_params(&self) -> bool {
+        self.field.holds == Type::Params
+    }
+
+    /// Whether it leads to no value at all.
+    pub fn is_absent(&self, slots: &[Slot<'_>]) -> bool {
+        !self.slot(slots).reaches(&self.keys, &mut |value| !matches!(value, Slot::Absent))
     }
 }
 

@@ -3,8 +3,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Leaf, Predicate};
-use crate::field::{Slot, Type};
+use super::{Leaf, Predicate, Truth};
+use crate::field::Slot;
 use crate::json::{canonical, type_name};
 use crate::text::clip;
 
@@ -22,17 +22,23 @@ pub struct Trace {
 }
 
 impl Predicate {
-    pub fn trace(&self, slots: &[Slot<'_>], negated: bool) -> Trace {
+    /// `judge` is as for `holds_by`.
+    pub fn trace(
+        &self,
+        slots: &[Slot<'_>],
+        judge: &impl Fn(&Leaf, bool) -> Truth,
+        negated: bool,
+    ) -> Trace {
         let each = |branches: &[Self]| {
-            branches.iter().map(|branch| branch.trace(slots, negated)).collect()
+            branches.iter().map(|branch| branch.trace(slots, judge, negated)).collect()
         };
         let (condition, found, parts) = match self {
             Self::Any(branches) => ("any".to_owned(), None, each(branches)),
             Self::All(branches) => ("all".to_owned(), None, each(branches)),
-            Self::Not(inner) => ("not".to_owned(), None, vec![inner.trace(slots, !negated)]),
+            Self::Not(inner) => ("not".to_owned(), None, vec![inner.trace(slots, judge, !negated)]),
             Self::Leaf(leaf) => (leaf.describe(), Some(leaf.found(slots)), Vec::new()),
         };
-        Trace { condition, held: self.holds(slots, negated).ok(), found, parts }
+        Trace { condition, held: self.holds_by(judge, negated).ok(), found, parts }
     }
 }
 
@@ -49,12 +55,11 @@ impl Leaf {
 
     fn found(&self, slots: &[Slot<'_>]) -> String {
         let mut values = Vec::new();
-        let slot = slots.get(self.path.field.slot).copied().unwrap_or(Slot::Absent);
-        slot.reaches(&self.path.keys, &mut |value| {
+        self.path.slot(slots).reaches(&self.path.keys, &mut |value| {
             values.push(value);
             false
         });
-        let private = self.path.field.holds == Type::Params;
+        let private = self.path.is_in_params();
         match values.as_slice() {
             [Slot::Absent] => "absent".to_owned(),
             [Slot::Json(value)] => type_name(value).to_owned(),

@@ -1,6 +1,6 @@
 //! Reading the values that a path leads to.
 
-use serde_json::Value;
+use serde_json::{Number, Value};
 
 use crate::field::Slot;
 
@@ -65,6 +65,19 @@ impl<'a> Slot<'a> {
             Self::Count(count) => Some(count as f64),
             Self::Json(value) => value.as_f64(),
             _ => None,
+        }
+    }
+
+    /// The number or boolean that a lenient server would take this text for.
+    pub fn coerced(self) -> Option<Value> {
+        let Self::Text(text) = self else { return None };
+        let text = text.trim().replace('_', "").to_ascii_lowercase();
+        let in_base = |prefix, base| u128::from_str_radix(text.strip_prefix(prefix)?, base).ok();
+        let whole = in_base("0x", 16).or_else(|| in_base("0o", 8)).or_else(|| in_base("0b", 2));
+        match whole.map(|whole| whole as f64).or_else(|| text.parse().ok()) {
+            // JSON has no infinity, and the largest number compares with any operand as that does.
+            Some(number) => Number::from_f64(number.clamp(f64::MIN, f64::MAX)).map(Value::Number),
+            None => text.parse().ok().map(Value::Bool),
         }
     }
 

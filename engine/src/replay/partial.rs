@@ -6,8 +6,9 @@ use super::{Comparison, DEFAULT, Effect, Recorded, changed};
 use crate::applies_to::AppliesTo;
 use crate::detect::{Detector, MARK, Masks, texts};
 use crate::facts::Facts;
+use crate::judge::Judge;
 use crate::link::{RuleRef, Stack, Tier};
-use crate::pass::{Judge, decide};
+use crate::pass::decide;
 use crate::predicate::{Leaf, Truth, settle};
 use crate::rule::Rule;
 use crate::vocabulary::{Decision, Mode, OnError};
@@ -126,7 +127,7 @@ impl Trial<'_> {
             Some(self.is_in_scope(&rule.applies_to)),
             rule.when.as_ref().map(|when| when.holds_by(&leaf, false)),
             rule.r#match.as_ref().map(|cel| {
-                self.gap_in_match(cel.as_str()).map_or_else(|| real(cel.holds(view)), Err)
+                self.gap_in_match(cel.as_str()).map_or_else(|| real(self.judge.matches(cel)), Err)
             }),
             rule.check.as_ref().map(|check| match &check.detector {
                 Detector::External(name) => Err(format!("the findings of {name}")),

@@ -1,13 +1,13 @@
-//! One layer activates whole or not at all, except that added rules never wait.
+//! One layer: each valid policy's newest generation, and each broken one's last good.
 
-use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use kuberein_crds::Scope;
+use kuberein_engine::json::canonical;
 use kuberein_engine::text::listed;
-use kuberein_engine::{Blamed, Finding, Layer, Source, Stack, has_errors};
+use kuberein_engine::{Blamed, Code, Finding, Layer, Source, Stack, Step, has_errors};
 
-use super::{Above, Candidate, Held, LayerPlan, Outcome};
+use super::{Above, Candidate, Held, InForce, LayerPlan, Outcome, loosening};
 
 /// A candidate, and the layer that it is judged in.
 pub struct Placed {
@@ -23,157 +23,146 @@ impl Placed {
     }
 }
 
-/// A policy's name and what it compiled to.
-type Named<'a> = (&'a str, &'a Source);
-
-impl Candidate {
-    fn named(&self) -> Named<'_> {
-        (&self.pointer.name, &self.revision.source)
+/// With `is_frozen` the layer's bundle can't be written, so it stays as it was.
+pub fn plan(
+    scope: &Scope,
+    members: &[&Placed],
+    before: &InForce,
+    is_frozen: bool,
+    above: &Above,
+) -> LayerPlan {
+    let outcomes = judge(scope, members, before, &above.stack);
+    let mut in_force = InForce { sources: sources(&outcomes, before), previous: Vec::new() };
+    if is_frozen {
+        in_force = before.clone();
+    } else if outcomes.iter().any(|outcome| outcome.is_broken) {
+        in_force.previous =
+            loosening::states_to_keep(scope, before, &in_force.sources, &above.stack);
     }
-}
-
-impl Held {
-    pub(super) fn named(&self) -> Option<Named<'_>> {
-        Some((&self.pointer.name, &self.revision.as_ref()?.source))
-    }
-}
-
-type InForce = BTreeMap<String, Held>;
-
-pub fn plan(scope: &Scope, members: &[&Placed], previous: &[Held], above: &Above) -> LayerPlan {
-    let previous: InForce =
-        previous.iter().map(|held| (held.pointer.name.clone(), held.clone())).collect();
-    let outcomes = judge(scope, members, &previous, &above.stack);
-    let in_force = if outcomes.iter().any(|outcome| outcome.is_broken) {
-        with_additions(scope, previous, &outcomes, &above.stack)
-    } else {
-        outcomes.iter().map(|outcome| hold(&outcome.candidate)).collect()
-    };
-
-    let in_force: Vec<Held> = in_force.into_values().collect();
-    let (stack, _) = link(scope, in_force.iter().filter_map(Held::named), &above.stack);
-    let label = |name: &String| scope.source_label(name);
-    let lost: Vec<_> = in_force
-        .iter()
-        .filter(|held| held.revision.is_none())
-        .map(|held| label(&held.pointer.name))
-        .collect();
-    let refusal = if in_force.is_empty() && !outcomes.is_empty() {
-        let broken = outcomes.iter().filter(|outcome| outcome.is_broken).take(10);
-        Some(format!(
-            "{scope} has never compiled: {}",
-            listed(broken.map(|outcome| label(&outcome.candidate.pointer.name)))
-        ))
-    } else {
-        (!lost.is_empty())
-            .then(|| format!("{scope} has lost the last good revision of {}", listed(lost)))
-    };
+    let (stack, _) = link(scope, &in_force.sources, &in_force.previous, &above.stack);
+    let waiting = loosening::waiting(scope, &in_force, &above.stack);
     let linked = Above {
         stack: Arc::new(stack),
-        refusal: above.refusal.clone().or(refusal),
+        refusal: above.refusal.clone().or_else(|| refusal(scope, &in_force, &outcomes)),
         shelf: Arc::clone(&above.shelf),
     };
-    LayerPlan { scope: scope.clone(), in_force, outcomes, linked, trial: None }
+    LayerPlan { scope: scope.clone(), in_force, waiting, outcomes, linked, trial: None }
+}
+
+/// Valid policies first, so that a broken one's old rule never displaces theirs.
+fn sources(outcomes: &[Outcome], before: &InForce) -> Vec<Held> {
+    let (broken, valid): (Vec<_>, Vec<_>) = outcomes.iter().partition(|it| it.is_broken);
+    let last_good = broken.into_iter().filter_map(|Outcome { candidate, .. }| {
+        let mut held = before.source(&candidate.pointer.name)?.clone();
+        if held.pointer.revision == candidate.pointer.revision {
+            held.pointer = candidate.pointer.clone();
+        }
+        // A policy that was restored or made again has a new uid, which its Events need.
+        held.pointer.uid.clone_from(&candidate.pointer.uid);
+        Some(held)
+    });
+    valid.into_iter().map(|it| it.candidate.held()).chain(last_good).collect()
+}
+
+fn refusal(scope: &Scope, in_force: &InForce, outcomes: &[Outcome]) -> Option<String> {
+    let label = |name: &String| scope.source_label(name);
+    let mut errors = outcomes.iter().filter(|it| it.refuses_callers()).take(10).peekable();
+    if in_force.is_empty() && errors.peek().is_some() {
+        let names = listed(errors.map(|outcome| label(&outcome.candidate.pointer.name)));
+        return Some(format!("{scope} has never compiled: {names}"));
+    }
+    let lost = in_force.all().filter(|held| held.revision.is_none());
+    let lost: std::collections::BTreeSet<_> = lost.map(|it| label(&it.pointer.name)).collect();
+    (!lost.is_empty())
+        .then(|| format!("{scope} has lost the last good revision of {}", listed(lost)))
 }
 
 /// Links the layer as its owners want it. In a clash, the policy that changed is the one at fault.
-fn judge(scope: &Scope, members: &[&Placed], previous: &InForce, above: &Stack) -> Vec<Outcome> {
+fn judge(scope: &Scope, members: &[&Placed], before: &InForce, above: &Stack) -> Vec<Outcome> {
     let mut members = members.to_vec();
-    members.sort_by_key(|placed| {
+    members.sort_by_cached_key(|placed| {
         let pointer = &placed.candidate.pointer;
-        let held = previous.get(&pointer.name);
+        let held = before.source(&pointer.name);
         (
             held.is_none_or(|held| held.pointer.revision != pointer.revision),
             held.is_none(),
-            &pointer.name,
+            pointer.name.clone(),
         )
     });
-    let (_, blamed) = link(scope, members.iter().map(|placed| placed.candidate.named()), above);
-    let mut findings: Vec<Vec<Finding>> =
-        members.iter().map(|placed| placed.candidate.findings.clone()).collect();
-    for Blamed { source, finding } in blamed {
-        findings.get_mut(source).into_iter().for_each(|findings| findings.push(finding.clone()));
+    let wanted: Vec<Held> = members.iter().map(|placed| placed.candidate.held()).collect();
+    let mut of_linking = vec![Vec::new(); members.len()];
+    for Blamed { source, finding } in link(scope, &wanted, &[], above).1 {
+        if let Some(findings) = of_linking.get_mut(source) {
+            findings.push(finding);
+        }
     }
-    let outcome = |(placed, findings): (&&Placed, Vec<Finding>)| Outcome {
-        candidate: Arc::clone(&placed.candidate),
-        is_broken: placed.stranded.is_some() || has_errors(&findings),
-        findings: placed.stranded.clone().unwrap_or(findings),
+    let outcome = |(placed, of_linking): (&&Placed, Vec<Finding>)| {
+        let outcome = Outcome::new(&placed.candidate, of_linking, before);
+        match placed.stranded.clone() {
+            Some(findings) => Outcome { findings, is_broken: true, ..outcome },
+            None => outcome,
+        }
     };
-    let mut outcomes: Vec<Outcome> = members.iter().zip(findings).map(outcome).collect();
+    let mut outcomes: Vec<Outcome> = members.iter().zip(of_linking).map(outcome).collect();
     outcomes.sort_by(|one, other| one.candidate.pointer.name.cmp(&other.candidate.pointer.name));
     outcomes
 }
 
-/// The last good state, and on top of it every valid change that only adds rules.
-fn with_additions(
-    scope: &Scope,
-    mut in_force: InForce,
-    outcomes: &[Outcome],
-    above: &Stack,
-) -> InForce {
-    let default = in_force
-        .values()
-        .filter_map(Held::named)
-        .map(|(_, source)| source.default_verdict)
-        .max()
-        .unwrap_or_default();
-    let mut additions: Vec<&Candidate> = Vec::new();
-    for Outcome { candidate, is_broken, .. } in outcomes {
-        let (held, source) = (in_force.get(&candidate.pointer.name), &candidate.revision.source);
-        let only_adds = || match held {
-            None => source.only_adds_to(&Source::default(), default),
-            Some(held) => {
-                held.revision.as_ref().is_some_and(|old| source.only_adds_to(&old.source, default))
-            }
+impl Outcome {
+    pub(super) fn new(
+        candidate: &Arc<Candidate>,
+        of_linking: Vec<Finding>,
+        before: &InForce,
+    ) -> Self {
+        let accepted = before.source(&candidate.pointer.name).and_then(Held::source);
+        let is_stale = |finding: &Finding| {
+            accepted.is_some_and(|old| is_stale_override(finding, old, &candidate.revision.source))
         };
-        if held.is_some_and(|held| held.pointer.revision == candidate.pointer.revision) {
-            in_force.extend([hold(candidate)]);
-        } else if !is_broken && only_adds() {
-            additions.push(candidate);
+        let (stale_overrides, others): (_, Vec<_>) = of_linking.into_iter().partition(is_stale);
+        let findings = [candidate.findings.clone(), others].concat();
+        Self {
+            candidate: Arc::clone(candidate),
+            is_broken: has_errors(&findings),
+            findings,
+            stale_overrides,
         }
     }
-
-    // An addition that is fine beside its siblings' new generations may clash with their old ones.
-    while !additions.is_empty() {
-        let changing: HashSet<&String> =
-            additions.iter().map(|candidate| &candidate.pointer.name).collect();
-        let staying = in_force.values().filter(|held| !changing.contains(&held.pointer.name));
-        let staying: Vec<Named<'_>> = staying.filter_map(Held::named).collect();
-        let trial =
-            staying.iter().copied().chain(additions.iter().map(|candidate| candidate.named()));
-        let errors =
-            link(scope, trial, above).1.into_iter().filter(|blamed| blamed.finding.is_error());
-        let clashing: HashSet<usize> =
-            errors.filter_map(|blamed| blamed.source.checked_sub(staying.len())).collect();
-        if clashing.is_empty() {
-            break;
-        }
-        additions = additions
-            .into_iter()
-            .enumerate()
-            .filter(|(at, _)| !clashing.contains(at))
-            .map(|(_, kept)| kept)
-            .collect();
-    }
-    in_force.extend(additions.into_iter().map(hold));
-    in_force
 }
 
-fn hold(candidate: &Candidate) -> (String, Held) {
-    let held = Held {
-        pointer: candidate.pointer.clone(),
-        revision: Some(Arc::clone(&candidate.revision)),
+/// Whether the finding is about an override that was accepted as it stands, and that no longer fits
+/// because somebody else has changed its target. It has no effect, which can only be stricter.
+fn is_stale_override(finding: &Finding, accepted: &Source, now: &Source) -> bool {
+    let is_about_the_target = match finding.code {
+        Code::OverrideTargetMissing | Code::NotOverridable | Code::OverrideHardening => true,
+        Code::InvalidOverride => finding.place.0.contains(&Step::Key("override".to_owned())),
+        _ => false,
     };
-    (candidate.pointer.name.clone(), held)
+    let is_target = |id: &String| finding.rule_id.as_ref() == Some(id);
+    let changes = |source: &Source| -> Vec<String> {
+        let changes = source.amendments.iter().filter(|(_, change)| is_target(&change.rule_id));
+        changes.map(|(_, change)| canonical(change)).collect()
+    };
+    is_about_the_target
+        && changes(accepted) == changes(now)
+        && ![accepted, now]
+            .iter()
+            .flat_map(|it| &it.rules)
+            .any(|(_, rule)| is_target(&rule.rule_id))
 }
 
-pub fn link<'a>(
+/// Sources whose revision is lost are left out.
+pub fn link(
     scope: &Scope,
-    sources: impl Iterator<Item = Named<'a>>,
+    sources: &[Held],
+    previous: &[Vec<Held>],
     above: &Stack,
 ) -> (Stack, Vec<Blamed>) {
-    let sources = sources.map(|(name, source)| (scope.source_label(name), source));
-    let (layer, within) = Layer::new(scope.layer(), &sources.collect::<Vec<_>>());
+    fn named<'a>(scope: &Scope, state: &'a [Held]) -> Vec<(String, &'a Source)> {
+        let named = |held: &'a Held| Some((scope.source_label(&held.pointer.name), held.source()?));
+        state.iter().filter_map(named).collect()
+    }
+    let previous: Vec<_> = previous.iter().map(|state| named(scope, state)).collect();
+    let (layer, within) = Layer::with_previous(scope.layer(), &named(scope, sources), &previous);
     let (stack, across) = above.with(&layer);
     (stack, [within, across].concat())
 }

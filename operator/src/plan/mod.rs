@@ -1,6 +1,7 @@
 //! From the policies as they are now and the bundles as they were, to the bundles as they should be.
 
 mod layer;
+mod loosening;
 mod rollout;
 #[cfg(test)]
 mod tests;
@@ -10,8 +11,9 @@ use std::sync::Arc;
 
 use kuberein_crds::{BundleSpec, OnTrial, Pointer, Revision, Scope, Shelf, Stored};
 use kuberein_engine::detect::ExternalDetectors;
-use kuberein_engine::{Finding, Rollout, Stack, has_errors};
+use kuberein_engine::{Code, Finding, Place, Rollout, Source, Stack, has_errors};
 
+use loosening::Waiting;
 pub use rollout::Trial;
 
 const MAX_BROKEN_NAMED: usize = 100;
@@ -33,6 +35,15 @@ pub struct Held {
     pub revision: Option<Arc<Revision>>,
 }
 
+/// The revisions that one layer enforces.
+#[derive(Clone, Debug, Default)]
+pub struct InForce {
+    /// One for each policy.
+    pub sources: Vec<Held>,
+    /// Earlier `sources` that an action must pass too, while a policy is broken.
+    pub previous: Vec<Vec<Held>>,
+}
+
 /// What a layer is linked under.
 #[derive(Clone, Debug)]
 pub struct Above {
@@ -46,8 +57,8 @@ pub struct Above {
 #[derive(Debug)]
 pub struct LayerPlan {
     pub scope: Scope,
-    /// By name.
-    pub in_force: Vec<Held>,
+    pub in_force: InForce,
+    pub waiting: BTreeSet<Waiting>,
     /// By name.
     pub outcomes: Vec<Outcome>,
     /// This layer and those above it.
@@ -62,11 +73,19 @@ pub struct Outcome {
     pub candidate: Arc<Candidate>,
     /// Its own and those from linking it.
     pub findings: Vec<Finding>,
+    /// Errors in a new policy, but only warnings in one that was accepted with these overrides.
+    pub stale_overrides: Vec<Finding>,
     pub is_broken: bool,
 }
 
-pub type Previous = BTreeMap<Scope, Vec<Held>>;
-pub type Trials = BTreeMap<Scope, Trial>;
+/// The bundles of the platform or of one namespace, as they were.
+#[derive(Clone, Debug, Default)]
+pub struct Before {
+    pub layers: BTreeMap<Scope, InForce>,
+    pub trials: BTreeMap<Scope, Trial>,
+    /// The layers whose bundle can't be written.
+    pub frozen: BTreeSet<Scope>,
+}
 
 impl Candidate {
     pub fn new(policy: &Stored, shelf: &Shelf, detectors: &ExternalDetectors) -> Self {
@@ -78,6 +97,61 @@ impl Candidate {
             revision: revision.name.clone(),
         };
         Self { pointer, rollout: revision.source.rollout, revision: Arc::new(revision), findings }
+    }
+
+    pub fn held(&self) -> Held {
+        Held { pointer: self.pointer.clone(), revision: Some(Arc::clone(&self.revision)) }
+    }
+
+    /// The same, with the error that the API server refused to store it. `what` is the object refused.
+    pub fn not_stored(&self, what: &str, cause: &str) -> Self {
+        let message = format!("the API server refused to store {what}: {cause}");
+        let fix = "remove the cause, such as a ResourceQuota; it is tried again";
+        let finding = Finding::new(Code::NotStored, Place::default(), message, fix);
+        Self { findings: [vec![finding], self.findings.clone()].concat(), ..self.clone() }
+    }
+
+    pub fn is_not_stored(&self) -> bool {
+        self.findings.iter().any(|finding| finding.code == Code::NotStored)
+    }
+}
+
+impl Held {
+    pub fn source(&self) -> Option<&Source> {
+        self.revision.as_ref().map(|revision| revision.source.as_ref())
+    }
+
+    fn key(&self) -> (&str, &str) {
+        (&self.pointer.name, &self.pointer.revision)
+    }
+}
+
+impl InForce {
+    pub fn source(&self, name: &str) -> Option<&Held> {
+        self.sources.iter().find(|held| held.pointer.name == name)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Held> {
+        self.sources.iter().chain(self.previous.iter().flatten())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all().next().is_none()
+    }
+}
+
+impl Before {
+    /// The layer that has the policy in force, and its revision there.
+    pub fn source(&self, name: &str) -> Option<(&Scope, &Held)> {
+        self.layers.iter().find_map(|(scope, layer)| Some((scope, layer.source(name)?)))
+    }
+}
+
+impl Outcome {
+    /// Whether callers are refused if its layer has nothing else to go by. They are not for a
+    /// rollout, which must be safe to try, or for a policy that is valid and could not be stored.
+    fn refuses_callers(&self) -> bool {
+        self.is_broken && self.candidate.rollout.is_none() && !self.candidate.is_not_stored()
     }
 }
 
@@ -100,16 +174,17 @@ impl Above {
 
 impl LayerPlan {
     pub fn bundle(&self) -> BundleSpec {
-        // With no sources, to name one as broken is to refuse every caller, which a trial must never do.
-        let counts =
-            |outcome: &&Outcome| outcome.candidate.rollout.is_none() || !self.in_force.is_empty();
+        // A bundle that names a broken policy and has no sources refuses every caller.
+        let counts = |outcome: &&Outcome| outcome.refuses_callers() || !self.in_force.is_empty();
         let broken = self.outcomes.iter().filter(|outcome| outcome.is_broken).filter(counts);
+        let pointers = |state: &Vec<Held>| state.iter().map(|held| held.pointer.clone()).collect();
         let candidate = |(Trial { held, rollout }, _): &(Trial, String)| OnTrial {
             source: held.pointer.clone(),
             rollout: *rollout,
         };
         BundleSpec {
-            sources: self.in_force.iter().map(|held| held.pointer.clone()).collect(),
+            sources: pointers(&self.in_force.sources),
+            previous: self.in_force.previous.iter().map(pointers).collect(),
             broken: broken
                 .take(MAX_BROKEN_NAMED)
                 .map(|outcome| outcome.candidate.pointer.name.clone())
@@ -120,8 +195,16 @@ impl LayerPlan {
     }
 
     pub fn held(&self, name: &str) -> Option<&Held> {
-        let position = self.in_force.binary_search_by(|held| held.pointer.name.as_str().cmp(name));
-        self.in_force.get(position.ok()?)
+        self.in_force.source(name)
+    }
+
+    /// The changes that wait, of one policy or of all.
+    pub fn waiting_changes(&self, policy: Option<&str>) -> Vec<&str> {
+        let waiting = self.waiting.iter();
+        let own = waiting.filter(|it| policy.is_none_or(|name| it.policies.contains(name)));
+        let mut changes: Vec<&str> = own.map(|it| it.change.as_str()).collect();
+        changes.dedup();
+        changes
     }
 
     /// The platform always has a bundle, so that its absence can mean "not ready".
@@ -134,18 +217,19 @@ impl LayerPlan {
 pub fn plan(
     namespace: Option<&str>,
     candidates: &[Arc<Candidate>],
-    (previous, trials): (&Previous, &Trials),
+    before: &Before,
     above: &Above,
 ) -> Vec<LayerPlan> {
-    let (stable, tried) = rollout::split(candidates, previous);
-    let mut previous = previous.clone();
-    for scope in tried.iter().map(|it| it.revision.scope()).chain(trials.keys().cloned()) {
-        previous.entry(scope).or_default();
+    let (stable, tried) = rollout::split(candidates, before);
+    let mut before = before.clone();
+    for scope in tried.iter().map(|it| it.revision.scope()).chain(before.trials.keys().cloned()) {
+        before.layers.entry(scope).or_default();
     }
-    let mut plans = plan_stable(namespace, &stable, &previous, above);
+    let mut plans = plan_stable(namespace, &stable, &before, above);
     let mut highest: Option<Arc<Stack>> = None;
     for plan in &mut plans {
-        rollout::add(plan, &tried, trials, highest.as_ref().unwrap_or(&above.stack));
+        let last = before.trials.get(&plan.scope);
+        rollout::add(plan, &tried, last, highest.as_ref().unwrap_or(&above.stack));
         highest.get_or_insert_with(|| Arc::clone(&plan.linked.stack));
     }
     plans
@@ -154,12 +238,11 @@ pub fn plan(
 fn plan_stable(
     namespace: Option<&str>,
     candidates: &[Arc<Candidate>],
-    previous: &Previous,
+    before: &Before,
     above: &Above,
 ) -> Vec<LayerPlan> {
-    let was_in: HashMap<&str, &Scope> = previous
-        .iter()
-        .flat_map(|(scope, held)| held.iter().map(move |held| (held.pointer.name.as_str(), scope)))
+    let was_in: HashMap<&str, &Scope> = (before.layers.iter())
+        .flat_map(|(scope, layer)| layer.sources.iter().map(move |it| (&*it.pointer.name, scope)))
         .collect();
     let place = |candidate: &Arc<Candidate>| {
         if !candidate.revision.source.is_library {
@@ -180,7 +263,7 @@ fn plan_stable(
     // An edit that moves a policy to another layer, and fails there, must not take it out of this one.
     // Putting it back breaks this one, which can fail another move in turn.
     loop {
-        let plans = plan_placed(namespace, &placed, previous, above);
+        let plans = plan_placed(namespace, &placed, before, above);
         let mut stranded = HashMap::new();
         for plan in &plans {
             for Outcome { candidate, findings, .. } in &plan.outcomes {
@@ -206,19 +289,21 @@ fn plan_stable(
 fn plan_placed(
     namespace: Option<&str>,
     placed: &[layer::Placed],
-    previous: &Previous,
+    before: &Before,
     above: &Above,
 ) -> Vec<LayerPlan> {
     let mut members: BTreeMap<&Scope, Vec<&layer::Placed>> = BTreeMap::new();
     for placed in placed {
         members.entry(&placed.scope).or_default().push(placed);
     }
+    let nothing = InForce::default();
     let plan = |scope: &Scope, above: &Above| {
         let members = members.get(scope).map_or(&[][..], Vec::as_slice);
-        layer::plan(scope, members, previous.get(scope).map_or(&[], Vec::as_slice), above)
+        let in_force = before.layers.get(scope).unwrap_or(&nothing);
+        layer::plan(scope, members, in_force, before.frozen.contains(scope), above)
     };
     let highest = plan(&Scope::new(namespace, None), above);
-    let scopes: BTreeSet<&Scope> = members.keys().copied().chain(previous.keys()).collect();
+    let scopes: BTreeSet<&Scope> = members.keys().copied().chain(before.layers.keys()).collect();
     let applications: Vec<_> = scopes
         .into_iter()
         .filter(|scope| **scope != highest.scope)

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use kuberein_crds::Pointer;
 use kuberein_engine::{Code, Finding, Place, Rollout, Stack, has_errors};
 
 use super::layer::link;
-use super::{Candidate, Held, LayerPlan, Outcome, Previous, Trials};
+use super::{Before, Candidate, Held, LayerPlan, Outcome};
 
 #[derive(Clone, Debug)]
 pub struct Trial {
@@ -16,7 +17,7 @@ pub struct Trial {
 /// The candidates as the stable arm sees them, and those that are to be tried.
 pub fn split(
     candidates: &[Arc<Candidate>],
-    previous: &Previous,
+    before: &Before,
 ) -> (Vec<Arc<Candidate>>, Vec<Arc<Candidate>>) {
     let (mut stable, mut tried) = (Vec::new(), Vec::new());
     for candidate in candidates {
@@ -24,7 +25,7 @@ pub fn split(
             stable.push(Arc::clone(candidate));
             continue;
         }
-        match previous.values().flatten().find(|held| held.pointer.name == candidate.pointer.name) {
+        match before.source(&candidate.pointer.name).map(|(_, held)| held) {
             None => tried.push(Arc::clone(candidate)),
             Some(held) if held.pointer.revision == candidate.pointer.revision => {
                 stable.push(Arc::clone(candidate))
@@ -33,8 +34,8 @@ pub fn split(
                 stable.push(refused(candidate, "the stable revision is lost", "remove `rollout`"));
             }
             Some(Held { pointer, revision: Some(revision) }) => {
-                let (pointer, moves) =
-                    (pointer.clone(), revision.scope() != candidate.revision.scope());
+                let pointer = Pointer { uid: candidate.pointer.uid.clone(), ..pointer.clone() };
+                let moves = revision.scope() != candidate.revision.scope();
                 stable.push(Arc::new(Candidate {
                     pointer,
                     revision: Arc::clone(revision),
@@ -70,8 +71,7 @@ fn refused(candidate: &Candidate, message: &str, fix: &str) -> Arc<Candidate> {
 }
 
 /// Gives the plan its one trial. A candidate with errors holds up nothing but itself.
-pub fn add(plan: &mut LayerPlan, tried: &[Arc<Candidate>], trials: &Trials, above: &Stack) {
-    let last = trials.get(&plan.scope);
+pub fn add(plan: &mut LayerPlan, tried: &[Arc<Candidate>], last: Option<&Trial>, above: &Stack) {
     let mut tried: Vec<_> = tried.iter().filter(|it| it.revision.scope() == plan.scope).collect();
     tried.sort_by_key(|it| {
         (last.is_none_or(|last| last.held.pointer.name != it.pointer.name), &it.pointer.name)
@@ -87,32 +87,22 @@ pub fn add(plan: &mut LayerPlan, tried: &[Arc<Candidate>], trials: &Trials, abov
             );
             refused(candidate, &message, "promote or revert that one first")
         };
-        let held = Held {
-            pointer: candidate.pointer.clone(),
-            revision: Some(Arc::clone(&candidate.revision)),
-        };
-        let (hash, mut findings) = linked(plan, &held, above);
-        findings.splice(0..0, candidate.findings.iter().cloned());
-        let is_broken = has_errors(&findings);
-        if let Some(rollout) = candidate.rollout.filter(|_| !is_broken) {
+        let held = candidate.held();
+        let (hash, of_linking) = linked(plan, &held, above);
+        let outcome = Outcome::new(&candidate, of_linking, &plan.in_force);
+        if let Some(rollout) = candidate.rollout.filter(|_| !outcome.is_broken) {
             plan.trial = Some((Trial { held, rollout }, hash));
         }
         plan.outcomes.retain(|outcome| outcome.candidate.pointer.name != candidate.pointer.name);
-        plan.outcomes.push(Outcome { candidate, findings, is_broken });
+        plan.outcomes.push(outcome);
     }
     plan.outcomes
         .sort_by(|one, other| one.candidate.pointer.name.cmp(&other.candidate.pointer.name));
 
-    // An edit that breaks the candidate, or a promotion that has to wait, leaves the last good trial running.
+    // An edit that breaks the candidate leaves the last good trial running.
     let is_unsettled = |last: &&Trial| {
         let name = &last.held.pointer.name;
-        let outcome = plan.outcomes.iter().find(|outcome| outcome.candidate.pointer.name == *name);
-        outcome.is_some_and(|Outcome { candidate, is_broken, .. }| {
-            let is_waiting = plan
-                .held(name)
-                .is_none_or(|held| held.pointer.revision != candidate.pointer.revision);
-            *is_broken || is_waiting && candidate.pointer.revision == last.held.pointer.revision
-        })
+        plan.outcomes.iter().any(|it| it.is_broken && it.candidate.pointer.name == *name)
     };
     if let Some(last) = last
         .filter(|last| plan.trial.is_none() && last.held.revision.is_some())
@@ -125,10 +115,13 @@ pub fn add(plan: &mut LayerPlan, tried: &[Arc<Candidate>], trials: &Trials, abov
 
 /// The hash with `held` in place of its stable revision, and the findings that are its own doing.
 fn linked(plan: &LayerPlan, held: &Held, above: &Stack) -> (String, Vec<Finding>) {
-    let others = plan.in_force.iter().filter(|other| other.pointer.name != held.pointer.name);
-    let sources: Vec<_> = others.chain([held]).filter_map(Held::named).collect();
-    let (stack, blamed) = link(&plan.scope, sources.iter().copied(), above);
-    let (_, before) = link(&plan.scope, plan.in_force.iter().filter_map(Held::named), above);
+    let (scope, in_force) = (&plan.scope, &plan.in_force);
+    let is_other =
+        |other: &&Held| other.pointer.name != held.pointer.name && other.source().is_some();
+    let sources: Vec<Held> =
+        in_force.sources.iter().filter(is_other).chain([held]).cloned().collect();
+    let (stack, blamed) = link(scope, &sources, &in_force.previous, above);
+    let (_, before) = link(scope, &in_force.sources, &[], above);
     let is_new_error =
         |finding: &Finding| finding.is_error() && !before.iter().any(|old| old.finding == *finding);
     let own =

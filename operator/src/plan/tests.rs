@@ -1,3 +1,4 @@
+use kuberein_engine::{Caller, Decision, Envelope, evaluate};
 use serde_json::{Value, json};
 
 use super::*;
@@ -18,7 +19,10 @@ fn for_account(mut spec: Value) -> Value {
 
 /// One namespace, reconciled step by step.
 #[derive(Default)]
-struct Namespace(Previous, Trials);
+struct Namespace {
+    before: Before,
+    plans: Vec<LayerPlan>,
+}
 
 impl Namespace {
     /// Each layer as "bundle: rules in force / broken policies".
@@ -35,17 +39,19 @@ impl Namespace {
         let plans = plan(
             Some("shop"),
             &policies.iter().map(candidate).collect::<Vec<_>>(),
-            (&self.0, &self.1),
+            &self.before,
             &Above::top(),
         );
-        self.0 = plans.iter().map(|plan| (plan.scope.clone(), plan.in_force.clone())).collect();
-        self.1 = plans
+        self.before.layers =
+            plans.iter().map(|plan| (plan.scope.clone(), plan.in_force.clone())).collect();
+        self.before.trials = plans
             .iter()
             .filter_map(|plan| Some((plan.scope.clone(), plan.trial.clone()?.0)))
             .collect();
         let summary = |plan: &LayerPlan| {
             let own = plan.linked.stack.rules().filter(|origin| origin.layer == plan.scope.layer());
-            let ids: Vec<&str> = own.map(|origin| origin.rule.rule_id.as_str()).collect();
+            let ids: BTreeSet<&str> = own.map(|origin| origin.rule.rule_id.as_str()).collect();
+            let ids = Vec::from_iter(ids);
             let in_force =
                 if plan.linked.refusal.is_some() { "refused".to_owned() } else { ids.join(" ") };
             let trial = plan
@@ -60,7 +66,17 @@ impl Namespace {
                 plan.bundle().broken.join(" ")
             )
         };
-        plans.iter().filter(|plan| plan.needs_bundle()).map(summary).collect()
+        self.plans = plans;
+        self.plans.iter().filter(|plan| plan.needs_bundle()).map(summary).collect()
+    }
+
+    /// What the tenant layer says of an action with this name.
+    fn decision(&self, name: &str) -> Decision {
+        let proposal = json!({"principal": {"human_hash": "h"}, "action": {"kind": "shell", "name": name, "target": "t"}});
+        let Envelope { claim, given } = Envelope::parse(proposal.to_string().as_bytes()).unwrap();
+        let caller = Caller::default();
+        let facts = given.facts(claim, jiff::Timestamp::UNIX_EPOCH, String::new, &caller, &[]);
+        evaluate(&self.plans[0].linked.stack, &facts).verdict.decision
     }
 }
 
@@ -97,19 +113,44 @@ fn of_two_policies_with_one_id_the_newcomer_is_broken() {
 }
 
 #[test]
-fn only_pure_additions_pass_a_broken_sibling() {
+fn beside_a_broken_sibling_only_loosening_waits() {
+    let blocking = |globs: &[&str]| json!({"rules": [{"rule_id": "AA-01", "name": "n", "message": "m", "verdict": "BLOCK", "applies_to": {"name_globs": globs}}]});
     let mut namespace = Namespace::default();
-    namespace.reconcile(&[("a", rules(&["AA-01"])), ("b", rules(&["BB-01"]))]);
+    namespace.reconcile(&[("a", blocking(&["one"]))]);
+    let mut step = |globs: &[&str], sibling: Value| {
+        namespace.reconcile(&[("a", blocking(globs)), ("b", sibling)]);
+        let blocked = ["one", "two", "three"].map(|it| namespace.decision(it) == Decision::Block);
+        (blocked, namespace.plans[0].waiting_changes(Some("a")).join(""))
+    };
+    let waits = "AA-01: applies_to".to_owned();
+    assert_eq!(step(&["one", "two"], broken()), ([true, true, false], String::new()));
+    assert_eq!(step(&["three"], broken()), ([true, true, true], waits.clone()));
+    assert_eq!(step(&["one"], broken()), ([true, true, true], waits));
+    assert_eq!(step(&["one"], rules(&[])), ([true, false, false], String::new()));
+}
+
+#[test]
+fn a_valid_policys_rule_displaces_a_broken_ones_old_rule_of_the_same_id() {
+    let mut asks = rules(&["AA-01"]);
+    asks["rules"][0]["verdict"] = "REQUIRE_APPROVAL".into();
+    let mut namespace = Namespace::default();
+    namespace.reconcile(&[("a", asks)]);
+    namespace.reconcile(&[("a", broken()), ("z", rules(&["AA-01"]))]);
+    assert_eq!(namespace.decision("any"), Decision::Block);
+}
+
+#[test]
+fn a_deleted_override_takes_effect_beside_a_broken_sibling_and_a_new_one_waits() {
     let off = json!({"rules": [{"rule_id": "AA-01", "disabled": true, "reason": "r"}]});
-    let step = [
-        ("a", rules(&["AA-02", "AA-01"])),
-        ("b", broken()),
-        ("clash", rules(&["BB-01", "CC-01"])),
-        ("off", off),
-    ];
-    assert_eq!(namespace.reconcile(&step), ["tenant: AA-01 AA-02 BB-01 / b"]);
-    let in_force: Vec<_> = namespace.0.values().flatten().map(|held| &held.pointer.name).collect();
-    assert_eq!(in_force, ["a", "b"]);
+    let mut namespace = Namespace::default();
+    namespace.reconcile(&[("a", rules(&["AA-01"])), ("off", off.clone())]);
+    assert_eq!(namespace.decision("any"), Decision::Allow);
+    namespace.reconcile(&[("a", rules(&["AA-01"])), ("b", broken())]);
+    assert_eq!(namespace.decision("any"), Decision::Block);
+    namespace.reconcile(&[("a", rules(&["AA-01"])), ("b", broken()), ("off", off)]);
+    assert_eq!(namespace.decision("any"), Decision::Block);
+    assert_eq!(namespace.plans[0].waiting_changes(Some("off")), ["AA-01: disabled"]);
+    assert_eq!(namespace.plans[0].waiting_changes(Some("a")), [""; 0]);
 }
 
 #[test]
@@ -127,7 +168,8 @@ fn a_policy_leaves_its_layer_only_once_the_next_has_taken_it() {
 fn a_layer_with_a_lost_revision_is_refused_rather_than_served_short() {
     let mut namespace = Namespace::default();
     namespace.reconcile(&[("a", rules(&["AA-01"])), ("b", rules(&["BB-01"]))]);
-    namespace.0.values_mut().flatten().for_each(|held| held.revision = None);
+    let layers = namespace.before.layers.values_mut();
+    layers.flat_map(|layer| &mut layer.sources).for_each(|held| held.revision = None);
     assert_eq!(
         namespace.reconcile(&[("a", rules(&["AA-01"])), ("b", broken())]),
         ["tenant: refused / b"]
@@ -135,15 +177,12 @@ fn a_layer_with_a_lost_revision_is_refused_rather_than_served_short() {
 }
 
 #[test]
-fn one_failed_move_can_hold_up_another_but_loses_no_rule() {
+fn one_failed_move_holds_up_no_other_and_loses_no_rule() {
     let mut namespace = Namespace::default();
     let (mut moved, mut strict) = (broken(), rules(&["PP-01"]));
     (moved["service_account"], strict["default_verdict"]) = ("other".into(), "BLOCK".into());
     namespace.reconcile(&[("p", for_account(strict.clone())), ("q", rules(&["QQ-01"]))]);
-    assert_eq!(
-        namespace.reconcile(&[("p", strict), ("q", moved)]),
-        ["tenant: QQ-01 / q", "app.bot: PP-01 / p"]
-    );
+    assert_eq!(namespace.reconcile(&[("p", strict), ("q", moved)]), ["tenant: PP-01 QQ-01 / q"]);
 }
 
 #[test]
@@ -182,7 +221,8 @@ fn a_trial_never_holds_up_the_stable_arm_and_survives_a_broken_edit() {
         (tried(rules(&["ZZ-02"])), tried(rules(&["AA-03"])), "AA-02 ZZ-01 ~ZZ-02 / a"),
         (tried(broken()), rules(&["AA-04"]), "AA-04 ZZ-01 ~ZZ-02 / z"),
         (tried(for_account(rules(&["ZZ-03"]))), rules(&["AA-04"]), "AA-04 ZZ-01 ~ZZ-02 / z"),
-        (rules(&["ZZ-02"]), broken(), "AA-04 ZZ-01 ~ZZ-02 / a"),
+        (rules(&["ZZ-02"]), broken(), "AA-04 ZZ-01 ZZ-02 / a"),
+        (rules(&["ZZ-01"]), rules(&["AA-04"]), "AA-04 ZZ-01 / "),
         (tried(rules(&["ZZ-02"])), rules(&["ZZ-02"]), "ZZ-01 ZZ-02 / z"),
         (rules(&["ZZ-02"]), rules(&["AA-04"]), "AA-04 ZZ-02 / "),
     ] {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use kuberein_engine::{
-    Budget, Builtin, Circumstances, Environment, Facts, Mode, Proposal, Rule, Stack, evaluate_both,
-    external_detectors, firing,
+    Budget, Builtin, Circumstances, Environment, Facts, Mode, Proposal, Reading, Stack,
+    evaluate_both, external_detectors,
 };
 
 use super::{Decided, Manner};
@@ -34,11 +34,15 @@ pub struct Setting<'a> {
 impl<'a> Case<'a> {
     pub fn new(
         proposal: Proposal,
+        readings: Vec<Reading>,
         also_in: Option<Environment>,
         circumstances: Circumstances<'a>,
         setting: Setting<'a>,
     ) -> Self {
-        let facts = Facts::new(proposal, circumstances);
+        let mut facts = Facts::new(proposal, circumstances);
+        if setting.manner.cannot_mask {
+            facts = facts.built_by_adapter(None, readings);
+        }
         Self { setting, other: also_in.map(|environment| facts.in_environment(environment)), facts }
     }
 
@@ -74,10 +78,6 @@ impl<'a> Case<'a> {
         arms.flat_map(|arm| {
             [&self.facts].into_iter().chain(&self.other).map(|facts| (&arm.stack, facts))
         })
-    }
-
-    pub fn firing(&self) -> Vec<&Rule> {
-        firing(&self.standing().governance.stack, &self.facts)
     }
 
     pub fn evaluate(&self) -> Decided<'_> {

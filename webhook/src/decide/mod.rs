@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use kuberein_engine::{Budget, Circumstances, Claim, Decision, Environment, Rule, Vouched};
+use kuberein_engine::{Budget, Circumstances, Claim, Decision, Environment, Reading, Vouched};
 use serde_json::Value;
 
 pub use answer::{Answer, Decided};
@@ -26,6 +26,7 @@ const LIGHT_WORK: u64 = 5_000_000;
 
 pub struct Submission {
     pub claim: Claim,
+    pub readings: Vec<Reading>,
     pub body_bytes: usize,
     /// `None` without a cluster.
     pub identity: Option<Arc<Identity>>,
@@ -54,7 +55,7 @@ impl Service {
         submission: Submission,
         respond: impl FnOnce(&Decided<'_>) -> R,
     ) -> Result<R, Problem> {
-        let Submission { claim, body_bytes, identity, manner, started } = submission;
+        let Submission { claim, readings, body_bytes, identity, manner, started } = submission;
         self.recorder.readiness().map_err(Problem::unavailable)?;
         let (standing, vouched) = self.standing(&claim, identity.as_deref()).await?;
         let setting = Setting {
@@ -84,7 +85,7 @@ impl Service {
             mandates: &standing.mandates,
             history,
         };
-        let case = Case::new(proposal, also_in, circumstances, setting);
+        let case = Case::new(proposal, readings, also_in, circumstances, setting);
         case.detect(&self.detectors).await;
         let mut decided = self.work_on(&case, Case::evaluate).await;
         if decided.needs_approval() {
@@ -120,36 +121,6 @@ impl Service {
             self.count(&decided, identity.as_ref(), started);
         }
         Ok(respond(&decided))
-    }
-
-    /// The ids of the enforced rules that `count` and would fire. Nothing is decided or recorded.
-    pub(crate) async fn screen(
-        &self,
-        submission: Submission,
-        counts: fn(&Rule) -> bool,
-    ) -> Result<Vec<String>, Problem> {
-        let Submission { claim, body_bytes, identity, manner, .. } = submission;
-        let (standing, vouched) = self.standing(&claim, identity.as_deref()).await?;
-        let (now, caller, mode) = (Timestamp::now(), &standing.caller, self.mode);
-        let history = standing.governance.reads_history.then(|| self.histories.read(caller, now));
-        let circumstances =
-            Circumstances { now, caller, budget: None, mandates: &standing.mandates, history };
-        let setting = Setting {
-            standing: &standing,
-            identity: None,
-            manner: &manner,
-            mode,
-            is_unattested: false,
-            body_bytes,
-        };
-        let case =
-            Case::new(claim.receive(now, mode, vouched, String::new), None, circumstances, setting);
-        let firing = self.work_on(&case, Case::firing).await;
-        Ok(firing
-            .into_iter()
-            .filter(|rule| counts(rule))
-            .map(|rule| rule.rule_id.clone())
-            .collect())
     }
 
     async fn standing<'a>(

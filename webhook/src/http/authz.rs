@@ -63,7 +63,7 @@ async fn refusal(
 ) -> Result<Option<String>, Problem> {
     let request =
         gateway::translate(head, body).map_err(|why| Problem::new(StatusCode::BAD_REQUEST, why))?;
-    let actions = service.readings(request, sender).await?;
+    let actions = request.into_actions();
     // A batch goes whole or not at all, so no approval is used up until every item would pass.
     let passes = if actions.len() > 1 { &[Use::Rehearsal, Use::Once][..] } else { &[Use::Once] };
     for usage in passes {

@@ -22,6 +22,7 @@ pub async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<
         let manner = Manner { usage: Use::Retriable, ..Manner::default() };
         let submission = Submission {
             claim: Claim::parse(&body)?,
+            readings: Vec::new(),
             body_bytes: body.len(),
             identity,
             manner,

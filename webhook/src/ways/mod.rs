@@ -10,7 +10,7 @@ mod web;
 use std::sync::Arc;
 use std::time::Instant;
 
-use kuberein_engine::{Claim, Kind, Reach, Rule};
+use kuberein_engine::{Claim, Kind, Reach, Reading};
 use serde_json::{Value, json};
 
 use crate::cluster::Identity;
@@ -34,6 +34,7 @@ pub struct Translated {
     tags: Vec<&'static str>,
     effect: Effect,
     scope: Reach,
+    readings: Vec<Translated>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -73,6 +74,7 @@ impl Translated {
             tags: Vec::new(),
             effect,
             scope,
+            readings: Vec::new(),
         }
     }
 
@@ -81,11 +83,24 @@ impl Translated {
         // Through text, so that it meets the same limits as any proposal, on which rules' budgets rest.
         let body = self.proposal(sender.human_hash.as_deref()).to_string();
         let (claim, identity) = (Claim::parse(body.as_bytes())?, sender.identity.clone());
-        let binding = manner
-            .binding
-            .or_else(|| self.summary.as_ref().map(|summary| json!([claim.action(), summary])));
+        let binding = manner.binding.or_else(|| {
+            self.summary.as_ref().map(|summary| json!([self.reading().action, summary]))
+        });
+        let readings = self.readings.iter().map(Self::reading).collect();
         let manner = Manner { cannot_mask: true, binding, ..manner };
-        Ok(Submission { claim, body_bytes: body.len(), identity, manner, started })
+        Ok(Submission { claim, readings, body_bytes: body.len(), identity, manner, started })
+    }
+
+    fn reading(&self) -> Reading {
+        let action = kuberein_engine::Action {
+            kind: self.kind,
+            name: self.name.clone(),
+            target: self.target.clone(),
+            params_hash: None,
+            method: self.method.clone(),
+            params_redacted: Some(self.params.clone()),
+        };
+        Reading { action, adapter: self.adapter.to_owned(), unseen: None }
     }
 
     fn proposal(&self, human_hash: Option<&str>) -> Value {
@@ -101,6 +116,7 @@ impl Translated {
             tags,
             effect,
             scope,
+            ..
         } = self;
         let hints = json!({"writes": *effect == Effect::Writes, "deletes": *effect == Effect::Deletes, "scope": scope});
         json!({
@@ -121,35 +137,14 @@ impl Service {
     ) -> Result<Option<String>, Problem> {
         self.decide(action.submission(sender, manner)?, |decided| decided.refusal()).await
     }
+}
 
-    /// The request's actions, and each other reading of it for which some further rule fires.
-    pub(crate) async fn readings(
-        &self,
-        request: gateway::Request,
-        sender: &Sender,
-    ) -> Result<Vec<Translated>, Problem> {
-        let gateway::Request { mut actions, as_plain_http, without_port } = request;
-        let screen = async |action: &Translated, counts| {
-            self.screen(action.submission(sender, Manner::default())?, counts).await
-        };
-        let every: fn(&Rule) -> bool = |_| true;
-        // A list of allowed sites that names a port must not fire because the port was taken off.
-        let naming: fn(&Rule) -> bool = |rule| !rule.has_negation();
-        let others: Vec<_> = as_plain_http
-            .into_iter()
-            .map(|it| (it, every))
-            .chain(without_port.into_iter().map(|it| (it, naming)))
-            .collect();
-        for (other, counts) in others {
-            let mut further = screen(&other, counts).await?;
-            for action in &actions {
-                if !further.is_empty() {
-                    let known = screen(action, every).await?;
-                    further.retain(|id| !known.contains(id));
-                }
-            }
-            actions.extend((!further.is_empty()).then_some(other));
+impl gateway::Request {
+    pub(crate) fn into_actions(self) -> Vec<Translated> {
+        let Self { mut actions, as_plain_http, without_port } = self;
+        if let Some(first) = actions.first_mut() {
+            first.readings = as_plain_http.into_iter().chain(without_port).collect();
         }
-        Ok(actions)
+        actions
     }
 }

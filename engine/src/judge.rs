@@ -1,0 +1,131 @@
+//! Whether one rule fires for one reading of an action.
+
+use std::cell::OnceCell;
+
+use crate::cel::Match;
+use crate::detect::{self, Check, Found, Masks, Text};
+use crate::facts::{Facts, View};
+use crate::field::Slot;
+use crate::predicate::{Leaf, Truth};
+use crate::rule::Rule;
+use crate::vocabulary::{Decision, Unseen};
+
+/// The parameters that an adapter makes from an HTTP body.
+const BODY_KEYS: [&str; 2] = ["body", "form"];
+
+/// Tries rules on an action, some of whose findings may be hidden by now.
+pub struct Judge<'a> {
+    /// The action as it was proposed, which is what detectors have seen.
+    proposed: &'a Facts<'a>,
+    pub view: View<'a>,
+    /// The first reading, if this is a further one.
+    first: Option<View<'a>>,
+    pub hidden: &'a Masks,
+    texts: OnceCell<Vec<Text<'a>>>,
+}
+
+/// The findings that count for a check, or why that is not known.
+pub type Counted<'a> = Result<Vec<&'a Found>, String>;
+
+impl<'a> Judge<'a> {
+    /// `seen` is `proposed` with what is `hidden` masked.
+    pub fn new(proposed: &'a Facts<'a>, seen: &'a Facts<'a>, hidden: &'a Masks) -> Self {
+        Self { proposed, view: View::of(seen), first: None, hidden, texts: OnceCell::new() }
+    }
+
+    pub fn of_reading(reading: &'a Facts<'a>, first: &'a Facts<'a>, hidden: &'a Masks) -> Self {
+        Self { first: Some(View::of(first)), ..Self::new(reading, reading, hidden) }
+    }
+
+    /// A further reading only adds hits, so a layer's default is no part of it.
+    pub fn default_verdict(&self, of_layer: Decision) -> Decision {
+        if self.first.is_some() { Decision::Allow } else { of_layer }
+    }
+
+    pub fn count(&self, check: &Check) -> Counted<'a> {
+        let params = self.proposed.params();
+        let texts = || self.texts.get_or_init(|| detect::texts(params)).as_slice();
+        let findings = self.proposed.scan().findings(&check.detector, params)?;
+        Ok(findings
+            .iter()
+            .filter(|found| !self.hidden.hides(found) && check.counts(found, texts))
+            .collect())
+    }
+
+    /// All of `check`, `match` and `when` must hold. A failure matters only if none is false.
+    pub fn fires(&self, rule: &Rule, default: Decision, counted: Option<&Counted<'_>>) -> Truth {
+        let check = || {
+            counted.map_or(Ok(true), |counted| {
+                counted.as_ref().map(|found| !found.is_empty()).map_err(String::clone)
+            })
+        };
+        let cel = || rule.r#match.as_ref().map_or(Ok(true), |cel| self.matches(cel));
+        let leaf = |leaf: &Leaf, negated| self.leaf(rule, default, leaf, negated);
+        let when = || rule.when.as_ref().map_or(Ok(true), |when| when.holds_by(&leaf, false));
+        let mut truth = Ok(true);
+        for part in [&check as &dyn Fn() -> Truth, &cel, &when] {
+            match part() {
+                Ok(false) => return Ok(false),
+                other => truth = truth.and(other),
+            }
+        }
+        truth
+    }
+
+    pub fn matches(&self, cel: &Match) -> Truth {
+        cel.holds(&self.view, self.first.as_ref())
+    }
+
+    /// One condition of `rule`, in a layer with this `default`.
+    pub fn leaf(&self, rule: &Rule, default: Decision, leaf: &Leaf, negated: bool) -> Truth {
+        // Under a default of BLOCK a rule that asks is an exception, and doubt must not widen it.
+        let is_exception = rule.verdict == Decision::RequireApproval && default == Decision::Block;
+        let leans_to_firing = self.view.facts.is_from_adapter && !is_exception;
+        if leans_to_firing && self.is_unseen(rule, leaf) {
+            return Ok(!negated);
+        }
+        let test = |view: &View<'_>| {
+            if leans_to_firing {
+                leaf.holds_with_coercion(&view.slots, negated)
+            } else {
+                leaf.holds(&view.slots, negated)
+            }
+        };
+        let holds = test(&self.view)?;
+        let is_off_the_list = holds != negated && leaf.is_allow_list(negated);
+        match &self.first {
+            Some(first) if is_off_the_list && self.may_stand_in(first, rule, leaf) => test(first),
+            _ => Ok(holds),
+        }
+    }
+
+    /// Whether the condition reads something that the adapter was not given.
+    fn is_unseen(&self, rule: &Rule, Leaf { path, .. }: &Leaf) -> bool {
+        match self.view.facts.unseen {
+            Some(Unseen::Body) => path.keys.first().is_some_and(|it| BODY_KEYS.contains(&&**it)),
+            // A rule that covers the first reading too is not about this kind of object.
+            Some(Unseen::Object) => {
+                path.is_in_params() && path.is_absent(&self.view.slots) && !self.covers_first(rule)
+            }
+            None => false,
+        }
+    }
+
+    /// Whether the first reading may satisfy an allow list in this one's place. A list that names a
+    /// port must not fire because the port was taken off.
+    fn may_stand_in(&self, first: &View<'_>, rule: &Rule, Leaf { path, .. }: &Leaf) -> bool {
+        match path.keys.first() {
+            // A tool's arguments must not answer for what the request's own body or query says.
+            Some(key) => {
+                self.view.facts.params().is_none_or(|params| params.get(key).is_none())
+                    && self.covers_first(rule)
+            }
+            None => matches!(path.slot(&first.slots), Slot::Text(_)),
+        }
+    }
+
+    fn covers_first(&self, rule: &Rule) -> bool {
+        let first = self.first.as_ref().unwrap_or(&self.view);
+        rule.applies_to.first_miss(first.facts.proposal()).is_none()
+    }
+}

@@ -1,0 +1,112 @@
+//! Writing each object's status, and an Event when it has a new error.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use kube::Resource;
+use kuberein_crds::event::Notice;
+use kuberein_crds::{ClusterPolicy, Mandate, Mirror, Policy, PolicyBundle, Status, Stored};
+use kuberein_engine::Code;
+
+use crate::cluster::{Cluster, refusal};
+use crate::plan::{Candidate, LayerPlan};
+use crate::reconcile::Policies;
+use crate::status;
+
+#[derive(Default)]
+pub struct Reporter {
+    /// By uid, what an Event has said of each object whose status the API server refuses.
+    unwritable: HashMap<String, String>,
+}
+
+impl Reporter {
+    /// Tries every status, so that one which can't be written holds up no other.
+    pub async fn report(
+        &mut self,
+        cluster: &Cluster,
+        namespace: Option<&str>,
+        plans: &[LayerPlan],
+        libraries: &[Arc<Candidate>],
+        policies: &Policies,
+    ) -> kube::Result<()> {
+        let (now, mut result) = (Timestamp::now(), Ok(()));
+        for library in libraries {
+            let Some(policy) = policies.get(&library.pointer.name) else { continue };
+            let status = status::of_library(policy, library, now);
+            result = result.and(self.report_policy(cluster, policy, &status).await);
+        }
+        for plan in plans {
+            for outcome in &plan.outcomes {
+                let Some(policy) = policies.get(&outcome.candidate.pointer.name) else { continue };
+                let status = status::of_policy(policy, outcome, plan, now);
+                result = result.and(self.report_policy(cluster, policy, &status).await);
+            }
+            if let Some(bundle) = cluster.bundle(&plan.scope).filter(|bundle| {
+                bundle.spec_as().is_some_and(|spec| plan.bundle().succeeding(&spec) == spec)
+            }) {
+                let status = status::of_bundle(&bundle, plan, now);
+                result = result.and(
+                    cluster.store_status::<PolicyBundle>(&cluster.bundles, &bundle, &status).await,
+                );
+            }
+        }
+        for mandate in namespace.map(|it| cluster.mandates.in_namespace(it)).unwrap_or_default() {
+            let status = status::of_mandate(&mandate, now);
+            result = result
+                .and(self.write::<Mandate>(cluster, &cluster.mandates, &mandate, &status).await);
+        }
+        result
+    }
+
+    async fn report_policy(
+        &mut self,
+        cluster: &Cluster,
+        policy: &Stored,
+        status: &Status,
+    ) -> kube::Result<()> {
+        match policy.metadata.namespace {
+            None => {
+                self.write::<ClusterPolicy>(cluster, &cluster.cluster_policies, policy, status)
+                    .await
+            }
+            Some(_) => self.write::<Policy>(cluster, &cluster.policies, policy, status).await,
+        }
+    }
+
+    async fn write<K: Resource<DynamicType = ()>>(
+        &mut self,
+        cluster: &Cluster,
+        mirror: &Mirror,
+        object: &Stored,
+        status: &Status,
+    ) -> kube::Result<()> {
+        let written = cluster.store_status::<K>(mirror, object, status).await;
+        let before = object.status().unwrap_or_default();
+        let stalled =
+            status.condition("Stalled").filter(|it| before.condition("Stalled") != Some(it));
+        let error = stalled.map(|it| format!("{}: {}", it.reason, it.message));
+        let note = match written.as_ref().map_err(refusal) {
+            Ok(()) => {
+                self.unwritable.remove(object.uid());
+                error
+            }
+            // The Event is then the only place where its owner can learn of it.
+            Err(Some(cause)) => {
+                let error = error.map(|error| format!("{error}. ")).unwrap_or_default();
+                let note = format!("{error}Its status can't be written: {cause}");
+                let said = self.unwritable.insert(object.uid().to_owned(), note.clone());
+                Some(note).filter(|note| said.as_ref() != Some(note))
+            }
+            Err(None) => None,
+        };
+        if let Some(note) = note {
+            let not_stored = Code::NotStored.reason();
+            let is_lint = stalled.is_some_and(|it| it.reason != not_stored);
+            let reason = if is_lint { "LintFailed" } else { not_stored };
+            let regarding = object.reference(&K::kind(&()));
+            cluster.announce(Notice { regarding, is_warning: true, reason, note }).await;
+        }
+        written
+    }
+}

@@ -1,0 +1,124 @@
+//! Writing a plan's revisions and bundles, and noting what the API server refuses.
+
+use std::sync::Arc;
+
+use kuberein_crds::{PolicyBundle, Scope};
+use kuberein_engine::has_errors;
+
+use crate::cluster::{Cluster, refusal};
+use crate::plan::{Before, Candidate, Held, LayerPlan};
+
+/// The inputs of a plan, as refusals have changed them so far.
+pub struct Writer<'a> {
+    cluster: &'a Cluster,
+    pub candidates: Vec<Arc<Candidate>>,
+    pub before: Before,
+    refused: Option<kube::Error>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(cluster: &'a Cluster, candidates: Vec<Arc<Candidate>>, before: Before) -> Self {
+        Self { cluster, candidates, before, refused: None }
+    }
+
+    /// False if something was refused, and the layers must be planned again.
+    pub async fn store(&mut self, plans: &[LayerPlan]) -> kube::Result<bool> {
+        // A policy that moves enters its new layer before it leaves the old, so its rules never lapse.
+        let mut plans: Vec<&LayerPlan> =
+            plans.iter().filter(|plan| !self.before.frozen.contains(&plan.scope)).collect();
+        plans.sort_by_key(|plan| {
+            let mut before =
+                self.before.layers.get(&plan.scope).into_iter().flat_map(|it| &it.sources);
+            before.any(|held| plan.held(&held.pointer.name).is_none())
+        });
+        for plan in plans {
+            if !self.store_revisions(plan).await? {
+                return Ok(false);
+            }
+            if let Some(cause) = self.refusal(store_bundle(self.cluster, plan).await)? {
+                self.freeze(&plan.scope, &cause);
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    async fn store_revisions(&mut self, plan: &LayerPlan) -> kube::Result<bool> {
+        let trial = plan.trial.iter().map(|(trial, _)| &trial.held);
+        let mut is_stored = true;
+        for Held { pointer, revision } in plan.in_force.all().chain(trial).collect::<Vec<_>>() {
+            let Some(revision) = revision else { continue };
+            if let Some(cause) = self.refusal(self.cluster.store_revision(revision).await)? {
+                // An old revision that can't be put back must not hold up new ones.
+                is_stored &= !self.mark(|it| it.pointer == *pointer, "its PolicyRevision", &cause);
+            }
+        }
+        Ok(is_stored)
+    }
+
+    /// Keeps a layer as it was, and says so on each policy that this leaves out.
+    fn freeze(&mut self, scope: &Scope, cause: &str) {
+        let (layer, trial) =
+            (self.before.layers.get(scope).cloned(), self.before.trials.get(scope).cloned());
+        let is_left_out = |it: &Candidate| {
+            let is_same = |held: &Held| held.pointer.revision == it.pointer.revision;
+            it.revision.scope() == *scope
+                && !it.revision.source.is_library
+                && !layer.iter().flat_map(|layer| &layer.sources).any(is_same)
+                && !trial.iter().any(|old| is_same(&old.held) && Some(old.rollout) == it.rollout)
+        };
+        self.mark(is_left_out, "its PolicyBundle", cause);
+        self.before.frozen.insert(scope.clone());
+    }
+
+    /// Returns whether that was news for any candidate.
+    fn mark(&mut self, is_refused: impl Fn(&Candidate) -> bool, what: &str, cause: &str) -> bool {
+        let refused = self.candidates.iter_mut().filter(|it| is_refused(it) && !it.is_not_stored());
+        refused.map(|it| *it = Arc::new(it.not_stored(what, cause))).count() > 0
+    }
+
+    /// Stores the libraries that are in no layer, and returns them.
+    pub async fn store_libraries(
+        &mut self,
+        plans: &[LayerPlan],
+    ) -> kube::Result<Vec<Arc<Candidate>>> {
+        let is_stranded = |library: &Candidate| {
+            let mut placed = plans.iter().flat_map(|plan| &plan.outcomes);
+            placed.any(|outcome| outcome.candidate.pointer.name == library.pointer.name)
+        };
+        let mut libraries = self.candidates.clone();
+        libraries.retain(|it| it.revision.source.is_library && !is_stranded(it));
+        for library in &mut libraries {
+            if !has_errors(&library.findings)
+                && let Some(cause) =
+                    self.refusal(self.cluster.store_revision(&library.revision).await)?
+            {
+                *library = Arc::new(library.not_stored("its PolicyRevision", &cause));
+            }
+        }
+        Ok(libraries)
+    }
+
+    /// An error if anything was refused, so that it is tried again.
+    pub fn finish(self) -> kube::Result<()> {
+        self.refused.map_or(Ok(()), Err)
+    }
+
+    /// The API server's reason, if it refused the write. Any other failure ends the pass.
+    fn refusal(&mut self, written: kube::Result<()>) -> kube::Result<Option<String>> {
+        let Err(error) = written else { return Ok(None) };
+        let Some(cause) = refusal(&error).map(str::to_owned) else { return Err(error) };
+        self.refused = Some(error);
+        Ok(Some(cause))
+    }
+}
+
+async fn store_bundle(cluster: &Cluster, plan: &LayerPlan) -> kube::Result<()> {
+    if plan.needs_bundle() {
+        return cluster.store_bundle(&plan.scope, plan.bundle()).await.map(drop);
+    }
+    match cluster.bundle(&plan.scope) {
+        Some(bundle) => cluster.delete::<PolicyBundle>(&cluster.bundles, &bundle).await,
+        None => Ok(()),
+    }
+}
