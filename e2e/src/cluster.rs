@@ -11,6 +11,8 @@ use crate::{
     try_run,
 };
 
+const ISSUED_CA: &str = "issued-ca.crt";
+
 pub struct Cluster {
     folder: PathBuf,
     /// `None` if somebody else started it, and will stop it.
@@ -74,7 +76,7 @@ impl Cluster {
             &self.kubectl_with("create --dry-run=client -o json -f -", &rendered),
         )
         .unwrap();
-        let ca = run(command("base64").arg("-w0").arg(self.path("ca.crt")), "");
+        let ca = run(command("base64").arg("-w0").arg(self.webhook_ca()), "");
         for entry in configuration["webhooks"].as_array_mut().unwrap() {
             let url = format!(
                 "{}{}",
@@ -134,6 +136,26 @@ impl Cluster {
         Daemon::start(self.component("operator").args(["--ops-listen", "127.0.0.1:0"]).args(flags))
     }
 
+    /// An operator that issues the certificate, as in a default install. Webhooks that start later serve it.
+    pub fn issuing_operator(&self) -> Daemon {
+        let flags = ["--tls-secret=kuberein-tls", "--issue-for=localhost", "--issue-for=127.0.0.1"];
+        let operator = self.operator_with(&flags);
+        let secret =
+            eventually(|| self.get("secret kuberein-tls -n kuberein-system"), Value::is_object);
+        for (key, file) in
+            [("tls.crt", "issued.crt"), ("tls.key", "issued.key"), ("ca.crt", ISSUED_CA)]
+        {
+            let pem = run(command("base64").arg("-d"), text(&secret["data"][key]));
+            std::fs::write(self.path(file), pem).unwrap();
+        }
+        operator
+    }
+
+    /// The file with the CA that the webhooks' clients must trust.
+    pub fn webhook_ca(&self) -> PathBuf {
+        self.path(if self.path(ISSUED_CA).exists() { ISSUED_CA } else { "ca.crt" })
+    }
+
     /// With no more rights than the chart gives it.
     fn component(&self, name: &str) -> Command {
         let mut command = self.aim(kuberein());
@@ -147,8 +169,10 @@ impl Cluster {
     }
 
     pub fn webhook(&self, flags: &[&str]) -> Webhook {
-        for (from, to) in [("server.crt", "tls.crt"), ("server.key", "tls.key")] {
-            std::fs::copy(self.path(from), self.path(to)).unwrap();
+        let source = if self.path(ISSUED_CA).exists() { "issued" } else { "server" };
+        for part in ["crt", "key"] {
+            let [from, to] = [source, "tls"].map(|name| self.path(&format!("{name}.{part}")));
+            std::fs::copy(from, to).unwrap();
         }
         let mut command = self.component("webhook");
         command.args(["--listen", "127.0.0.1:0"]).args(flags);
@@ -159,7 +183,7 @@ impl Cluster {
                 .arg("--tls-key")
                 .arg(self.path("tls.key")),
         );
-        let client = http_client(Some(&std::fs::read(self.path("ca.crt")).unwrap()));
+        let client = http_client(Some(&std::fs::read(self.webhook_ca()).unwrap()));
         let stranger =
             Agent { client, url: format!("https://{}", process.address("proposals")), token: None };
         Webhook { process, stranger }

@@ -17,10 +17,19 @@ pub struct Office {
 
 impl Office {
     pub fn open(rules: &[Value], flags: &[&str]) -> Self {
+        Self::open_with(Cluster::operator, rules, flags)
+    }
+
+    /// With an operator that is started in some other way, such as `Cluster::issuing_operator`.
+    pub fn open_with(
+        operator: impl FnOnce(&Cluster) -> Daemon,
+        rules: &[Value],
+        flags: &[&str],
+    ) -> Self {
         let cluster = Cluster::start();
         cluster.guard();
         let (operator, replicas) =
-            (cluster.operator(), [cluster.webhook(flags), cluster.webhook(flags)]);
+            (operator(&cluster), [cluster.webhook(flags), cluster.webhook(flags)]);
         replicas.iter().for_each(Webhook::await_ready);
         let agent = cluster.agent(&replicas[0], "shop", "bot");
         // Far more than an approver needs, so that only the guard stands in anyone's way.

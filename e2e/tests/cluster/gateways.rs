@@ -12,7 +12,7 @@ fn call(name: &str, arguments: Value) -> Value {
 }
 
 /// The example as it is, but for its addresses.
-fn configuration(office: &Office, name: &str, [port, upstream]: [u16; 2]) -> String {
+pub fn configuration(office: &Office, name: &str, [port, upstream]: [u16; 2]) -> String {
     let kuberein = office.replicas[0].stranger.url.rsplit(':').next().unwrap();
     let example =
         std::fs::read_to_string(repository().join("examples/gateways").join(name)).unwrap();
@@ -27,14 +27,14 @@ fn configuration(office: &Office, name: &str, [port, upstream]: [u16; 2]) -> Str
         .replace("tools.shop.svc", "127.0.0.1")
         .replace("8000}", &format!("{upstream}}}"))
         .replace(":8000\"", &format!(":{upstream}\""))
-        .replace("/kuberein/ca.crt", office.cluster.path("ca.crt").to_str().unwrap());
+        .replace("/kuberein/ca.crt", office.cluster.webhook_ca().to_str().unwrap());
     std::fs::write(office.cluster.path(name), local).unwrap();
     office.cluster.path(name).display().to_string()
 }
 
 #[test]
 fn one_baseline_rule_stops_the_same_statement_by_every_way_in() {
-    let office = Office::open(&[], &[]);
+    let office = Office::open_with(Cluster::issuing_operator, &[], &[]);
     office.enforce_baseline();
     let (agent, [upstream, traefik, envoy]) = (&office.agents[0], [(); 3].map(|()| free_port()));
     let server =

@@ -9,6 +9,7 @@ mod availability;
 mod baseline;
 mod broken_sources;
 mod callers;
+mod certificates;
 mod chart;
 mod detectors;
 mod events;

@@ -7,12 +7,14 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose,
+    KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, SignatureAlgorithm,
 };
 use serde::{Deserialize, Serialize};
 
 /// For clients whose clocks are behind.
 const BACKDATE_SECONDS: u64 = 3600;
+/// By default Envoy speaks TLS 1.2 to an upstream, and refuses a server's key on any other curve.
+const ALGORITHM: &SignatureAlgorithm = &PKCS_ECDSA_P256_SHA256;
 
 #[derive(Clone, Debug)]
 pub struct Issuing {
@@ -67,7 +69,7 @@ impl Chain {
         self.authorities
             .retain(|authority| authority.expires > now && authority.created >= settled);
         if self.authorities.last().is_none_or(|newest| is_worn(newest, ca_life)) {
-            let key = KeyPair::generate()?;
+            let key = KeyPair::generate_for(ALGORITHM)?;
             let certificate = authority(now, now + ca_life).self_signed(&key)?.pem();
             self.authorities.push(Issued {
                 certificate,
@@ -90,7 +92,10 @@ impl Chain {
         };
         let serves = |leaf: &Leaf| {
             let could_last_longer = leaf.issued.expires < signer.expires;
+            // Only the leaf is replaced for its curve: clients accept a CA on any, and would have to take up a new one.
+            let key = KeyPair::from_pem(&leaf.issued.key);
             leaf.names == issuing.names
+                && key.is_ok_and(|key| key.algorithm() == ALGORITHM)
                 && leaf.authority == signer.created
                 && !(is_worn(&leaf.issued, life) && could_last_longer)
         };
@@ -113,7 +118,7 @@ fn leaf(
     params.use_authority_key_identifier_extension = true;
     let issuer =
         Issuer::new(authority(signer.created, signer.expires), KeyPair::from_pem(&signer.key)?);
-    let key = KeyPair::generate()?;
+    let key = KeyPair::generate_for(ALGORITHM)?;
     let issued = Issued {
         certificate: params.signed_by(&key, &issuer)?.pem(),
         key: key.serialize_pem(),
