@@ -1,4 +1,4 @@
-# Traefik's dynamic configuration. In Kubernetes, the same `forwardAuth` goes in a Middleware's spec.
+# Traefik's dynamic configuration. In Kubernetes, use traefik-middleware.yaml.
 http:
   middlewares:
     kuberein:
@@ -7,6 +7,8 @@ http:
         tls: {ca: /kuberein/ca.crt}
         forwardBody: true
         maxBodySize: 1048576
+        maxResponseBodySize: 1048576
+        trustForwardHeader: false
         # Removes the agent's token on the way upstream.
         authResponseHeaders: [Authorization, X-Kuberein-Token, X-Kuberein-Human]
   routers:

@@ -23,6 +23,7 @@ mod libraries;
 mod lifecycle;
 mod limits;
 mod manual;
+mod middleware;
 mod python;
 mod record;
 mod resources;
