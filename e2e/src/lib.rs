@@ -20,7 +20,7 @@ pub use fixtures::*;
 pub use load::under_load;
 pub use office::Office;
 pub use process::{Daemon, command, kuberein, run, try_run};
-pub use receiver::Receiver;
+pub use receiver::{Receiver, Response};
 pub use relay::Relay;
 
 const PATIENCE: Duration = Duration::from_secs(120);

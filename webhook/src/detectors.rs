@@ -120,7 +120,7 @@ impl Detector {
         let answer = if texts.is_empty() {
             Ok(br#"{"findings":[]}"#.to_vec())
         } else {
-            self.endpoint.post(body).await
+            self.endpoint.post(body).await.map_err(|error| error.reason)
         };
         (
             name.to_owned(),

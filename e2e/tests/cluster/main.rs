@@ -24,6 +24,7 @@ mod lifecycle;
 mod limits;
 mod manual;
 mod middleware;
+mod notifications;
 mod python;
 mod record;
 mod resources;

@@ -4,6 +4,7 @@ mod guard;
 mod keeper;
 mod need;
 mod notify;
+mod outbox;
 mod submit;
 mod ticket;
 

@@ -5,16 +5,13 @@ use std::time::Duration;
 use kuberein_crds::approval::{Phase, Request};
 use kuberein_engine::text::{clip, listed};
 use serde_json::{Value, json};
-use tokio::sync::{Mutex, mpsc};
 
 use super::Ticket;
+use super::outbox::Outbox;
 use crate::events::{Reason, without_secrets};
 use crate::outbound::Endpoint;
 
-const MAX_QUEUED: usize = 1000;
 const TIMEOUT: Duration = Duration::from_secs(5);
-/// Before each attempt.
-const PAUSES: [u64; 4] = [0, 1, 4, 15];
 
 #[derive(Clone, Copy)]
 pub enum Format {
@@ -25,43 +22,25 @@ pub enum Format {
 pub struct Notifier {
     endpoint: Endpoint,
     format: Format,
-    sender: mpsc::Sender<Value>,
-    receiver: Mutex<mpsc::Receiver<Value>>,
+    outbox: Outbox,
 }
 
 impl Notifier {
     pub fn new(url: &str, format: Format) -> anyhow::Result<Self> {
-        let (sender, receiver) = mpsc::channel(MAX_QUEUED);
-        Ok(Self {
-            endpoint: Endpoint::new(url, None, None, TIMEOUT)?,
-            format,
-            sender,
-            receiver: Mutex::new(receiver),
-        })
+        let endpoint = Endpoint::new(url, None, None, TIMEOUT)?;
+        Ok(Self { endpoint, format, outbox: Outbox::default() })
     }
 
     pub(super) fn send(&self, step: Reason, ticket: &Ticket) {
-        let body = match self.format {
+        self.outbox.push(match self.format {
             Format::Json => generic(step, ticket),
             Format::Slack => slack(step, ticket),
-        };
-        if self.sender.try_send(body).is_err() {
-            tracing::warn!("dropped a notification: too many are waiting");
-        }
+        });
     }
 
     /// Never returns.
     pub(super) async fn run(&self) {
-        let mut receiver = self.receiver.lock().await;
-        while let Some(body) = receiver.recv().await {
-            for pause in PAUSES {
-                tokio::time::sleep(Duration::from_secs(pause)).await;
-                match self.endpoint.post(&body).await {
-                    Ok(_) => break,
-                    Err(problem) => tracing::warn!("the notification endpoint {problem}"),
-                }
-            }
-        }
+        self.outbox.deliver_to(&self.endpoint).await;
     }
 }
 
