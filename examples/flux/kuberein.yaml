@@ -23,6 +23,8 @@ spec:
   chart:
     spec:
       chart: charts/kuberein
+      # Otherwise Flux takes up a commit only if it changes the version in Chart.yaml.
+      reconcileStrategy: Revision
       sourceRef: {kind: GitRepository, name: kuberein}
   values:
     image: {repository: registry.example.com/kuberein}

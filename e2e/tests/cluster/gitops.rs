@@ -56,7 +56,7 @@ fn argo_cds_health_check_waits_passes_and_fails_with_the_lint_message() {
 }
 
 #[test]
-fn helm_waits_for_a_policy_and_fails_on_a_broken_one() {
+fn helm_4_waits_for_a_policy_and_fails_on_a_broken_one() {
     let cluster = Cluster::start();
     let helm = |timeout: &str, overrides: Value| {
         let mut helm = cluster.aim(command("helm"));
@@ -87,4 +87,43 @@ fn helm_waits_for_a_policy_and_fails_on_a_broken_one() {
         broken.contains("Failed") && broken.contains("there is no rule KB-GIT-009"),
         "{broken}"
     );
+}
+
+/// Helm is run without `--wait`, and so takes no more notice of conditions than Helm 3 does with it.
+#[test]
+fn the_step_in_the_charts_notes_fails_a_broken_policy_that_helm_let_pass() {
+    let cluster = Cluster::start();
+    let install = |rule_id: &str| {
+        let overrides = json!([{"rule_id": rule_id, "override": {"mode": "shadow"}}]);
+        let mut helm = cluster.aim(command("helm"));
+        helm.args(["upgrade", "--install", "baseline", "charts/kuberein-policies", "--set-json"]);
+        let notes = run(helm.arg(format!("overrides={overrides}")), "");
+        notes.lines().find_map(|line| line.strip_prefix("  kubectl ")).unwrap().to_owned()
+    };
+    let assert_fails = |step: &str| {
+        let said = cluster.try_kubectl(&format!("{step} --timeout=2s"), "").unwrap_err();
+        let failed = said.lines().find(|line| line.contains("kuberein-baseline-overrides"));
+        assert!(failed.is_some_and(|line| line.contains("timed out")), "{said}");
+    };
+    let operator = cluster.operator();
+    let step = install("KB-GIT-001");
+    assert_eq!(cluster.kubectl(&step).matches("condition met").count(), 2);
+    let manual = std::fs::read_to_string(repository().join("docs/gitops.md")).unwrap();
+    assert!(manual.contains(&step));
+
+    // An old Ready must not pass for the new generation's.
+    drop(operator);
+    let step = install("KB-GIT-009");
+    assert_fails(&step);
+    let _operator = cluster.operator();
+    cluster.await_reason("kcpol kuberein-baseline-overrides", "OverrideTargetMissing");
+    assert_fails(&step);
+}
+
+/// Flux is not run. Without this key it would never take up a new commit of a chart whose version is the same.
+#[test]
+fn the_flux_example_follows_every_commit_of_the_chart() {
+    let mut kubectl = command("kubectl");
+    kubectl.args(["annotate", "--local", "-f", "examples/flux/kuberein.yaml", "read=yes", "-o"]);
+    assert_eq!(run(kubectl.arg("jsonpath={.spec.chart.spec.reconcileStrategy}"), ""), "Revision");
 }

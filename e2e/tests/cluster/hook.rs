@@ -4,7 +4,7 @@ use kuberein_e2e::*;
 use serde_json::{Value, json};
 
 #[test]
-fn the_hook_says_nothing_or_denies_and_the_example_fails_closed() {
+fn the_hook_says_nothing_or_denies_and_the_examples_fail_closed() {
     let office = Office::open(
         &[
             blocks("TOP-001", "fs.write_file"),
@@ -49,18 +49,28 @@ fn the_hook_says_nothing_or_denies_and_the_example_fails_closed() {
         .unwrap();
     assert!(bash("Build it again").is_empty() && bash("Build").contains("is waiting for lee"));
 
-    let settings =
-        std::fs::read_to_string(repository().join("examples/claude-code/settings-pod.json"))
-            .unwrap();
-    let settings: Value = serde_json::from_str(&settings).unwrap();
-    std::fs::write(office.cluster.path("token"), agent.token.as_ref().unwrap()).unwrap();
-    let script = text(&settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"])
-        .replace("https://kuberein.kuberein-system.svc", &agent.url)
-        .replace(" /kuberein/", &format!(" {}", office.cluster.path("").display()));
-    let hook =
-        |body: &str| run(command("sh").args(["-c", &format!("({script}); echo exit $?")]), body);
-    assert_eq!(hook(&read), "exit 0\n");
-    assert!(hook(&write).contains(r#""permissionDecision":"deny""#));
+    let token = agent.token.as_ref().unwrap();
+    std::fs::write(office.cluster.path("token"), token).unwrap();
+    let hook = |example: &str, body: &str| {
+        let settings = std::fs::read(repository().join("examples/claude-code").join(example));
+        let settings: Value = serde_json::from_slice(&settings.unwrap()).unwrap();
+        let hook = &settings["hooks"]["PreToolUse"][0]["hooks"][0];
+        // Claude Code refuses an HTTP hook to a private address, which a Service's is.
+        assert_eq!(hook["type"], "command");
+        let script = text(&hook["command"])
+            .replace("https://kuberein.kuberein-system.svc", &agent.url)
+            .replace(" /kuberein/", &format!(" {}", office.cluster.path("").display()));
+        let mut shell = command("sh");
+        shell.env("KUBEREIN_TOKEN", token).env("KUBEREIN_CA", office.cluster.webhook_ca());
+        run(shell.args(["-c", &format!("({script}); echo exit $?")]), body)
+    };
+    let examples = ["settings.json", "settings-pod.json"];
+    for example in examples {
+        assert_eq!(hook(example, &read), "exit 0\n");
+        assert!(hook(example, &write).contains(r#""permissionDecision":"deny""#));
+    }
     office.replicas[0].process.signal("KILL");
-    eventually(|| hook(&read), |said| said == "exit 2\n");
+    for example in examples {
+        eventually(|| hook(example, &read), |said| said == "exit 2\n");
+    }
 }
