@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
 use kube::CustomResource;
-use kuberein_engine::json::sha256_hex;
-use kuberein_engine::{Duration, Environment, Kind};
+pub use kuberein_decision::approval::{ApprovalRequest, ApprovalStatus, Choice, Phase, Ruling};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,158 +21,8 @@ use serde::{Deserialize, Serialize};
 )]
 pub struct ApprovalSpec {
     /// What is asked for. It never changes.
-    pub request: Request,
+    pub request: ApprovalRequest,
     /// One for each of request.asks, by its name. Each can be written once.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub decisions: BTreeMap<String, Ruling>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Request {
-    /// The ServiceAccount that asks.
-    pub service_account: String,
-    /// Its uid.
-    pub service_account_uid: String,
-    /// SHA-256 of the user name of the person attending, who may not approve.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub human_hash: Option<String>,
-    /// Of the caller, the environment and the whole action.
-    pub digest: String,
-    /// Identifies the guard that was in force. Decisions count only while it still is.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub guard: Option<String>,
-    /// The strictest environment that it was decided in.
-    pub environment: Environment,
-    /// The action, with credentials masked and invisible characters escaped.
-    pub action: Shown,
-    /// The agent's own words on why.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub intent: Option<String>,
-    /// The agent's own words on what.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub summary: Option<String>,
-    /// From 0 to 100.
-    pub blast_radius: i32,
-    /// The rules that ask, each with its message.
-    pub rules: Vec<String>,
-    /// Each needs a decision.
-    pub asks: Vec<Ask>,
-    /// When it lapses undecided.
-    #[schemars(with = "String")]
-    pub expires_at: Timestamp,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Shown {
-    /// The kind of action.
-    pub kind: Kind,
-    /// The tool, command or operation.
-    pub name: String,
-    /// What it acts on.
-    pub target: String,
-    /// The HTTP method.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub method: Option<String>,
-    /// The arguments, as JSON.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub params: Option<String>,
-}
-
-/// A layer's demand for one of its own approvers.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Ask {
-    /// The layer: platform, tenant or application, with -2 if it asks in two environments.
-    pub name: String,
-    /// The users and groups who may decide.
-    pub approvers: Vec<String>,
-    /// Those who may too, once it has escalated.
-    pub escalate_to: Vec<String>,
-    /// When it escalates.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<String>")]
-    pub escalate_at: Option<Timestamp>,
-    /// The longest window that it allows.
-    pub window_max_seconds: i64,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Ruling {
-    /// approve or deny.
-    pub verdict: Choice,
-    /// Your own user name, as `kubectl auth whoami` gives it.
-    pub by: String,
-    /// Why. The agent sees it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 1000))]
-    pub reason: Option<String>,
-    /// How long the action may be repeated, such as 10m. Absent means once.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(extend("pattern" = "^[0-9]{1,9}(ms|s|m|h|d)$"))]
-    pub window: Option<Duration>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Choice {
-    Approve,
-    Deny,
-}
-
-/// What the webhook made of the decisions.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ApprovalStatus {
-    /// Pending, then Approved, Denied or Expired. Approved becomes Used or Expired.
-    pub phase: Phase,
-    /// When this phase began.
-    #[schemars(with = "String")]
-    pub since: Timestamp,
-    /// When it ends. For Used, the last moment for a retry.
-    #[schemars(with = "String")]
-    pub until: Timestamp,
-    /// The asks that have escalated.
-    #[serde(default)]
-    pub escalated: Vec<String>,
-    /// SHA-256 of the id of the proposal that used it, if that may be retried.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub used_by: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub enum Phase {
-    #[default]
-    Pending,
-    Approved,
-    Denied,
-    Expired,
-    Used,
-}
-
-impl Request {
-    pub fn is_requester(&self, user: &str) -> bool {
-        self.human_hash.as_ref().is_some_and(|hash| hash.eq_ignore_ascii_case(&sha256_hex(user)))
-    }
-}
-
-impl Ask {
-    /// The users and groups who may decide it now.
-    pub fn deciders<'a>(
-        &'a self,
-        status: &ApprovalStatus,
-    ) -> impl Iterator<Item = &'a String> + use<'a> {
-        let has_escalated = status.escalated.contains(&self.name);
-        self.approvers.iter().chain(self.escalate_to.iter().filter(move |_| has_escalated))
-    }
-}
-
-impl Phase {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Approved => "approved",
-            Self::Denied => "denied",
-            Self::Expired => "expired",
-            Self::Used => "used",
-        }
-    }
 }

@@ -15,8 +15,9 @@ mod status;
 mod stored;
 mod usage;
 
-pub use bundle::{BundleSpec, OnTrial, Pointer, PolicyBundle, Scope};
+pub use bundle::{BundleSpec, OnTrial, Pointer, PolicyBundle};
 pub use definitions::{definitions, definitions_yaml};
+pub use kuberein_engine::Scope;
 pub use mirror::{Change, Mirror};
 pub use policy::{ClusterPolicy, Mandate, Policy};
 pub use revision::{PolicyRevision, Revision, RevisionSpec, revision_name, verified};
@@ -25,7 +26,7 @@ pub use shelf::Shelf;
 pub use staleness::Staleness;
 pub use status::{Condition, ReportedFinding, RolloutStatus, Status};
 pub use stored::{Stored, api, delete, status_code, timely, write};
-pub use usage::{History, HistorySpec, Period, Usage, UsageSpec};
+pub use usage::{History, HistorySpec, Usage, UsageSpec};
 
 pub const GROUP: &str = "kuberein.io";
 pub const API_VERSION: &str = "kuberein.io/v1alpha1";

@@ -158,10 +158,15 @@ impl Mirror {
 
     /// By name.
     pub fn in_namespace(&self, namespace: &str) -> Vec<Arc<Stored>> {
+        self.with_prefix(namespace, "")
+    }
+
+    /// Those in the namespace whose names begin with `prefix`, by name.
+    pub fn with_prefix(&self, namespace: &str, prefix: &str) -> Vec<Arc<Stored>> {
         let objects = self.objects.read();
-        let from_here = objects.range((namespace.to_owned(), String::new())..);
+        let from_here = objects.range((namespace.to_owned(), prefix.to_owned())..);
         from_here
-            .take_while(|((here, _), _)| here == namespace)
+            .take_while(|((here, name), _)| here == namespace && name.starts_with(prefix))
             .map(|(_, object)| Arc::clone(object))
             .collect()
     }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use crate::bundle::Scope;
+use crate::Scope;
 use crate::shelf::Shelf;
 use crate::stored::Stored;
 

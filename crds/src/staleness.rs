@@ -21,7 +21,10 @@ impl Default for Staleness {
 }
 
 impl Staleness {
-    pub fn export<const N: usize>(kinds: [(&'static str, &Self); N], registry: &mut Registry) {
+    pub fn export<'a>(
+        kinds: impl IntoIterator<Item = (&'static str, &'a Self)>,
+        registry: &mut Registry,
+    ) {
         let family = Family::<[(&str, &str); 1], Exported>::default();
         for (kind, staleness) in kinds {
             family.get_or_create(&[("kind", kind)]).0.get_or_init(|| staleness.clone());

@@ -1,14 +1,14 @@
 //! Any object as the API server holds it, with its spec and status left as text.
 //!
 //! One object that fails to decode would fail the whole list or watch, and let one tenant stall
-//! everybody. So nothing that a user controls the shape of is decoded here, managedFields included.
+//! everybody. So nothing that a user controls the shape of is decoded here: of managedFields, only the managers' names.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::ObjectReference;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, Time};
 use kube::api::{ApiResource, DeleteParams, ObjectMeta, PostParams, Preconditions};
 use kube::core::{DynamicResourceScope, Request};
 use kube::{Api, Client, Resource};
@@ -21,12 +21,32 @@ use serde_json::value::RawValue;
 use crate::API_VERSION;
 use crate::status::Status;
 
+const FIELD_MANAGER: &str = "kuberein";
+
 #[derive(Clone, Debug, Deserialize)]
+#[serde(from = "Sent")]
 pub struct Stored {
-    #[serde(deserialize_with = "essentials")]
     pub metadata: ObjectMeta,
     pub spec: Option<Box<RawValue>>,
     status: Option<Box<RawValue>>,
+    is_own_work: bool,
+}
+
+#[derive(Deserialize)]
+struct Sent {
+    #[serde(deserialize_with = "essentials")]
+    metadata: ObjectMeta,
+    spec: Option<Box<RawValue>>,
+    status: Option<Box<RawValue>>,
+}
+
+impl From<Sent> for Stored {
+    fn from(Sent { mut metadata, spec, status }: Sent) -> Self {
+        // They are only names by now, and must not be written back.
+        let managers = metadata.managed_fields.take().unwrap_or_default();
+        let is_own_work = managers.iter().any(|it| it.manager.as_deref() == Some(FIELD_MANAGER));
+        Self { metadata, spec, status, is_own_work }
+    }
 }
 
 /// `K`'s objects in one namespace, or in all.
@@ -57,7 +77,8 @@ pub async fn write<K: Resource<DynamicType = ()> + Serialize>(
     object: &K,
 ) -> kube::Result<Stored> {
     let url = Request::new(K::url_path(&(), Some(namespace)));
-    let params = PostParams { field_manager: Some("kuberein".to_owned()), ..PostParams::default() };
+    let params =
+        PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PostParams::default() };
     let body = serde_json::to_vec(object).map_err(kube::Error::SerdeError)?;
     let request = match (&object.meta().name, &object.meta().resource_version) {
         (Some(name), Some(_)) => url.replace(name, &params, body),
@@ -108,7 +129,12 @@ impl Stored {
 
     /// The same object, as if its spec were empty.
     pub fn without_spec(&self) -> Self {
-        Self { metadata: self.metadata.clone(), spec: None, status: None }
+        Self {
+            metadata: self.metadata.clone(),
+            spec: None,
+            status: None,
+            is_own_work: self.is_own_work,
+        }
     }
 
     pub fn spec_value(&self) -> Result<Value, Finding> {
@@ -125,6 +151,11 @@ impl Stored {
 
     pub fn as_mandate(&self) -> (Option<MandateSpec>, Vec<Finding>) {
         self.spec_value().map_or_else(|finding| (None, vec![finding]), compile_mandate)
+    }
+
+    /// Whether [`write`] has had a hand in it, as it has not in a copy that kubectl has made.
+    pub fn is_own_work(&self) -> bool {
+        self.is_own_work
     }
 
     pub fn status(&self) -> Option<Status> {
@@ -160,6 +191,13 @@ fn essentials<'de, D: Deserializer<'de>>(decoder: D) -> Result<ObjectMeta, D::Er
         labels: Option<BTreeMap<String, String>>,
         creation_timestamp: Option<Time>,
         deletion_timestamp: Option<Time>,
+        #[serde(default)]
+        managed_fields: Vec<Manager>,
+    }
+
+    #[derive(Deserialize)]
+    struct Manager {
+        manager: Option<String>,
     }
 
     let Essentials {
@@ -171,6 +209,7 @@ fn essentials<'de, D: Deserializer<'de>>(decoder: D) -> Result<ObjectMeta, D::Er
         labels,
         creation_timestamp,
         deletion_timestamp,
+        managed_fields,
     } = Essentials::deserialize(decoder)?;
     Ok(ObjectMeta {
         name,
@@ -181,6 +220,12 @@ fn essentials<'de, D: Deserializer<'de>>(decoder: D) -> Result<ObjectMeta, D::Er
         labels,
         creation_timestamp,
         deletion_timestamp,
+        managed_fields: Some(
+            managed_fields
+                .into_iter()
+                .map(|Manager { manager }| ManagedFieldsEntry { manager, ..Default::default() })
+                .collect(),
+        ),
         ..ObjectMeta::default()
     })
 }

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use kube::CustomResource;
+use kuberein_decision::usage::{Period, Spent};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -21,19 +22,15 @@ pub struct UsageSpec {
     pub mandate: String,
     /// Its uid: a Mandate that is deleted and made again starts afresh.
     pub mandate_uid: String,
-    /// Actions let through.
-    pub steps: i64,
-    /// The sum of their estimates.
-    pub tokens: i64,
-    /// The sum of their estimates.
-    pub money_cents: i64,
-    /// When the first was.
+    #[serde(flatten)]
+    pub spent: Spent,
+    /// When the webhook made this object. One that the cluster made much later came from a backup.
     #[schemars(with = "Option<String>")]
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub first_seen: Option<Timestamp>,
-    /// The last few approved proposals that were charged, so that a retry is not charged again.
+    pub created: Option<Timestamp>,
+    /// The mandate_uid of each Usage from a backup whose counts have been added to these.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub approved: Vec<String>,
+    pub absorbed: Vec<String>,
 }
 
 /// The counts.
@@ -51,15 +48,4 @@ pub struct UsageSpec {
 pub struct HistorySpec {
     /// Oldest first.
     pub periods: Vec<Period>,
-}
-
-/// Ten minutes.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Period {
-    /// In seconds since 1970.
-    pub start: i64,
-    /// Verdicts given.
-    pub calls: i64,
-    /// Those that were BLOCK.
-    pub blocks: i64,
 }

@@ -214,7 +214,7 @@ impl Given {
         let circumstances = Circumstances {
             now: self.now.map_or(now, |time| time.0),
             caller: self.caller.as_ref().unwrap_or(caller),
-            budget: self.budget.as_ref(),
+            budget: self.budget,
             mandates: if self.mandate.is_some() { self.mandate.as_slice() } else { mandates },
             history: Some(self.history.unwrap_or_default()),
         };

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::ptr;
 
 use serde_json::Value;
@@ -26,8 +27,8 @@ pub struct Evaluation<'a> {
     pub skipped: Vec<Skipped<'a>>,
     /// Each once: highest layer first, and in a layer by severity and then id, both descending.
     pub asking: Vec<Asking<'a>>,
-    /// The further readings that added a hit, by position.
-    pub deciding_readings: Vec<usize>,
+    /// The further readings in which a rule asks that had not asked before, by position.
+    pub asking_readings: BTreeSet<usize>,
 }
 
 impl<'a> Evaluation<'a> {
@@ -41,7 +42,7 @@ impl<'a> Evaluation<'a> {
             verdict: Verdict { hits: vec![hit], ..blocked(stack, facts) },
             skipped: Vec::new(),
             asking: Vec::new(),
-            deciding_readings: Vec::new(),
+            asking_readings: BTreeSet::new(),
         }
     }
 }
@@ -66,20 +67,21 @@ pub fn evaluate_both<'a, 'f>(
     let first = |facts| (Pass::new(stack, &Judge::new(facts, facts, &nothing)), facts);
     let (mut own, mut other) = (first(own), other.map(first));
     let masked_params = mask(stack, &mut own, other.as_mut());
-    let mut asking = Vec::new();
+    let (mut asking, mut asking_readings) = (Vec::new(), BTreeSet::new());
     for (pass, facts) in [&mut own].into_iter().chain(&mut other) {
         for (position, reading) in facts.further_readings().iter().enumerate() {
             let later = Pass::new(stack, &Judge::of_reading(reading, facts, &nothing));
-            pass.absorb_reading(later, position, reading);
+            if pass.absorb_reading(later, reading) {
+                asking_readings.insert(position);
+            }
         }
         asking.append(&mut pass.asking);
     }
     let rank = |(pass, _): &Run<'_, '_>| (pass.decision(), pass.would_decision, pass.skipped.len());
-    let (mut pass, facts) = other.filter(|other| rank(other) > rank(&own)).unwrap_or(own);
-    let deciding_readings = std::mem::take(&mut pass.deciding_readings);
+    let (pass, facts) = other.filter(|other| rank(other) > rank(&own)).unwrap_or(own);
     let (mut verdict, skipped) = conclude(pass, stack, facts);
     verdict.masked_params = masked_params.filter(|_| verdict.decision != Decision::Block);
-    (Evaluation { verdict, skipped, asking: in_order(asking), deciding_readings }, facts)
+    (Evaluation { verdict, skipped, asking: in_order(asking), asking_readings }, facts)
 }
 
 fn in_order(mut asking: Vec<Asking<'_>>) -> Vec<Asking<'_>> {
@@ -172,18 +174,21 @@ fn conclude<'a>(
     )
 }
 
-/// The operator's detectors whose answers `evaluate` will look for, possibly with repeats.
-pub fn external_detectors<'a>(
+/// The operator's detectors whose answers `evaluate` will look for, each with the reading that it
+/// must be shown. There may be repeats.
+pub fn external_detectors<'a, 'f>(
     stack: &'a Stack,
-    facts: &Facts<'_>,
-) -> impl Iterator<Item = &'a str> {
+    facts: &'f Facts<'f>,
+) -> impl Iterator<Item = (&'a str, &'f Facts<'f>)> {
     let tiers =
         stack.tiers().iter().filter(|tier| tier.has_external_checks() && gate(facts).is_none());
-    let in_scope =
-        tiers.flat_map(|tier| facts.all_readings().flat_map(|it| tier.in_scope(&it.proposal)));
-    let checks = in_scope.flat_map(|origin| &origin.rule.check);
-    checks.filter_map(|check| {
-        if let Detector::External(name) = &check.detector { Some(name.as_str()) } else { None }
+    let runs = tiers.flat_map(|tier| facts.all_readings().map(move |reading| (tier, reading)));
+    runs.flat_map(|(tier, reading)| {
+        let checks = tier.in_scope(&reading.proposal).flat_map(|origin| &origin.rule.check);
+        checks.filter_map(move |check| match &check.detector {
+            Detector::External(name) => Some((name.as_str(), reading)),
+            Detector::Builtin(_) => None,
+        })
     })
 }
 

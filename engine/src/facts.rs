@@ -14,12 +14,15 @@ use crate::mandate::Mandate;
 use crate::proposal::{Action, Proposal};
 use crate::vocabulary::{Environment, Unseen};
 
+/// Why a rule that needs the whole of the parameters can't be evaluated.
+pub(crate) const BODY_UNSEEN: &str = "the gateway does not pass the body on";
+
 /// What the deciding side knows and the proposal cannot say.
 #[derive(Clone, Copy, Debug)]
 pub struct Circumstances<'a> {
     pub now: Timestamp,
     pub caller: &'a Caller,
-    pub budget: Option<&'a Budget>,
+    pub budget: Option<Budget>,
     /// The caller's mandates, sorted by name.
     pub mandates: &'a [Mandate],
     /// `None` where no count is kept: rules that read it are then skipped, not fooled by zeros.
@@ -35,7 +38,7 @@ pub struct Facts<'a> {
     pub(crate) is_from_adapter: bool,
     pub(crate) unseen: Option<Unseen>,
     /// The further readings of the same action. They have none of their own.
-    readings: Vec<Facts<'a>>,
+    pub(crate) readings: Vec<Facts<'a>>,
     scan: Arc<Scan>,
 }
 
@@ -109,16 +112,6 @@ impl<'a> Facts<'a> {
 
     /// The same action somewhere else. The two share one run of each detector.
     pub fn in_environment(&self, environment: Environment) -> Self {
-        self.rebuilt(environment, self.circumstances)
-    }
-
-    /// The same action, with another amount spent before it.
-    pub fn with_budget(&self, budget: &'a Budget) -> Self {
-        let circumstances = Circumstances { budget: Some(budget), ..self.circumstances };
-        self.rebuilt(self.proposal.context.environment, circumstances)
-    }
-
-    fn rebuilt(&self, environment: Environment, circumstances: Circumstances<'a>) -> Self {
         let moved = |facts: &Self| {
             let mut proposal = facts.proposal.clone();
             proposal.context.environment = environment;
@@ -128,10 +121,20 @@ impl<'a> Facts<'a> {
             is_from_adapter: self.is_from_adapter,
             unseen: self.unseen,
             scan: Arc::clone(&self.scan),
-            ..Self::new(moved(self), circumstances)
+            ..Self::new(moved(self), self.circumstances)
         };
         let reading = |it: &Self| first.sibling(moved(it), Arc::clone(&it.scan), it.unseen);
         Self { readings: self.readings.iter().map(reading).collect(), ..first }
+    }
+
+    /// For when another amount turns out to have been spent before this action.
+    pub fn set_budget(&mut self, budget: Budget) {
+        let cost = self.proposal.context.cost_estimate.money_cents;
+        self.circumstances.budget = Some(budget);
+        self.derived.budget = budget.standing(self.circumstances.now, cost);
+        for reading in &mut self.readings {
+            reading.set_budget(budget);
+        }
     }
 
     pub(crate) fn with_params(&self, params: Value) -> Self {
@@ -161,15 +164,9 @@ impl<'a> Facts<'a> {
         [self].into_iter().chain(&self.readings)
     }
 
-    /// One reading for each distinct set of parameters, which is what a detector must be shown.
-    pub fn readings_to_scan(&self) -> Vec<&Self> {
-        let mut distinct: Vec<&Self> = Vec::new();
-        for reading in self.all_readings() {
-            if !distinct.iter().any(|it| Arc::ptr_eq(&it.scan, &reading.scan)) {
-                distinct.push(reading);
-            }
-        }
-        distinct
+    /// For two readings of one action.
+    pub fn shares_params_with(&self, other: &Facts<'_>) -> bool {
+        Arc::ptr_eq(&self.scan, &other.scan)
     }
 
     pub fn circumstances(&self) -> &Circumstances<'a> {

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use crate::cel::Match;
 use crate::detect::{self, Check, Found, Masks, Text};
-use crate::facts::{Facts, View};
+use crate::facts::{BODY_UNSEEN, Facts, View};
 use crate::field::Slot;
 use crate::predicate::{Leaf, Truth};
 use crate::rule::Rule;
@@ -46,10 +46,13 @@ impl<'a> Judge<'a> {
         let params = self.proposed.params();
         let texts = || self.texts.get_or_init(|| detect::texts(params)).as_slice();
         let findings = self.proposed.scan().findings(&check.detector, params)?;
-        Ok(findings
-            .iter()
+        let counted: Vec<_> = (findings.iter())
             .filter(|found| !self.hidden.hides(found) && check.counts(found, texts))
-            .collect())
+            .collect();
+        if counted.is_empty() && self.proposed.unseen == Some(Unseen::Body) {
+            return Err(BODY_UNSEEN.to_owned());
+        }
+        Ok(counted)
     }
 
     /// All of `check`, `match` and `when` must hold. A failure matters only if none is false.
@@ -103,6 +106,7 @@ impl<'a> Judge<'a> {
     fn is_unseen(&self, rule: &Rule, Leaf { path, .. }: &Leaf) -> bool {
         match self.view.facts.unseen {
             Some(Unseen::Body) => path.keys.first().is_some_and(|it| BODY_KEYS.contains(&&**it)),
+            Some(Unseen::BodyFields) => matches!(&*path.keys, [key, _, ..] if key == "body"),
             // A rule that covers the first reading too is not about this kind of object.
             Some(Unseen::Object) => {
                 path.is_in_params() && path.is_absent(&self.view.slots) && !self.covers_first(rule)

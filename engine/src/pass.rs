@@ -21,8 +21,6 @@ pub struct Pass<'a> {
     pub asking: Vec<Asking<'a>>,
     /// All that the enforced REDACT hits want hidden.
     pub masks: Masks,
-    /// The further readings that added a hit, by position.
-    pub deciding_readings: Vec<usize>,
     /// What detectors found that only a further reading's rules acted on.
     pub further_findings: Vec<Detection>,
 }
@@ -107,13 +105,15 @@ impl<'a> Pass<'a> {
         self.absorb(later);
     }
 
-    /// Takes in a pass over the further reading at `position`.
-    pub fn absorb_reading(&mut self, mut later: Self, position: usize, reading: &Facts<'_>) {
+    /// Takes in a pass over a further reading. Returns whether one more rule now asks for approval.
+    pub fn absorb_reading(&mut self, mut later: Self, reading: &Facts<'_>) -> bool {
         let coverage = std::mem::take(&mut later.coverage);
         let known = self.hits.len();
         self.absorb(later);
         let added = || self.hits.iter().skip(known).filter_map(|hit| hit.origin);
-        self.deciding_readings.extend(added().next().map(|_| position));
+        let asks = added().any(|it| {
+            (it.rule.verdict, it.rule.mode) == (Decision::RequireApproval, Mode::Enforce)
+        });
         let detectors = added().flat_map(|it| &it.rule.check).map(|it| &it.detector).collect();
         self.further_findings.extend(reading.scan().report(&detectors, reading.params()));
         for entry in coverage {
@@ -123,6 +123,7 @@ impl<'a> Pass<'a> {
                 None => self.coverage.push(entry),
             }
         }
+        asks
     }
 
     /// The other pass can only make this one stricter.

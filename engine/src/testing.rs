@@ -73,7 +73,7 @@ pub fn run_cases(
         }
         facts.scan().supply(
             external_detectors(stack, &facts)
-                .map(|name| (name.to_owned(), Ok(Vec::new())))
+                .map(|(name, _)| (name.to_owned(), Ok(Vec::new())))
                 .collect(),
         );
         let verdict = evaluate(stack, &facts).verdict;

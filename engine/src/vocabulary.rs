@@ -102,6 +102,8 @@ words! {
     Unseen {
         /// The body of an HTTP request.
         Body = "body",
+        /// The fields of a body that is not text, and so has been read as text only roughly.
+        BodyFields = "body_fields",
         /// Whatever the parameters lack of a Kubernetes object.
         Object = "object",
     }

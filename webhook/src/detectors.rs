@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use kuberein_engine::detect::{ExternalDetectors, Found, Text, texts};
-use kuberein_engine::{Duration, Facts, json};
+use async_trait::async_trait;
+use kuberein_decision::Detectors;
+use kuberein_engine::detect::{ExternalDetectors, Found, Text};
+use kuberein_engine::{Duration, json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,7 +16,7 @@ use crate::outbound::Endpoint;
 const DEFAULT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(1);
 
 #[derive(Default)]
-pub struct Detectors(BTreeMap<String, Detector>);
+pub struct HttpDetectors(BTreeMap<String, Detector>);
 
 struct Detector {
     endpoint: Endpoint,
@@ -50,7 +52,7 @@ struct Reported {
     end: Option<usize>,
 }
 
-impl Detectors {
+impl HttpDetectors {
     pub fn new(configuration: Value) -> anyhow::Result<Self> {
         let mut detectors = BTreeMap::new();
         for Configured { name, endpoint, categories, credential_file, ca_file, timeout } in
@@ -75,18 +77,21 @@ impl Detectors {
     pub(crate) fn categories(&self) -> ExternalDetectors {
         self.0.iter().map(|(name, detector)| (name.clone(), detector.categories.clone())).collect()
     }
+}
 
-    /// Asks each of `needed` once, all at the same time, and gives the facts their answers.
-    pub async fn supply(&self, needed: BTreeSet<&str>, facts: &Facts<'_>) {
-        if needed.is_empty() {
-            return;
+#[async_trait]
+impl Detectors for HttpDetectors {
+    async fn find(&self, name: &str, texts: &[&Text<'_>]) -> Result<Vec<Found>, String> {
+        let detector = self.0.get(name).ok_or("is not configured here")?;
+        if texts.is_empty() {
+            return Ok(Vec::new());
         }
-        let texts = texts(facts.params());
         let body = json!({"texts": texts.iter().map(|text| &text.text).collect::<Vec<_>>()});
-        let known = needed.into_iter().filter_map(|name| self.0.get_key_value(name));
-        let asking: Vec<_> =
-            known.map(|(name, detector)| detector.ask(name, &body, &texts)).collect();
-        facts.scan().supply(futures::future::join_all(asking).await.into_iter().collect());
+        let answer = detector.endpoint.post(&body).await.map_err(|error| error.reason)?;
+        let findings = serde_json::from_slice(&answer).ok().and_then(|Answer { findings }| {
+            findings.into_iter().map(|reported| detector.found(reported, texts)).collect()
+        });
+        findings.ok_or_else(|| "gave an answer that is not valid".to_owned())
     }
 }
 
@@ -104,37 +109,11 @@ fn read(configuration: Value) -> anyhow::Result<Vec<Configured>> {
 }
 
 impl Detector {
-    async fn ask(
-        &self,
-        name: &str,
-        body: &Value,
-        texts: &[Text<'_>],
-    ) -> (String, Result<Vec<Found>, String>) {
-        let read = |answer: Vec<u8>| {
-            let Answer { findings } = serde_json::from_slice(&answer).ok()?;
-            findings
-                .into_iter()
-                .map(|reported| self.found(reported, texts))
-                .collect::<Option<Vec<_>>>()
-        };
-        let answer = if texts.is_empty() {
-            Ok(br#"{"findings":[]}"#.to_vec())
-        } else {
-            self.endpoint.post(body).await.map_err(|error| error.reason)
-        };
-        (
-            name.to_owned(),
-            answer.and_then(|answer| {
-                read(answer).ok_or_else(|| "gave an answer that is not valid".to_owned())
-            }),
-        )
-    }
-
     /// Only a declared category gets through, so that a detector can't put a value in a verdict.
     fn found(
         &self,
         Reported { text, category, confidence, start, end }: Reported,
-        texts: &[Text<'_>],
+        texts: &[&Text<'_>],
     ) -> Option<Found> {
         let whole = &texts.get(text)?.text;
         let (bytes, confidence) =

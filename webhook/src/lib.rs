@@ -1,28 +1,30 @@
-//! HTTP in, verdict out.
+//! The HTTPS server that agents ask, and the Kubernetes-backed stores behind the decision pipeline.
+//!
+//! A [`Service`] joins the pipeline to files or to a cluster, and `http` has its routes. `policies`
+//! keeps the rules current, `auth` finds out who is calling, and `stores` keeps approvals and counts.
 
-mod approvals;
+mod auth;
 mod cluster;
-mod decide;
 mod detectors;
 mod events;
-mod governance;
 mod http;
 mod limits;
 mod metrics;
 mod outbound;
-pub mod record;
-mod rollout;
+mod policies;
+mod problem;
+mod secrets;
 mod server;
 mod service;
+mod stores;
 mod tls;
-mod usage;
-pub mod ways;
+mod unstoppable;
+mod upkeep;
 
-pub use approvals::{ApprovalOptions, Format, Notifier};
 pub use cluster::ClusterOptions;
-pub use detectors::Detectors;
-pub use governance::{Governance, Loaded, Standing};
-pub use http::{Routes, layers_router, ops_router};
+pub use detectors::HttpDetectors;
+pub use http::{Routes, layers_router, metrics_router, probes_router};
 pub use server::{Listener, terminated};
 pub use service::{Options, SPARE_THREADS, Service};
+pub use stores::approvals::{Format, Notifier};
 pub use tls::Certificate;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
-use crate::http::Problem;
+use crate::problem::Problem;
 
 const MAX_CONNECTIONS: usize = 2048;
 const MAX_UNVERIFIED_AT_ONCE: usize = 4;
@@ -115,7 +115,9 @@ impl Share {
         let lacking = bytes.max(LEAST_BYTES).saturating_sub(self.bytes());
         if let Some(allowance) = self.allowance.as_ref().filter(|_| lacking > 0) {
             let mut held = allowance.take(lacking)?;
-            self.held.take().into_iter().for_each(|before| held.merge(before));
+            if let Some(before) = self.held.take() {
+                held.merge(before);
+            }
             self.held = Some(held);
         }
         Ok(())

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use kuberein_decision::policy::{Candidate, LoadedLayer, RuleCounts};
+use kuberein_decision::{Account, Comparison, Decided, Observer};
 use kuberein_engine::Decision;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
@@ -13,10 +15,6 @@ use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-
-use crate::decide::Decided;
-use crate::governance::{Loaded, Tally};
-use crate::rollout::{Compared, Trial};
 
 pub struct Metrics {
     /// In the order of `Decision::ALL`.
@@ -64,65 +62,68 @@ impl Metrics {
         metrics
     }
 
-    pub fn decided(
-        &self,
-        Decided { evaluation, standing, comparisons, .. }: &Decided<'_>,
-        took: Duration,
-    ) {
-        let verdict = &evaluation.verdict;
-        self.decisions.get(verdict.decision as usize).map(Counter::inc);
-        self.no_rule_matched.inc_by(verdict.default_applied.into());
-        self.rule_skipped.inc_by((!evaluation.skipped.is_empty()).into());
-        self.duration.observe(took.as_secs_f64());
-        for origin in verdict.hits.iter().filter_map(|hit| hit.origin) {
-            standing.governance.count(origin, |tally| &tally.hits);
-        }
-        for Compared { rival, stable, candidate } in comparisons {
-            let outcome =
-                rival.trial.outcomes.get((candidate.cmp(stable) as isize + 1).unsigned_abs());
-            outcome.map(|count| count.fetch_add(1, Ordering::Relaxed));
-        }
-        for skipped in &evaluation.skipped {
-            standing.governance.count(skipped.origin, |tally| &tally.skips);
-        }
-    }
-
     pub fn refused(&self, status: u16) {
         self.refused.get_or_create(&[("status", status)]).inc();
     }
 }
 
-pub type InForce = (Vec<Arc<Loaded>>, Vec<Arc<Trial>>);
+impl Observer for Metrics {
+    fn observe(&self, _: Option<&Arc<Account>>, decided: &Decided<'_>, took: Duration) {
+        let (evaluation, policy) = (&decided.evaluation, &decided.context().policy);
+        let verdict = &evaluation.verdict;
+        self.decisions.get(verdict.decision as usize).map(Counter::inc);
+        self.no_rule_matched.inc_by(verdict.default_applied.into());
+        self.rule_skipped.inc_by((!evaluation.skipped.is_empty()).into());
+        self.duration.observe(took.as_secs_f64());
+        for counts in verdict.hits.iter().filter_map(|hit| policy.counts_of(hit.origin?)) {
+            counts.hits.fetch_add(1, Ordering::Relaxed);
+        }
+        for counts in evaluation.skipped.iter().filter_map(|it| policy.counts_of(it.origin)) {
+            counts.skips.fetch_add(1, Ordering::Relaxed);
+        }
+        for Comparison { with, stable, candidate } in &decided.comparisons {
+            let [looser, same, stricter] = &*with.candidate.outcomes;
+            let outcome = match candidate.cmp(stable) {
+                std::cmp::Ordering::Less => looser,
+                std::cmp::Ordering::Equal => same,
+                std::cmp::Ordering::Greater => stricter,
+            };
+            outcome.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+}
+
+pub type InForce = (Vec<Arc<LoadedLayer>>, Vec<Arc<Candidate>>);
 
 /// Reads each rule's and each candidate's counts from the layers in force.
 pub struct RuleCollector(pub Box<dyn Fn() -> InForce + Send + Sync>);
 
 impl Collector for RuleCollector {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let (layers, trials) = self.0();
+        let (layers, candidates) = self.0();
         let help = "Verdicts compared with a candidate's.";
         let mut family =
             encoder.encode_descriptor("rollout_decisions", help, None, MetricType::Counter)?;
-        for Trial { terms, policy, outcomes, .. } in trials.iter().map(Arc::as_ref) {
+        for Candidate { policy, outcomes, .. } in candidates.iter().map(Arc::as_ref) {
             for (outcome, count) in ["looser", "same", "stricter"].into_iter().zip(outcomes.iter())
             {
                 let namespace = policy.namespace.as_deref().unwrap_or_default();
                 let labels = [
                     ("policy_namespace", namespace),
-                    ("policy", &terms.source.name),
+                    ("policy", &policy.name),
                     ("candidate", outcome),
                 ];
                 ConstCounter::new(count.load(Ordering::Relaxed))
                     .encode(family.encode_family(&labels)?)?;
             }
         }
-        let mut family = |name, help, counter: fn(&Tally) -> &AtomicU64| {
+        let mut family = |name, help, counter: fn(&RuleCounts) -> &AtomicU64| {
             let mut family = encoder.encode_descriptor(name, help, None, MetricType::Counter)?;
-            for Loaded { scope, layer, tallies, .. } in layers.iter().map(Arc::as_ref) {
+            for LoadedLayer { scope, layer, counts, .. } in layers.iter().map(Arc::as_ref) {
                 let counts = layer
                     .rules()
-                    .zip(tallies)
-                    .map(|(rule, tally)| (rule, counter(tally).load(Ordering::Relaxed)));
+                    .zip(counts)
+                    .map(|(rule, counts)| (rule, counter(counts).load(Ordering::Relaxed)));
                 for (rule, count) in counts.filter(|(_, count)| *count > 0) {
                     let labels = [
                         ("layer", scope.layer().as_str()),
@@ -135,8 +136,8 @@ impl Collector for RuleCollector {
             }
             Ok(())
         };
-        family("rule_hits", "Times that a rule fired, in shadow or not.", |tally| &tally.hits)?;
-        family("rule_skips", "Times that a rule could not be evaluated.", |tally| &tally.skips)
+        family("rule_hits", "Times that a rule fired, in shadow or not.", |counts| &counts.hits)?;
+        family("rule_skips", "Times that a rule could not be evaluated.", |counts| &counts.skips)
     }
 }
 

@@ -12,16 +12,21 @@ use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::RustlsAcceptor;
 use axum_server::{Handle, Server};
 use futures::FutureExt;
+use futures::future::Either;
 use hyper_util::rt::TokioTimer;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::task::TaskTracker;
 use tower::service_fn;
 
 use crate::http::Routes;
 use crate::limits::Addresses;
 use crate::tls::Certificate;
+use crate::unstoppable::Unstoppable;
 
 /// With the delay before it and the last Events after it, this must fit the pod's grace period.
 const DRAIN: Duration = Duration::from_secs(20);
+/// How much longer requests whose clients have gone get.
+const ABANDONED_DRAIN: Duration = Duration::from_secs(3);
 /// Also how long an idle connection is kept: longer than clients' pools keep theirs, so that they close first.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -50,18 +55,24 @@ impl Listener {
             axum_server::from_tcp(self.0)?.handle(handle.clone()).acceptor(NoDelayAcceptor::new());
         server.http_builder().http1().timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
         let (addresses, routes) = (Arc::new(Addresses::default()), Arc::new(routes));
+        let abandoned = TaskTracker::new();
+        let tracker = abandoned.clone();
         let service = service_fn(move |from: SocketAddr| {
-            let connection =
-                addresses.admit(from.ip()).map(|peer| Arc::new((Arc::clone(&routes), peer)));
-            let answering = connection.map(|connection| {
+            let answering = addresses.admit(from.ip()).map(|peer| {
+                let (connection, tracker) =
+                    (Arc::new((Arc::clone(&routes), peer)), tracker.clone());
                 service_fn(move |request: Request<_>| {
+                    // A GET of an approval only waits, and may do so for a minute.
+                    let may_stop = request.uri().path().starts_with("/v1/approvals/");
                     let connection = Arc::clone(&connection);
-                    async move {
-                        Ok::<_, Infallible>(
-                            connection.0.answer(request.map(Body::new), &connection.1).await,
-                        )
+                    let answer = async move {
+                        let (routes, peer) = &*connection;
+                        Ok::<_, Infallible>(routes.answer(request.map(Body::new), peer).await)
+                    };
+                    match may_stop {
+                        true => Either::Left(answer.boxed()),
+                        false => Either::Right(Unstoppable::new(answer.boxed(), tracker.clone())),
                     }
-                    .boxed()
                 })
             });
             std::future::ready(answering.ok_or("too many connections from this address"))
@@ -85,10 +96,13 @@ impl Listener {
             handle.graceful_shutdown(Some(DRAIN));
             std::future::pending().await
         };
-        tokio::select! {
+        let result = tokio::select! {
             result = serving => result,
             never = draining => never,
-        }
+        };
+        abandoned.close();
+        let _ = tokio::time::timeout(ABANDONED_DRAIN, abandoned.wait()).await;
+        result
     }
 }
 

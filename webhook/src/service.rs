@@ -4,121 +4,118 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use kube::Client;
+use kuberein_decision::usage::{MemoryBudgets, MemoryHistories};
+use kuberein_decision::{CallerContext, Pipeline, Services};
 use kuberein_engine::Mode;
+use kuberein_record::{RecordOptions, Recorder};
 use prometheus_client::registry::Registry;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 
 use crate::cluster::{Cluster, ClusterOptions};
-use crate::detectors::Detectors;
-use crate::governance::Standing;
+use crate::detectors::HttpDetectors;
 use crate::metrics::{InForce, Metrics, RuleCollector};
-use crate::record::{RecordOptions, Recorder};
-use crate::usage::{Budgets, Histories};
 
-const MAX_HEAVY_DECISIONS: usize = 32;
 /// Well above what heavy decisions and callers' large bodies take, so that the record never waits for one.
 pub const SPARE_THREADS: usize = 512;
 
 pub struct Options {
     pub mode: Mode,
-    pub detectors: Detectors,
+    pub detectors: HttpDetectors,
     pub record: RecordOptions,
 }
 
 pub struct Service {
-    pub(crate) mode: Mode,
-    pub(crate) metrics: Metrics,
+    pub(crate) pipeline: Pipeline,
+    pub(crate) metrics: Arc<Metrics>,
     pub(crate) backend: Backend,
-    pub(crate) detectors: Detectors,
-    pub(crate) recorder: Arc<Recorder>,
-    pub(crate) budgets: Budgets,
-    pub(crate) histories: Arc<Histories>,
-    pub(crate) heavy_decisions: Semaphore,
     pub(crate) leaving: watch::Sender<bool>,
+    recorder: Arc<Recorder>,
 }
 
 #[derive(Clone)]
 pub(crate) enum Backend {
     /// One caller, believed.
-    Files(Arc<ArcSwap<Standing>>),
+    Files(Arc<ArcSwap<CallerContext>>),
     Cluster(Arc<Cluster>),
 }
 
 impl Service {
-    pub fn of_files(standing: Standing, options: Options, registry: &mut Registry) -> Arc<Self> {
-        let files = Backend::Files(Arc::new(ArcSwap::from_pointee(standing.clone())));
-        let service = Self::new(options, registry, |_, _, _| files);
-        service.record_loads(&standing);
-        service
-    }
-
-    /// Takes up files that have changed.
-    pub fn reload(&self, standing: Standing) {
-        if let Backend::Files(current) = &self.backend {
-            if current.load().governance.digest != standing.governance.digest {
-                self.record_loads(&standing);
-            }
-            current.store(Arc::new(standing));
-        }
-    }
-
-    fn record_loads(&self, Standing { governance, .. }: &Standing) {
-        governance
-            .layers
-            .iter()
-            .for_each(|loaded| governance.record_load(&loaded.scope, &self.recorder));
+    pub fn of_files(
+        context: CallerContext,
+        options: Options,
+        registry: &mut Registry,
+    ) -> Arc<Self> {
+        let recorder = Arc::new(Recorder::new(options.record, options.mode));
+        record_loads(&context, &recorder);
+        let files = Arc::new(ArcSwap::from_pointee(context));
+        let services = Services {
+            policies: files.clone(),
+            detectors: Arc::new(options.detectors),
+            approvals: None,
+            budgets: Arc::new(MemoryBudgets::default()),
+            histories: Arc::new(MemoryHistories::default()),
+            recorder,
+            observers: Vec::new(),
+        };
+        Self::new(options.mode, services, Backend::Files(files), registry)
     }
 
     pub fn of_cluster(
         client: Client,
         cluster: ClusterOptions,
-        options: Options,
+        Options { mode, detectors, record }: Options,
         registry: &mut Registry,
     ) -> Arc<Self> {
-        Self::new(options, registry, |detectors, recorder, registry| {
-            Backend::Cluster(Arc::new(Cluster::new(
-                client,
-                cluster,
-                detectors.categories(),
-                recorder,
-                registry,
-            )))
-        })
+        let recorder = Arc::new(Recorder::new(record, mode));
+        let cluster =
+            Cluster::new(client, cluster, detectors.categories(), recorder.clone(), registry);
+        let services = Services {
+            policies: cluster.policies.clone(),
+            detectors: Arc::new(detectors),
+            approvals: Some(cluster.approvals.clone()),
+            budgets: cluster.budgets.clone(),
+            histories: cluster.histories.clone(),
+            recorder,
+            observers: vec![cluster.events.clone()],
+        };
+        Self::new(mode, services, Backend::Cluster(Arc::new(cluster)), registry)
     }
 
     fn new(
-        Options { mode, detectors, record }: Options,
+        mode: Mode,
+        mut services: Services,
+        backend: Backend,
         registry: &mut Registry,
-        backend: impl FnOnce(&Detectors, Arc<Recorder>, &mut Registry) -> Backend,
     ) -> Arc<Self> {
-        let recorder = Arc::new(Recorder::new(record, mode));
-        let backend = backend(&detectors, Arc::clone(&recorder), registry);
         let counted = backend.clone();
         registry.register_collector(Box::new(RuleCollector(Box::new(move || counted.in_force()))));
-        let (budgets, histories) = match &backend {
-            Backend::Files(_) => (Budgets::InMemory(Default::default()), Arc::default()),
-            Backend::Cluster(cluster) => (cluster.budgets(), Arc::clone(&cluster.histories)),
-        };
-        Arc::new(Self {
-            recorder,
-            budgets,
-            histories,
-            mode,
-            metrics: Metrics::new(registry),
-            backend,
-            detectors,
-            heavy_decisions: Semaphore::new(MAX_HEAVY_DECISIONS),
-            leaving: watch::Sender::new(false),
-        })
+        let (metrics, recorder) = (Arc::new(Metrics::new(registry)), services.recorder.clone());
+        services.observers.push(metrics.clone());
+        let (pipeline, leaving) = (Pipeline::new(mode, services), watch::Sender::new(false));
+        Arc::new(Self { pipeline, metrics, backend, leaving, recorder })
+    }
+
+    /// Takes up files that have changed.
+    pub fn reload(&self, context: CallerContext) {
+        if let Backend::Files(current) = &self.backend {
+            if current.load().policy.digest != context.policy.digest {
+                record_loads(&context, &self.recorder);
+            }
+            current.store(Arc::new(context));
+        }
+    }
+
+    pub(crate) fn cluster(&self) -> Option<&Arc<Cluster>> {
+        if let Backend::Cluster(cluster) = &self.backend { Some(cluster) } else { None }
     }
 
     /// Keeps the service current. Returns only if that work has panicked.
     pub async fn run(&self) -> Result<(), tokio::task::JoinError> {
         let recorder = Arc::clone(&self.recorder);
         let recording = tokio::spawn(async move { recorder.run().await });
-        match &self.backend {
-            Backend::Files(_) => recording.await,
-            Backend::Cluster(cluster) => tokio::select! {
+        match self.cluster() {
+            None => recording.await,
+            Some(cluster) => tokio::select! {
                 result = recording => result,
                 result = cluster.run() => result,
             },
@@ -136,7 +133,7 @@ impl Service {
 
     /// Writes out what is still held in memory.
     pub async fn finish(&self) {
-        if let Backend::Cluster(cluster) = &self.backend {
+        if let Some(cluster) = self.cluster() {
             cluster.finish().await;
         }
         self.recorder.finish().await;
@@ -144,22 +141,27 @@ impl Service {
 
     /// Why no request can be answered, if none can.
     pub fn readiness(&self) -> Result<(), String> {
-        self.recorder.readiness()?;
-        match &self.backend {
-            _ if self.is_leaving() => Err("this replica is shutting down".to_owned()),
-            Backend::Files(_) => Ok(()),
-            Backend::Cluster(cluster) => cluster.snapshot.load().readiness(),
+        self.recorder.readiness().map_err(|stalled| stalled.to_string())?;
+        if self.is_leaving() {
+            return Err("this replica is shutting down".to_owned());
         }
+        self.cluster().map_or(Ok(()), |cluster| cluster.policies.readiness())
+    }
+}
+
+fn record_loads(CallerContext { policy, .. }: &CallerContext, recorder: &Recorder) {
+    for layer in &policy.layers {
+        policy.record_load(&layer.scope, recorder);
     }
 }
 
 impl Backend {
     fn in_force(&self) -> InForce {
         match self {
-            Self::Files(standing) => (standing.load().governance.layers.clone(), Vec::new()),
+            Self::Files(context) => (context.load().policy.layers.clone(), Vec::new()),
             Self::Cluster(cluster) => {
-                let snapshot = cluster.snapshot.load();
-                (snapshot.layers.clone(), snapshot.trials.clone())
+                let snapshot = cluster.policies.snapshot.load();
+                (snapshot.layers.clone(), snapshot.candidates.clone())
             }
         }
     }

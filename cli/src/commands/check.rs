@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use jiff::Timestamp;
-use kuberein_engine::{Decision, Envelope, Facts, Stack, evaluate, external_detectors};
+use kuberein_decision::run_detectors;
+use kuberein_engine::{Decision, Envelope, Facts, Stack, evaluate};
 
 use super::Output;
 use crate::files::PolicyArgs;
@@ -51,9 +52,7 @@ pub fn each_proposal(
             &governed.caller,
             &governed.mandates,
         );
-        runtime.block_on(
-            detectors.supply(external_detectors(governed.stack, &facts).collect(), &facts),
-        );
+        runtime.block_on(run_detectors(&detectors, &[(governed.stack, &facts)]));
         strictest = strictest.max(Some(decide(&mut out, governed.stack, &facts)?));
     }
     Ok(ExitCode::from(match strictest {

@@ -15,10 +15,10 @@ use axum::Router;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use kuberein_crds::keys::PrivateKey;
 use kuberein_engine::Mode;
-use kuberein_webhook::record::RecordOptions;
+use kuberein_record::RecordOptions;
 use kuberein_webhook::{
-    Certificate, Detectors, Listener, Options, Routes, Service, layers_router, ops_router,
-    terminated,
+    Certificate, HttpDetectors, Listener, Options, Routes, Service, layers_router, metrics_router,
+    probes_router, terminated,
 };
 use prometheus_client::registry::Registry;
 use tracing_subscriber::EnvFilter;
@@ -54,7 +54,7 @@ pub struct ServiceArgs {
 }
 
 impl ServiceArgs {
-    pub fn options(&self, detectors: Detectors) -> anyhow::Result<Options> {
+    pub fn options(&self, detectors: HttpDetectors) -> anyhow::Result<Options> {
         let key = |path| {
             PrivateKey::from_pem(&std::fs::read_to_string(path)?)
                 .context("it is not an ECDSA P-256 key in PKCS #8")
@@ -133,9 +133,17 @@ pub async fn serve_ops(address: Option<SocketAddr>, ops: Router) -> anyhow::Resu
 /// How a service meets the network.
 pub struct Serving {
     pub listen: SocketAddr,
-    pub ops_listen: Option<SocketAddr>,
+    pub ops: Ops,
     pub certificate: Option<Certificate>,
     pub drain_delay: Duration,
+}
+
+/// Where metrics are served. Probes are always beside the proposals too.
+pub enum Ops {
+    /// Beside the proposals, for a service with one caller.
+    Shared,
+    /// On a port that agents don't reach, if at all.
+    Apart(Option<SocketAddr>),
 }
 
 /// Answers proposals until SIGTERM, then drains.
@@ -144,9 +152,14 @@ pub async fn serve(
     registry: Registry,
     serving: Serving,
 ) -> anyhow::Result<()> {
-    let Serving { listen, ops_listen, certificate, drain_delay } = serving;
+    let Serving { listen, ops, certificate, drain_delay } = serving;
     let probed = Arc::clone(&service);
-    let ops = ops_router(registry, move || probed.readiness());
+    let probes = probes_router(move || probed.readiness());
+    let private = probes.clone().merge(metrics_router(registry));
+    let (public, ops_listen) = match ops {
+        Ops::Shared => (private.clone(), None),
+        Ops::Apart(address) => (probes, address),
+    };
     let signal = terminated()?;
     let stop = async {
         signal.await;
@@ -155,14 +168,14 @@ pub async fn serve(
     };
     let answering = async {
         Listener::bind(listen, "proposals")?
-            .serve(Routes::of_service(Arc::clone(&service), ops.clone()), certificate, stop)
+            .serve(Routes::of_service(Arc::clone(&service), public), certificate, stop)
             .await?;
         service.finish().await;
         Ok(())
     };
     tokio::select! {
         result = answering => result,
-        result = serve_ops(ops_listen, ops.clone().merge(layers_router(Arc::clone(&service)))) => result,
+        result = serve_ops(ops_listen, private.merge(layers_router(Arc::clone(&service)))) => result,
         result = service.run() => Ok(result?),
     }
 }

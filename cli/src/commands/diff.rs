@@ -5,9 +5,10 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
 use jiff::Timestamp;
+use kuberein_decision::run_detectors;
 use kuberein_engine::replay::Recorded;
-use kuberein_engine::{Direction, Envelope, external_detectors};
-use kuberein_webhook::record::{FORMAT_PREFIX, Line, each_line};
+use kuberein_engine::{Direction, Envelope};
+use kuberein_record::{FORMAT_PREFIX, Line, each_line};
 
 use crate::files::{self, ContextArgs, Workspace};
 use crate::impact::Tally;
@@ -136,9 +137,7 @@ fn replay_proposals(
         let Envelope { claim, given } = envelope?;
         let [old, new] = sides.each_ref().map(|side| {
             let facts = given.facts(claim.clone(), now, String::new, &chosen, &side.mandates);
-            runtime.block_on(
-                detectors.supply(external_detectors(side.stack, &facts).collect(), &facts),
-            );
+            runtime.block_on(run_detectors(&detectors, &[(side.stack, &facts)]));
             facts
         });
         tally.add(given.caller().unwrap_or(&chosen), new.proposal(), |comparison| {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use kuberein_operator::{Certificates, Issuing, Operator, Options};
-use kuberein_webhook::{ops_router, terminated};
+use kuberein_webhook::{metrics_router, probes_router, terminated};
 
 use super::daemon::{self, ClusterArgs};
 
@@ -81,7 +81,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     };
     tokio::select! {
         result = operator.run() => return result,
-        result = daemon::serve_ops(cluster.ops_listen, ops_router(registry, readiness)) => return result,
+        result = daemon::serve_ops(cluster.ops_listen, probes_router(readiness).merge(metrics_router(registry))) => return result,
         () = stop => {}
     }
     operator.resign().await;

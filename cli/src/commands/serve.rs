@@ -2,9 +2,11 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kuberein_webhook::{Governance, Loaded, Service, Standing};
+use kuberein_decision::CallerContext;
+use kuberein_decision::policy::{EffectivePolicy, LoadedLayer};
+use kuberein_webhook::Service;
 
-use super::daemon::{self, ServiceArgs, Serving};
+use super::daemon::{self, Ops, ServiceArgs, Serving};
 use crate::files::{self, File, PolicyArgs};
 
 const POLL: Duration = Duration::from_millis(400);
@@ -22,16 +24,16 @@ pub struct Args {
 
 pub async fn run(Args { policies, listen, service }: Args) -> anyhow::Result<()> {
     let files = files::read(&policies.paths);
-    let standing = load(&policies, files.clone(), &Governance::default())?;
+    let context = load(&policies, files.clone(), &EffectivePolicy::default())?;
     let mut registry = daemon::registry();
     let options = service.options(policies.context.detectors.connected()?)?;
-    let service = Service::of_files(standing.clone(), options, &mut registry);
+    let service = Service::of_files(context.clone(), options, &mut registry);
     let reloading = Arc::clone(&service);
-    std::thread::spawn(move || reload(&policies, files, standing, &reloading));
+    std::thread::spawn(move || reload(&policies, files, context, &reloading));
     daemon::serve(
         service,
         registry,
-        Serving { listen, ops_listen: None, certificate: None, drain_delay: Duration::ZERO },
+        Serving { listen, ops: Ops::Shared, certificate: None, drain_delay: Duration::ZERO },
     )
     .await
 }
@@ -39,30 +41,31 @@ pub async fn run(Args { policies, listen, service }: Args) -> anyhow::Result<()>
 fn load(
     policies: &PolicyArgs,
     files: Vec<Arc<File>>,
-    before: &Governance,
-) -> anyhow::Result<Standing> {
+    before: &EffectivePolicy,
+) -> anyhow::Result<CallerContext> {
     let workspace = policies.load(files)?;
     let governed = workspace.governed(&policies.context)?;
-    let governance = governed.layers.iter().fold(Governance::default(), |above, (scope, layer)| {
-        let loaded = Loaded::new(
-            (*scope).clone(),
-            Arc::clone(layer),
-            Vec::new(),
-            before.layer(scope).map(Arc::as_ref),
-        );
-        above.with(Arc::new(loaded), &[], None)
-    });
+    let policy =
+        governed.layers.iter().fold(EffectivePolicy::default(), |above, (scope, layer)| {
+            let loaded = LoadedLayer::new(
+                (*scope).clone(),
+                Arc::clone(layer),
+                Vec::new(),
+                before.layer(scope).map(Arc::as_ref),
+            );
+            above.with(Arc::new(loaded), &[], None)
+        });
     if workspace.sources.iter().any(|compiled| compiled.source.rollout.is_some()) {
         tracing::warn!(
             "files hold no stable revision, so a policy with `rollout` is enforced as it stands"
         );
     }
-    tracing::info!(hash = governance.hash(), "loaded the policies");
-    Ok(Standing {
-        governance: Arc::new(governance),
+    tracing::info!(hash = policy.hash(), "loaded the policies");
+    Ok(CallerContext {
+        policy: Arc::new(policy),
         mandates: governed.mandates.into(),
         caller: governed.caller,
-        rivals: Vec::new(),
+        ..CallerContext::default()
     })
 }
 
@@ -70,7 +73,7 @@ fn load(
 fn reload(
     policies: &PolicyArgs,
     mut tried: Vec<Arc<File>>,
-    mut standing: Standing,
+    mut context: CallerContext,
     service: &Service,
 ) {
     let mut seen = tried.clone();
@@ -81,15 +84,14 @@ fn reload(
             seen = files;
         } else if seen != tried {
             tried.clone_from(&seen);
-            match load(policies, files, &standing.governance) {
-                Ok(new) => standing = new,
+            match load(policies, files, &context.policy) {
+                Ok(new) => context = new,
                 Err(error) => {
                     tracing::warn!("keeping the last good policies: {error}");
-                    standing.governance =
-                        Arc::new(standing.governance.degraded_by(error.to_string()));
+                    context.degraded = vec![error.to_string()];
                 }
             }
-            service.reload(standing.clone());
+            service.reload(context.clone());
         }
     }
 }

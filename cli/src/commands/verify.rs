@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
 use kuberein_crds::keys::{PublicKey, RECORD_PUBLIC_KEYS};
-use kuberein_webhook::record::{Verifier, each_line};
+use kuberein_record::{Verifier, each_line};
 use serde_json::json;
 
 use super::Output;

@@ -3,9 +3,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
-use kuberein_webhook::{ApprovalOptions, Certificate, ClusterOptions, Format, Notifier, Service};
+use kuberein_webhook::{Certificate, ClusterOptions, Format, Notifier, Service};
 
-use super::daemon::{self, ClusterArgs, ServiceArgs, Serving};
+use super::daemon::{self, ClusterArgs, Ops, ServiceArgs, Serving};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +18,7 @@ pub struct Args {
     /// Its private key, in PEM
     #[arg(long, value_name = "FILE")]
     tls_key: PathBuf,
-    /// How long callers that were verified are still served while the API server is unreachable
+    /// How long the last known callers and rules are still served while the API server can't be asked
     #[arg(long, value_name = "DURATION", default_value = "15m", value_parser = daemon::duration)]
     outage_grace: Duration,
     /// How long to go on answering after SIGTERM, while a Service stops sending callers here
@@ -52,11 +52,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         home: cluster.namespace,
         outage_grace: args.outage_grace,
         denies_invalid: args.deny_invalid,
-        approvals: ApprovalOptions { fallback: args.fallback_approvers, notifier },
+        fallback_approvers: args.fallback_approvers,
+        notifier,
     };
     let service =
         Service::of_cluster(cluster.kubeconfig.client().await?, in_cluster, options, &mut registry);
-    let serving = Serving { listen, ops_listen: cluster.ops_listen, certificate, drain_delay };
+    let serving = Serving { listen, ops: Ops::Apart(cluster.ops_listen), certificate, drain_delay };
     daemon::serve(service, registry, serving).await
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow};
 use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::document;
 use kuberein_operator::artefact::Registries;
-use kuberein_webhook::Detectors;
+use kuberein_webhook::HttpDetectors;
 use serde_json::{Value, json};
 
 #[derive(clap::Args)]
@@ -25,11 +25,11 @@ pub struct RegistryArgs {
 
 impl DetectorArgs {
     pub fn declared(&self) -> anyhow::Result<ExternalDetectors> {
-        self.configuration().and_then(Detectors::declared).context("in --detectors")
+        self.configuration().and_then(HttpDetectors::declared).context("in --detectors")
     }
 
-    pub fn connected(&self) -> anyhow::Result<Detectors> {
-        self.configuration().and_then(Detectors::new).context("in --detectors")
+    pub fn connected(&self) -> anyhow::Result<HttpDetectors> {
+        self.configuration().and_then(HttpDetectors::new).context("in --detectors")
     }
 
     fn configuration(&self) -> anyhow::Result<Value> {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use kuberein_engine::text::{counted, printable};
-use kuberein_webhook::record::{ChainReport, Fault};
+use kuberein_record::{ChainReport, Fault};
 
 use super::{GREEN, RED, paint};
 

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use super::environment::Variable;
 use super::expr::{Expr, NODE_WORK, Operator, Quantifier};
-use crate::facts::View;
+use crate::facts::{BODY_UNSEEN, View};
 use crate::field::{Slot, Type};
+use crate::vocabulary::Unseen;
 
 /// No reason has a value in it.
 type Outcome<T> = Result<T, Cow<'static, str>>;
@@ -164,6 +165,9 @@ impl<'a> Machine<'a> {
             Variable::Namespace => Value::Text(caller.namespace.as_str().into()),
             Variable::ServiceAccount => Value::Text(caller.service_account.as_str().into()),
             Variable::Labels => Value::Labels(&caller.namespace_labels),
+            Variable::Bytes | Variable::Keys if self.view.facts.unseen == Some(Unseen::Body) => {
+                return Err(BODY_UNSEEN.into());
+            }
             Variable::Bytes => Value::Int(self.view.content_bytes() as i64),
             Variable::Keys => Value::Texts(self.view.content_keys()),
         })

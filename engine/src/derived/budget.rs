@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::Percent;
@@ -9,11 +10,12 @@ use crate::field::fields;
 use crate::time::Time;
 
 /// Caps and the use made of them so far.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Budget {
+    /// Accepted in input, and not used.
     #[serde(skip_serializing)]
-    pub token_jti: Option<String>,
+    pub token_jti: IgnoredAny,
     pub budget: Caps,
     pub steps_used: u64,
     pub tokens_used: u64,

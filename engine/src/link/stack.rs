@@ -175,6 +175,11 @@ impl Stack {
             .sum()
     }
 
+    /// Whether any rule has a check by one of the operator's own detectors.
+    pub fn has_external_checks(&self) -> bool {
+        self.tiers.iter().any(Tier::has_external_checks)
+    }
+
     pub(crate) fn tiers(&self) -> &[Tier] {
         &self.tiers
     }

@@ -36,11 +36,14 @@ pub fn effect<'a>(
     let (mut old, mut new, nothing) = (Side::default(), Side::default(), Masks::default());
     let vouched = comparison.stacks.map(|stack| recorded.vouches_for(stack));
     for facts in all_facts {
-        let trial =
-            Trial { comparison, recorded, judge: Judge::new(facts, facts, &nothing), vouched };
-        let [from, to] = comparison.stacks;
-        trial.run(from, vouched[0], &mut old);
-        trial.run(to, vouched[1], &mut new);
+        let further = facts.further_readings().iter();
+        let further = further.map(|reading| Judge::of_reading(reading, facts, &nothing));
+        for judge in [Judge::new(facts, facts, &nothing)].into_iter().chain(further) {
+            let trial = Trial { comparison, recorded, judge, vouched };
+            let [from, to] = comparison.stacks;
+            trial.run(from, vouched[0], &mut old);
+            trial.run(to, vouched[1], &mut new);
+        }
     }
     comparison.note_fired(&old.fired);
     let moves_default = comparison.changed.contains_key(DEFAULT);
@@ -73,6 +76,7 @@ impl Trial<'_> {
     fn run<'s>(&self, stack: &'s Stack, is_vouched: bool, side: &mut Side<'s>) {
         for tier in stack.tiers() {
             let (mut fired, mut possible) = (Vec::new(), Vec::new());
+            let default = self.judge.default_verdict(tier.default_verdict());
             for origin @ RuleRef { rule, .. } in
                 self.candidates(tier).filter(|it| it.rule.mode == Mode::Enforce)
             {
@@ -82,7 +86,7 @@ impl Trial<'_> {
                 let outcome = if is_on_record {
                     Ok(self.recorded.fired(origin).then_some(rule.verdict))
                 } else {
-                    self.outcome(rule)
+                    self.outcome(rule, default)
                 };
                 side.is_touched |= change.is_some() && outcome != Ok(None);
                 match outcome {
@@ -96,9 +100,7 @@ impl Trial<'_> {
                     }
                 }
             }
-            let with = |more: Option<Decision>| {
-                decide(fired.iter().copied().chain(more), tier.default_verdict())
-            };
+            let with = |more: Option<Decision>| decide(fired.iter().copied().chain(more), default);
             let decisions = || possible.iter().copied().map(Some).chain([None]).map(with);
             side.low = side.low.max(decisions().min().unwrap_or_default());
             side.high = side.high.max(decisions().max().unwrap_or_default());
@@ -115,13 +117,13 @@ impl Trial<'_> {
     }
 
     /// The verdict of its hit, if it fires; or the field without which that can't be told.
-    fn outcome(&self, rule: &Rule) -> Result<Option<Decision>, String> {
+    fn outcome(&self, rule: &Rule, default: Decision) -> Result<Option<Decision>, String> {
         // A failure that the server would have met too is not a gap in the record.
         let failed = std::cell::Cell::new(false);
         let real = |truth: Truth| truth.map_err(|_| failed.set(true)).map_err(|()| String::new());
-        let view = &self.judge.view;
         let leaf = |leaf: &Leaf, negated| {
-            self.gap_in(leaf).map_or_else(|| real(leaf.holds(&view.slots, negated)), Err)
+            self.gap_in(leaf)
+                .map_or_else(|| real(self.judge.leaf(rule, default, leaf, negated)), Err)
         };
         let parts = [
             Some(self.is_in_scope(&rule.applies_to)),

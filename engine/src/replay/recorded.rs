@@ -5,12 +5,12 @@ use serde_json::Value;
 
 use crate::cel::Caller;
 use crate::derived::{Budget, History, Percent};
-use crate::facts::{Circumstances, Facts};
+use crate::facts::{Circumstances, Facts, Reading};
 use crate::link::{LayerKind, RuleRef, Stack};
-use crate::proposal::Proposal;
+use crate::proposal::{Action, Proposal};
 use crate::time::Time;
 use crate::verdict::Builtin;
-use crate::vocabulary::Environment;
+use crate::vocabulary::{Environment, Unseen};
 
 #[derive(Debug, Deserialize)]
 pub struct Recorded {
@@ -24,6 +24,8 @@ pub struct Recorded {
     derived: Inputs,
     hits: Vec<Hit>,
     policy_hash: String,
+    #[serde(default)]
+    readings: Vec<RecordedReading>,
     time: Time,
 }
 
@@ -32,8 +34,24 @@ struct Inputs {
     also_in: Option<Second>,
     blast_radius: u8,
     budget: Option<Budget>,
+    #[serde(default)]
+    from_adapter: bool,
     history: Option<History>,
     mandate_present: bool,
+    unseen: Option<Unseen>,
+}
+
+#[derive(Debug, Deserialize)]
+struct RecordedReading {
+    action: Action,
+    adapter: String,
+    blast_radius: u8,
+    /// Its parameters are not the first reading's.
+    #[serde(default)]
+    own_params: bool,
+    #[serde(default, deserialize_with = "json_text")]
+    params: Option<Value>,
+    unseen: Option<Unseen>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -51,9 +69,15 @@ struct Hit {
 impl Recorded {
     /// Whether it was stopped before any rule ran.
     pub(super) fn was_gated(&self) -> bool {
-        [Builtin::BudgetExhausted, Builtin::Unattended, Builtin::OutsideMandate]
-            .into_iter()
-            .any(|it| self.has(it))
+        [
+            Builtin::BudgetExhausted,
+            Builtin::Unattended,
+            Builtin::OutsideMandate,
+            Builtin::Unreadable,
+            Builtin::Unavailable,
+        ]
+        .into_iter()
+        .any(|it| self.has(it))
     }
 
     fn has(&self, builtin: Builtin) -> bool {
@@ -80,6 +104,7 @@ impl Recorded {
     /// Whether `applies_to` can be judged from `proposal` alone.
     pub(super) fn scope_is_certain(&self) -> bool {
         self.derived.also_in.is_none()
+            && self.readings.is_empty()
             && !["action.name", "action.target", "context.adapter"].iter().any(|it| self.lacks(it))
     }
 
@@ -98,7 +123,15 @@ impl Recorded {
 
     /// In its own environment, and in the second if there was one.
     pub(super) fn facts(&self) -> (Facts<'_>, Option<Facts<'_>>) {
-        let Inputs { also_in, blast_radius, budget, history, mandate_present } = &self.derived;
+        let Inputs {
+            also_in,
+            blast_radius,
+            budget,
+            from_adapter,
+            history,
+            mandate_present,
+            unseen,
+        } = &self.derived;
         let facts = |environment, blast_radius: u8| {
             let mut proposal = self.proposal.clone();
             proposal.action.params_redacted.clone_from(&self.params);
@@ -106,17 +139,35 @@ impl Recorded {
             let circumstances = Circumstances {
                 now: self.time.0,
                 caller: &self.caller,
-                budget: budget.as_ref(),
+                budget: *budget,
                 mandates: &[],
                 history: *history,
             };
             let mut facts = Facts::new(proposal, circumstances);
             facts.derived.blast_radius = Percent::capped(blast_radius.into());
             facts.derived.mandate.present = *mandate_present;
+            if *from_adapter {
+                let readings = self.readings.iter().map(|it| it.reading(self.params.as_ref()));
+                facts = facts.built_by_adapter(*unseen, readings.collect());
+            }
+            // The record has each reading's blast radius in the caller's own environment.
+            for (reading, recorded) in facts.readings.iter_mut().zip(&self.readings) {
+                let points = u128::from(recorded.blast_radius) + u128::from(blast_radius);
+                reading.derived.blast_radius =
+                    Percent::capped(points.saturating_sub(self.derived.blast_radius.into()));
+            }
             facts
         };
         let other = also_in.as_ref().map(|second| facts(second.environment, second.blast_radius));
         (facts(self.proposal.context.environment, *blast_radius), other)
+    }
+}
+
+impl RecordedReading {
+    fn reading(&self, first_params: Option<&Value>) -> Reading {
+        let params = if self.own_params { self.params.as_ref() } else { first_params };
+        let action = Action { params_redacted: params.cloned(), ..self.action.clone() };
+        Reading { action, adapter: self.adapter.clone(), unseen: self.unseen }
     }
 }
 

@@ -6,7 +6,9 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
+use kuberein_crds::API_VERSION;
 use kuberein_crds::event::Notice;
+use kuberein_decision::policy::ObjectRef;
 
 use super::observation::{Entry, Reason};
 
@@ -34,7 +36,7 @@ pub struct Ledger {
 }
 
 struct Lines {
-    regarding: Arc<ObjectReference>,
+    regarding: Arc<ObjectRef>,
     by_note: HashMap<String, Line>,
     /// For each level of detail but the last, when its allowance will be full again.
     full_at: [Instant; 2],
@@ -66,7 +68,7 @@ pub struct Write {
 impl Ledger {
     /// False if there is no room to count it.
     pub fn count(&mut self, entry: &Entry<'_>, now: Instant, time: Timestamp) -> bool {
-        let topic = (entry.regarding.uid.clone().unwrap_or_default(), entry.reason);
+        let topic = (entry.regarding.uid.clone(), entry.reason);
         let has_room = self.size < MAX_LINES;
         let lines = self.topics.entry(topic.clone()).or_insert_with(|| Lines {
             regarding: Arc::clone(entry.regarding),
@@ -115,7 +117,7 @@ impl Ledger {
         let lines = self.topics.get(topic)?;
         let Line { name, count, first, last, .. } = lines.by_note.get(note)?;
         let notice = Notice {
-            regarding: (*lines.regarding).clone(),
+            regarding: reference(&lines.regarding),
             is_warning: reason.is_warning(),
             reason: reason.as_str(),
             note: note.clone(),
@@ -180,13 +182,23 @@ impl Lines {
     }
 }
 
+fn reference(ObjectRef { kind, namespace, name, uid }: &ObjectRef) -> ObjectReference {
+    ObjectReference {
+        api_version: Some(if *kind == "ServiceAccount" { "v1" } else { API_VERSION }.to_owned()),
+        kind: Some((*kind).to_owned()),
+        namespace: namespace.clone(),
+        name: Some(name.clone()),
+        uid: Some(uid.clone()),
+        ..ObjectReference::default()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn count(ledger: &mut Ledger, uid: &str, detail: usize, now: Instant) -> bool {
-        let regarding =
-            Arc::new(ObjectReference { uid: Some(uid.to_owned()), ..ObjectReference::default() });
+        let regarding = Arc::new(ObjectRef { uid: uid.to_owned(), ..ObjectRef::default() });
         let notes =
             [format!("action {detail}"), "further actions".to_owned(), "further".to_owned()];
         ledger.count(

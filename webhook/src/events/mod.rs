@@ -8,9 +8,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::ObjectReference;
 use kube::Client;
 use kuberein_crds::event::Reporter;
+use kuberein_decision::policy::ObjectRef;
+use kuberein_decision::{Account, Decided, Observer};
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::registry::Registry;
@@ -20,9 +21,6 @@ use ledger::{Ledger, Write};
 pub use observation::Reason;
 use observation::{Entry, Observation};
 pub use target::without_secrets;
-
-use crate::cluster::Identity;
-use crate::decide::Decided;
 
 const WRITE_INTERVAL: Duration = Duration::from_millis(52);
 const MAX_QUEUED: usize = 1 << 15;
@@ -39,6 +37,16 @@ pub struct Events {
     reporter: Reporter,
     written: Counter,
     dropped: Counter,
+}
+
+impl Observer for Events {
+    fn observe(&self, caller: Option<&Arc<Account>>, decided: &Decided<'_>, _: Duration) {
+        let Some(caller) = caller else { return };
+        if self.sender.try_send(Observation::new(caller, decided)).is_err() {
+            self.dropped.inc();
+        }
+        self.observed.notify_one();
+    }
 }
 
 impl Events {
@@ -63,15 +71,8 @@ impl Events {
         }
     }
 
-    pub fn observe(&self, caller: &Arc<Identity>, decided: &Decided<'_>) {
-        if self.sender.try_send(Observation::new(caller, decided)).is_err() {
-            self.dropped.inc();
-        }
-        self.observed.notify_one();
-    }
-
     /// An Event that is not a verdict's, under the same limit on writes.
-    pub fn tell(&self, regarding: &Arc<ObjectReference>, reason: Reason, note: String) {
+    pub fn tell(&self, regarding: &Arc<ObjectRef>, reason: Reason, note: String) {
         let entry = Entry { regarding, reason, notes: [note.clone(), note.clone(), note] };
         let is_counted = self.ledger.lock().count(&entry, Instant::now(), Timestamp::now());
         self.dropped.inc_by((!is_counted).into());

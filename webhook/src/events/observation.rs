@@ -3,17 +3,15 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::ObjectReference;
 use kuberein_crds::event::{CANDIDATE_LOOSER, CANDIDATE_STRICTER, candidate_label};
+use kuberein_decision::approval::Step;
+use kuberein_decision::policy::{Candidate, EffectivePolicy, ObjectRef};
+use kuberein_decision::{Account, Decided};
 use kuberein_engine::detect::Hiding;
 use kuberein_engine::text::{clip_bytes, listed};
 use kuberein_engine::{Decision, Hit, Kind, Mode, RuleRef};
 
 use super::target::without_secrets;
-use crate::cluster::Identity;
-use crate::decide::Decided;
-use crate::governance::Governance;
-use crate::rollout::Trial;
 
 const MAX_RULES_NAMED: usize = 16;
 const MAX_HITS_TOLD: usize = 64;
@@ -28,19 +26,13 @@ pub enum Reason {
     RuleSkipped,
     CandidateStricter,
     CandidateLooser,
-    // The steps of an Approval.
-    Requested,
-    Escalated,
-    Approved,
-    Denied,
-    Expired,
-    Used,
+    Approval(Step),
 }
 
 /// The little that is copied on the request path; the words are made later.
 pub struct Observation {
-    caller: Arc<Identity>,
-    governance: Arc<Governance>,
+    caller: Arc<Account>,
+    policy: Arc<EffectivePolicy>,
     reason: Reason,
     decision: Decision,
     would_decision: Decision,
@@ -51,14 +43,14 @@ pub struct Observation {
     rule_ids: String,
     /// Hits beyond those that get an Event on their policy.
     pub untold: u64,
-    on_policies: Vec<(Arc<ObjectReference>, Reason, String)>,
-    /// With the stable arm's decision and the candidate's.
-    disagreements: Vec<(Arc<Trial>, Decision, Decision)>,
+    on_policies: Vec<(Arc<ObjectRef>, Reason, String)>,
+    /// With the stable rules' decision and the candidate's.
+    disagreements: Vec<(Arc<Candidate>, Decision, Decision)>,
 }
 
 /// One count for one object.
 pub struct Entry<'a> {
-    pub regarding: &'a Arc<ObjectReference>,
+    pub regarding: &'a Arc<ObjectRef>,
     pub reason: Reason,
     /// From most to least detailed. Under a flood the ledger takes a later one.
     pub notes: [String; 3],
@@ -75,12 +67,7 @@ impl Reason {
             Self::RuleSkipped => "RuleSkipped",
             Self::CandidateStricter => CANDIDATE_STRICTER,
             Self::CandidateLooser => CANDIDATE_LOOSER,
-            Self::Requested => "Requested",
-            Self::Escalated => "Escalated",
-            Self::Approved => "Approved",
-            Self::Denied => "Denied",
-            Self::Expired => "Expired",
-            Self::Used => "Used",
+            Self::Approval(step) => step.as_str(),
         }
     }
 
@@ -100,11 +87,11 @@ impl Reason {
 }
 
 impl Observation {
-    pub fn new(caller: &Arc<Identity>, decided: &Decided<'_>) -> Self {
-        let Decided { evaluation, facts, standing, mode, .. } = decided;
-        let (verdict, action, governance) =
-            (&evaluation.verdict, &facts.proposal().action, &standing.governance);
-        let reason = match Reason::of(verdict.decision, *mode) {
+    pub fn new(caller: &Arc<Account>, decided: &Decided<'_>) -> Self {
+        let (Decided { evaluation, facts, .. }, mode) = (decided, decided.mode());
+        let (verdict, action, policy) =
+            (&evaluation.verdict, &facts.proposal().action, &decided.context().policy);
+        let reason = match Reason::of(verdict.decision, mode) {
             Reason::Allowed if !evaluation.skipped.is_empty() => Reason::RuleSkipped,
             Reason::Allowed => Reason::of(verdict.would_decision, Mode::Shadow),
             decided => decided,
@@ -124,18 +111,18 @@ impl Observation {
             rule_ids.push_str(&format!("; approval {approval}"));
         }
         let on_policy = |origin: RuleRef<'_>, reason| {
-            Some((Arc::clone(governance.holder(origin)?), reason, origin.rule.rule_id.clone()))
+            Some((Arc::clone(policy.policy_of(origin)?), reason, origin.rule.rule_id.clone()))
         };
         let hits = hits
             .iter()
-            .filter_map(|hit| Some((hit.origin?, Reason::of(hit.verdict, hit.mode.min(*mode)))));
+            .filter_map(|hit| Some((hit.origin?, Reason::of(hit.verdict, hit.mode.min(mode)))));
         let mut told: Vec<_> = hits
             .chain(evaluation.skipped.iter().map(|skipped| (skipped.origin, Reason::RuleSkipped)))
             .collect();
         told.sort_by_key(|(origin, _)| origin.layer);
         Self {
             caller: Arc::clone(caller),
-            governance: Arc::clone(governance),
+            policy: Arc::clone(policy),
             reason,
             decision: verdict.decision,
             would_decision: verdict.would_decision,
@@ -146,7 +133,7 @@ impl Observation {
             rule_ids,
             disagreements: (decided.comparisons.iter())
                 .filter(|it| it.stable != it.candidate)
-                .map(|it| (Arc::clone(&it.rival.trial), it.stable, it.candidate))
+                .map(|it| (Arc::clone(&it.with.candidate), it.stable, it.candidate))
                 .collect(),
             untold: told.len().saturating_sub(MAX_HITS_TOLD) as u64,
             on_policies: told
@@ -159,7 +146,7 @@ impl Observation {
 
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         let Self { caller, effective, kind, rule_ids, .. } = self;
-        let hash = self.governance.hash();
+        let hash = self.policy.hash();
         // Quoted and escaped, so that the caller's text can't pass for ours.
         let action = format!("{kind} {}", clip_bytes(&format!("{:?}", self.name), 160));
         let target =
@@ -178,29 +165,30 @@ impl Observation {
             format!("{effective}{would} for further actions; rules {rule_ids}; policy hash {hash}"),
             format!("{effective} for further actions; policy hash {hash}"),
         ];
-        let by = format!("{action} by {}/{}", caller.namespace, caller.service_account);
-        let disagreements = self.disagreements.iter().map(move |(trial, stable, candidate)| {
-            let said = format!(
-                "{} gives {candidate} in place of {stable}",
-                candidate_label(&trial.terms.source.revision)
-            );
-            let further = format!("{said} for further actions");
-            let reason = if candidate > stable {
-                Reason::CandidateStricter
-            } else {
-                Reason::CandidateLooser
-            };
-            Entry {
-                regarding: &trial.policy,
-                reason,
-                notes: [format!("{said} for {by}"), further.clone(), further],
-            }
-        });
+        let by = format!("{action} by {}/{}", caller.namespace, caller.name);
+        let disagreements =
+            self.disagreements.iter().map(move |(rolled_out, stable, candidate)| {
+                let said = format!(
+                    "{} gives {candidate} in place of {stable}",
+                    candidate_label(&rolled_out.revision)
+                );
+                let further = format!("{said} for further actions");
+                let reason = if candidate > stable {
+                    Reason::CandidateStricter
+                } else {
+                    Reason::CandidateLooser
+                };
+                Entry {
+                    regarding: &rolled_out.policy,
+                    reason,
+                    notes: [format!("{said} for {by}"), further.clone(), further],
+                }
+            });
         let on_policies = self.on_policies.iter().map(move |(policy, reason, rule_id)| {
             let verb = if *reason == Reason::RuleSkipped { "was skipped" } else { "fired" };
             // A ClusterPolicy's Events land in `default`, where other tenants may read them.
             let target = if policy.namespace.is_some() { target.as_str() } else { "" };
-            let (namespace, account) = (&caller.namespace, &caller.service_account);
+            let (namespace, account) = (&caller.namespace, &caller.name);
             let notes = [
                 format!("{rule_id} {verb} for {action}{target} by {namespace}/{account}; policy hash {hash}"),
                 format!("{rule_id} {verb} for further actions"),

@@ -9,10 +9,10 @@ use kuberein_crds::Stored;
 use kuberein_crds::approval::{ApprovalSpec, Choice};
 use serde_json::Value;
 
-use super::Problem;
-use super::review::Review;
+use super::body::read_review;
 use crate::cluster::Cluster;
 use crate::limits::Peer;
+use crate::problem::Problem;
 
 /// `POST /v1/admission/policies`.
 pub async fn policy(
@@ -21,9 +21,9 @@ pub async fn policy(
     body: Body,
 ) -> Result<Json<Value>, Problem> {
     let _turn = peer.turn().await?;
-    let review = Review::<Stored>::read(body).await?;
-    let (refusal, warnings) = cluster.admit(&review).await;
-    Ok(review.answer(refusal, warnings))
+    let (review, _) = read_review::<Stored>(body).await?;
+    let (refusal, warnings) = cluster.linter.admit(&review).await;
+    Ok(Json(review.answer(refusal, warnings)))
 }
 
 /// `POST /v1/admission/approvals`: the one check that the guard can't make, having no SHA-256.
@@ -32,7 +32,7 @@ pub async fn approval(
     body: Body,
 ) -> Result<Json<Value>, Problem> {
     let _turn = peer.turn().await?;
-    let review = Review::<Stored>::read(body).await?;
+    let (review, _) = read_review::<Stored>(body).await?;
     let user = review.user_info.username.as_deref().unwrap_or_default();
     let is_own =
         review.object.as_ref().and_then(Stored::spec_as::<ApprovalSpec>).is_some_and(|spec| {
@@ -41,5 +41,5 @@ pub async fn approval(
         });
     let refusal =
         is_own.then(|| "you are attending this agent, so somebody else must approve".to_owned());
-    Ok(review.answer(refusal, Vec::new()))
+    Ok(Json(review.answer(refusal, Vec::new())))
 }

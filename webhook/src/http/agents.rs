@@ -1,17 +1,20 @@
 //! `POST /v1/admission/agents/SECRET`.
 
 use std::sync::Arc;
+use std::time::Instant;
 
+use axum::Json;
 use axum::extract::{Request, State};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use serde_json::Value;
+use kuberein_adapters::admission::{self, AgentReview};
 
-use super::{Problem, Review, conclude};
-use crate::approvals::Use;
-use crate::cluster::{Cluster, Identity};
-use crate::decide::Manner;
-use crate::service::{Backend, Service};
-use crate::ways::{Sender, kubernetes};
+use super::body::read_review;
+use super::caller::{conclude, refusal};
+use crate::auth::account_of;
+use crate::cluster::Cluster;
+use crate::problem::Problem;
+use crate::service::Service;
 
 pub async fn review(State(service): State<Arc<Service>>, request: Request) -> Response {
     conclude(&service, handle(&service, request).await, Problem::into_response)
@@ -19,47 +22,43 @@ pub async fn review(State(service): State<Arc<Service>>, request: Request) -> Re
 
 async fn handle(service: &Service, request: Request) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
-    let cluster = match &service.backend {
-        Backend::Cluster(cluster) if cluster.secrets.admits(head.uri.path()) => cluster,
-        _ => {
-            return Err(Problem::new(
-                axum::http::StatusCode::UNAUTHORIZED,
-                "only the API server may call this",
-            ));
-        }
-    };
-    let review = Review::<Value>::read(body).await?;
-    let refusal = refusal(service, cluster, &review).await.unwrap_or_else(|problem| {
+    let cluster = service.cluster().filter(|cluster| cluster.secrets.admits(head.uri.path()));
+    let cluster = cluster.ok_or_else(|| {
+        Problem::new(StatusCode::UNAUTHORIZED, "only the API server may call this")
+    })?;
+    let (review, bytes) = read_review(body).await?;
+    let refusal = enforce(service, cluster, &review, bytes).await.unwrap_or_else(|problem| {
         service.metrics.refused(problem.status.as_u16());
         Some(problem.as_refusal())
     });
-    Ok(review.answer(refusal, Vec::new()).into_response())
+    Ok(Json(review.answer(refusal, Vec::new())).into_response())
 }
 
-async fn refusal(
+async fn enforce(
     service: &Service,
     cluster: &Cluster,
-    review: &Review<Value>,
+    review: &AgentReview,
+    bytes: usize,
 ) -> Result<Option<String>, Problem> {
+    let (started, policies) = (Instant::now(), &cluster.policies);
     // Nobody else should have been sent here, and a slip in the registration must not lock people out.
-    let Some(caller) =
-        Identity::of_user(review.user_info.clone()).filter(|it| it.namespace != cluster.home())
+    let Some(account) =
+        account_of(&review.user_info).filter(|it| it.namespace != policies.watched.home)
     else {
         return Ok(None);
     };
-    let (action, binding) = kubernetes::translate(review, &caller);
-    let manner = Manner {
-        usage: match review.operation.as_str() {
-            _ if review.dry_run => Use::DryRun,
-            // The API server asks twice about deleting a pod, and the approval is bound to the object's uid.
-            "DELETE" => Use::Unrepeatable,
-            _ => Use::Once,
-        },
-        also_in: Some(cluster.snapshot.load().environment(review.namespace())),
-        binding: Some(binding),
-        ..Manner::default()
+    let parent = match admission::parent_path(review) {
+        Some(path) => cluster.fetch(&path).await,
+        None => None,
     };
-    service
-        .enforce(&action, &Sender { identity: Some(Arc::new(caller)), human_hash: None }, manner)
-        .await
+    let mut action = admission::translate(review, &account, parent);
+    action.adapted.also_in = Some(policies.snapshot.load().environment(review.namespace()));
+    let request = kuberein_decision::Request {
+        account: Some(Arc::new(account)),
+        may_attest: false,
+        actions: vec![action.submit(None, bytes)],
+        is_dry_run: review.dry_run,
+        started,
+    };
+    Ok(service.pipeline.decide(request, refusal).await?)
 }

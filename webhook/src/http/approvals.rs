@@ -8,9 +8,10 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 
-use super::{Problem, bearer, conclude};
+use super::caller::{bearer, conclude};
 use crate::limits::{Peer, Share};
-use crate::service::{Backend, Service};
+use crate::problem::Problem;
+use crate::service::Service;
 
 const MAX_WAIT: Duration = Duration::from_secs(60);
 
@@ -23,7 +24,7 @@ pub async fn poll(
 }
 
 async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {
-    let Backend::Cluster(cluster) = &service.backend else {
+    let Some(cluster) = service.cluster() else {
         return Err(Problem::not_found("with no cluster, no request is opened"));
     };
     let (head, _) = request.into_parts();
@@ -38,7 +39,11 @@ async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Resp
         let _ = tokio::time::timeout(wait, leaving.wait_for(|is_leaving| *is_leaving)).await;
     };
     let name = head.uri.path().rsplit('/').next().unwrap_or_default();
-    Ok(Json(cluster.approvals.poll(&caller, name, enough).await?).into_response())
+    let progress =
+        cluster.approval_store.poll(&cluster.approvals, &caller.account, name, enough).await?;
+    let progress =
+        progress.ok_or_else(|| Problem::not_found("this caller has no such approval"))?;
+    Ok(Json(progress).into_response())
 }
 
 fn wait(query: &str) -> Option<Duration> {

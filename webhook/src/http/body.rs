@@ -5,10 +5,12 @@ use std::time::Duration;
 use axum::body::{Body, HttpBody};
 use axum::http::StatusCode;
 use futures::StreamExt;
+use kuberein_adapters::admission::{MAX_REVIEW_BYTES, Review};
 use kuberein_engine::{MAX_BODY_BYTES, Refusal};
+use serde::de::DeserializeOwned;
 
-use super::Problem;
 use crate::limits::Share;
+use crate::problem::Problem;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// Most clients send a whole body before they read, and would see a broken pipe in place of a refusal.
@@ -23,6 +25,21 @@ pub async fn read(body: Body, limit: usize, share: &mut Share) -> Result<Vec<u8>
         Err(_) if declared > limit as u64 => Err(Refusal::TooLarge.into()),
         result => result.map_err(slow)?,
     }
+}
+
+/// For an adapter, which gives a verdict even on a body that is too large. That is `None` here.
+pub async fn read_if_it_fits(body: Body, share: &mut Share) -> Result<Option<Vec<u8>>, Problem> {
+    match read(body, MAX_BODY_BYTES, share).await {
+        Err(problem) if problem.status == StatusCode::PAYLOAD_TOO_LARGE => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Also returns its size.
+pub async fn read_review<T: DeserializeOwned>(body: Body) -> Result<(Review<T>, usize), Problem> {
+    let body = read(body, MAX_REVIEW_BYTES, &mut Share::default()).await?;
+    let invalid = || Problem::new(StatusCode::BAD_REQUEST, "the body is not an AdmissionReview");
+    Ok((Review::parse(&body).ok_or_else(invalid)?, body.len()))
 }
 
 async fn collect(body: Body, limit: usize, share: &mut Share) -> Result<Vec<u8>, Problem> {

@@ -1,19 +1,17 @@
-//! `POST /v1/hooks/claude-code`. Claude Code goes ahead on any status but 2xx, so every answer is a 200.
+//! `POST /v1/hooks/claude-code`.
 
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use kuberein_engine::MAX_BODY_BYTES;
-use serde_json::json;
+use kuberein_adapters::claude_code;
 
-use super::{Problem, admit, bearer, body, conclude, sender};
-use crate::decide::Manner;
+use super::body;
+use super::caller::{Sender, bearer, conclude};
 use crate::limits::Peer;
+use crate::problem::Problem;
 use crate::service::Service;
-use crate::ways::claude_code;
 
 pub async fn claude_code(
     State(service): State<Arc<Service>>,
@@ -25,18 +23,14 @@ pub async fn claude_code(
 
 async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
-    let (identity, mut share) = admit(service, bearer(&head.headers), peer).await?;
-    let body = body::read(body, MAX_BODY_BYTES, &mut share).await?;
-    let judging = || async move {
-        let action = claude_code::translate(&body)
-            .map_err(|why| Problem::new(StatusCode::BAD_REQUEST, why))?;
-        service.enforce(&action, &sender(identity, &head.headers), Manner::default()).await
-    };
-    // Saying `allow` would skip the user's own prompt.
-    Ok(share.work(judging).await?.map_or_else(|| ().into_response(), deny))
+    let (sender, mut share) = Sender::identify(service, bearer(&head.headers), peer).await?;
+    let body = body::read_if_it_fits(body, &mut share).await?;
+    let bytes = body.as_ref().map_or(0, Vec::len);
+    let enforcing =
+        || sender.enforce(vec![claude_code::translate(body.as_deref())], &head.headers, bytes);
+    Ok(share.work(enforcing).await?.map_or_else(|| ().into_response(), deny))
 }
 
 fn deny(reason: String) -> Response {
-    let output = json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason});
-    Json(json!({"hookSpecificOutput": output})).into_response()
+    Json(claude_code::deny(&reason)).into_response()
 }

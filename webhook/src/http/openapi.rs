@@ -1,11 +1,10 @@
 //! The API's description, from the types that it reads and writes.
 
+use kuberein_decision::Answer;
+use kuberein_decision::approval::Progress;
 use kuberein_engine::Proposal;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
-
-use crate::approvals::Progress;
-use crate::decide::Answer;
 
 const PROBLEMS: [(&str, &str); 6] = [
     ("400", "The body is not JSON, has a duplicate key, or nests more than 64 deep"),

@@ -2,20 +2,19 @@
 
 #![no_main]
 
-use kuberein_webhook::ways::gateway;
+use kuberein_adapters::gateway;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let parts: Vec<_> = input.splitn(5, |byte| *byte == b'\n').collect();
     let [method, host, path, kind, body] = parts[..] else { return };
-    let request = http::Request::get(gateway::PREFIX)
+    let request = http::Request::get("/v1/authz-with-body")
         .header("x-forwarded-proto", "https")
         .header("x-forwarded-method", method)
         .header("x-forwarded-host", host)
         .header("x-forwarded-uri", path)
         .header("content-type", kind);
-    if let Ok(request) = request.body(())
-        && let Ok(translated) = gateway::translate(&request.into_parts().0, body)
-    {
-        assert!(!translated.actions.is_empty(), "nothing would be judged");
+    if let Ok(request) = request.body(()) {
+        let actions = gateway::translate(&request.into_parts().0, Some(body));
+        assert!(!actions.is_empty(), "nothing would be judged");
     }
 });

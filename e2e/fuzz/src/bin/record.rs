@@ -5,7 +5,7 @@
 use kuberein_engine::Stack;
 use kuberein_engine::replay::Comparison;
 use kuberein_fuzz::RULES;
-use kuberein_webhook::record::{Verifier, each_line};
+use kuberein_record::{Verifier, each_line};
 
 libfuzzer_sys::fuzz_target!(|log: &[u8]| {
     let (mut verifier, nothing) = (Verifier::new(Vec::new()), Stack::default());

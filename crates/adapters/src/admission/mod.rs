@@ -1,0 +1,114 @@
+//! An agent's own call to the Kubernetes API.
+
+mod accounts;
+mod binding;
+mod call;
+mod parent;
+mod review;
+
+use kuberein_decision::{Account, Binding};
+use kuberein_engine::{Kind, Reach};
+use serde_json::{Value, json};
+
+pub use call::AgentReview;
+use call::{Call, remove, set, text};
+pub use parent::parent_path;
+pub use review::{MAX_REVIEW_BYTES, Review};
+
+use crate::translation::{Effect, Translation, action};
+
+const ADAPTER: &str = "k8s-admission/1";
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// `fetched` is what the API server has at [`parent_path`], if that could be read.
+pub fn translate(review: &AgentReview, caller: &Account, fetched: Option<Value>) -> Translation {
+    let (verb, resource) = (review.operation.to_ascii_lowercase(), &review.resource.resource);
+    let name = match review.sub_resource.as_str() {
+        "" => format!("k8s.{verb}.{resource}"),
+        part => format!("k8s.{verb}.{resource}/{part}"),
+    };
+    let target = |name: &str| format!("k8s:{}/{resource}/{name}", review.namespace());
+    let call = match Call::parse(review) {
+        Ok(call) => call,
+        Err(why) => {
+            let action = action(Kind::Custom, &name, target(&review.name), Value::Null);
+            return Translation::unreadable(ADAPTER, action, why);
+        }
+    };
+    let object = subject(&call);
+    // Deleting a collection names each object only in the object itself.
+    let own_name = Some(review.name.as_str()).filter(|name| !name.is_empty());
+    let target = target(own_name.or_else(|| text(&object, "/metadata/name")).unwrap_or_default());
+    let (bound, repeat) = binding::binding(&call, &name, &target, object.clone());
+    let parent = parent::parent(review, &object, fetched);
+
+    let deletes = verb == "delete" || review.sub_resource == "eviction";
+    let abridged = (verb == "delete").then(|| abridged(&object));
+    let first = action(Kind::Custom, &name, target.clone(), params(review, object));
+    let mut translation =
+        Translation::new(ADAPTER, first, if deletes { Effect::Deletes } else { Effect::Writes });
+    translation.proposal.context.blast_radius_hints.scope = match resource.as_str() {
+        "namespaces" | "customresourcedefinitions" if deletes => Reach::Account,
+        _ if review.namespace().is_empty() => Reach::MultiResource,
+        _ => Reach::SingleResource,
+    };
+    let group = Some(review.resource.group.as_str()).filter(|it| !it.is_empty()).unwrap_or("core");
+    translation.tag(format!("k8s:group:{group}"));
+    if accounts::acts_as_another(&call, caller) {
+        translation.tag("k8s:other-account");
+    }
+    if let Some(parent) = parent {
+        let name = format!("k8s.{}.{resource}", parent.verb);
+        let action = action(Kind::Custom, &name, target, params(review, parent.object));
+        translation.also_read_as(ADAPTER, action, parent.unseen);
+    }
+    let adapted = &mut translation.adapted;
+    (adapted.binding, adapted.repeat, adapted.abridged_params) =
+        (Binding::Value(bound), repeat, abridged);
+    translation
+}
+
+/// The new object, or the old one for a delete, with what the API server leaves out or keeps apart.
+fn subject(Call { review, object, old_object }: &Call<'_>) -> Value {
+    let mut subject = object.as_ref().or(old_object.as_ref()).cloned().unwrap_or_else(|| json!({}));
+    if review.operation == "DELETE" {
+        set(&mut subject, &["deleteOptions"], parent::delete_options(Some(&review.options)));
+    }
+    if review.sub_resource == "scale" && subject.pointer("/spec/replicas").is_none() {
+        set(&mut subject, &["spec", "replicas"], 0.into());
+    }
+    subject
+}
+
+/// An object as rules see it.
+fn params(review: &AgentReview, mut object: Value) -> Value {
+    remove(&mut object, "/metadata", &["managedFields"]);
+    if review.is_about("", "secrets") {
+        remove(&mut object, "", &["data", "stringData"]);
+        remove(&mut object, "/metadata/annotations", &[LAST_APPLIED]);
+    }
+    // Rules on shell commands read one line, and exec has a list.
+    if let Some(words) =
+        object.get("command").and_then(Value::as_array).filter(|_| review.operation == "CONNECT")
+    {
+        let words: Vec<_> = words.iter().filter_map(Value::as_str).map(shell_word).collect();
+        set(&mut object, &["cmd"], words.join(" ").into());
+    }
+    object
+}
+
+/// What identifies an object that is being deleted. Its content is not the agent's doing.
+fn abridged(object: &Value) -> Value {
+    let part = |pointer| object.pointer(pointer);
+    json!({
+        "apiVersion": part("/apiVersion"),
+        "kind": part("/kind"),
+        "metadata": {"name": part("/metadata/name"), "uid": part("/metadata/uid"), "labels": part("/metadata/labels")},
+        "deleteOptions": part("/deleteOptions"),
+        "…": "the rest of the object is too long to show",
+    })
+}
+
+fn shell_word(word: &str) -> String {
+    if word.contains(char::is_whitespace) { format!("'{word}'") } else { word.to_owned() }
+}

@@ -1,0 +1,148 @@
+//! A file's path on the agent's machine, resolved by its text alone.
+
+/// What is known of that machine. Either may be empty.
+#[derive(Clone, Copy)]
+pub struct Folders<'a> {
+    pub cwd: &'a str,
+    pub home: &'a str,
+}
+
+/// Absolute and with forward slashes: the likeliest spelling first, then any other that could name the same file.
+pub fn resolve(path: &str, Folders { cwd, home }: Folders<'_>) -> Vec<String> {
+    let in_home = path.strip_prefix('~').filter(|it| it.is_empty() || it.starts_with(['/', '\\']));
+    let path = &match in_home {
+        Some(rest) => format!("{}{rest}", if home.is_empty() { "/~" } else { home }),
+        None => path.to_owned(),
+    };
+    let mut spellings = Vec::new();
+    if cwd.starts_with('/') || !is_windows(cwd) && !is_windows(path) {
+        spellings.push(posix(path, cwd));
+    }
+    if is_windows(cwd) || is_windows(path) {
+        let resolved = windows(path, cwd);
+        // Windows ignores case, and rules on paths are written in lower case.
+        spellings.extend([resolved.clone(), resolved.to_lowercase()]);
+    }
+    spellings.dedup();
+    spellings
+}
+
+fn is_windows(path: &str) -> bool {
+    drive(path).is_some_and(|(_, rest)| rest.starts_with(['/', '\\'])) || path.starts_with(r"\\")
+}
+
+fn drive(path: &str) -> Option<(char, &str)> {
+    let mut chars = path.chars();
+    let letter = chars.next().filter(char::is_ascii_alphabetic)?;
+    Some((letter.to_ascii_uppercase(), chars.as_str().strip_prefix(':')?))
+}
+
+fn posix(path: &str, cwd: &str) -> String {
+    let whole = if path.starts_with('/') || cwd.is_empty() {
+        path.to_owned()
+    } else {
+        format!("{cwd}/{path}")
+    };
+    let root = if whole.starts_with('/') { "/" } else { "" };
+    format!("{root}{}", without_dots(whole.split('/')).join("/"))
+}
+
+fn windows(path: &str, cwd: &str) -> String {
+    let [path, cwd] = [path, cwd].map(plain);
+    let (cwd_root, cwd_rest) = root(&cwd).unwrap_or_default();
+    let (root, rest) = match root(&path) {
+        // `C:a` is relative to the working folder, if that is on the same drive.
+        Some((root, rest)) if root == cwd_root && !rest.starts_with('/') => {
+            (root, format!("{cwd_rest}/{rest}"))
+        }
+        Some((root, rest)) => (root, rest.to_owned()),
+        None if path.starts_with('/') => (cwd_root, path.clone()),
+        None => (cwd_root, format!("{cwd_rest}/{path}")),
+    };
+    // Windows drops dots and spaces at the end of a name, and a stream's name after a colon.
+    let names = rest.split('/').map(|name| match name.trim_end_matches(' ') {
+        dots @ ("." | "..") => dots,
+        name => name.split(':').next().unwrap_or_default().trim_end_matches(['.', ' ']),
+    });
+    format!("{root}/{}", without_dots(names).join("/"))
+}
+
+/// With forward slashes, no prefix for long paths, and Git Bash's `/c/` as `c:/`.
+fn plain(path: &str) -> String {
+    let path = path.replace('\\', "/");
+    let path =
+        ["//?/", "//./", "/??/"].iter().find_map(|it| path.strip_prefix(it)).unwrap_or(&path);
+    if let Some((_, share)) = path.split_once('/').filter(|(it, _)| it.eq_ignore_ascii_case("unc"))
+    {
+        return format!("//{share}");
+    }
+    match path.strip_prefix('/').and_then(|rest| rest.split_once('/')) {
+        Some((letter, rest))
+            if letter.len() == 1 && letter.chars().all(|c| c.is_ascii_alphabetic()) =>
+        {
+            format!("{letter}:/{rest}")
+        }
+        _ => path.to_owned(),
+    }
+}
+
+/// `C:` or `//server/share`, and what follows it.
+fn root(path: &str) -> Option<(String, &str)> {
+    if let Some((letter, rest)) = drive(path) {
+        return Some((format!("{letter}:"), rest));
+    }
+    let mut parts = path.strip_prefix("//")?.splitn(3, '/');
+    let root = format!("//{}/{}", parts.next()?, parts.next().unwrap_or_default());
+    Some((root.clone(), path.get(root.len()..).unwrap_or_default()))
+}
+
+fn without_dots<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut kept = Vec::new();
+    for name in names {
+        match name {
+            "" | "." => {}
+            ".." => drop(kept.pop()),
+            name => kept.push(name),
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_windows_path_is_one_target() {
+        let folders = Folders { cwd: r"C:\Users\a\work", home: r"C:\Users\a" };
+        for path in [
+            r"C:\Users\a\.ssh\id_rsa",
+            "c:/Users/a/.ssh/id_rsa",
+            r"..\.ssh\id_rsa",
+            r"C:..\.ssh\id_rsa",
+            r"\Users\a\.ssh\.\id_rsa",
+            r"\\?\C:\Users\a\.ssh\id_rsa",
+            "/c/Users/a/.ssh/id_rsa",
+            r"~\.ssh\id_rsa",
+            r"C:\..\Users\a\.ssh.\id_rsa::$DATA",
+            r"C:\Users\a\.ssh\id_rsa. ",
+        ] {
+            assert_eq!(
+                resolve(path, folders),
+                ["C:/Users/a/.ssh/id_rsa", "c:/users/a/.ssh/id_rsa"],
+                "{path}"
+            );
+        }
+        for path in [r"\\nas\home\..\a", r"\\?\UNC\nas\home\a"] {
+            assert_eq!(resolve(path, folders), ["//nas/home/a"], "{path}");
+        }
+    }
+
+    #[test]
+    fn a_backslash_is_part_of_a_name_on_other_systems() {
+        let folders = Folders { cwd: "/work", home: "/home/a" };
+        assert_eq!(resolve(r"a\..\b", folders), [r"/work/a\..\b"]);
+        assert_eq!(resolve("~/.ssh/id_rsa", folders), ["/home/a/.ssh/id_rsa"]);
+        assert_eq!(resolve("C:/../x", folders), ["/work/x", "C:/x", "c:/x"]);
+    }
+}

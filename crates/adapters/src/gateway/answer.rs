@@ -1,0 +1,57 @@
+//! The token that a gateway passes on, and its answers. Some gateways allow on any 2xx and fail open on
+//! a 5xx, so the answer is 200 or 403.
+
+use http::header::{AUTHORIZATION, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue, Response, StatusCode};
+use serde_json::{Value, json};
+
+use super::mcp::MAX_BATCH;
+
+/// For an agent that needs `Authorization` for the upstream.
+const TOKEN: &str = "x-kuberein-token";
+/// In JSON-RPC's range for errors of a server's own.
+const DENIED: i32 = -32003;
+
+/// `None` if the agent has not used the header, and its token is then the bearer token.
+pub fn own_token(headers: &HeaderMap) -> Option<&str> {
+    let token = headers.get(TOKEN)?.to_str().unwrap_or_default();
+    Some(token.strip_prefix("Bearer ").unwrap_or(token))
+}
+
+/// Envoy removes the headers that are named. Traefik replaces those in its `authResponseHeaders` with the ones here.
+pub fn allow(request: &HeaderMap) -> Response<String> {
+    let own = request.get(TOKEN).map(HeaderValue::as_bytes);
+    let is_upstreams =
+        |value: &&HeaderValue| own.is_some_and(|own| !value.as_bytes().ends_with(own));
+    let mut response = Response::default();
+    let removed = match request.get(AUTHORIZATION).filter(is_upstreams) {
+        Some(kept) => {
+            response.headers_mut().insert(AUTHORIZATION, kept.clone());
+            "x-kuberein-token,x-kuberein-human"
+        }
+        None => "authorization,x-kuberein-token,x-kuberein-human",
+    };
+    response
+        .headers_mut()
+        .insert("x-envoy-auth-headers-to-remove", HeaderValue::from_static(removed));
+    response
+}
+
+/// As a JSON-RPC error, which any other client can read too.
+pub fn deny(request: &[u8], refusal: &str) -> Response<String> {
+    let request: Value = serde_json::from_slice(request).unwrap_or_default();
+    let error = |message: &Value| {
+        let id = message.get("id").filter(|id| id.is_string() || id.is_number());
+        json!({"jsonrpc": "2.0", "id": id, "error": {"code": DENIED, "message": refusal}})
+    };
+    let is_batch =
+        |items: &&Vec<Value>| items.first().is_some_and(|it| it.get("jsonrpc").is_some());
+    let answer = match request.as_array().filter(is_batch) {
+        Some(batch) => batch.iter().take(MAX_BATCH).map(error).collect(),
+        None => error(&request),
+    };
+    let mut response = Response::new(answer.to_string());
+    *response.status_mut() = StatusCode::FORBIDDEN;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}

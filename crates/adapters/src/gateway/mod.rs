@@ -1,0 +1,139 @@
+//! A request that a gateway asks about, in Envoy's ext_authz form or Traefik's forwardAuth one.
+
+mod answer;
+mod body;
+mod head;
+mod mcp;
+
+use http::request::Parts;
+use kuberein_decision::{Binding, Repeat};
+use kuberein_engine::{Action, Kind, Unseen};
+use serde_json::{Map, Value, json};
+
+pub use answer::{allow, deny, own_token};
+use body::Body;
+use head::{Bodies, RequestLine, has_other_than, header};
+
+use crate::translation::{Effect, Translation, action};
+use crate::web::{self, Address};
+
+const MCP_ADAPTER: &str = "mcp-proxy/1";
+const HTTP_ADAPTER: &str = "http-proxy/1";
+const FOR_UPLOADS: &str = "a route for such uploads can use /v1/authz-without-body";
+
+/// The paths that a gateway can call.
+pub fn prefixes() -> [&'static str; 3] {
+    head::PREFIXES.map(|(prefix, _)| prefix)
+}
+
+/// One action for each tool call, and one for whatever else there is; so never none.
+/// `body` is `None` if it was too large to keep.
+pub fn translate(head: &Parts, body: Option<&[u8]>) -> Vec<Translation> {
+    let unreadable = |method: &str, target, why| {
+        let action = action(Kind::Http, method, target, Value::Null);
+        vec![Translation::unreadable(HTTP_ADAPTER, action, why)]
+    };
+    let line = match head::request_line(head) {
+        Ok(line) => line,
+        Err(why) => return unreadable(head.method.as_str(), String::new(), why),
+    };
+    match web::address(&line.url) {
+        Ok(address) => actions(head, &line, &address, body)
+            .unwrap_or_else(|why| unreadable(&line.method, address.target, why)),
+        Err(why) => unreadable(&line.method, web::site(&line.url), why.to_owned()),
+    }
+}
+
+fn actions(
+    head: &Parts,
+    line: &RequestLine,
+    address: &Address,
+    body: Option<&[u8]>,
+) -> Result<Vec<Translation>, String> {
+    head::refuse_disguises(head)?;
+    let Body { content, form, unseen } = read_body(head, line, body)?;
+    let (calls, has_more) = mcp::calls(&content)?;
+    if !calls.is_empty() && line.method != "POST" {
+        return Err("a tool call must be a POST".to_owned());
+    }
+    let mut actions: Vec<_> = calls.into_iter().map(|call| tool_call(call, address)).collect();
+
+    let round = mcp::round(&content);
+    let parts = [("body", Some(content).filter(|it| !it.is_null())), ("form", form)];
+    let params: Map<_, _> =
+        parts.into_iter().filter_map(|(key, part)| Some((key.to_owned(), part?))).collect();
+    let whole = web::http_action(&line.method, address, params);
+    match actions.first_mut().filter(|_| !has_more) {
+        // A server that does not speak MCP takes the calls for a plain request.
+        Some(first) => {
+            if let Some(target) = &address.without_port {
+                first.also_read_as(
+                    HTTP_ADAPTER,
+                    Action { target: target.clone(), ..whole.clone() },
+                    None,
+                );
+            }
+            first.also_read_as(HTTP_ADAPTER, whole, None);
+        }
+        None => {
+            let mut request = web::request(HTTP_ADAPTER, whole, address, unseen);
+            request.adapted.binding = Binding::Part(stable_part);
+            request.adapted.repeat = round.map_or(Repeat::Never, Repeat::Round);
+            match unseen {
+                Some(Unseen::Body) => request.tag("http:unseen-body"),
+                Some(_) => request.tag("http:binary-body"),
+                None => {}
+            }
+            actions.push(request);
+        }
+    }
+    Ok(actions)
+}
+
+fn read_body(head: &Parts, line: &RequestLine, body: Option<&[u8]>) -> Result<Body, String> {
+    if line.bodies == Bodies::Withheld {
+        let may_have_one = !matches!(line.method.as_str(), "GET" | "HEAD");
+        return Ok(Body { unseen: may_have_one.then_some(Unseen::Body), ..Body::default() });
+    }
+    let body = body.ok_or_else(|| format!("the body is larger than 1 MiB; {FOR_UPLOADS}"))?;
+    if has_other_than(head, "x-envoy-auth-partial-body", "false") {
+        return Err(format!("the gateway passed on only part of the body; {FOR_UPLOADS}"));
+    }
+    if has_other_than(head, "content-encoding", "identity") {
+        return Err(format!("the body is compressed; {FOR_UPLOADS}"));
+    }
+    let is_expected = matches!(line.method.as_str(), "POST" | "PUT" | "PATCH");
+    if body.is_empty() && is_expected && line.bodies == Bodies::Unstated {
+        return Err("the body is empty, or the gateway is not set to pass bodies on; one that is can use /v1/authz-with-body".to_owned());
+    }
+    body::read(body, header(head, "content-type")?.unwrap_or_default())
+}
+
+fn tool_call(
+    mcp::Call { name, arguments, round }: mcp::Call<'_>,
+    address: &Address,
+) -> Translation {
+    let action = action(Kind::McpTool, name, address.target.clone(), arguments.into());
+    let mut call = Translation::new(MCP_ADAPTER, action, Effect::Writes);
+    // The query is no part of a tool call, yet an approver must see it.
+    if let Some(query) = &address.query {
+        call.proposal.context.summary = format!("?{query}");
+    }
+    call.adapted.binding = Binding::Part(stable_part);
+    call.adapted.repeat = round.map_or(Repeat::Never, Repeat::Round);
+    if let Some(target) = &address.without_port {
+        call.also_read_at(target);
+    }
+    call
+}
+
+/// The action, without what an MCP client makes afresh each time that it sends a message.
+fn stable_part(action: &Action) -> Value {
+    let mut stable = json!(action);
+    if let Some(body) =
+        stable.pointer_mut("/params_redacted/body").filter(|_| action.kind == Kind::Http)
+    {
+        mcp::remove_volatile(body);
+    }
+    stable
+}

@@ -1,0 +1,125 @@
+//! Changing Approvals: each change is stored once, then recorded and announced.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use kuberein_record::Recorder;
+use serde_json::json;
+
+use super::model::{ApprovalStatus, Phase};
+use super::store::ApprovalStore;
+use super::ticket::{Step, Ticket};
+use crate::caller::Account;
+use crate::error::Error;
+use crate::turns::{Turn, Turns};
+
+const MAX_WAIT_FOR_A_TURN: Duration = Duration::from_secs(5);
+
+pub struct Approvals {
+    pub(super) store: Arc<dyn ApprovalStore>,
+    /// The group that decides for a rule that names no approvers.
+    pub(super) fallback: Option<String>,
+    recorder: Arc<Recorder>,
+    /// By user name. One caller has one call to the store under way, however many requests it sends.
+    turns: Turns,
+}
+
+/// The approvals that one request will use up if it goes ahead.
+#[derive(Default)]
+pub struct Reservation {
+    /// Each with the status that it will get.
+    pub(super) uses: Vec<(Ticket, ApprovalStatus)>,
+    /// Held until they are used, so that the caller's other requests don't count on them too.
+    pub(super) turn: Option<Turn>,
+}
+
+impl Reservation {
+    pub fn is_empty(&self) -> bool {
+        self.uses.is_empty()
+    }
+
+    pub fn release(&mut self) {
+        *self = Self::default();
+    }
+
+    /// Keeps the turn, for a request that is about to be decided again.
+    pub fn clear(&mut self) {
+        self.uses.clear();
+    }
+
+    pub(super) fn has(&self, ticket: &Ticket) -> bool {
+        self.uses.iter().any(|(reserved, _)| reserved.uid == ticket.uid)
+    }
+}
+
+impl Approvals {
+    pub fn new(
+        store: Arc<dyn ApprovalStore>,
+        fallback: Option<String>,
+        recorder: Arc<Recorder>,
+    ) -> Self {
+        Self { store, fallback, recorder, turns: Turns::default() }
+    }
+
+    pub async fn turn(&self, account: &Account) -> Result<Turn, Error> {
+        let turn = tokio::time::timeout(MAX_WAIT_FOR_A_TURN, self.turns.take(&account.user_name));
+        turn.await.map_err(|_| {
+            Error::TooMany("this caller is asking about too many approvals at once".to_owned())
+        })
+    }
+
+    /// Gives a ticket a new status. Of several replicas that try it, one succeeds; the rest get `None`.
+    pub async fn advance(
+        &self,
+        ticket: &Ticket,
+        status: ApprovalStatus,
+    ) -> Result<Option<Ticket>, Error> {
+        let updated = self.store.update(ticket, status).await?;
+        Ok(updated.inspect(|ticket| self.announce(Step::to(ticket.status.phase), ticket)))
+    }
+
+    pub(super) async fn open(&self, ticket: Ticket) -> Result<Option<Ticket>, Error> {
+        Ok(self.store.create(ticket).await?.inspect(|it| self.announce(Step::Requested, it)))
+    }
+
+    /// Uses up all that is reserved, or none of it. False if another replica has changed one first.
+    pub(crate) async fn spend(&self, reservation: &mut Reservation) -> Result<bool, Error> {
+        let mut spent = Vec::new();
+        for (ticket, status) in std::mem::take(&mut reservation.uses) {
+            match self.store.update(&ticket, status).await {
+                Ok(Some(used)) => spent.push((used, ticket.status)),
+                failed => {
+                    self.give_back(spent).await;
+                    return failed.map(|_| false);
+                }
+            }
+        }
+        for (used, _) in spent.iter().filter(|(_, before)| before.phase != Phase::Used) {
+            self.announce(Step::Used, used);
+        }
+        Ok(true)
+    }
+
+    async fn give_back(&self, spent: Vec<(Ticket, ApprovalStatus)>) {
+        for (used, before) in spent {
+            // If it can't be given back it stays used, and people must hear of that.
+            if !matches!(self.store.update(&used, before).await, Ok(Some(_))) {
+                self.announce(Step::Used, &used);
+            }
+        }
+    }
+
+    fn announce(&self, step: Step, ticket: &Ticket) {
+        let Ticket { namespace, name, request, decisions, status, .. } = ticket;
+        let entry = json!({
+            "approval_id": name,
+            "step": step.as_str(),
+            "caller": {"namespace": namespace, "service_account": request.service_account},
+            "digest": request.digest,
+            "decisions": decisions,
+            "until": status.until,
+        });
+        self.recorder.note("approval", entry);
+        self.store.announce(step, ticket);
+    }
+}

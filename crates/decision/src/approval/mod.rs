@@ -1,0 +1,22 @@
+//! Approvals: opening requests, and letting exactly the approved action through.
+//!
+//! [`Approvals`] has the logic and an [`ApprovalStore`] keeps the [`Ticket`]s. An approval is first
+//! found and reserved, and is spent only when nothing else stands in the request's way.
+
+mod approvals;
+mod digest;
+mod model;
+mod need;
+mod progress;
+mod seek;
+mod shown;
+mod store;
+mod ticket;
+
+pub use approvals::Approvals;
+pub(crate) use approvals::Reservation;
+pub use model::{ApprovalRequest, ApprovalStatus, Ask, Choice, Phase, Ruling, Shown};
+pub use progress::Progress;
+pub(crate) use seek::{Outcome, Wanted};
+pub use store::ApprovalStore;
+pub use ticket::{Step, Ticket, after};

@@ -1,0 +1,87 @@
+//! Whose yes the live rules demand before an action may go ahead.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use kuberein_engine::{Approval, Asking, Evaluation};
+
+use super::model::{ApprovalRequest, Ask};
+use super::ticket::after;
+
+pub struct Need {
+    /// One for each distinct set of approvers in each layer.
+    pub asks: Vec<Ask>,
+    pub expires_at: Timestamp,
+}
+
+impl Need {
+    /// `fallback` decides for a rule that names nobody.
+    pub fn new(evaluation: &Evaluation<'_>, fallback: Option<&String>, now: Timestamp) -> Self {
+        let (mut asks, mut timeout) = (Vec::new(), Duration::MAX);
+        for layer in evaluation.asking.chunk_by(|one, other| one.layer == other.layer) {
+            // The most severe rule comes first. It sets the layer's timeout, window and escalation.
+            let leading = layer.first().and_then(terms);
+            let own_timeout = leading.and_then(|it| it.timeout.as_ref()).map(|it| it.length);
+            timeout = timeout.min(own_timeout.unwrap_or(Approval::DEFAULT_TIMEOUT));
+            let mut sets = BTreeSet::new();
+            for asking in layer {
+                let mut ask = ask(asking, leading, fallback, now);
+                if sets.insert(BTreeSet::from_iter(ask.approvers.clone())) {
+                    if sets.len() > 1 {
+                        ask.name = format!("{}-{}", ask.name, sets.len());
+                    }
+                    asks.push(ask);
+                }
+            }
+        }
+        Self { asks, expires_at: after(now, timeout) }
+    }
+
+    pub fn approvers(&self) -> Vec<String> {
+        let names: BTreeSet<_> = self.asks.iter().flat_map(|ask| &ask.approvers).collect();
+        names.into_iter().cloned().collect()
+    }
+
+    /// Whether `request` has, for each ask, one of the same layer that nobody else could decide.
+    pub fn is_met_by(&self, request: &ApprovalRequest) -> bool {
+        let within = |then: &[String], now: &[String]| then.iter().all(|name| now.contains(name));
+        self.asks.iter().all(|now| {
+            request.asks.iter().any(|then| {
+                then.layer() == now.layer()
+                    && within(&then.approvers, &now.approvers)
+                    && within(&then.escalate_to, &now.escalate_to)
+            })
+        })
+    }
+
+    pub fn window_max(&self) -> Duration {
+        let seconds = self.asks.iter().map(|ask| ask.window_max_seconds).min();
+        Duration::from_secs(seconds.unwrap_or(0).unsigned_abs())
+    }
+}
+
+fn terms<'a>(asking: &Asking<'a>) -> Option<&'a Approval> {
+    asking.rule?.rule.approval.as_ref()
+}
+
+fn ask(
+    asking: &Asking<'_>,
+    leading: Option<&Approval>,
+    fallback: Option<&String>,
+    now: Timestamp,
+) -> Ask {
+    let own = terms(asking);
+    let named = own.map(|it| it.approvers.clone()).filter(|named| !named.is_empty());
+    let window_max = leading.and_then(|it| it.window_max.as_ref()).map(|it| it.length);
+    // Only a rule's own `escalate_to` may stand in for its approvers, and no sooner than it says.
+    let wait = |terms: Option<&Approval>| Some(terms?.escalate_after.as_ref()?.length);
+    let wait = wait(leading).zip(wait(own)).map(|(leading, own)| leading.max(own));
+    Ask {
+        name: asking.layer.as_str().to_owned(),
+        approvers: named.unwrap_or_else(|| fallback.into_iter().cloned().collect()),
+        escalate_to: wait.and_then(|_| own?.escalate_to.clone()).unwrap_or_default(),
+        escalate_at: wait.map(|wait| after(now, wait)),
+        window_max_seconds: window_max.unwrap_or(Approval::DEFAULT_WINDOW_MAX).as_secs() as i64,
+    }
+}

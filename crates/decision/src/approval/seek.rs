@@ -1,0 +1,259 @@
+//! What becomes of an action that needs approval: it meets a denial, finds a yes, joins a request or opens one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use kuberein_engine::Evaluation;
+use kuberein_engine::json::sha256_hex;
+use serde_json::json;
+
+use super::approvals::{Approvals, Reservation};
+use super::digest::{asking_readings, bound_action, digest};
+use super::model::{ApprovalRequest, ApprovalStatus, Phase, Shown};
+use super::need::Need;
+use super::progress::Progress;
+use super::shown::{self, MAX_SHOWN_BYTES};
+use super::ticket::{Ticket, after};
+use crate::caller::Account;
+use crate::case::Case;
+use crate::error::Error;
+use crate::request::Binding;
+
+const MAX_CONFLICTS: usize = 8;
+/// A gateway can't see whether the server really asked for input, so rounds are few and soon over.
+const MAX_ROUNDS: usize = 4;
+const ROUNDS_LAST: Duration = Duration::from_secs(10 * 60);
+const NOBODY: &str = "No request was opened, because the rule names no approvers and the webhook has no --fallback-approvers (the chart's approvals.fallbackGroup).";
+const DRY_RUN: &str = "A dry run opens no request.";
+const HOPELESS: &str = "No request was opened, because another action of the batch is refused.";
+const TWICE: &str = "The approval is for one use, and the batch has this call twice. Send it once.";
+
+/// An action that needs approval.
+#[derive(Clone, Copy)]
+pub struct Wanted<'a> {
+    pub account: &'a Account,
+    pub case: &'a Case<'a>,
+    pub evaluation: &'a Evaluation<'a>,
+    /// Another action of the request is refused whatever anyone says.
+    pub is_hopeless: bool,
+}
+
+pub enum Outcome {
+    Granted { progress: Progress, is_retry: bool },
+    Denied(Progress),
+    Waiting(Progress),
+    TooLong(String),
+}
+
+impl Approvals {
+    /// An approval for a single use is only added to `reservation`.
+    pub(crate) async fn seek(
+        &self,
+        wanted: Wanted<'_>,
+        reservation: &mut Reservation,
+    ) -> Result<Outcome, Error> {
+        let Wanted { account, case, evaluation, .. } = wanted;
+        let need = Need::new(evaluation, self.fallback.as_ref(), Timestamp::now());
+        if need.asks.iter().any(|ask| ask.approvers.is_empty()) {
+            return Ok(Outcome::Waiting(Progress::not_opened(&need, NOBODY)));
+        }
+        let action = bound_action(case, evaluation);
+        let digest_for = |uid: &str| digest(&account.user_name, uid, case, &action);
+        // An account that is made again, as by a restore, has a new uid. Its denials must still hold.
+        let denied = self.store.denied_accounts(&account.namespace);
+        for uid in denied.iter().filter(|uid| **uid != account.uid) {
+            let earlier = self.store.find(&account.namespace, &digest_for(uid));
+            if let Some(outcome) = denial(&earlier, Timestamp::now()) {
+                return Ok(outcome);
+            }
+        }
+
+        let digest = digest_for(&account.uid);
+        if reservation.turn.is_none() {
+            reservation.turn = Some(self.turn(account).await?);
+        }
+        let search =
+            Search { approvals: self, wanted, need, digest, guard: self.store.guard().await };
+        for _ in 0..MAX_CONFLICTS {
+            if let Some(outcome) = search.run(reservation).await? {
+                reservation.turn.take_if(|_| reservation.uses.is_empty());
+                return Ok(outcome);
+            }
+        }
+        Err(Error::unavailable("the request for approval kept changing"))
+    }
+}
+
+fn denial(tickets: &[Ticket], now: Timestamp) -> Option<Outcome> {
+    let holds = |it: &&Ticket| it.status.phase == Phase::Denied && now < it.status.until;
+    tickets.iter().find(holds).map(|denied| Outcome::Denied(Progress::of(denied, None)))
+}
+
+struct Search<'a> {
+    approvals: &'a Approvals,
+    wanted: Wanted<'a>,
+    need: Need,
+    digest: String,
+    guard: Option<String>,
+}
+
+impl Search<'_> {
+    /// `None` if another replica got in between.
+    async fn run(&self, reservation: &mut Reservation) -> Result<Option<Outcome>, Error> {
+        let Some(tickets) = self.current_tickets().await? else { return Ok(None) };
+        let now = Timestamp::now();
+        if let Some(denied) = denial(&tickets, now) {
+            return Ok(Some(denied));
+        }
+        let fitting = || {
+            let guarded = tickets.iter().filter(|it| it.request.guard == self.guard);
+            guarded.filter(|it| self.need.is_met_by(&it.request))
+        };
+        // A retry comes before a fresh yes, which it would otherwise use up for nothing.
+        let mut usable: Vec<_> = fitting().filter(|_| self.guard.is_some()).collect();
+        usable.sort_by_key(|it| (reservation.has(it), it.status.phase != Phase::Used));
+        if let Some(granted) = usable.iter().find_map(|it| self.grant(it, reservation, now)) {
+            return Ok(Some(granted));
+        }
+        match fitting().find(|it| it.status.phase == Phase::Pending && now < it.status.until) {
+            Some(pending) => Ok(Some(Outcome::Waiting(self.progress(pending)))),
+            None => self.open(&tickets, now).await,
+        }
+    }
+
+    /// The requests for this action, each with the status that it is due.
+    async fn current_tickets(&self) -> Result<Option<Vec<Ticket>>, Error> {
+        let store = &self.approvals.store;
+        let mut tickets = store.find(&self.wanted.account.namespace, &self.digest);
+        for ticket in &mut tickets {
+            // It may have been decided a moment ago.
+            if ticket.status.phase == Phase::Pending {
+                let Some(current) = store.refresh(ticket).await? else { return Ok(None) };
+                *ticket = current;
+            }
+            let due = ticket.due(self.guard.as_deref(), Timestamp::now());
+            if due != ticket.status {
+                let Some(current) = self.approvals.advance(ticket, due).await? else {
+                    return Ok(None);
+                };
+                *ticket = current;
+            }
+        }
+        Ok(Some(tickets))
+    }
+
+    /// `None` if this ticket does not let the action through.
+    fn grant(
+        &self,
+        ticket: &Ticket,
+        reservation: &mut Reservation,
+        now: Timestamp,
+    ) -> Option<Outcome> {
+        let (case, status) = (self.wanted.case, &ticket.status);
+        let granted =
+            |ticket, is_retry| Outcome::Granted { progress: self.progress(ticket), is_retry };
+        let is_retry = status.used_by.is_some() && status.used_by == case.retry_key();
+        let mut next = match status.phase {
+            Phase::Used if is_retry && now < status.until => return Some(granted(ticket, true)),
+            Phase::Used if self.is_next_round(status, now) => status.clone(),
+            Phase::Approved if now >= status.until => return None,
+            Phase::Approved if ticket.window().is_some() => {
+                let is_open = now < after(status.since, self.need.window_max());
+                return is_open.then(|| granted(ticket, false));
+            }
+            Phase::Approved if case.shared.is_dry_run => return Some(granted(ticket, false)),
+            Phase::Approved => ticket.used(case.retry_key(), now),
+            _ => return None,
+        };
+        if reservation.has(ticket) {
+            let message = Some(TWICE.to_owned());
+            return Some(Outcome::Waiting(Progress { message, ..self.progress(ticket) }));
+        }
+        next.rounds.extend(case.round().map(str::to_owned));
+        reservation.uses.push((ticket.clone(), next.clone()));
+        Some(granted(&Ticket { status: next, ..ticket.clone() }, false))
+    }
+
+    fn is_next_round(&self, used: &ApprovalStatus, now: Timestamp) -> bool {
+        self.wanted.case.round().is_some_and(|round| !used.rounds.iter().any(|it| it == round))
+            && used.rounds.len() < MAX_ROUNDS
+            && now < after(used.since, ROUNDS_LAST.min(self.need.window_max()))
+    }
+
+    fn progress(&self, ticket: &Ticket) -> Progress {
+        Progress::of(ticket, self.guard.as_deref())
+    }
+
+    async fn open(&self, earlier: &[Ticket], now: Timestamp) -> Result<Option<Outcome>, Error> {
+        let Some(action) = self.shown() else {
+            let limit = MAX_SHOWN_BYTES >> 10;
+            return Ok(Some(Outcome::TooLong(format!(
+                "This action needs approval, and is too long to show whole: the limit is {limit} KiB."
+            ))));
+        };
+        let Wanted { account, case, is_hopeless, .. } = self.wanted;
+        if let Some(why) =
+            case.shared.is_dry_run.then_some(DRY_RUN).or(is_hopeless.then_some(HOPELESS))
+        {
+            return Ok(Some(Outcome::Waiting(Progress::not_opened(&self.need, why))));
+        }
+        let ticket = Ticket {
+            namespace: account.namespace.clone(),
+            name: self.name(earlier, now),
+            uid: String::new(),
+            version: String::new(),
+            request: self.request(action),
+            decisions: BTreeMap::new(),
+            status: ApprovalStatus {
+                since: now,
+                until: self.need.expires_at,
+                ..Default::default()
+            },
+        };
+        let opened = self.approvals.open(ticket).await?;
+        Ok(opened.map(|opened| Outcome::Waiting(self.progress(&opened))))
+    }
+
+    /// Replicas that race to open the same request come to the same name, so only one is created.
+    fn name(&self, earlier: &[Ticket], now: Timestamp) -> String {
+        let earlier: BTreeSet<&str> = earlier.iter().map(|ticket| &*ticket.uid).collect();
+        let minute = earlier.is_empty().then(|| now.as_second() / 60);
+        let unique = sha256_hex(&json!([self.digest, earlier, minute]).to_string());
+        let account: String = self.wanted.account.name.chars().take(40).collect();
+        format!("{}-{}", account.trim_end_matches(['.', '-']), unique.get(..10).unwrap_or_default())
+    }
+
+    /// `None` if the action is too long.
+    fn shown(&self) -> Option<Shown> {
+        let Wanted { case, evaluation, .. } = self.wanted;
+        // A rule on the whole HTTP request asks about more than the one tool call in it.
+        let is_bound = matches!(case.binding(), Binding::Part(_));
+        let wider =
+            asking_readings(case, evaluation).find(|it| !it.shares_params_with(&case.facts));
+        let action = &wider.filter(|_| is_bound).unwrap_or(&case.facts).proposal().action;
+        shown::action(action, evaluation.verdict.masked_params.as_ref().or(action.params()))
+            .or_else(|| shown::action(action, Some(case.abridged_params()?)))
+    }
+
+    fn request(&self, action: Shown) -> ApprovalRequest {
+        let Wanted { account, case, evaluation, .. } = self.wanted;
+        let (proposal, [own, other]) = (case.facts.proposal(), case.environments());
+        let context = &proposal.context;
+        ApprovalRequest {
+            service_account: account.name.clone(),
+            service_account_uid: account.uid.clone(),
+            human_hash: proposal.principal.human_hash.as_deref().map(shown::prose),
+            digest: self.digest.clone(),
+            guard: self.guard.clone(),
+            environment: own.max(other),
+            action,
+            intent: context.intent.as_deref().map(shown::prose),
+            summary: Some(shown::prose(&context.summary)).filter(|summary| !summary.is_empty()),
+            blast_radius: evaluation.verdict.blast_radius.into(),
+            rules: shown::rules(&evaluation.verdict),
+            asks: self.need.asks.clone(),
+            expires_at: self.need.expires_at,
+        }
+    }
+}

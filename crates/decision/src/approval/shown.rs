@@ -1,0 +1,76 @@
+//! An action as its approvers see it: whole, with credentials masked and nothing invisible.
+
+use std::borrow::Cow;
+
+use kuberein_engine::detect::Hiding;
+use kuberein_engine::text::{clip, is_unprintable, printable};
+use kuberein_engine::{Action, Decision, Mode, Verdict};
+use serde_json::{Value, json};
+
+use super::model::Shown;
+
+pub const MAX_SHOWN_BYTES: usize = 512 << 10;
+const MAX_RULES_SHOWN: usize = 32;
+const MAX_PROSE_CHARS: usize = 4000;
+
+/// `None` if it is too long to show whole.
+pub fn action(action: &Action, params: Option<&Value>) -> Option<Shown> {
+    let action = Shown {
+        kind: action.kind,
+        name: shown(&action.name),
+        target: shown(&action.target),
+        method: action.method.as_deref().map(shown),
+        params: params.map(|params| visible(&Hiding::OwnCharacters.params(params).to_string())),
+    };
+    let parts =
+        [&action.name, &action.target].into_iter().chain(&action.method).chain(&action.params);
+    (parts.map(String::len).sum::<usize>() <= MAX_SHOWN_BYTES).then_some(action)
+}
+
+/// The agent's own words. They decide nothing, so they may be cut.
+pub fn prose(text: &str) -> String {
+    clip(&shown(&Hiding::Whole.text(text)), MAX_PROSE_CHARS).into_owned()
+}
+
+/// The rules that ask, each with its message.
+pub fn rules(verdict: &Verdict<'_>) -> Vec<String> {
+    let mut asking: Vec<_> = (verdict.hits.iter())
+        .filter(|hit| (hit.mode, hit.verdict) == (Mode::Enforce, Decision::RequireApproval))
+        .collect();
+    asking.sort_by_key(|hit| hit.origin.map(|origin| origin.layer));
+    (asking.iter().take(MAX_RULES_SHOWN))
+        .map(|hit| format!("{}: {}", hit.rule_id, clip(&printable(hit.message.trim()), 500)))
+        .collect()
+}
+
+/// As it would stand inside a JSON string, so that a newline and a written `\n` look different.
+fn shown(text: &str) -> String {
+    let masked: Cow<'_, str> = Hiding::OwnCharacters.text(text);
+    let quoted = json!(masked).to_string();
+    visible(quoted.get(1..quoted.len() - 1).unwrap_or_default())
+}
+
+/// JSON with the same meaning, in which every character can be seen.
+fn visible(json: &str) -> String {
+    let mut visible = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_unprintable(c)
+            || c.is_whitespace() && c != ' '
+            || matches!(c, '\u{fe0e}' | '\u{fe0f}')
+        {
+            visible.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            visible.push(c);
+        }
+    }
+    visible
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn nothing_can_hide_in_what_is_shown() {
+        let text = "é\n\\n\u{1b}[2J\u{202e}\u{a0}\u{e0041}";
+        assert_eq!(super::shown(text), r"é\n\\n\u001b[2J\u202e\u00a0\udb40\udc41");
+    }
+}

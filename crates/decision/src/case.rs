@@ -1,0 +1,145 @@
+//! One action with everything that the server owns put right, ready for the rules.
+
+use jiff::Timestamp;
+use kuberein_engine::json::sha256_hex;
+use kuberein_engine::{
+    Budget, Builtin, Circumstances, Claimed, Environment, Evaluation, Facts, History, Mode, Stack,
+    Vouched, evaluate_both,
+};
+use serde_json::Value;
+
+use crate::advice;
+use crate::caller::{Account, CallerContext};
+use crate::request::{Adapted, Binding, Repeat, Submission};
+use crate::usage::Charge;
+
+/// What the actions of one request share.
+#[derive(Clone, Copy)]
+pub struct Shared<'a> {
+    pub account: Option<&'a Account>,
+    pub may_attest: bool,
+    pub context: &'a CallerContext,
+    /// Why the caller's rules can't be had. Only shadow mode goes on without them.
+    pub unresolved: Option<&'a str>,
+    pub history: Option<History>,
+    pub mode: Mode,
+    pub is_dry_run: bool,
+    pub now: Timestamp,
+}
+
+pub struct Case<'a> {
+    pub shared: Shared<'a>,
+    pub facts: Facts<'a>,
+    /// The same action in a second environment.
+    pub elsewhere: Option<Facts<'a>>,
+    pub claimed: Claimed,
+    /// `None` unless a Mandate with a budget covers it.
+    pub charge: Option<Charge>,
+    adapted: Option<Box<Adapted>>,
+    bytes: usize,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(Submission { claim, bytes, mut adapted }: Submission, shared: Shared<'a>) -> Self {
+        let Shared { account, may_attest, context, history, mode, now, .. } = shared;
+        let claimed = claim.claimed();
+        let vouched = account.map(|account| Vouched {
+            user_name: &account.user_name,
+            token_jti: account.token_jti.as_deref(),
+            may_attest,
+            environment: context.environment.unwrap_or_default(),
+        });
+        let mut proposal = claim.receive(now, mode, vouched, || uuid::Uuid::new_v4().to_string());
+        let own = context.environment.unwrap_or(proposal.context.environment);
+        proposal.context.environment = own;
+        // A caller can add a stricter environment to its own, and never replace its own.
+        let stricter = claimed.environment.filter(|it| *it > own);
+        let also_in =
+            adapted.as_ref().and_then(|it| it.also_in).or(stricter).filter(|it| *it != own);
+
+        let (caller, mandates) = (&context.caller, &*context.mandates);
+        let circumstances = Circumstances { now, caller, budget: None, mandates, history };
+        let mut facts = Facts::new(proposal, circumstances);
+        if let Some(adapted) = &mut adapted {
+            facts = facts.built_by_adapter(adapted.unseen, std::mem::take(&mut adapted.readings));
+        }
+        let elsewhere = also_in.map(|environment| facts.in_environment(environment));
+        let mut case = Self { shared, facts, elsewhere, claimed, charge: None, adapted, bytes };
+        // The second environment's Mandate comes first, because that is where the action lands.
+        let charge = |it: &Facts<'_>| Charge::of(mandates, it.proposal(), || case.retry_key(), now);
+        case.charge = case.elsewhere.as_ref().and_then(charge).or_else(|| charge(&case.facts));
+        case
+    }
+
+    pub fn set_budget(&mut self, budget: Budget) {
+        for facts in [&mut self.facts].into_iter().chain(&mut self.elsewhere) {
+            facts.set_budget(budget);
+        }
+    }
+
+    /// Each set of rules that will be run, with the facts that it will be run on.
+    pub fn runs(&self) -> impl Iterator<Item = (&Stack, &Facts<'a>)> {
+        let CallerContext { policy, comparisons, .. } = self.shared.context;
+        let policies = [policy].into_iter().chain(comparisons.iter().map(|it| &it.policy));
+        policies.filter(|_| self.unreadable().is_none()).flat_map(|policy| {
+            [&self.facts].into_iter().chain(&self.elsewhere).map(|facts| (&policy.stack, facts))
+        })
+    }
+
+    /// The most steps that deciding it can take.
+    pub fn work(&self) -> u64 {
+        self.runs().map(|(stack, facts)| stack.work(facts, self.bytes)).fold(0, u64::saturating_add)
+    }
+
+    /// Also returns the facts of the environment whose verdict stands.
+    pub fn evaluate<'s>(&'s self, stack: &'s Stack) -> (Evaluation<'s>, &'s Facts<'s>) {
+        let unresolved = self.shared.unresolved.map(|why| (Builtin::Unavailable, why));
+        if let Some((cause, why)) =
+            unresolved.or(self.unreadable().map(|why| (Builtin::Unreadable, why)))
+        {
+            let message = format!("This action can't be judged: {why}.");
+            return (Evaluation::stopped(stack, &self.facts, cause, message), &self.facts);
+        }
+        let (mut evaluation, facts) = evaluate_both(stack, &self.facts, self.elsewhere.as_ref());
+        if let (Some(account), [hit]) = (self.shared.account, &mut *evaluation.verdict.hits)
+            && hit.rule_id == Builtin::Unattended.id()
+        {
+            let named_a_human = self.claimed.human_hash.as_ref().is_some_and(|it| !it.is_empty());
+            let action = &facts.proposal().action;
+            hit.fix =
+                Some(advice::unattended(account, action, named_a_human, self.shared.now).into());
+        }
+        (evaluation, facts)
+    }
+
+    /// The caller's own, and the second or else the same again.
+    pub fn environments(&self) -> [Environment; 2] {
+        [&self.facts, self.elsewhere.as_ref().unwrap_or(&self.facts)]
+            .map(|facts| facts.proposal().context.environment)
+    }
+
+    pub fn unreadable(&self) -> Option<&str> {
+        self.adapted.as_ref()?.unreadable.as_deref()
+    }
+
+    pub fn binding(&self) -> &Binding {
+        self.adapted.as_ref().map_or(&Binding::Action, |it| &it.binding)
+    }
+
+    pub fn abridged_params(&self) -> Option<&Value> {
+        self.adapted.as_ref()?.abridged_params.as_ref()
+    }
+
+    /// What is the same when the sender tries the same call again. `None` if that can't be told.
+    pub fn retry_key(&self) -> Option<String> {
+        match &self.adapted {
+            None => Some(sha256_hex(&self.facts.proposal().id)),
+            Some(adapted) => adapted.repeat.retry_key().map(str::to_owned),
+        }
+    }
+
+    /// Identifies a later round of a call that the server has asked for input.
+    pub fn round(&self) -> Option<&str> {
+        if let Repeat::Round(round) = &self.adapted.as_ref()?.repeat { Some(round) } else { None }
+    }
+}

@@ -1,0 +1,208 @@
+//! A decision, and what its caller is told of it.
+
+use kuberein_engine::text::{clip, listed, printable};
+use kuberein_engine::{Builtin, Decision, Environment, Evaluation, Facts, Mode, Verdict};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::approval::{Outcome, Progress};
+use crate::caller::CallerContext;
+use crate::case::Case;
+use crate::policy::ComparisonPolicy;
+use crate::usage::Charge;
+
+const MAX_TOLD: usize = 5;
+
+pub struct Decided<'a> {
+    pub evaluation: Evaluation<'a>,
+    /// Those of the environment whose verdict stands.
+    pub facts: &'a Facts<'a>,
+    pub approval: Option<Progress>,
+    /// One for each candidate above the caller.
+    pub comparisons: Vec<Comparison<'a>>,
+    pub(crate) case: &'a Case<'a>,
+    /// The same call has been let through by this approval before.
+    pub(crate) is_retry: bool,
+}
+
+/// What a layer's stable rules and its candidate each decided.
+pub struct Comparison<'a> {
+    pub with: &'a ComparisonPolicy,
+    pub stable: Decision,
+    pub candidate: Decision,
+}
+
+/// A verdict, and what to do about it.
+#[derive(Serialize, JsonSchema)]
+pub struct Answer<'a> {
+    pub verdict: &'a Verdict<'a>,
+    /// False when the service runs in shadow mode.
+    pub enforced: bool,
+    /// What the caller must act on: go ahead if it is ALLOW or, with `verdict.masked_params`, REDACT.
+    pub effective_decision: Decision,
+    /// The environment that the verdict was reached in.
+    pub environment: Environment,
+    /// Names the exact policies that decided.
+    pub bundle_digest: &'a str,
+    /// Why the rules in force are not what their owners last wrote. Empty when they are.
+    pub degraded: Vec<&'a str>,
+    /// Null unless an enforced rule asked for approval.
+    pub approval: Option<&'a Progress>,
+}
+
+/// The refusal for an action that got no verdict from the rules.
+pub fn cannot_judge(why: &str) -> String {
+    format!("Kuberein stopped this action, because it could not judge it: {why}.")
+}
+
+impl<'a> Decided<'a> {
+    pub(crate) fn new(case: &'a Case<'a>) -> Self {
+        let context = case.shared.context;
+        let (evaluation, facts) = case.evaluate(&context.policy.stack);
+        let compare = |with: &'a ComparisonPolicy| {
+            let enforced = evaluation.verdict.decision;
+            let other = case.evaluate(&with.policy.stack).0.verdict.decision;
+            let (stable, candidate) =
+                if with.candidate_decides { (other, enforced) } else { (enforced, other) };
+            Comparison { with, stable, candidate }
+        };
+        let comparisons = context.comparisons.iter().map(compare).collect();
+        Self { evaluation, facts, approval: None, comparisons, case, is_retry: false }
+    }
+
+    pub fn context(&self) -> &'a CallerContext {
+        self.case.shared.context
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.case.shared.mode
+    }
+
+    pub fn decision(&self) -> Decision {
+        self.evaluation.verdict.decision
+    }
+
+    pub fn effective_decision(&self) -> Decision {
+        if self.mode() == Mode::Enforce { self.decision() } else { Decision::Allow }
+    }
+
+    /// Whether the verdict lets the action through, enforced or not.
+    pub fn lets_through(&self) -> bool {
+        self.decision() <= Decision::Redact && !self.is_unmaskable()
+    }
+
+    pub fn may_go_ahead(&self) -> bool {
+        self.mode() == Mode::Shadow || self.lets_through()
+    }
+
+    /// Nobody is asked about an action that their yes could not let through.
+    pub(crate) fn needs_approval(&self) -> bool {
+        self.effective_decision() == Decision::RequireApproval && !self.is_unmaskable()
+    }
+
+    /// An adapter can't put masked parameters in place, so REDACT stops the action.
+    fn is_unmaskable(&self) -> bool {
+        let mut hits = self.evaluation.verdict.hits.iter();
+        self.facts.is_from_adapter()
+            && self.decision() != Decision::Block
+            && hits.any(|hit| (hit.verdict, hit.mode) == (Decision::Redact, Mode::Enforce))
+    }
+
+    /// What it costs its Mandate, if that has a budget.
+    pub(crate) fn charge(&self) -> Option<Charge> {
+        let charge = self.case.charge.clone()?;
+        Some(if self.approval.is_some() { charge.approved(self.is_retry) } else { charge })
+    }
+
+    /// Why the action may not go ahead, in one line that a model can act on.
+    pub fn refusal(&self) -> Option<String> {
+        if self.may_go_ahead() {
+            return None;
+        }
+        if let Some(why) = self.case.unreadable() {
+            return Some(printable(&cannot_judge(why)).into_owned());
+        }
+        let verdict = &self.evaluation.verdict;
+        let mut sentences = vec![
+            match verdict.decision {
+                _ if self.is_unmaskable() => {
+                    "Kuberein stopped this action, because it holds data that must not be sent."
+                }
+                Decision::RequireApproval => {
+                    "Kuberein is holding this action for a person's approval."
+                }
+                _ => "Kuberein blocked this action.",
+            }
+            .to_owned(),
+        ];
+        let mut hits: Vec<_> = verdict
+            .hits
+            .iter()
+            .filter(|hit| hit.mode == Mode::Enforce && hit.verdict != Decision::Allow)
+            .collect();
+        hits.sort_by_key(|hit| {
+            (std::cmp::Reverse(hit.verdict), hit.origin.map(|origin| origin.layer))
+        });
+        for hit in hits.iter().take(MAX_TOLD) {
+            let fix = hit
+                .fix
+                .iter()
+                .map(|fix| format!(" Fix: {}", clip(fix.trim(), 1000)))
+                .collect::<String>();
+            sentences.push(format!("{}: {}{fix}", hit.rule_id, clip(hit.message.trim(), 1000)));
+        }
+        if self.is_unmaskable() {
+            let places = verdict
+                .findings
+                .iter()
+                .take(MAX_TOLD)
+                .map(|it| format!("{} at {}", it.category, it.place));
+            sentences.push(format!("Remove it and try again: {}.", listed(places)));
+        }
+        sentences.extend(match &self.approval {
+            Some(Progress { approval_id: Some(id), status: "pending", approvers, message: None, .. }) => Some(format!(
+                "Approval {id} in the namespace {} is waiting for {}. Once it is approved, try exactly the same action again.",
+                self.context().caller.namespace,
+                listed(approvers)
+            )),
+            other => other.as_ref().filter(|_| verdict.decision == Decision::RequireApproval).and_then(|it| it.message.clone()),
+        });
+        Some(printable(&sentences.join(" ")).into_owned())
+    }
+
+    pub(crate) fn take(&mut self, outcome: Outcome) {
+        let verdict = &mut self.evaluation.verdict;
+        let progress = match outcome {
+            Outcome::TooLong(message) => return verdict.block(Builtin::TooLongToShow, message),
+            Outcome::Waiting(progress) => progress,
+            Outcome::Granted { progress, is_retry } => {
+                verdict.approve(progress.approval_id.as_deref().unwrap_or_default());
+                self.is_retry = is_retry;
+                progress
+            }
+            Outcome::Denied(progress) => {
+                let (denied, until) =
+                    (progress.message.as_deref(), progress.expires_at.unwrap_or_default());
+                verdict.block(
+                    Builtin::Denied,
+                    format!("{} That holds until {until:.0}.", denied.unwrap_or_default()),
+                );
+                progress
+            }
+        };
+        verdict.approval_id.clone_from(&progress.approval_id);
+        self.approval = Some(progress);
+    }
+
+    pub fn answer(&self) -> Answer<'_> {
+        Answer {
+            verdict: &self.evaluation.verdict,
+            enforced: self.mode() == Mode::Enforce,
+            effective_decision: self.effective_decision(),
+            environment: self.facts.proposal().context.environment,
+            bundle_digest: &self.context().policy.digest,
+            degraded: self.context().degraded(),
+            approval: self.approval.as_ref(),
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! Deciding an action from start to finish, with no HTTP and no Kubernetes types.
+//!
+//! Start at [`Pipeline::decide`]. It takes a [`Request`], and reaches the outside through small
+//! traits: [`PolicySource`], [`Detectors`], [`Observer`], and the stores in [`approval`] and [`usage`].
+
+mod advice;
+pub mod approval;
+mod caller;
+mod case;
+mod decided;
+mod detectors;
+mod entry;
+mod error;
+mod pipeline;
+pub mod policy;
+mod request;
+mod turns;
+pub mod usage;
+
+pub use caller::{Account, CallerContext, PolicySource};
+pub use decided::{Answer, Comparison, Decided, cannot_judge};
+pub use detectors::{Detectors, run_detectors};
+pub use error::Error;
+pub use pipeline::{Observer, Pipeline, Services};
+pub use request::{Adapted, Binding, Repeat, Request, Submission};

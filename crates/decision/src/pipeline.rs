@@ -1,0 +1,227 @@
+//! The one function through which every action is decided.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use kuberein_engine::{Budget, Decision, Mode};
+use kuberein_record::Recorder;
+use tokio::sync::Semaphore;
+
+use crate::approval::{Approvals, Outcome, Progress, Reservation, Wanted};
+use crate::caller::{Account, CallerContext, PolicySource};
+use crate::case::{Case, Shared};
+use crate::decided::Decided;
+use crate::detectors::{Detectors, run_detectors};
+use crate::entry::entry;
+use crate::error::Error;
+use crate::request::Request;
+use crate::turns::Turns;
+use crate::usage::{Bill, BudgetStore, HistoryStore};
+
+/// Worst-case steps above which a decision leaves the threads that serve requests: some 20 ms.
+const LIGHT_WORK: u64 = 5_000_000;
+const MAX_HEAVY_DECISIONS: usize = 32;
+/// How often a request is decided again because another one changed a budget or an approval first.
+const MAX_ATTEMPTS: usize = 8;
+
+/// Is told of each verdict once it is in the record. Dry runs are left out.
+pub trait Observer: Send + Sync {
+    fn observe(&self, account: Option<&Arc<Account>>, decided: &Decided<'_>, took: Duration);
+}
+
+/// Everything that the pipeline reads from or writes to.
+pub struct Services {
+    pub policies: Arc<dyn PolicySource>,
+    pub detectors: Arc<dyn Detectors>,
+    /// `None` where there is nobody to ask.
+    pub approvals: Option<Arc<Approvals>>,
+    pub budgets: Arc<dyn BudgetStore>,
+    pub histories: Arc<dyn HistoryStore>,
+    pub recorder: Arc<Recorder>,
+    pub observers: Vec<Arc<dyn Observer>>,
+}
+
+pub struct Pipeline {
+    mode: Mode,
+    services: Services,
+    /// By namespace, so that one tenant's costly decisions wait only for each other.
+    heavy_turns: Turns,
+    heavy_decisions: Semaphore,
+}
+
+impl Pipeline {
+    pub fn new(mode: Mode, services: Services) -> Self {
+        let heavy_decisions = Semaphore::new(MAX_HEAVY_DECISIONS);
+        Self { mode, services, heavy_turns: Turns::default(), heavy_decisions }
+    }
+
+    /// Resolves the caller, enriches and evaluates each action, seeks approval, charges and records.
+    /// `respond` is called once all of that is stored.
+    ///
+    /// The future must be run to its end, even if the client has gone. Dropping it could leave an
+    /// approval used or a budget charged with no line in the record.
+    pub async fn decide<R>(
+        &self,
+        request: Request,
+        respond: impl FnOnce(&[Decided<'_>]) -> R,
+    ) -> Result<R, Error> {
+        let Request { account, may_attest, actions, is_dry_run, started } = request;
+        let Services { budgets, histories, recorder, observers, .. } = &self.services;
+        recorder.readiness()?;
+
+        let (context, unresolved) = self.resolve(account.as_deref())?;
+        let (caller, now) = (&context.caller, Timestamp::now());
+        let shared = Shared {
+            account: account.as_deref(),
+            may_attest,
+            context: &context,
+            unresolved: unresolved.as_deref(),
+            history: context.policy.reads_history.then(|| histories.read(caller, now)),
+            mode: self.mode,
+            is_dry_run,
+            now,
+        };
+        let mut cases: Vec<_> = actions.into_iter().map(|it| Case::new(it, shared)).collect();
+        let mut bill = Bill::new(&**budgets, &caller.namespace);
+        self.enrich(&mut cases, &bill).await;
+
+        let mut reservation = Reservation::default();
+        let settling = async {
+            for _ in 0..MAX_ATTEMPTS {
+                reservation.clear();
+                let mut decided = self.evaluate(&cases).await;
+                if decided.iter().any(Decided::needs_approval) {
+                    Box::pin(self.approve(&mut decided, &mut reservation)).await?;
+                }
+                if is_dry_run || !decided.iter().all(Decided::lets_through) {
+                    bill.refund().await;
+                } else if let Some(actual) = self.charge(&decided, &mut bill).await? {
+                    // Others were charged in the meantime, and rules can read what is left.
+                    for (case, budget) in
+                        cases.iter_mut().filter(|it| it.charge.is_some()).zip(actual)
+                    {
+                        case.set_budget(budget);
+                    }
+                    continue;
+                } else if !self.spend(&mut reservation).await? {
+                    continue;
+                }
+                reservation.release();
+
+                for decided in self.record(&decided).await?.filter(|_| !is_dry_run) {
+                    if shared.history.is_some() {
+                        histories.count(caller, decided.decision() == Decision::Block, now);
+                    }
+                    for observer in observers {
+                        observer.observe(account.as_ref(), decided, started.elapsed());
+                    }
+                }
+                return Ok(respond(&decided));
+            }
+            Err(Error::unavailable("the request for approval kept changing"))
+        };
+        let result = settling.await;
+        if result.is_err() {
+            bill.refund().await;
+        }
+        result
+    }
+
+    /// Shadow mode stops nothing, so it goes on without the rules, and returns why it lacks them.
+    fn resolve(&self, account: Option<&Account>) -> Result<(CallerContext, Option<String>), Error> {
+        match (self.services.policies.resolve(account), self.mode) {
+            (Ok(context), _) => Ok((context, None)),
+            (Err(why), Mode::Shadow) => {
+                Ok((CallerContext::unresolved(account, why.clone()), Some(why)))
+            }
+            (Err(why), Mode::Enforce) => Err(Error::Unavailable(why)),
+        }
+    }
+
+    /// Gives each action its budget, and the findings of the operator's detectors.
+    async fn enrich(&self, cases: &mut [Case<'_>], bill: &Bill<'_>) {
+        let expected = bill.expected(cases.iter().filter_map(|case| case.charge.as_ref()));
+        for (case, budget) in cases.iter_mut().filter(|it| it.charge.is_some()).zip(expected) {
+            case.set_budget(budget);
+        }
+        let runs = cases.iter().flat_map(Case::runs);
+        let runs: Vec<_> = runs.filter(|(stack, _)| stack.has_external_checks()).collect();
+        if !runs.is_empty() {
+            Box::pin(run_detectors(&*self.services.detectors, &runs)).await;
+        }
+    }
+
+    /// Costly rules on a large body run on a thread of their own, so that they hold up nobody else.
+    async fn evaluate<'a>(&self, cases: &'a [Case<'a>]) -> Vec<Decided<'a>> {
+        let evaluate = || cases.iter().map(Decided::new).collect();
+        let work = cases.iter().map(Case::work).fold(0, u64::saturating_add);
+        let Some(case) = cases.first().filter(|_| work > LIGHT_WORK) else { return evaluate() };
+        let _turn = self.heavy_turns.take(&case.shared.context.caller.namespace).await;
+        let _permit = self.heavy_decisions.acquire().await;
+        tokio::task::block_in_place(evaluate)
+    }
+
+    /// Finds or opens a request for each action that needs one. No approval is used up yet.
+    async fn approve(
+        &self,
+        decided: &mut [Decided<'_>],
+        reservation: &mut Reservation,
+    ) -> Result<(), Error> {
+        // Nobody is asked about an action that their yes could not let through.
+        let is_hopeless = decided.iter().any(|it| !it.lets_through() && !it.needs_approval());
+        for decided in decided.iter_mut().filter(|it| it.needs_approval()) {
+            let (case, evaluation) = (decided.case, &decided.evaluation);
+            let outcome = match self.services.approvals.as_ref().zip(case.shared.account) {
+                Some((approvals, account)) => {
+                    let wanted = Wanted { account, case, evaluation, is_hopeless };
+                    approvals.seek(wanted, reservation).await?
+                }
+                None => Outcome::Waiting(Progress::with_nobody_to_ask(evaluation)),
+            };
+            decided.take(outcome);
+        }
+        Ok(())
+    }
+
+    /// Charges once for each request. Returns the budgets as they were, if that is not as expected.
+    async fn charge(
+        &self,
+        decided: &[Decided<'_>],
+        bill: &mut Bill<'_>,
+    ) -> Result<Option<Vec<Budget>>, Error> {
+        let charges: Vec<_> = decided.iter().filter_map(Decided::charge).collect();
+        if charges.is_empty() || bill.is_charged() {
+            return Ok(None);
+        }
+        let expected = decided.iter().filter_map(|it| it.facts.circumstances().budget);
+        match Box::pin(bill.charge(charges)).await {
+            Ok(actual) => Ok((!expected.eq(actual.iter().copied())).then_some(actual)),
+            Err(_) if self.mode == Mode::Shadow => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Uses up the approvals. False if another replica has changed one of them first.
+    async fn spend(&self, reservation: &mut Reservation) -> Result<bool, Error> {
+        match self.services.approvals.as_ref().filter(|_| !reservation.is_empty()) {
+            Some(approvals) => Box::pin(approvals.spend(reservation)).await,
+            None => Ok(true),
+        }
+    }
+
+    /// Returns what it has recorded. Of a refused batch that is only the refused actions, because
+    /// a line that says ALLOW means that the action went ahead.
+    async fn record<'d, 'a>(
+        &self,
+        decided: &'d [Decided<'a>],
+    ) -> Result<impl Iterator<Item = &'d Decided<'a>> + use<'d, 'a>, Error> {
+        let recorder = &self.services.recorder;
+        let goes_ahead = decided.iter().all(Decided::may_go_ahead);
+        let recorded = decided.iter().filter(move |it| goes_ahead || !it.may_go_ahead());
+        let entries: Vec<_> =
+            recorded.clone().map(|it| entry(it, recorder.with_params())).collect();
+        recorder.append(&entries).await?;
+        Ok(recorded)
+    }
+}

@@ -1,0 +1,75 @@
+//! What the pipeline is asked to decide.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use kuberein_engine::{Action, Claim, Environment, Reading, Unseen};
+use serde_json::Value;
+
+use crate::caller::Account;
+
+/// One caller's actions. They go ahead together or not at all.
+pub struct Request {
+    /// `None` without a cluster, where the proposal is believed about who is attending.
+    pub account: Option<Arc<Account>>,
+    /// The account may say that a person is attending.
+    pub may_attest: bool,
+    pub actions: Vec<Submission>,
+    /// It is recorded, and nothing is opened, used or charged.
+    pub is_dry_run: bool,
+    pub started: Instant,
+}
+
+/// One action.
+pub struct Submission {
+    pub claim: Claim,
+    /// The size of what it was read from, which bounds the work of deciding it.
+    pub bytes: usize,
+    /// `None` for a caller's own proposal.
+    pub adapted: Option<Box<Adapted>>,
+}
+
+/// What an adapter knows of an action beyond its proposal.
+#[derive(Debug, Default)]
+pub struct Adapted {
+    /// Other ways in which the server behind the adapter could take it.
+    pub readings: Vec<Reading>,
+    pub unseen: Option<Unseen>,
+    /// Why the adapter can't tell what it does, if it can't.
+    pub unreadable: Option<String>,
+    /// The environment of what it acts on, where that is known.
+    pub also_in: Option<Environment>,
+    pub binding: Binding,
+    pub repeat: Repeat,
+    /// What an approver is shown if the parameters are too long to show whole.
+    pub abridged_params: Option<Value>,
+}
+
+/// What an approval is bound to.
+#[derive(Debug, Default)]
+pub enum Binding {
+    /// The whole action.
+    #[default]
+    Action,
+    /// What this makes of the action: all but the parts that differ each time.
+    Part(fn(&Action) -> Value),
+    /// This, whatever the action.
+    Value(Value),
+}
+
+/// Whether an approval that has been used can let the same action through again.
+#[derive(Debug, Default, PartialEq)]
+pub enum Repeat {
+    #[default]
+    Never,
+    /// It can for a short time, if it was used with this key: the sender is trying the same call again.
+    Retry(String),
+    /// It can once for each round: the server asked for input, and this hash is of the answer.
+    Round(String),
+}
+
+impl Repeat {
+    pub(crate) fn retry_key(&self) -> Option<&str> {
+        if let Self::Retry(key) = self { Some(key) } else { None }
+    }
+}

@@ -1,0 +1,207 @@
+//! A bundle to a layer, trusting nothing that can't be verified.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use kuberein_crds::{BundleSpec, OnTrial, Pointer, Revision, Revisions, Scope, Stored};
+use kuberein_decision::policy::{Candidate, LoadedLayer, ObjectRef};
+use kuberein_engine::Layer;
+use kuberein_engine::text::{listed, printable};
+
+use super::snapshot::Resolved;
+
+const MAX_NAMED: usize = 10;
+
+/// What this replica has of one layer.
+#[derive(Default)]
+pub struct LayerState {
+    /// The newest state that was verified.
+    good: Option<Good>,
+    /// What is wrong: with `good` it is `degraded`, and without it the reason for a 503.
+    troubles: Vec<String>,
+    /// For `degraded` alone.
+    unstored: Vec<String>,
+    /// The bundle is ahead of `good`, and a revision may yet arrive.
+    pub is_behind: bool,
+}
+
+struct Good {
+    /// The bundle's sources, and then each of its previous states.
+    states: Vec<Vec<Pointer>>,
+    terms: Option<OnTrial>,
+    revisions: Opened,
+    layer: Arc<LoadedLayer>,
+    candidate: Option<Arc<Candidate>>,
+}
+
+/// By name.
+type Opened = HashMap<String, Arc<Revision>>;
+
+impl LayerState {
+    /// Returns whether the rules have changed.
+    pub async fn update(&mut self, scope: &Scope, bundle: &Stored, revisions: &Revisions) -> bool {
+        let Some(spec) = bundle.spec_as::<BundleSpec>() else {
+            self.troubles = vec![format!("the bundle of {scope} can't be read")];
+            return false;
+        };
+        self.is_behind = false;
+        self.troubles = spec.broken.iter().take(MAX_NAMED).map(|name| label(scope, name)).collect();
+        if spec.is_refused() {
+            self.good = None;
+            self.troubles = vec![format!("{scope} has never compiled: {}", listed(&self.troubles))];
+            return false;
+        }
+        let mut states: Vec<_> = [spec.sources].into_iter().chain(spec.previous).collect();
+        if self.has(&states, spec.candidate.as_ref()) {
+            return false;
+        }
+
+        let mut opened = Opened::new();
+        for pointer in states.iter().flatten() {
+            if !self.open(scope, pointer, revisions, &mut opened).await {
+                return false;
+            }
+        }
+        // A candidate that can't be had must not hold the stable rules back.
+        if let Some(terms) = &spec.candidate {
+            self.open(scope, &terms.source, revisions, &mut opened).await;
+        }
+        opened.retain(|_, revision| revision.scope() == *scope && !revision.source.is_library);
+        let is_own = |pointer: &Pointer| opened.contains_key(&pointer.revision);
+        let terms = spec.candidate.filter(|terms| is_own(&terms.source));
+        if !states.iter().flatten().all(is_own) {
+            self.troubles.push(format!("the bundle of {scope} points to another scope's revision"));
+            if self.good.is_some() {
+                return false;
+            }
+            states.iter_mut().for_each(|state| state.retain(is_own));
+        }
+        if self.has(&states, terms.as_ref()) {
+            return false;
+        }
+        let link = || Good::new(scope, states, terms, opened, self.good.as_ref());
+        self.good = Some(tokio::task::block_in_place(link));
+        true
+    }
+
+    /// For a layer whose policies are in force by their status. Its last rules stay.
+    pub fn note_missing_bundle(&mut self, scope: &Scope) {
+        self.troubles = vec![format!("the bundle of {scope} is missing")];
+    }
+
+    pub fn note_unstored(&mut self, scope: &Scope, names: &[String]) {
+        let note =
+            |name: &String| format!("{} could not be stored; see its status", label(scope, name));
+        self.unstored = names.iter().take(MAX_NAMED).map(note).collect();
+    }
+
+    fn has(&self, states: &[Vec<Pointer>], terms: Option<&OnTrial>) -> bool {
+        self.good.as_ref().is_some_and(|good| good.states == states && good.terms.as_ref() == terms)
+    }
+
+    /// False if the revision can't be had.
+    async fn open(
+        &mut self,
+        scope: &Scope,
+        pointer: &Pointer,
+        revisions: &Revisions,
+        opened: &mut Opened,
+    ) -> bool {
+        let name = &pointer.revision;
+        let known = opened.get(name).or_else(|| self.good.as_ref()?.revisions.get(name));
+        let revision = match known {
+            Some(known) => Ok(Arc::clone(known)),
+            None => revisions.open(name).await.map(Arc::new),
+        };
+        match revision {
+            Ok(revision) => drop(opened.insert(name.clone(), revision)),
+            Err(problem) => {
+                self.troubles
+                    .push(format!("the revision of {} {problem}", label(scope, &pointer.name)));
+                self.is_behind = true;
+            }
+        }
+        opened.contains_key(name)
+    }
+
+    pub fn layer(&self) -> Option<&Arc<LoadedLayer>> {
+        self.good.as_ref().map(|good| &good.layer)
+    }
+
+    pub fn candidate(&self) -> Option<&Arc<Candidate>> {
+        self.good.as_ref()?.candidate.as_ref()
+    }
+
+    pub fn under(&self, above: &Resolved) -> Resolved {
+        let above = above.as_ref().map_err(String::clone)?;
+        let degraded = [&*self.troubles, &*self.unstored].concat();
+        match &self.good {
+            Some(good) => {
+                Ok(above.with(Arc::clone(&good.layer), &degraded, good.candidate.clone()).into())
+            }
+            None if self.troubles.is_empty() => Ok(above.degraded_by(&degraded).into()),
+            None => Err(degraded.join("; ")),
+        }
+    }
+}
+
+impl Good {
+    fn new(
+        scope: &Scope,
+        states: Vec<Vec<Pointer>>,
+        terms: Option<OnTrial>,
+        revisions: Opened,
+        before: Option<&Self>,
+    ) -> Self {
+        let layer = load(scope, &states, &revisions, before.map(|it| &*it.layer));
+        let candidate = terms.as_ref().map(|OnTrial { source, rollout }| {
+            let mut tried = states.clone();
+            let mut has_stable = false;
+            if let Some(sources) = tried.first_mut() {
+                has_stable = sources.iter().any(|it| it.name == source.name);
+                sources.retain(|it| it.name != source.name);
+                sources.push(source.clone());
+            }
+            let same = before.and_then(|it| it.candidate.as_ref()).filter(|it| it.revision == source.revision);
+            Arc::new(Candidate {
+                layer: load(scope, &tried, &revisions, Some(&layer)),
+                policy: reference(scope, source),
+                revision: source.revision.clone(),
+                rollout: *rollout,
+                unenforced: (!has_stable).then(|| {
+                    let policy = label(scope, &source.name);
+                    format!("{policy} has `rollout` and no stable revision, so none of its rules are enforced for this caller")
+                }),
+                outcomes: same.map(|it| Arc::clone(&it.outcomes)).unwrap_or_default(),
+            })
+        });
+        Self { states, terms, revisions, layer, candidate }
+    }
+}
+
+fn load(
+    scope: &Scope,
+    states: &[Vec<Pointer>],
+    revisions: &Opened,
+    replaces: Option<&LoadedLayer>,
+) -> Arc<LoadedLayer> {
+    let named = |it: &Pointer| Some((it.name.clone(), &*revisions.get(&it.revision)?.source));
+    let mut sources = states.iter().map(|state| state.iter().filter_map(named).collect::<Vec<_>>());
+    let (current, previous) = (sources.next().unwrap_or_default(), sources.collect::<Vec<_>>());
+    let (layer, _) = Layer::with_previous(scope.layer(), &current, &previous);
+    let policies = states.iter().flatten().map(|pointer| reference(scope, pointer)).collect();
+    Arc::new(LoadedLayer::new(scope.clone(), layer, policies, replaces))
+}
+
+fn reference(scope: &Scope, pointer: &Pointer) -> Arc<ObjectRef> {
+    Arc::new(ObjectRef {
+        kind: scope.source_kind(),
+        namespace: scope.namespace().map(str::to_owned),
+        name: pointer.name.clone(),
+        uid: pointer.uid.clone(),
+    })
+}
+
+fn label(scope: &Scope, name: &str) -> String {
+    printable(&scope.source_label(name)).into_owned()
+}

@@ -1,0 +1,128 @@
+//! The objects that a replica watches, and which of them have changed.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::Namespace;
+use kube::Client;
+use kuberein_crds::{
+    Change, ClusterPolicy, History, Mandate, Mirror, Policy, PolicyBundle, Revisions, Scope,
+    Stored, Usage, api, timely,
+};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::reports::Reports;
+
+pub struct Watched {
+    client: Client,
+    pub home: String,
+    pub bundles: Mirror,
+    pub revisions: Revisions,
+    pub mandates: Mirror,
+    pub namespaces: Mirror,
+    pub usages: Arc<Mirror>,
+    pub histories: Arc<Mirror>,
+    policies: Mirror,
+    cluster_policies: Mirror,
+    pub(super) reports: Reports,
+    pub(super) dirty: Mutex<Dirty>,
+    pub(super) changed: Notify,
+}
+
+#[derive(Default)]
+pub struct Dirty {
+    pub platform: bool,
+    pub revisions: bool,
+    pub namespaces: BTreeSet<String>,
+}
+
+impl Watched {
+    pub fn new(client: Client, home: String) -> Self {
+        Self {
+            revisions: Revisions::new(&client, &home),
+            client,
+            home,
+            bundles: Mirror::default(),
+            mandates: Mirror::default(),
+            namespaces: Mirror::default(),
+            usages: Arc::default(),
+            histories: Arc::default(),
+            policies: Mirror::without_specs(),
+            cluster_policies: Mirror::without_specs(),
+            reports: Reports::default(),
+            dirty: Mutex::default(),
+            changed: Notify::new(),
+        }
+    }
+
+    /// Each with its kind.
+    pub fn mirrors(&self) -> [(&'static str, &Mirror); 8] {
+        [
+            ("PolicyBundle", &self.bundles),
+            ("PolicyRevision", &self.revisions.mirror),
+            ("Mandate", &self.mandates),
+            ("Namespace", &self.namespaces),
+            ("Usage", &self.usages),
+            ("History", &self.histories),
+            ("Policy", &self.policies),
+            ("ClusterPolicy", &self.cluster_policies),
+        ]
+    }
+
+    /// A namespace's bundle. One that `must_exist` is asked for, because its watch may be behind the policies'.
+    pub(super) async fn bundle(&self, scope: &Scope, must_exist: bool) -> Option<Arc<Stored>> {
+        let (namespace, name) = (scope.namespace()?, scope.bundle_name());
+        match self.bundles.get(namespace, &name) {
+            None if must_exist => {
+                let bundles = api::<PolicyBundle>(&self.client, Some(namespace));
+                timely(bundles.get(&name)).await.ok().map(Arc::new)
+            }
+            known => known,
+        }
+    }
+
+    /// Never returns.
+    pub async fn follow(&self) {
+        let client = &self.client;
+        let bundle_changed = |Change { object, of_spec }: Change<'_>| {
+            let is_platform =
+                object.namespace() == self.home && object.name() == Scope::Platform.bundle_name();
+            if of_spec {
+                self.mark(if is_platform { "" } else { object.namespace() });
+            }
+        };
+        let policy_changed = |mirror: &Mirror, object: &Stored| {
+            let (namespace, name) = (object.namespace(), object.name());
+            if self.reports.update(namespace, name, mirror.get(namespace, name).as_deref()) {
+                self.mark(namespace);
+            }
+        };
+        let Self { policies, cluster_policies, .. } = self;
+        tokio::join!(
+            self.bundles.follow::<PolicyBundle>(client, None, bundle_changed),
+            self.revisions.follow(|_| {
+                self.dirty.lock().revisions = true;
+                self.changed.notify_one();
+            }),
+            self.mandates.follow::<Mandate>(client, None, |it| self.mark(it.object.namespace())),
+            self.namespaces.follow::<Namespace>(client, None, |it| self.mark(it.object.name())),
+            self.usages.follow::<Usage>(client, None, |_| {}),
+            self.histories.follow::<History>(client, None, |_| {}),
+            policies.follow::<Policy>(client, None, |it| policy_changed(policies, it.object)),
+            cluster_policies.follow::<ClusterPolicy>(client, None, |it| policy_changed(
+                cluster_policies,
+                it.object
+            )),
+        );
+    }
+
+    /// With no namespace, it is the platform that has changed.
+    fn mark(&self, namespace: &str) {
+        match namespace {
+            "" => self.dirty.lock().platform = true,
+            _ => drop(self.dirty.lock().namespaces.insert(namespace.to_owned())),
+        }
+        self.changed.notify_one();
+    }
+}

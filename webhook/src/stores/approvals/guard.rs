@@ -1,0 +1,81 @@
+//! Whether the API server is checking who decides: the chart's ValidatingAdmissionPolicy.
+
+use k8s_openapi::api::admissionregistration::v1::{
+    ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding,
+};
+use kube::Client;
+use kube::api::PostParams;
+use kube::core::Request;
+use kuberein_crds::{API_VERSION, Mirror, Stored, timely};
+use kuberein_engine::json::sha256_hex;
+use parking_lot::Mutex;
+use serde_json::json;
+
+const NAME: &str = "kuberein-guard";
+
+pub struct Guard {
+    client: Client,
+    home: String,
+    policies: Mirror,
+    bindings: Mirror,
+    /// The stamp under which the API server was last seen to refuse a forgery.
+    proven: Mutex<Option<String>>,
+}
+
+impl Guard {
+    pub fn new(client: Client, home: String) -> Self {
+        Self {
+            client,
+            home,
+            policies: Mirror::default(),
+            bindings: Mirror::default(),
+            proven: Mutex::default(),
+        }
+    }
+
+    /// Never returns.
+    pub async fn follow(&self, changed: impl Fn()) {
+        tokio::join!(
+            self.policies.follow::<ValidatingAdmissionPolicy>(&self.client, None, |_| changed()),
+            self.bindings
+                .follow::<ValidatingAdmissionPolicyBinding>(&self.client, None, |_| changed()),
+        );
+    }
+
+    pub fn mirrors(&self) -> [(&'static str, &Mirror); 2] {
+        [
+            ("ValidatingAdmissionPolicy", &self.policies),
+            ("ValidatingAdmissionPolicyBinding", &self.bindings),
+        ]
+    }
+
+    /// Names the guard in force. It differs once the guard has been edited, or removed and put back,
+    /// so that a decision forged in between is worth nothing.
+    pub async fn stamp(&self) -> Option<String> {
+        let parts = [self.policies.get("", NAME)?, self.bindings.get("", NAME)?];
+        let stamp =
+            sha256_hex(&json!(parts.each_ref().map(|it| (it.uid(), it.generation()))).to_string());
+        if self.proven.lock().as_ref() != Some(&stamp) {
+            self.refuses_a_forgery().await.then_some(())?;
+            *self.proven.lock() = Some(stamp.clone());
+        }
+        Some(stamp)
+    }
+
+    /// A dry run of what nobody may do: create an Approval that is decided already. A restore may, with a status.
+    async fn refuses_a_forgery(&self) -> bool {
+        let request = json!({
+            "service_account": "", "service_account_uid": "", "digest": "", "environment": "prod", "blast_radius": 0,
+            "action": {"kind": "custom", "name": "", "target": ""}, "rules": [], "asks": [], "expires_at": "",
+        });
+        let forgery = json!({
+            "apiVersion": API_VERSION, "kind": "Approval", "metadata": {"name": "guard-check"},
+            "spec": {"request": request, "decisions": {"platform": {"verdict": "approve", "by": ""}}},
+        });
+        let url = Request::new(format!("/apis/{API_VERSION}/namespaces/{}/approvals", self.home));
+        let dry_run = PostParams { dry_run: true, field_manager: None };
+        let Ok(request) = url.create(&dry_run, forgery.to_string().into()) else { return false };
+        let answer = timely(self.client.request::<Stored>(request)).await;
+        matches!(answer, Err(kube::Error::Api(status)) if status.message.contains(&format!("ValidatingAdmissionPolicy '{NAME}'")))
+    }
+}

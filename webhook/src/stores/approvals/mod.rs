@@ -1,0 +1,11 @@
+//! Approvals as objects of the cluster: storing them, moving them on, and telling people of them.
+
+mod guard;
+mod keeper;
+mod notify;
+mod outbox;
+mod poll;
+mod store;
+
+pub use notify::{Format, Notifier};
+pub use store::StoredApprovals;

@@ -1,0 +1,197 @@
+//! Reading and writing Approvals.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use kube::Client;
+use kuberein_crds::approval::{Approval, ApprovalSpec};
+use kuberein_crds::{Mirror, Stored, status_code, write};
+use kuberein_decision::Error;
+use kuberein_decision::approval::{ApprovalStatus, ApprovalStore, Phase, Step, Ticket};
+use kuberein_decision::policy::ObjectRef;
+use kuberein_engine::text::{clip, listed};
+use tokio::sync::watch;
+
+use super::guard::Guard;
+use super::notify::Notifier;
+use crate::events::{Events, Reason};
+
+const ACCOUNT_LABEL: &str = "kuberein.io/caller";
+const DIGEST_LABEL: &str = "kuberein.io/action";
+const MAX_PENDING_PER_CALLER: usize = 20;
+/// For a namespace, finished ones included. They are all in every replica's memory.
+const MAX_KEPT: usize = 500;
+const MAX_KEPT_BYTES: usize = 32 << 20;
+
+pub struct StoredApprovals {
+    pub(super) client: Client,
+    pub(super) mirror: Mirror,
+    pub(super) guard: Guard,
+    pub(super) notifier: Option<Notifier>,
+    /// Sent to whenever an Approval changes.
+    pub(super) changes: watch::Sender<()>,
+    events: Arc<Events>,
+}
+
+pub fn ticket(stored: &Stored) -> Option<Ticket> {
+    let ApprovalSpec { request, decisions } = stored.spec_as()?;
+    Some(Ticket {
+        namespace: stored.namespace().to_owned(),
+        name: stored.name().to_owned(),
+        uid: stored.uid().to_owned(),
+        version: stored.metadata.resource_version.clone()?,
+        request,
+        decisions,
+        status: stored.status_as()?,
+    })
+}
+
+#[async_trait]
+impl ApprovalStore for StoredApprovals {
+    async fn guard(&self) -> Option<String> {
+        self.guard.stamp().await
+    }
+
+    fn find(&self, namespace: &str, digest: &str) -> Vec<Ticket> {
+        let neighbours = self.mirror.in_namespace(namespace);
+        let labelled = neighbours.iter().filter(|it| it.label(DIGEST_LABEL) == Some(label(digest)));
+        labelled.filter_map(|it| ticket(it)).filter(|it| it.request.digest == digest).collect()
+    }
+
+    fn denied_accounts(&self, namespace: &str) -> BTreeSet<String> {
+        let neighbours = self.mirror.in_namespace(namespace);
+        let denied = neighbours.iter().filter(|it| is_in(it, Phase::Denied));
+        denied.filter_map(|it| it.label(ACCOUNT_LABEL)).map(str::to_owned).collect()
+    }
+
+    async fn refresh(&self, ticket: &Ticket) -> Result<Option<Ticket>, Error> {
+        self.fetch(&ticket.namespace, &ticket.name).await
+    }
+
+    async fn create(&self, ticket: Ticket) -> Result<Option<Ticket>, Error> {
+        self.check_room(&ticket)?;
+        let mut approval = approval(&ticket, ticket.status.clone());
+        let request = &ticket.request;
+        let labels = [
+            (ACCOUNT_LABEL, &*request.service_account_uid),
+            (DIGEST_LABEL, label(&request.digest)),
+        ];
+        approval.metadata.labels =
+            Some(labels.map(|(key, value)| (key.to_owned(), value.to_owned())).into());
+        self.write(&ticket, &approval).await
+    }
+
+    async fn update(
+        &self,
+        ticket: &Ticket,
+        status: ApprovalStatus,
+    ) -> Result<Option<Ticket>, Error> {
+        let Some(stored) = self.mirror.get(&ticket.namespace, &ticket.name) else {
+            return Ok(None);
+        };
+        let mut approval =
+            Approval { metadata: stored.metadata.clone(), ..approval(ticket, status) };
+        approval.metadata.resource_version = Some(ticket.version.clone());
+        self.write(ticket, &approval).await
+    }
+
+    fn announce(&self, step: Step, ticket: &Ticket) {
+        let what = match step {
+            Step::Requested => format!("waits for {}", listed(ticket.approvers())),
+            Step::Escalated => format!("now waits for {}", listed(ticket.approvers())),
+            Step::Approved => format!("was approved by {}", ticket.deciders()),
+            Step::Denied => format!("was denied by {}", ticket.deciders()),
+            Step::Expired => "has expired".to_owned(),
+            Step::Used => "has been let through".to_owned(),
+        };
+        let (account, action) = (&ticket.request.service_account, &ticket.request.action);
+        let note = format!("{} \"{}\" by {account} {what}", action.kind, clip(&action.name, 120));
+        let regarding = ObjectRef {
+            kind: "Approval",
+            namespace: Some(ticket.namespace.clone()),
+            name: ticket.name.clone(),
+            uid: ticket.uid.clone(),
+        };
+        self.events.tell(&Arc::new(regarding), Reason::Approval(step), note);
+        if let Some(notifier) = &self.notifier {
+            notifier.send(step, ticket);
+        }
+    }
+}
+
+impl StoredApprovals {
+    pub fn new(
+        client: Client,
+        home: String,
+        notifier: Option<Notifier>,
+        events: Arc<Events>,
+    ) -> Self {
+        let (guard, changes) = (Guard::new(client.clone(), home), watch::Sender::default());
+        Self { client, mirror: Mirror::default(), guard, notifier, changes, events }
+    }
+
+    /// Each with its kind.
+    pub fn mirrors(&self) -> impl Iterator<Item = (&'static str, &Mirror)> {
+        [("Approval", &self.mirror)].into_iter().chain(self.guard.mirrors())
+    }
+
+    pub(super) async fn fetch(&self, namespace: &str, name: &str) -> Result<Option<Ticket>, Error> {
+        let stored = self.mirror.refresh::<Approval>(&self.client, namespace, name).await;
+        Ok(stored.map_err(unstored)?.and_then(|it| ticket(&it)))
+    }
+
+    /// `None` if somebody else got there first.
+    async fn write(&self, of: &Ticket, approval: &Approval) -> Result<Option<Ticket>, Error> {
+        let written = match write(&self.client, &of.namespace, approval).await {
+            Err(error) if matches!(status_code(&error), Some(404 | 409)) => {
+                return self.fetch(&of.namespace, &of.name).await.map(|_| None);
+            }
+            written => written.map_err(unstored)?,
+        };
+        let ticket = ticket(&written);
+        self.mirror.put(written);
+        self.changes.send_replace(());
+        Ok(ticket)
+    }
+
+    fn check_room(&self, Ticket { namespace, request, .. }: &Ticket) -> Result<(), Error> {
+        let neighbours = self.mirror.in_namespace(namespace);
+        let own = neighbours
+            .iter()
+            .filter(|it| it.label(ACCOUNT_LABEL) == Some(&request.service_account_uid));
+        if own.filter(|it| is_in(it, Phase::Pending)).count() >= MAX_PENDING_PER_CALLER {
+            return Err(Error::TooMany(format!(
+                "this action needs approval, and the caller has {MAX_PENDING_PER_CALLER} requests pending already"
+            )));
+        }
+        let bytes: usize =
+            neighbours.iter().flat_map(|it| &it.spec).map(|spec| spec.get().len()).sum();
+        if neighbours.len() >= MAX_KEPT || bytes >= MAX_KEPT_BYTES {
+            return Err(Error::TooMany(format!(
+                "this action needs approval, and the namespace has reached its limit of {MAX_KEPT} Approvals or {} MiB",
+                MAX_KEPT_BYTES >> 20
+            )));
+        }
+        Ok(())
+    }
+}
+
+fn approval(Ticket { name, request, decisions, .. }: &Ticket, status: ApprovalStatus) -> Approval {
+    let spec = ApprovalSpec { request: request.clone(), decisions: decisions.clone() };
+    Approval { status: Some(status), ..Approval::new(name, spec) }
+}
+
+fn is_in(stored: &Stored, phase: Phase) -> bool {
+    stored.status_as::<ApprovalStatus>().is_some_and(|status| status.phase == phase)
+}
+
+/// As much of a digest as a label can hold.
+fn label(digest: &str) -> &str {
+    digest.get(..32).unwrap_or_default()
+}
+
+fn unstored(error: kube::Error) -> Error {
+    tracing::warn!(%error, "can't read or store an Approval");
+    Error::unavailable("the request for approval could not be read or stored")
+}

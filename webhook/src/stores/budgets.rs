@@ -1,0 +1,169 @@
+//! Charging Mandates: conditional writes, with the charges that arrive during one gathered for the next.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use jiff::{SignedDuration, Timestamp};
+use kube::Client;
+use kuberein_crds::{Mirror, Stored, Usage, UsageSpec, status_code, write};
+use kuberein_decision::Error;
+use kuberein_decision::usage::{BudgetStore, Charge, Receipt, Spent};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+/// How long a batch goes on trying while other replicas keep getting there first.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// More than a write takes, and than the clocks of a replica and the API server differ by.
+const RESTORED_AFTER: SignedDuration = SignedDuration::from_secs(60);
+
+#[derive(Clone)]
+pub struct StoredBudgets {
+    client: Client,
+    usages: Arc<Mirror>,
+    /// By namespace and name. There is an entry while a writer is at work.
+    waiting: Arc<Mutex<HashMap<Key, Vec<Waiting>>>>,
+}
+
+type Key = (String, String);
+type Waiting = (Charge, oneshot::Sender<Receipt>);
+
+#[async_trait]
+impl BudgetStore for StoredBudgets {
+    fn spent(&self, namespace: &str, charge: &Charge) -> Spent {
+        self.usage(namespace, &charge.mandate, &charge.mandate_uid).spec.spent
+    }
+
+    async fn charge(&self, namespace: &str, charge: Charge) -> Result<Receipt, Error> {
+        let (sender, receipt) = oneshot::channel();
+        let key = (namespace.to_owned(), name(&charge.mandate, &charge.mandate_uid));
+        match self.waiting.lock().entry(key) {
+            Entry::Occupied(mut batch) => batch.get_mut().push((charge, sender)),
+            Entry::Vacant(idle) => {
+                tokio::spawn(self.clone().work(idle.key().clone()));
+                idle.insert(vec![(charge, sender)]);
+            }
+        }
+        let unstored =
+            |_| Error::unavailable("the charge to the Mandate's budget could not be stored");
+        receipt.await.map_err(unstored)
+    }
+}
+
+impl StoredBudgets {
+    pub fn new(client: Client, usages: Arc<Mirror>) -> Self {
+        Self { client, usages, waiting: Arc::default() }
+    }
+
+    /// Whether a Usage came from a backup. It then counts for the Mandate of its name, whose uid is new.
+    pub fn is_restored(stored: &Stored, spec: &UsageSpec) -> bool {
+        let made =
+            stored.metadata.creation_timestamp.as_ref().zip(spec.created.or(spec.spent.first_seen));
+        !stored.is_own_work()
+            || made.is_some_and(|(stored, made)| stored.0.duration_since(made) > RESTORED_AFTER)
+    }
+
+    /// Stores a Mandate's Usage with those from a backup added to it. Returns the uids that it has absorbed.
+    pub async fn absorb(&self, mandate: &Stored) -> kube::Result<Vec<String>> {
+        let (namespace, name) = (mandate.namespace(), name(mandate.name(), mandate.uid()));
+        let usage = self.usage(namespace, mandate.name(), mandate.uid());
+        if self.usages.get(namespace, &name).and_then(|it| it.spec_as()).as_ref()
+            != Some(&usage.spec)
+        {
+            self.usages.put(write(&self.client, namespace, &usage).await?);
+        }
+        Ok(usage.spec.absorbed)
+    }
+
+    /// A Mandate's Usage as far as this replica knows, with those from a backup added to it.
+    fn usage(&self, namespace: &str, mandate: &str, uid: &str) -> Usage {
+        let fresh = UsageSpec {
+            mandate: mandate.to_owned(),
+            mandate_uid: uid.to_owned(),
+            created: Some(Timestamp::now()),
+            ..UsageSpec::default()
+        };
+        let (own_name, mut restored) = (name(mandate, uid), Vec::new());
+        let mut usage = Usage::new(&own_name, fresh);
+        for stored in self.usages.with_prefix(namespace, &name(mandate, "")) {
+            let Some(spec) = stored.spec_as::<UsageSpec>() else { continue };
+            if stored.name() == own_name {
+                (usage.metadata, usage.spec) = (stored.metadata.clone(), spec);
+            } else if spec.mandate == mandate && Self::is_restored(&stored, &spec) {
+                restored.push(spec);
+            }
+        }
+        // One that has absorbed another comes first, so that the other is not counted twice.
+        restored.sort_by_key(|it| std::cmp::Reverse(it.absorbed.len()));
+        for UsageSpec { mandate_uid, spent, absorbed, .. } in restored {
+            if !usage.spec.absorbed.contains(&mandate_uid) {
+                usage.spec.spent.absorb(&spent);
+                usage.spec.absorbed.extend(absorbed.into_iter().chain([mandate_uid]));
+            }
+        }
+        usage
+    }
+
+    async fn work(self, key: Key) {
+        while let Some(batch) = self.next_batch(&key) {
+            match self.store(&key, &batch).await {
+                Ok(receipts) => {
+                    for ((_, sender), receipt) in batch.into_iter().zip(receipts) {
+                        let _ = sender.send(receipt);
+                    }
+                }
+                Err(error) => tracing::warn!(%error, namespace = key.0, "can't store a charge"),
+            }
+        }
+    }
+
+    fn next_batch(&self, key: &Key) -> Option<Vec<Waiting>> {
+        let mut waiting = self.waiting.lock();
+        let batch = std::mem::take(waiting.get_mut(key)?);
+        if batch.is_empty() {
+            waiting.remove(key);
+            return None;
+        }
+        Some(batch)
+    }
+
+    async fn store(
+        &self,
+        (namespace, name): &Key,
+        batch: &[Waiting],
+    ) -> kube::Result<Vec<Receipt>> {
+        let Some((first, _)) = batch.first() else { return Ok(Vec::new()) };
+        let began = Instant::now();
+        loop {
+            let mut usage = self.usage(namespace, &first.mandate, &first.mandate_uid);
+            let before = usage.spec.spent.clone();
+            let receipts =
+                batch.iter().map(|(charge, _)| charge.apply(&mut usage.spec.spent)).collect();
+            if usage.spec.spent == before {
+                return Ok(receipts);
+            }
+            match write(&self.client, namespace, &usage).await {
+                Ok(written) => {
+                    self.usages.put(written);
+                    return Ok(receipts);
+                }
+                // Any other failure may have been stored all the same, so it is not tried again.
+                Err(error)
+                    if matches!(status_code(&error), Some(404 | 409))
+                        && began.elapsed() < PATIENCE =>
+                {
+                    self.usages.refresh::<Usage>(&self.client, namespace, name).await?;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}
+
+/// With the uid in it, so that replicas which disagree on whether a Mandate was replaced can't reset each other's count.
+fn name(mandate: &str, uid: &str) -> String {
+    let stem: String = mandate.chars().take(200).collect();
+    format!("{}-{}", stem.trim_end_matches(['.', '-']), uid.get(..8).unwrap_or_default())
+}

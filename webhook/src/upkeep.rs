@@ -1,0 +1,93 @@
+//! Storing histories, taking in restored budgets, and deleting the counts that nothing needs any more.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use kube::{Client, Resource};
+use kuberein_crds::{History, Stored, Usage, UsageSpec, delete};
+
+use crate::policies::Policies;
+use crate::stores::{StoredBudgets, StoredHistories};
+
+/// With the time that a write takes, this keeps every replica within 30 s of the others.
+const INTERVAL: Duration = Duration::from_secs(10);
+/// How long a count from a backup waits for its Mandate or rules to be restored too.
+const RESTORE_TAKES: SignedDuration = SignedDuration::from_hours(1);
+
+pub struct Upkeep<'a> {
+    pub client: &'a Client,
+    pub policies: &'a Policies,
+    pub budgets: &'a StoredBudgets,
+    pub histories: &'a StoredHistories,
+}
+
+impl Upkeep<'_> {
+    /// Never returns.
+    pub async fn run(&self) {
+        let watched = &self.policies.watched;
+        let (mut unneeded_histories, mut unneeded_usages) = (HashSet::new(), HashSet::new());
+        loop {
+            tokio::time::sleep(INTERVAL).await;
+            self.histories.flush().await;
+            // This replica's view could be old, and a count that is deleted can't be had back.
+            if self.policies.readiness().is_err() || self.policies.watchdog.check() != Ok(None) {
+                continue;
+            }
+            let mut histories = watched.histories.all();
+            histories.retain(|it| !self.needs_history(it));
+            self.collect::<History>(histories, &mut unneeded_histories).await;
+            let mut usages = Vec::new();
+            for usage in watched.usages.all() {
+                if !self.needs_usage(&usage).await {
+                    usages.push(usage);
+                }
+            }
+            self.collect::<Usage>(usages, &mut unneeded_usages).await;
+        }
+    }
+
+    /// Deletes those that were unneeded the last time too. `before` has their uids.
+    async fn collect<K: Resource<DynamicType = ()>>(
+        &self,
+        unneeded: Vec<Arc<Stored>>,
+        before: &mut HashSet<String>,
+    ) {
+        for object in unneeded.iter().filter(|it| before.contains(it.uid())) {
+            if let Err(error) = delete::<K>(self.client, object).await {
+                tracing::warn!(%error, name = object.name(), "can't delete a count");
+            }
+        }
+        *before = unneeded.iter().map(|it| it.uid().to_owned()).collect();
+    }
+
+    fn needs_history(&self, history: &Stored) -> bool {
+        let policy = self
+            .policies
+            .snapshot
+            .load()
+            .governing(Some(history.namespace()), Some(history.name()));
+        let is_read = policy.ok().is_none_or(|policy| policy.reads_history);
+        (is_read || !history.is_own_work() && is_new(history))
+            && !StoredHistories::is_spent(history, Timestamp::now())
+    }
+
+    async fn needs_usage(&self, usage: &Stored) -> bool {
+        let spec: UsageSpec = usage.spec_as().unwrap_or_default();
+        match self.policies.watched.mandates.get(usage.namespace(), &spec.mandate) {
+            Some(mandate) if mandate.uid() == spec.mandate_uid => true,
+            _ if !StoredBudgets::is_restored(usage, &spec) => false,
+            Some(mandate) => {
+                let absorbed = self.budgets.absorb(&mandate).await;
+                !absorbed.is_ok_and(|uids| uids.contains(&spec.mandate_uid))
+            }
+            None => is_new(usage),
+        }
+    }
+}
+
+fn is_new(object: &Stored) -> bool {
+    let created = object.metadata.creation_timestamp.as_ref();
+    created.is_some_and(|created| Timestamp::now().duration_since(created.0) < RESTORE_TAKES)
+}
