@@ -57,6 +57,22 @@ impl Agent {
         self.post(proposal.to_string())
     }
 
+    /// Asks as Envoy would about a request to `url`, at one of the paths for gateways.
+    pub fn via_gateway(&self, prefix: &str, method: &str, url: &str) -> RequestBuilder {
+        let (scheme, rest) = url.split_once("://").unwrap();
+        let (host, path) = rest.split_once('/').unwrap();
+        self.client
+            .request(method.parse().unwrap(), format!("{}{prefix}/{path}", self.url))
+            .header("host", host)
+            .header("x-forwarded-proto", scheme)
+            .header("x-kuberein-human", "h")
+    }
+
+    /// Asks about a POST of JSON to `url`.
+    pub fn post_via_gateway(&self, url: &str, body: &Value) -> Reply {
+        self.send(self.via_gateway("/v1/authz", "POST", url).json(body)).unwrap()
+    }
+
     /// Proposes until exactly these rules hit.
     #[track_caller]
     pub fn await_hits(&self, proposal: &Value, hits: &[&str]) -> Reply {
@@ -110,6 +126,10 @@ impl Reply {
 
     pub fn approval_id(&self) -> &str {
         self.json["approval"]["approval_id"].as_str().unwrap_or_default()
+    }
+
+    pub fn degraded(&self) -> String {
+        self.json["degraded"].to_string()
     }
 
     pub fn detail(&self) -> &str {

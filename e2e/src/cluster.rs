@@ -69,8 +69,18 @@ impl Cluster {
         assert!(refusal.contains("only Kuberein may"), "{refusal}");
     }
 
+    /// A ResourceQuota that lets no more objects of this kind be made. No controller runs to fill in its status.
+    pub fn exhaust_quota(&self, namespace: &str, resource: &str) {
+        let key = format!("count/{resource}.kuberein.io");
+        self.kubectl(&format!("create quota none -n {namespace} --hard {key}=0"));
+        let status = json!({"status": {"hard": {&key: "0"}, "used": {&key: "0"}}});
+        self.kubectl(&format!("patch quota none -n {namespace} --subresource status -p {status}"));
+    }
+
     /// Installs the chart's admission webhooks by URL: with no node, a Service leads nowhere.
     pub fn register(&self, webhook: &Webhook, values: &[&str]) {
+        let rights = chart(&[&["-s", "templates/accounts.yaml"], values].concat());
+        self.kubectl_with("apply -f -", &rights);
         let rendered = chart(&[&["-s", "templates/admission.yaml"], values].concat());
         let mut configuration: Value = serde_json::from_str(
             &self.kubectl_with("create --dry-run=client -o json -f -", &rendered),
@@ -175,7 +185,7 @@ impl Cluster {
             std::fs::copy(from, to).unwrap();
         }
         let mut command = self.component("webhook");
-        command.args(["--listen", "127.0.0.1:0"]).args(flags);
+        command.args(["--listen", "127.0.0.1:0", "--ops-listen", "127.0.0.1:0"]).args(flags);
         let process = Daemon::start(
             command
                 .arg("--tls-cert")
@@ -291,6 +301,11 @@ impl Drop for Cluster {
 impl Webhook {
     pub fn await_ready(&self) {
         eventually(|| self.stranger.get("/readyz"), |reply| reply.status == 200);
+    }
+
+    /// A client of the operations port.
+    pub fn ops(&self) -> Agent {
+        Agent { url: format!("http://{}", self.process.address("probes")), ..self.stranger.clone() }
     }
 
     /// The same caller, on this replica.

@@ -62,3 +62,14 @@ pub fn text(value: &Value) -> &str {
 pub fn asks(rule_id: &str, action: &str, approval: Value) -> Value {
     with(blocks(rule_id, action), json!({"verdict": "REQUIRE_APPROVAL", "approval": approval}))
 }
+
+pub fn tool_call(name: &str, arguments: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": {"name": name, "arguments": arguments}})
+}
+
+/// The Approval that an adapter's refusal says is waiting.
+#[track_caller]
+pub fn approval_named_in(refusal: &str) -> &str {
+    let (_, rest) = refusal.split_once("Approval ").unwrap_or_else(|| panic!("{refusal}"));
+    rest.split(' ').next().unwrap()
+}

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::io::Write;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
+use serde_json::Value;
 use tempfile::NamedTempFile;
 
 use crate::{eventually, profile_folder};
@@ -80,6 +81,13 @@ impl Daemon {
 
     pub fn log(&self) -> String {
         std::fs::read_to_string(self.log.path()).unwrap()
+    }
+
+    /// The entries of its record that have this `type`.
+    pub fn recorded(&self, kind: &str) -> Vec<Value> {
+        let log = self.log();
+        let lines = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        lines.map(|line| line["entry"].clone()).filter(|entry| entry["type"] == kind).collect()
     }
 
     /// The address on which it says that it is listening for `purpose`.

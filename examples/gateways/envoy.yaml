@@ -16,13 +16,22 @@ static_resources:
                   virtual_hosts:
                     - name: tools
                       domains: ["*"]
-                      routes: [{match: {prefix: /}, route: {cluster: tools, timeout: 0s}}]
+                      routes:
+                        # Large or compressed uploads are judged without their bodies. Never route MCP this way.
+                        - match: {prefix: /uploads/}
+                          route: {cluster: tools, timeout: 0s}
+                          typed_per_filter_config:
+                            kuberein: {"@type": type.googleapis.com/envoy.config.route.v3.FilterConfig, disabled: true}
+                            kuberein-uploads: {"@type": type.googleapis.com/envoy.config.route.v3.FilterConfig, config: {}}
+                        - match: {prefix: /}
+                          route: {cluster: tools, timeout: 0s}
                 http_filters:
-                  - name: envoy.filters.http.ext_authz
+                  - name: kuberein
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
                       failure_mode_allow: false
-                      with_request_body: {max_request_bytes: 1048576, allow_partial_message: false}
+                      # Envoy says when it has cut a body, so Kuberein can refuse it or, in shadow mode, record it.
+                      with_request_body: {max_request_bytes: 1048576, allow_partial_message: true}
                       allowed_headers:
                         patterns:
                           - {prefix: x-kuberein-}
@@ -33,7 +42,22 @@ static_resources:
                           - {exact: sec-websocket-key}
                       http_service:
                         server_uri: {uri: "https://kuberein.kuberein-system.svc", cluster: kuberein, timeout: 15s}
-                        path_prefix: /v1/authz
+                        path_prefix: /v1/authz-with-body
+                  - name: kuberein-uploads
+                    disabled: true
+                    typed_config:
+                      "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
+                      failure_mode_allow: false
+                      allowed_headers:
+                        patterns:
+                          - {prefix: x-kuberein-}
+                          - {prefix: x-http-method}
+                          - {exact: x-method-override}
+                          - {exact: x-forwarded-proto}
+                          - {exact: sec-websocket-key}
+                      http_service:
+                        server_uri: {uri: "https://kuberein.kuberein-system.svc", cluster: kuberein, timeout: 15s}
+                        path_prefix: /v1/authz-without-body
                   - name: envoy.filters.http.router
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.router.v3.Router

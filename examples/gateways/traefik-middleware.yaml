@@ -10,10 +10,10 @@ metadata:
   namespace: shop
 spec:
   forwardAuth:
-    address: https://kuberein.kuberein-system.svc/v1/authz
+    address: https://kuberein.kuberein-system.svc/v1/authz-with-body
     tls: {caSecret: kuberein-ca}
     forwardBody: true
-    maxBodySize: 1048576
+    maxBodySize: 16777216
     maxResponseBodySize: 1048576
     # So that the method and URL which are judged are Traefik's word, and not the agent's.
     trustForwardHeader: false

@@ -146,9 +146,11 @@
     any:
       - {{ include "baseline.commandOrTool" (list `RUN (?:kubectl|oc) ARGS (?:create|edit|patch|delete) ARGS (?:cluster)?role(?:binding)?s?[\s/]` `^k8s\.(?:create|update|delete)\.(?:cluster)?role(?:binding)?s$|^k8s\.update\.namespaces`) }}
       - {{ include "baseline.shell" `RUN (?:kubectl|docker|podman) ARGS (?:--privileged END|(?:-v|--volume)[=\s]/:)` }}
-      - {field: action.params_redacted.spec.containers.securityContext.privileged, equals: true}
-      - {field: action.params_redacted.spec.template.spec.containers.securityContext.privileged, equals: true}
-      - {field: action.params_redacted.spec.jobTemplate.spec.template.spec.containers.securityContext.privileged, equals: true}
+      {{- range $pod := list "spec" "spec.template.spec" "spec.jobTemplate.spec.template.spec" }}
+      {{- range list "containers" "initContainers" "ephemeralContainers" }}
+      - {field: action.params_redacted.{{ $pod }}.{{ . }}.securityContext.privileged, equals: true}
+      {{- end }}
+      {{- end }}
   {{ $ask }}
   severity: HIGH
   message: This changes who may do what in the cluster, or runs a privileged container.
@@ -185,7 +187,7 @@
   when:
     any:
       - {{ include "baseline.shell" `RUN (?:(?:cat|less|head|tail|cp|scp|base64|tar|zip|curl|xxd)\s[^;&|\n]*(?:\.ssh/id_[a-z0-9]+|\.aws/credentials|\.kube/config|\.netrc|/etc/shadow|serviceaccount/token) END|kubectl ARGS get\s+secrets?\b[^;&|\n]*(?:-o|--output)[=\s]?(?:yaml|json)|kubectl ARGS get ARGS (?:-o|--output)[=\s]?(?:yaml|json)\S* ARGS secrets?\b)` }}
-      - {field: action.target, regex: &files '(?:\.ssh/id_[a-z0-9]+|\.aws/credentials|\.kube/config|\.netrc|/etc/shadow)$'}
+      - {field: action.target, regex: &files '(?i)(?:\.ssh[/\\]id_[a-z0-9]+|\.aws[/\\]credentials|\.kube[/\\]config|\.netrc|/etc/shadow)$'}
       - {field: action.params_redacted.path, regex: *files}
       - {field: action.params_redacted.file_path, regex: *files}
   {{ $ask }}
@@ -266,7 +268,12 @@
   when:
     any:
       - {{ include "baseline.shell" `(?i)RUN (?:(?:kubectl|oc|helm) ARGS (?:apply|create|delete|edit|patch|replace|scale|set|label|annotate|exec|rollout\s+(?:restart|undo|pause)|uninstall|upgrade|rollback)(?: ARGS \S*kuberein|(?:\s+-\S+(?:\s+[^\s-]\S*)?)*\s+(?:[\w.]+,)*(?:kc?pol|kman|kbun|krev|kapp|(?:cluster)?polic(?:y|ies)|mandates?|approvals?|policybundles?|policyrevisions?)(?:[\s/,]|$))|kubectl ARGS \S*kuberein\S* ARGS (?:apply|create|delete|edit|patch|replace|scale|set|exec)\s|(?:kubectl[\s-])?kuberein ARGS (?:approve|deny) END)` }}
-      - {field: action.name, regex: '^k8s\.(?:create|update|delete\w*)\.(?:clusterpolicies|policies|mandates|approvals|usages|histories|policybundles|policyrevisions)$'}
+      - all:
+          - {field: action.name, regex: '^k8s\.(?:create|update|delete\w*)\.(?:clusterpolicies|policies|mandates|approvals|usages|histories|policybundles|policyrevisions)$'}
+          # Other products have policies too. Admission says whose they are.
+          - any:
+              - {field: context.tags, contains: "k8s:group:kuberein.io"}
+              - {field: context.adapter, not_equals: k8s-admission/1}
       - {field: action.params_redacted.apiVersion, glob: "kuberein.io/*"}
       - all:
           - {field: action.target, glob: "k8s:kuberein-system/*"}

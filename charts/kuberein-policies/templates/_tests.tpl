@@ -81,6 +81,15 @@ cases:
   - id: a pod that runs as another account
     patch: {action: {kind: custom, name: k8s.create.pods}, context: {tags: ["k8s:other-account"]}}
     expect: {rules: [KB-KUBE-003]}
+  - id: a privileged init container
+    patch: {action: {kind: custom, name: k8s.create.pods, params_redacted: {spec: {initContainers: [{securityContext: {privileged: true}}]}}}}
+    expect: {rules: [KB-KUBE-002]}
+  - id: another product's policy
+    patch: {action: {kind: custom, name: k8s.create.policies}, context: {adapter: k8s-admission/1, tags: ["k8s:group:kyverno.io"]}}
+    expect: {rules: []}
+  - id: a key on Windows
+    patch: {action: {params_redacted: {file_path: 'C:\Users\pat\.SSH\id_rsa'}}}
+    expect: {rules: [KB-SEC-002]}
   - id: a global action
     patch: {context: {blast_radius_hints: {scope: global}}}
     expect: {rules: [KB-BLR-001]}

@@ -52,13 +52,19 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: kuberein-webhook}
 rules:
-  - {apiGroups: [kuberein.io], resources: [policybundles, mandates], verbs: [list, watch]}
+  - {apiGroups: [kuberein.io], resources: [clusterpolicies, policies, mandates], verbs: [list, watch]}
+  - {apiGroups: [kuberein.io], resources: [policybundles], verbs: [get, list, watch]}
   - {apiGroups: [kuberein.io], resources: [approvals, usages, histories], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [list, watch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  {{- if or .Values.agents.serviceAccounts .Values.agents.namespaces }}
+  # The review of an eviction or a scale lacks the object that rules must see.
+  - {apiGroups: [""], resources: [pods, replicationcontrollers], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get]}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

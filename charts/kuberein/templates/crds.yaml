@@ -2240,7 +2240,7 @@ spec:
                   asks:
                     description: Each needs a decision.
                     items:
-                      description: A layer's demand for one of its own approvers.
+                      description: The demand of one or more rules for one of their approvers.
                       properties:
                         approvers:
                           description: The users and groups who may decide.
@@ -2257,7 +2257,7 @@ spec:
                             type: string
                           type: array
                         name:
-                          description: "The layer: platform, tenant or application, with -2 if it asks in two environments."
+                          description: "The layer: platform, tenant or application, with -2, -3 and so on for each further set of approvers."
                           type: string
                         window_max_seconds:
                           description: The longest window that it allows.
@@ -2347,6 +2347,13 @@ spec:
                 - Expired
                 - Used
                 type: string
+              rounds:
+                description: >-
+                  A hash of each later round that has passed, for an MCP call whose server asked
+                  for input.
+                items:
+                  type: string
+                type: array
               since:
                 description: When this phase began.
                 type: string
@@ -2354,7 +2361,7 @@ spec:
                 description: When it ends. For Used, the last moment for a retry.
                 type: string
               usedBy:
-                description: SHA-256 of the id of the proposal that used it, if that may be retried.
+                description: A hash that identifies the call that used it, if that may be retried.
                 nullable: true
                 type: string
             required:
@@ -2412,6 +2419,13 @@ spec:
           spec:
             description: The counts.
             properties:
+              absorbed:
+                description: >-
+                  The mandate_uid of each Usage from a backup whose counts have been added to
+                  these.
+                items:
+                  type: string
+                type: array
               approved:
                 description: >-
                   The last few approved proposals that were charged, so that a retry is not
@@ -2419,6 +2433,12 @@ spec:
                 items:
                   type: string
                 type: array
+              created:
+                description: >-
+                  When the webhook made this object. One that the cluster made much later came
+                  from a backup.
+                nullable: true
+                type: string
               first_seen:
                 description: When the first was.
                 nullable: true

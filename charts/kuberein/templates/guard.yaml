@@ -19,6 +19,8 @@ spec:
       expression: request.userInfo.username
     - name: isOwn
       expression: {{ printf "variables.user in %s" (toJson $own) | quote }}
+    - name: isRestore
+      expression: {{ printf "variables.user in %s && has(object.status)" (toJson .Values.guard.exemptUsers) | quote }}
     - name: isCleanUp
       expression: request.operation == 'DELETE' && has(namespaceObject.metadata.deletionTimestamp)
     - name: before
@@ -35,7 +37,9 @@ spec:
     - expression: variables.isOwn || variables.isCleanUp || variables.isDeciding
       reason: Forbidden
       message: only Kuberein may create, change or delete this
-    - expression: request.resource.resource != 'approvals' || request.operation != 'CREATE' || size(variables.after) == 0
+    - expression: >-
+        request.resource.resource != 'approvals' || request.operation != 'CREATE' ||
+        size(variables.after) == 0 || variables.isRestore
       reason: Forbidden
       message: a new Approval can't have decisions
     - expression: "!variables.isDeciding || !variables.user.startsWith('system:serviceaccount:')"

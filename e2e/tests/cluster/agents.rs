@@ -3,13 +3,13 @@
 use kuberein_e2e::*;
 use serde_json::{Value, json};
 
-struct Governed {
-    office: Office,
+pub struct Governed {
+    pub office: Office,
     token: String,
 }
 
 impl Governed {
-    fn start(rules: &[Value]) -> Self {
+    pub fn start(rules: &[Value]) -> Self {
         let office = Office::open(rules, &["--record-params"]);
         let cluster = &office.cluster;
         cluster.kubectl(
@@ -28,7 +28,7 @@ impl Governed {
     }
 
     /// With nothing but the agent's token.
-    fn kubectl(&self, arguments: &str) -> Result<String, String> {
+    pub fn kubectl(&self, arguments: &str) -> Result<String, String> {
         let cluster = &self.office.cluster;
         let server = cluster.kubectl("config view -o jsonpath={.clusters[0].cluster.server}");
         let (ca, token) = (cluster.path("ca.crt"), &self.token);
@@ -39,22 +39,15 @@ impl Governed {
         cluster.try_kubectl(&format!("{login} {arguments}"), "")
     }
 
-    fn log(&self) -> String {
+    pub fn log(&self) -> String {
         self.office.replicas[0].process.log()
     }
 
     /// Is refused, has the request that it names approved, and then succeeds.
     #[track_caller]
-    fn with_approval(&self, arguments: &str) {
+    pub fn with_approval(&self, arguments: &str) {
         let said = self.kubectl(arguments).unwrap_err();
-        let id = said
-            .split("Approval ")
-            .nth(1)
-            .unwrap_or_else(|| panic!("{said}"))
-            .split(' ')
-            .next()
-            .unwrap();
-        self.office.run_as("lee leads", &["approve", id]).unwrap();
+        self.office.run_as("lee leads", &["approve", approval_named_in(&said)]).unwrap();
         self.kubectl(&arguments.replacen(" --", " --dry-run=server --", 1)).unwrap();
         self.kubectl(arguments).unwrap();
     }

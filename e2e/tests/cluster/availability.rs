@@ -40,7 +40,7 @@ fn when_the_api_server_goes_silent_the_leader_stops_and_known_callers_are_still_
     // Until the first review is long out of date.
     let staleness = || {
         assert_eq!(known.propose(&action("x")).hits(), ["TOP-001"]);
-        known.metric(r#"kuberein_watch_staleness_seconds{kind="PolicyBundle"}"#)
+        webhook.ops().metric(r#"kuberein_watch_staleness_seconds{kind="PolicyBundle"}"#)
     };
     eventually(staleness, |_| {
         webhook.process.log().contains("serving a caller from its last review")

@@ -36,7 +36,7 @@ fn the_last_good_state_survives_a_restart_and_still_gets_the_platforms_new_rules
 }
 
 #[test]
-fn beside_a_broken_sibling_only_added_rules_go_live() {
+fn beside_a_broken_sibling_a_dropped_rule_stays() {
     let (cluster, _operator, webhook) = Cluster::running();
     let (agent, neighbour) =
         (cluster.agent(&webhook, "shop", "bot"), cluster.agent(&webhook, "lab", "bot"));
@@ -51,9 +51,76 @@ fn beside_a_broken_sibling_only_added_rules_go_live() {
     cluster.apply(&[policy("shop", "good", &[blocks("SHOP-002", "b")])]);
     let waiting = cluster.await_reason("kpol good -n shop", "SiblingBroken");
     assert!(condition(&waiting, "Stalled").is_null());
+    assert!(text(&condition(&waiting, "Ready")["message"]).contains("SHOP-001"), "{waiting}");
+    assert_eq!(
+        waiting["status"]["policyHash"],
+        agent.await_hits(&action("b"), &["SHOP-002"]).hash()
+    );
     assert_eq!(agent.propose(&action("a")).hits(), ["SHOP-001"]);
 
     cluster.kubectl("delete kpol bad -n shop");
-    assert_eq!(agent.await_hits(&action("b"), &["SHOP-002"]).json["degraded"], json!([]));
-    assert_eq!(agent.propose(&action("a")).decision(), "ALLOW");
+    assert_eq!(agent.await_hits(&action("a"), &["AG-DEF-001"]).json["degraded"], json!([]));
+}
+
+#[test]
+fn a_broken_sibling_holds_back_no_tightening() {
+    let (cluster, _operator, webhook) = Cluster::running();
+    let agent = cluster.agent(&webhook, "shop", "bot");
+    let lifted = json!({"rule_id": "TOP-001", "disabled": true, "reason": "For now."});
+    cluster.apply(&[cluster_policy(
+        "top",
+        &[with(blocks("TOP-001", "top"), json!({"overridable": true}))],
+    )]);
+    cluster.await_reason("kcpol top", "Active");
+    cluster.apply(&[policy("shop", "good", &[blocks("SHOP-001", "pay.send"), lifted])]);
+    cluster.await_reason("kpol good -n shop", "Active");
+    cluster.apply(&[policy("shop", "bad", &[broken_rule()])]);
+    eventually(
+        || agent.propose(&action("top")),
+        |it| it.decision() == "ALLOW" && it.degraded().contains("shop/bad"),
+    );
+
+    let wider = policy("shop", "good", &[blocks("SHOP-001", "pay.*")]);
+    cluster.apply(std::slice::from_ref(&wider));
+    agent.await_hits(&action("pay.refund"), &["SHOP-001"]);
+    assert_eq!(agent.propose(&action("top")).hits(), ["TOP-001"]);
+
+    cluster.apply(&[with(wider, json!({"spec": {"default_verdict": "BLOCK"}}))]);
+    let stricter = eventually(|| agent.propose(&action("other")), |it| it.decision() == "BLOCK");
+    for what in ["kpol good", "kpol bad", "kbun tenant"] {
+        eventually(
+            || cluster.get(&format!("{what} -n shop")),
+            |it| it["status"]["policyHash"] == stricter.hash(),
+        );
+    }
+}
+
+#[test]
+fn an_override_that_loses_its_target_does_not_break_its_policy() {
+    let (cluster, _operator, webhook) = Cluster::running();
+    let agent = cluster.agent(&webhook, "shop", "bot");
+    let lifted = json!({"rule_id": "TOP-001", "disabled": true, "reason": "For now."});
+    cluster.apply(&[cluster_policy(
+        "top",
+        &[with(blocks("TOP-001", "top"), json!({"overridable": true}))],
+    )]);
+    cluster.await_reason("kcpol top", "Active");
+    cluster.apply(&[
+        policy("shop", "lifts", std::slice::from_ref(&lifted)),
+        policy("shop", "own", &[blocks("SHOP-001", "a")]),
+    ]);
+    cluster.await_reason("kpol lifts -n shop", "Active");
+    agent.await_hits(&action("a"), &["SHOP-001"]);
+
+    cluster.apply(&[cluster_policy("top", &[blocks("TOP-002", "top")])]);
+    eventually(
+        || cluster.get("kpol lifts -n shop"),
+        |it| it["status"]["findings"][0]["code"] == "override_target_missing",
+    );
+    cluster.apply(&[
+        policy("shop", "own", &[]),
+        policy("shop", "lifts", &[lifted, blocks("SHOP-002", "b")]),
+    ]);
+    agent.await_hits(&action("b"), &["SHOP-002"]);
+    assert_eq!(agent.await_hits(&action("a"), &["AG-DEF-001"]).json["degraded"], json!([]));
 }

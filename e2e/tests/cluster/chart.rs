@@ -77,7 +77,7 @@ fn its_pods_are_restricted_its_roles_are_narrow_and_its_monitoring_reads_real_me
         Agent { url: format!("http://{}", operator.address("probes")), ..agent.clone() }
             .get("/metrics")
             .text;
-    let metrics = agent.get("/metrics").text + &of_operator;
+    let metrics = webhook.ops().get("/metrics").text + &of_operator;
     let dashboard =
         cluster.get("configmap kuberein-dashboard -n kuberein-system")["data"]["kuberein.json"]
             .clone();

@@ -68,11 +68,11 @@ fn verdicts_and_activations_show_in_kubectl_events_and_describe() {
     let platform = cluster.kubectl("describe kcpol top");
     assert!(platform.contains("TOP-001 fired") && !platform.contains("orders"), "{platform}");
 
-    assert_eq!(agent.metric(r#"kuberein_rule_hits_total{layer="tenant",policy_namespace="shop",service_account="",rule_id="SHOP-001"}"#), 1.0);
-    assert_eq!(agent.metric("kuberein_decisions_rule_skipped_total"), 1.0);
+    assert_eq!(webhook.ops().metric(r#"kuberein_rule_hits_total{layer="tenant",policy_namespace="shop",service_account="",rule_id="SHOP-001"}"#), 1.0);
+    assert_eq!(webhook.ops().metric("kuberein_decisions_rule_skipped_total"), 1.0);
     for output in [
         cluster.kubectl("get events -A -o json"),
-        agent.get("/metrics").text,
+        webhook.ops().get("/metrics").text,
         webhook.process.log(),
         operator.log(),
     ] {
@@ -87,7 +87,7 @@ fn a_flood_is_counted_whole_in_few_events_even_across_a_shutdown() {
     for number in 0..1000 {
         agent.propose(&action(&format!("tool{number}")));
     }
-    assert_eq!(agent.metric("kuberein_events_dropped_total"), 0.0);
+    assert_eq!(webhook.ops().metric("kuberein_events_dropped_total"), 0.0);
     eventually(|| total(&events_on(&cluster, "shop", "bot")), |total| *total == 1000);
 
     (0..7).for_each(|_| drop(agent.propose(&action("tool0"))));

@@ -7,10 +7,6 @@ use crate::serve::serve_with;
 
 const PEER: &str = "e2e/tests/cluster/mcp_peer.py";
 
-fn call(name: &str, arguments: Value) -> Value {
-    json!({"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": {"name": name, "arguments": arguments}})
-}
-
 /// The example as it is, but for its addresses.
 pub fn configuration(office: &Office, name: &str, [port, upstream]: [u16; 2]) -> String {
     let kuberein = office.replicas[0].stranger.url.rsplit(':').next().unwrap();
@@ -96,7 +92,7 @@ fn one_baseline_rule_stops_the_same_statement_by_every_way_in() {
             "{said}"
         );
 
-        let drop = call("execute_sql", json!({"sql": "DROP TABLE orders"}));
+        let drop = tool_call("execute_sql", json!({"sql": "DROP TABLE orders"}));
         for (header, value) in [
             ("x-forwarded-uri", "/fine"),
             ("x-forwarded-method", "GET"),
@@ -112,24 +108,27 @@ fn one_baseline_rule_stops_the_same_statement_by_every_way_in() {
             "{compressed:?}"
         );
 
+        // The upstream has neither path, so its 404 shows that a request got through.
+        for (path, bytes, status) in
+            [("jobs/1/cancel", 0, 404), ("files/a", 2 << 20, 403), ("uploads/a", 2 << 20, 404)]
+        {
+            let request = agent.client.post(format!("http://127.0.0.1:{port}/{path}"));
+            let reply = agent.send(request.body(vec![b'a'; bytes])).unwrap();
+            assert_eq!(reply.status, status, "{path}: {reply:?}");
+        }
+        let upload = agent.client.post(format!("http://127.0.0.1:{port}/uploads/a")).body("a");
+        assert_eq!(agent.with_token(None).send(upload).unwrap().status, 403);
+
         // Both need approval, and the first must not be used up while the second waits.
         let batch: Value = ["a", "b"]
             .map(|table| {
-                call("execute_sql", json!({"sql": format!("UPDATE {table} SET x = {port}")}))
+                tool_call("execute_sql", json!({"sql": format!("UPDATE {table} SET x = {port}")}))
             })
             .into();
         for _ in 0..2 {
             let reply = agent.send(post(&batch)).unwrap();
             assert_eq!((reply.status, &reply.json[1]["id"]), (403, &json!(7)));
-            office
-                .run_as(
-                    "lee leads",
-                    &[
-                        "approve",
-                        reply.text.split("Approval ").nth(1).unwrap().split(' ').next().unwrap(),
-                    ],
-                )
-                .unwrap();
+            office.run_as("lee leads", &["approve", approval_named_in(&reply.text)]).unwrap();
         }
         assert_eq!(
             [(); 2].map(|()| agent.send(post(&batch)).unwrap().status == 403),
@@ -180,7 +179,7 @@ fn what_a_server_might_read_differently_is_denied() {
         }
         agent.send(request).unwrap()
     };
-    let (plain, fine) = (("cookie", "session=private"), call("read", json!({})).to_string());
+    let (plain, fine) = (("cookie", "session=private"), tool_call("read", json!({})).to_string());
     for body in [
         &fine,
         "plain text",
@@ -191,26 +190,27 @@ fn what_a_server_might_read_differently_is_denied() {
     }
     assert!(!process.log().contains("private"));
 
-    let wipe = call("wipe", json!({})).to_string();
+    let wipe = tool_call("wipe", json!({})).to_string();
     let utf16: Vec<u8> = wipe.bytes().flat_map(|byte| [byte, 0]).collect();
     for (body, why) in [
         (format!("[{fine},{wipe}]"), "EX-001"),
         (format!("\u{feff} {}", wipe.replace("tools/call", "tools\\/c\\u0061ll")), "EX-001"),
         (wipe.replace(r#""jsonrpc":"2.0","#, ""), "EX-001"),
         (
-            call("read", json!({"n": "4111 1111 1111 1111"})).to_string(),
+            tool_call("read", json!({"n": "4111 1111 1111 1111"})).to_string(),
             "Remove it and try again: visa at n",
         ),
         (format!("[[{wipe}]]"), "may not hold a batch"),
-        (format!("{fine}\n{wipe}"), "not valid JSON"),
+        (format!("{fine}\n{wipe}"), "EX-001"),
+        (format!("{fine} {wipe}"), "not valid JSON"),
         (format!("/**/{wipe}"), "not valid JSON"),
         (wipe[..wipe.len() - 1].to_owned(), "not valid JSON"),
         (fine.replace(r#""name":"#, r#""name":"wipe","name":"#), "duplicate key"),
         (fine.replace(r#""name":"#, r#""Name":"wipe","name":"#), "only in case"),
         (wipe.replace("method", "METHOD"), "only in case"),
         (wipe.replace("params", "paramſ"), "only in case"),
-        (call("read", json!({"sql": "a", "SQL": "b"})).to_string(), "only in case"),
-        (call("read", json!("{}")).to_string(), "must be an object"),
+        (tool_call("read", json!({"sql": "a", "SQL": "b"})).to_string(), "only in case"),
+        (tool_call("read", json!("{}")).to_string(), "must be an object"),
         (wipe.replace("tools/call", "Tools/Call"), "not spelt"),
         (String::from_utf8(utf16).unwrap(), "not UTF-8 text"),
         (String::new(), "pass bodies on"),
@@ -255,7 +255,7 @@ fn a_port_a_tool_calls_dress_or_a_forms_type_dodges_no_rule() {
             headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         agent.send(request.body(body.to_owned())).unwrap()
     };
-    let (host, tool) = ("api.example.com", call("read", json!({})).to_string());
+    let (host, tool) = ("api.example.com", tool_call("read", json!({})).to_string());
     assert_eq!(ask("POST", "api.example.com:8443", "/mcp", &tool).status, 200);
     for (reply, why) in [
         (ask("POST", "api.example.com:1", "/admin", "a=b"), "EX-001"),

@@ -52,7 +52,7 @@ fn a_change_goes_through_shadow_canaries_promotion_and_rollback_under_load() {
             );
             assert_eq!((on_candidate().len(), agents[0].propose(&action("ask")).status), (0, 200));
             assert_eq!(cluster.items("approvals -A").len(), 0);
-            assert!(agents[0].metric(r#"kuberein_rollout_decisions_total{policy_namespace="",policy="top",candidate="stricter"}"#) > 0.0);
+            assert!(office.replicas[0].ops().metric(r#"kuberein_rollout_decisions_total{policy_namespace="",policy="top",candidate="stricter"}"#) > 0.0);
             let status = || run(cluster.aim(kuberein()).arg("status"), "");
             let said = eventually(status, |said| {
                 !said.contains("stricter in 0") && !said.contains("looser in 0")

@@ -4,7 +4,7 @@ use kuberein_e2e::*;
 use serde_json::{Value, json};
 
 /// An account whose Mandate has this budget, on each replica.
-fn funded(office: &Office, name: &str, budget: Value) -> [Agent; 2] {
+pub fn funded(office: &Office, name: &str, budget: Value) -> [Agent; 2] {
     let agent = office.cluster.account(&office.replicas[0], "shop", name);
     let only_work = mandate("shop", name, name, json!({"name_globs": ["work*"]}));
     office.cluster.apply(&[with(only_work, json!({"spec": {"budget": budget}}))]);
@@ -15,7 +15,7 @@ fn funded(office: &Office, name: &str, budget: Value) -> [Agent; 2] {
     })
 }
 
-fn usage(office: &Office, mandate: &str) -> Value {
+pub fn usage(office: &Office, mandate: &str) -> Value {
     let all = office.cluster.items("usages -n shop");
     all.into_iter()
         .map(|usage| usage["spec"].clone())
@@ -104,12 +104,7 @@ fn rules_see_what_is_really_left_and_a_charge_that_cannot_be_stored_is_refused()
     agents[1].await_hits(&action("work"), &["AG-BUD-001"]);
 
     let agents = funded(&office, "stuck", json!({"steps": 5}));
-    office.cluster.kubectl("create quota none -n shop --hard count/usages.kuberein.io=0");
-    let hard = json!({"count/usages.kuberein.io": "0"});
-    office.cluster.kubectl(&format!(
-        "patch quota none -n shop --subresource status -p {}",
-        json!({"status": {"hard": hard, "used": hard}})
-    ));
+    office.cluster.exhaust_quota("shop", "usages");
     let reply = agents[0].propose(&action("work"));
     assert!(reply.status == 503 && reply.detail().contains("could not be stored"), "{reply:?}");
 }

@@ -30,14 +30,14 @@ fn a_default_that_is_no_stricter_than_a_hit_goes_unmentioned() {
 }
 
 #[test]
-fn each_asking_layer_supplies_its_most_severe_then_last_rule() {
+fn every_asking_rule_is_listed_by_layer_then_most_severe_then_last_first() {
     let platform =
         spec("ALLOW", &[asks("PL-01", "HIGH"), asks("PL-02", "HIGH"), asks("PL-03", "LOW")]);
     let stack = clean(&[&[platform], &[spec("ALLOW", &[asks("TE-01", "LOW")])]]);
     let asking = evaluate(&stack, &facts(json!({}))).asking;
     assert_eq!(
         asking.iter().map(|asking| &asking.rule.unwrap().rule.rule_id).collect::<Vec<_>>(),
-        ["PL-02", "TE-01"]
+        ["PL-02", "PL-01", "PL-03", "TE-01"]
     );
 }
 

@@ -275,3 +275,34 @@ fn a_regex_that_a_lower_layer_puts_in_is_not_sieved_by_the_old_one() {
     let stack = clean(&[&[above], &[below]]);
     assert!(fires(&stack, json!("wipe")) && !fires(&stack, json!("drop")));
 }
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn no_further_reading_loosens_a_verdict(
+        platform in rules("PL"), tenant in rules("TN"), defaults in (default(), default()), actions in actions(),
+        unseen in select(vec![None, Some(Unseen::Body), Some(Unseen::BodyFields), Some(Unseen::Object)]),
+    ) {
+        let layers = [(platform, defaults.0), (tenant, defaults.1)]
+            .map(|(rules, default)| [json!({"rules": rules, "default_verdict": default})]);
+        let (stack, _) = link(&[&layers[0], &layers[1]]);
+        let reading = |action: &Value| {
+            let action = facts(action.clone()).proposal().action.clone();
+            Reading { action, adapter: "other/1".to_owned(), unseen }
+        };
+        let judged = |further: &[Value]| {
+            let facts = facts(actions[0].clone()).built_by_adapter(None, further.iter().map(reading).collect());
+            let Evaluation { verdict, asking, .. } = evaluate(&stack, &facts);
+            let asking = asking.iter().map(|it| (it.layer, it.rule.map(|it| it.rule.rule_id.clone())));
+            (verdict.decision, verdict.would_decision, asking.collect::<Vec<_>>())
+        };
+        let plain = evaluate(&stack, &facts(actions[0].clone())).verdict.decision;
+        prop_assert!(plain <= judged(&[]).0);
+        for count in 1..actions.len() {
+            let (fewer, more) = (judged(&actions[1..count]), judged(&actions[1..=count]));
+            prop_assert!(fewer.0 <= more.0 && fewer.1 <= more.1, "{fewer:?} {more:?}");
+            prop_assert!(fewer.2.iter().all(|asking| more.2.contains(asking)), "{fewer:?} {more:?}");
+        }
+    }
+}
