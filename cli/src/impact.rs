@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use kuberein_crds::Scope;
 use kuberein_engine::detect::Hiding;
-use kuberein_engine::replay::{Comparison, Effect};
+use kuberein_engine::replay::{Comparison, Effect, Recorded};
 use kuberein_engine::text::{clip, printable};
 use kuberein_engine::{Caller, Decision, Difference, Direction, Proposal};
 use serde::Serialize;
 
-use crate::files::Workspace;
+use crate::caller_changes::{mandate_changes, namespace_changes, on_file};
+use crate::files::{Workspace, scope_of};
 
 const MAX_EXAMPLES: usize = 3;
 
@@ -68,6 +69,14 @@ impl<'a> Tally<'a> {
         }
     }
 
+    pub fn add_record(&mut self, recorded: &Recorded) {
+        let callers = on_file(self.sides, &recorded.caller);
+        self.add(&recorded.caller, &recorded.proposal, |comparison| match &callers {
+            Some(callers) => comparison.of_record_with(recorded, callers),
+            None => comparison.of_record(recorded),
+        });
+    }
+
     pub fn add(
         &mut self,
         caller: &Caller,
@@ -75,8 +84,7 @@ impl<'a> Tally<'a> {
         compare: impl FnOnce(&Comparison<'a>) -> Effect,
     ) {
         self.replayed += 1;
-        let named = |name| Some(name).filter(|name: &&str| !name.is_empty());
-        let scope = Scope::new(named(&caller.namespace), named(&caller.service_account));
+        let scope = scope_of(caller);
         let [Some((old_scope, old)), Some((new_scope, new))] =
             self.sides.map(|side| side.stack(&scope))
         else {
@@ -111,7 +119,7 @@ impl<'a> Tally<'a> {
             is_exercised: is_exercised(&difference.rule_id),
             difference,
         };
-        let rules = [rule_changes, other_changes]
+        let rules = [rule_changes, mandate_changes, namespace_changes, rollout_changes]
             .into_iter()
             .flat_map(|changes| changes(self.sides))
             .map(change)
@@ -145,28 +153,9 @@ fn rule_changes(sides: [&Workspace; 2]) -> Vec<(String, Difference)> {
     changes
 }
 
-/// What alters decisions though no rule differs.
-fn other_changes([from, to]: [&Workspace; 2]) -> Vec<(String, Difference)> {
+/// A rollout can take rules out of force though none differs.
+fn rollout_changes([from, to]: [&Workspace; 2]) -> Vec<(String, Difference)> {
     let mut changes = Vec::new();
-    for key @ (scope, name) in
-        from.mandate_digests.keys().chain(to.mandate_digests.keys()).collect::<BTreeSet<_>>()
-    {
-        let (direction, what) = match (from.mandate_digests.get(key), to.mandate_digests.get(key)) {
-            (old, new) if old == new => continue,
-            (None, _) => (Direction::Loosened, "added"),
-            (_, None) => (Direction::Tightened, "removed"),
-            _ => (Direction::Doubtful, "changed"),
-        };
-        changes.push((
-            scope.key(),
-            Difference::other(
-                scope.layer(),
-                format!("Mandate {}", printable(name)),
-                direction,
-                what,
-            ),
-        ));
-    }
     for tried in to.sources.iter().filter(|it| it.source.rollout.is_some()) {
         let has_stable =
             from.sources.iter().any(|it| (&it.scope, &it.name) == (&tried.scope, &tried.name));

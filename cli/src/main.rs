@@ -1,5 +1,6 @@
 //! The `kuberein` command.
 
+mod caller_changes;
 mod commands;
 mod files;
 mod impact;

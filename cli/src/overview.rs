@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Context;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::events::v1::Event;
 use kube::api::ListParams;
 use kube::{Api, Client, Resource};
 use kuberein_crds::event::{CANDIDATE_LOOSER, CANDIDATE_STRICTER, candidate_label};
 use kuberein_crds::{
-    BundleSpec, ClusterPolicy, Mandate, Policy, PolicyBundle, Scope, Status, Stored, api, timely,
+    BundleSpec, ClusterPolicy, Mandate, Policy, PolicyBundle, Scope, Status, Stored, api,
+    status_code, timely,
 };
 use serde::Serialize;
 
@@ -26,6 +26,9 @@ pub struct Overview {
     pub replicas: Vec<Replica>,
     /// What could not be seen, and why.
     pub notes: Vec<String>,
+    /// The namespace asked about, if it has no layer of its own and needs none.
+    #[serde(skip)]
+    pub without_policy: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -64,7 +67,7 @@ pub struct Replica {
 impl Overview {
     pub fn is_well(&self) -> bool {
         let mut sources = self.layers.iter().flat_map(|layer| &layer.sources).chain(&self.others);
-        !self.layers.is_empty()
+        (!self.layers.is_empty() || self.without_policy.is_some())
             && sources.all(|source| source.is_ready)
             && self.replicas.iter().all(|replica| replica.behind.is_empty())
     }
@@ -76,9 +79,14 @@ pub async fn read(
     namespace: Option<&str>,
 ) -> anyhow::Result<Overview> {
     let mut notes = Vec::new();
-    let mut bundles = list::<PolicyBundle>(client, namespace)
-        .await
-        .context("can't list bundles; is Kuberein installed?")?;
+    let mut bundles = list::<PolicyBundle>(client, namespace).await.map_err(|error| {
+        let advice = match (status_code(&error), namespace) {
+            (Some(403), None) => "can't list the bundles of every namespace; name yours with -n",
+            (Some(403), Some(_)) => "can't list bundles; the role kuberein-viewer allows it",
+            _ => "can't list bundles; is Kuberein installed?",
+        };
+        anyhow::Error::new(error).context(advice)
+    })?;
     let mut sources = BTreeMap::new();
     let mut add =
         |label: &dyn Fn(&Stored) -> String, listed: kube::Result<Vec<Stored>>| match listed {
@@ -96,13 +104,11 @@ pub async fn read(
         &|object| format!("Mandate {}/{}", object.namespace(), object.name()),
         list::<Mandate>(client, namespace).await,
     );
+    let mut sees_platform = true;
     if namespace.is_some_and(|namespace| namespace != home) {
-        bundles.extend(
-            list::<PolicyBundle>(client, Some(home))
-                .await
-                .inspect_err(|error| notes.push(reason(error)))
-                .unwrap_or_default(),
-        );
+        let listed = list::<PolicyBundle>(client, Some(home)).await;
+        sees_platform = listed.is_ok();
+        bundles.extend(listed.inspect_err(|error| notes.push(reason(error))).unwrap_or_default());
     }
 
     let scope = |bundle: &Stored| match (bundle.namespace(), bundle.name()) {
@@ -121,9 +127,18 @@ pub async fn read(
             layer.disagreements = counted.inspect_err(|error| notes.push(reason(error))).ok();
         }
     }
-    let others = sources.into_iter().map(|(name, object)| source(name, Some(&object))).collect();
+    let others: Vec<Source> =
+        sources.into_iter().map(|(name, object)| source(name, Some(&object))).collect();
     let replicas = replicas(client, home, &layers, &mut notes).await;
-    Ok(Overview { layers, others, replicas, notes })
+    // The operator always writes the platform's bundle, but a tenant may not be able to see it.
+    let is_operator_missing = sees_platform && layers.is_empty()
+        || others
+            .iter()
+            .any(|it| it.status.as_ref().is_some_and(|it| it.condition("Ready").is_none()));
+    let has_own_layer = bundles.keys().any(|scope| *scope != Scope::Platform);
+    let without_policy =
+        namespace.filter(|_| !has_own_layer && !is_operator_missing).map(str::to_owned);
+    Ok(Overview { layers, others, replicas, notes, without_policy })
 }
 
 /// Takes the layer's own out of `sources`.

@@ -5,6 +5,7 @@ mod bundle;
 mod definitions;
 pub mod event;
 pub mod keys;
+mod last_applied;
 mod mirror;
 mod policy;
 mod revision;

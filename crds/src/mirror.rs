@@ -182,6 +182,7 @@ fn key(object: &Stored) -> (String, String) {
 
 fn same_spec(one: &Stored, other: &Stored) -> bool {
     (one.uid(), one.generation()) == (other.uid(), other.generation())
+        && one.applied_nulls == other.applied_nulls
 }
 
 fn is_newer(one: &Stored, other: &Stored) -> bool {

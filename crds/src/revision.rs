@@ -63,7 +63,11 @@ impl Revision {
         detectors: &ExternalDetectors,
     ) -> (Self, Vec<Finding>) {
         let (source, findings) = match policy.spec_value() {
-            Ok(spec) => compile(spec, shelf.setting(Purpose::Admit(detectors))),
+            Ok(spec) => {
+                let nulls = kuberein_engine::policy_nulls(&spec);
+                let (source, findings) = compile(spec, shelf.setting(Purpose::Admit(detectors)));
+                (source, [nulls, findings].concat())
+            }
             Err(finding) => (Source::default(), vec![finding]),
         };
         let mut text = policy.spec.clone().unwrap_or_default();

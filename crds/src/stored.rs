@@ -12,14 +12,16 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, Time};
 use kube::api::{ApiResource, DeleteParams, ObjectMeta, PostParams, Preconditions};
 use kube::core::{DynamicResourceScope, Request};
 use kube::{Api, Client, Resource};
-use kuberein_engine::{Code, Finding, MandateSpec, Place, compile_mandate, document, json};
+use kuberein_engine::{
+    Code, Finding, MandateSpec, NonNullKey, Place, compile_mandate, document, json,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::API_VERSION;
 use crate::status::Status;
+use crate::{API_VERSION, last_applied};
 
 const FIELD_MANAGER: &str = "kuberein";
 
@@ -30,6 +32,8 @@ pub struct Stored {
     pub spec: Option<Box<RawValue>>,
     status: Option<Box<RawValue>>,
     is_own_work: bool,
+    /// Keys that were applied as null. These can change while the generation stays the same.
+    pub applied_nulls: Vec<&'static NonNullKey>,
 }
 
 #[derive(Deserialize)]
@@ -45,7 +49,10 @@ impl From<Sent> for Stored {
         // They are only names by now, and must not be written back.
         let managers = metadata.managed_fields.take().unwrap_or_default();
         let is_own_work = managers.iter().any(|it| it.manager.as_deref() == Some(FIELD_MANAGER));
-        Self { metadata, spec, status, is_own_work }
+        // Annotations are not kept, since one of them holds a second copy of the spec.
+        let applied_nulls =
+            last_applied::null_keys(&metadata.annotations.take().unwrap_or_default());
+        Self { metadata, spec, status, is_own_work, applied_nulls }
     }
 }
 
@@ -134,19 +141,22 @@ impl Stored {
             spec: None,
             status: None,
             is_own_work: self.is_own_work,
+            applied_nulls: Vec::new(),
         }
     }
 
     pub fn spec_value(&self) -> Result<Value, Finding> {
         let text = self.spec.as_deref().map_or("{}", RawValue::get);
-        json::parse(text.as_bytes(), document::MAX_DEPTH).map_err(|error| {
+        let mut spec = json::parse(text.as_bytes(), document::MAX_DEPTH).map_err(|error| {
             Finding::new(
                 Code::InvalidFile,
                 Place::default(),
                 format!("the spec can't be read: {}", error.message),
                 "simplify it",
             )
-        })
+        })?;
+        self.applied_nulls.iter().for_each(|key| key.restore(&mut spec));
+        Ok(spec)
     }
 
     pub fn as_mandate(&self) -> (Option<MandateSpec>, Vec<Finding>) {
@@ -189,6 +199,7 @@ fn essentials<'de, D: Deserializer<'de>>(decoder: D) -> Result<ObjectMeta, D::Er
         resource_version: Option<String>,
         generation: Option<i64>,
         labels: Option<BTreeMap<String, String>>,
+        annotations: Option<BTreeMap<String, String>>,
         creation_timestamp: Option<Time>,
         deletion_timestamp: Option<Time>,
         #[serde(default)]
@@ -207,6 +218,7 @@ fn essentials<'de, D: Deserializer<'de>>(decoder: D) -> Result<ObjectMeta, D::Er
         resource_version,
         generation,
         labels,
+        annotations,
         creation_timestamp,
         deletion_timestamp,
         managed_fields,
@@ -218,6 +230,7 @@ fn essentials<'de, D: Deserializer<'de>>(decoder: D) -> Result<ObjectMeta, D::Er
         resource_version,
         generation,
         labels,
+        annotations,
         creation_timestamp,
         deletion_timestamp,
         managed_fields: Some(

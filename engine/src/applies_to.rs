@@ -41,6 +41,10 @@ impl AppliesTo {
         }
     }
 
+    pub(crate) fn has_environment(&self, environment: Environment) -> bool {
+        !misses(&self.environments, |it| *it == environment)
+    }
+
     /// The axes on which `narrower` cannot be shown to stay inside this.
     pub(crate) fn widened_by(&self, narrower: &Self) -> impl Iterator<Item = &'static str> {
         [

@@ -127,6 +127,12 @@ impl Claim {
         }
     }
 
+    /// Puts the action in its namespace's environment. Returns the claimed one, if that is stricter.
+    pub(crate) fn move_to(&mut self, environment: Environment) -> Option<Environment> {
+        let claimed = std::mem::replace(&mut self.proposal.context.environment, environment);
+        (self.states_environment && claimed > environment).then_some(claimed)
+    }
+
     /// Believes all of it, as is right for one's own files.
     pub fn believe(self, now: Timestamp, new_id: impl FnOnce() -> String) -> Proposal {
         let mut proposal = self.proposal;
@@ -202,7 +208,7 @@ impl Given {
         self.caller.as_ref()
     }
 
-    /// Believes the claim. `now`, `caller` and `mandates` stand in for what is not given.
+    /// Believes the claim. `now` and `mandates` stand in for what is not given; `caller` is used as it is.
     pub fn facts<'a>(
         &'a self,
         claim: Claim,
@@ -213,7 +219,7 @@ impl Given {
     ) -> Facts<'a> {
         let circumstances = Circumstances {
             now: self.now.map_or(now, |time| time.0),
-            caller: self.caller.as_ref().unwrap_or(caller),
+            caller,
             budget: self.budget,
             mandates: if self.mandate.is_some() { self.mandate.as_slice() } else { mandates },
             history: Some(self.history.unwrap_or_default()),

@@ -81,13 +81,17 @@ codes! {
     Error TooManyPolicies = "too_many_policies",
     Error UnknownFieldPath = "unknown_field_path",
     Warning ApprovalWithoutApprovers = "approval_without_approvers",
+    Warning ComparisonSkipsText = "comparison_skips_text",
+    Warning FileSkipped = "file_skipped",
     Warning GlobCharacterClass = "glob_character_class",
     Warning ImportStale = "import_stale",
     Warning InvisibleCharacter = "invisible_character",
     Warning NegationSkipsAbsent = "negation_skips_absent",
     Warning NeverMatches = "never_matches",
+    Warning ServiceAccountMissing = "service_account_missing",
     Warning SuspiciousOperand = "suspicious_operand",
     Warning TrailingNewline = "trailing_newline",
+    Warning UnknownEnvironment = "unknown_environment",
     Warning UnknownFramework = "unknown_framework",
 }
 

@@ -20,6 +20,8 @@ mod judge;
 mod library;
 mod link;
 mod mandate;
+mod namespace;
+mod offline;
 mod pass;
 mod pattern;
 mod place;
@@ -40,7 +42,10 @@ mod vocabulary;
 pub use applies_to::AppliesTo;
 pub use cel::Caller;
 pub use claim::{Claim, Claimed, Envelope, MAX_BODY_BYTES, MAX_BODY_DEPTH, Refusal, Vouched};
-pub use compile::{Owner, Purpose, Setting, compile, compile_mandate, compile_tests};
+pub use compile::{
+    NonNullKey, Owner, Purpose, Setting, check_spellings, compile, compile_mandate, compile_tests,
+    policy_nulls,
+};
 pub use derived::{Budget, Caps, Factor, History};
 pub use evaluate::{Evaluation, evaluate, evaluate_both, external_detectors};
 pub use explain::{Explanation, Outcome, RuleTrace, explain};
@@ -50,6 +55,8 @@ pub use finding::{Code, Finding, Level, has_errors};
 pub use library::{Libraries, Library, MAX_LIBRARIES, Remote, imported, remotes};
 pub use link::{Blamed, Difference, Direction, Layer, LayerKind, RuleRef, Stack};
 pub use mandate::{Mandate, MandateSpec};
+pub use namespace::{ENVIRONMENT_LABEL, Labels, NAME_LABEL, environment_of, known_environment};
+pub use offline::OfflineContext;
 pub use pass::{Asking, Skipped};
 pub use pattern::Glob;
 pub use place::{Place, Step};

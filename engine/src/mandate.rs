@@ -57,13 +57,13 @@ pub struct Mandate {
     /// `None` if nothing is capped.
     pub caps: Option<Caps>,
     /// `None` if it could not be read. It then covers nothing, and still binds its holder.
-    terms: Option<Terms>,
+    pub(crate) terms: Option<Terms>,
 }
 
 #[derive(Clone, Debug)]
-struct Terms {
-    allowed: AppliesTo,
-    valid: Validity,
+pub(crate) struct Terms {
+    pub allowed: AppliesTo,
+    pub valid: Validity,
     revoked_at: Option<Time>,
 }
 

@@ -147,6 +147,16 @@ impl Rule {
         self.library.is_some() && self.library == other.library && self.same_as(other)
     }
 
+    pub(crate) fn is_enforced(&self) -> bool {
+        !self.disabled && self.mode == Mode::Enforce
+    }
+
+    /// The fields that its `when` and its `match` read, possibly with repeats.
+    pub fn fields_read(&self) -> impl Iterator<Item = &str> {
+        let of_match = self.r#match.iter().flat_map(|cel| cel.variables.iter().copied());
+        self.leaves().map(|leaf| leaf.path.field.path.as_str()).chain(of_match)
+    }
+
     pub(crate) fn lacks_approvers(&self) -> bool {
         self.verdict == Decision::RequireApproval
             && self.approval.as_ref().is_none_or(|approval| approval.approvers.is_empty())

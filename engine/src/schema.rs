@@ -93,7 +93,7 @@ pub struct TestCase {
     pub budget: Map<String, Value>,
     /// calls_24h and blocks_24h.
     pub history: Map<String, Value>,
-    /// namespace, service_account and namespace_labels, for `match`.
+    /// namespace, service_account and namespace_labels. In a file of cases, they also select the layers.
     pub caller: Map<String, Value>,
     /// The time, in RFC 3339. The default is 2026-06-01T12:00:00Z.
     pub now: String,

@@ -6,11 +6,10 @@ use std::fmt::Display;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 
-use crate::cel::Caller;
 use crate::claim::Envelope;
-use crate::evaluate::{evaluate, external_detectors};
+use crate::evaluate::{evaluate_both, external_detectors};
 use crate::link::Stack;
-use crate::mandate::Mandate;
+use crate::offline::OfflineContext;
 use crate::pattern::BUDGET;
 use crate::place::Place;
 use crate::text::listed;
@@ -54,16 +53,14 @@ pub struct CaseResult {
     pub hits: Vec<String>,
 }
 
-/// `caller` and `mandates` are for the cases that name none. The operator's detectors find nothing.
-pub fn run_cases(
-    cases: Vec<Case>,
-    stack: &Stack,
-    caller: &Caller,
-    mandates: &[Mandate],
+/// Each case comes with what governs its caller. The operator's detectors find nothing.
+pub fn run_cases<'a>(
+    cases: impl IntoIterator<Item = (Case, &'a Stack, OfflineContext)>,
 ) -> Vec<CaseResult> {
     let mut work = 0_u64;
-    let run = |Case { id, place, bytes, envelope: Envelope { claim, given }, expect }| {
-        let facts = given.facts(claim, CLOCK, || "test".to_owned(), caller, mandates);
+    let run = |(case, stack, context): (Case, &Stack, OfflineContext)| {
+        let Case { id, place, bytes, envelope: Envelope { claim, given }, expect } = case;
+        let (facts, other) = context.facts(&given, claim, CLOCK, || "test".to_owned());
         work = work.saturating_add(stack.weight(facts.proposal()).saturating_mul(bytes as u64));
         if work > MAX_WORK {
             let failure =
@@ -72,11 +69,14 @@ pub fn run_cases(
             return CaseResult { id, place, failure: Some(failure), hits: Vec::new() };
         }
         facts.scan().supply(
-            external_detectors(stack, &facts)
+            [&facts]
+                .into_iter()
+                .chain(&other)
+                .flat_map(|facts| external_detectors(stack, facts))
                 .map(|(name, _)| (name.to_owned(), Ok(Vec::new())))
                 .collect(),
         );
-        let verdict = evaluate(stack, &facts).verdict;
+        let verdict = evaluate_both(stack, &facts, other.as_ref()).0.verdict;
         CaseResult {
             id,
             place,

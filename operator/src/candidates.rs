@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use kuberein_crds::{Shelf, Stored};
-use kuberein_engine::{Code, Finding, Library, Place, Remote, imported, remotes};
+use kuberein_engine::{Code, Finding, Library, NonNullKey, Place, Remote, imported, remotes};
 
 use crate::cluster::Cluster;
 use crate::fetch::{Fetch, State, verified_before};
@@ -23,6 +23,7 @@ pub struct Candidates {
 
 struct Known {
     generation: i64,
+    applied_nulls: Vec<&'static NonNullKey>,
     library: Option<Arc<Library>>,
     imports: Vec<String>,
     /// Each with its position among the imports.
@@ -46,8 +47,10 @@ impl Candidates {
         let (policies, excess) = within_quota(policies, shelf.namespace());
         let mut before = std::mem::take(&mut self.known);
         let outline = |policy: &Arc<Stored>| {
-            let current =
-                before.remove(policy.uid()).filter(|known| known.generation == policy.generation());
+            let current = before.remove(policy.uid()).filter(|known| {
+                known.generation == policy.generation()
+                    && known.applied_nulls == policy.applied_nulls
+            });
             current.unwrap_or_else(|| Known::new(policy))
         };
         let mut known: Vec<Known> =
@@ -182,6 +185,7 @@ impl Known {
         let imports = imported(&spec, "digest").map(str::to_owned).collect();
         Self {
             generation: policy.generation(),
+            applied_nulls: policy.applied_nulls.clone(),
             library: Library::of(&spec),
             imports,
             remotes: remotes(&spec).collect(),

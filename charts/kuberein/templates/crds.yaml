@@ -523,7 +523,9 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         caller:
-                          description: namespace, service_account and namespace_labels, for `match`.
+                          description: >-
+                            namespace, service_account and namespace_labels. In a file of cases, they also
+                            select the layers.
                           nullable: true
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
@@ -1266,7 +1268,9 @@ spec:
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         caller:
-                          description: namespace, service_account and namespace_labels, for `match`.
+                          description: >-
+                            namespace, service_account and namespace_labels. In a file of cases, they also
+                            select the layers.
                           nullable: true
                           type: object
                           x-kubernetes-preserve-unknown-fields: true

@@ -4,11 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use jiff::Timestamp;
-use kuberein_decision::run_detectors;
-use kuberein_engine::{Decision, Envelope, Facts, Stack, evaluate};
+use kuberein_decision::{Detectors, run_detectors};
+use kuberein_engine::replay::FactsPair;
+use kuberein_engine::{Decision, Envelope, Evaluation, Stack, evaluate_both};
 
 use super::Output;
-use crate::files::PolicyArgs;
+use crate::files::{Callers, PolicyArgs};
 use crate::{proposals, render};
 
 #[derive(clap::Args)]
@@ -22,8 +23,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    each_proposal(args, |out, stack, facts| {
-        let verdict = evaluate(stack, facts).verdict;
+    each_proposal(args, |out, stack, (own, other)| {
+        let (Evaluation { verdict, .. }, facts) = evaluate_both(stack, own, other.as_ref());
         match args.output {
             Output::Json => writeln!(out, "{}", serde_json::to_string(&verdict)?)?,
             Output::Human => render::verdict(out, facts.proposal(), &verdict)?,
@@ -35,24 +36,20 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 /// Runs `decide` over the input, and exits by the strictest decision.
 pub fn each_proposal(
     args: &Args,
-    decide: impl Fn(&mut dyn Write, &Stack, &Facts<'_>) -> io::Result<Decision>,
+    decide: impl Fn(&mut dyn Write, &Stack, &FactsPair<'_>) -> io::Result<Decision>,
 ) -> anyhow::Result<ExitCode> {
     let workspace = args.policies.load(crate::files::read(&args.policies.paths))?;
-    let governed = workspace.governed(&args.policies.context)?;
+    let mut callers = Callers::new(&workspace, &args.policies.context);
     let detectors = args.policies.context.detectors.connected()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut out = anstream::stdout().lock();
     let mut strictest = None;
     for envelope in proposals::read(proposals::open(args.file.as_deref())?) {
         let Envelope { claim, given } = envelope?;
-        let facts = given.facts(
-            claim,
-            Timestamp::now(),
-            || uuid::Uuid::new_v4().to_string(),
-            &governed.caller,
-            &governed.mandates,
-        );
-        runtime.block_on(run_detectors(&detectors, &[(governed.stack, &facts)]));
+        let governed = callers.get(given.caller())?;
+        let new_id = || uuid::Uuid::new_v4().to_string();
+        let facts = governed.context.facts(&given, claim, Timestamp::now(), new_id);
+        runtime.block_on(detect(&detectors, governed.stack, &facts));
         strictest = strictest.max(Some(decide(&mut out, governed.stack, &facts)?));
     }
     Ok(ExitCode::from(match strictest {
@@ -63,4 +60,10 @@ pub fn each_proposal(
         Some(Decision::RequireApproval) => 3,
         Some(Decision::Redact) => 4,
     }))
+}
+
+/// Calls the external detectors that either environment needs. The two share the answers.
+pub async fn detect(detectors: &dyn Detectors, stack: &Stack, (own, other): &FactsPair<'_>) {
+    let runs: Vec<_> = [own].into_iter().chain(other).map(|facts| (stack, facts)).collect();
+    run_detectors(detectors, &runs).await;
 }

@@ -1,3 +1,4 @@
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::io::{BufRead, Cursor, Read, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -5,12 +6,12 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
 use jiff::Timestamp;
-use kuberein_decision::run_detectors;
 use kuberein_engine::replay::Recorded;
-use kuberein_engine::{Direction, Envelope};
+use kuberein_engine::{Caller, Direction, Envelope};
 use kuberein_record::{FORMAT_PREFIX, Line, each_line};
 
-use crate::files::{self, ContextArgs, Workspace};
+use super::check::detect;
+use crate::files::{self, ContextArgs, Governed, Workspace};
 use crate::impact::Tally;
 use crate::progress::Progress;
 use crate::{proposals, render};
@@ -100,9 +101,7 @@ fn replay_record(input: impl BufRead, tally: &mut Tally<'_>) -> anyhow::Result<u
         lines += 1;
         let entry = line.filter(Line::is_known).map(|line| line.entry.get());
         match entry.map(|entry| (serde_json::from_str::<Recorded>(entry), entry)) {
-            Some((Ok(it), _)) => {
-                tally.add(&it.caller, &it.proposal, |comparison| comparison.of_record(&it))
-            }
+            Some((Ok(recorded), _)) => tally.add_record(&recorded),
             Some((_, entry)) if !entry.contains("\"proposal\"") => {}
             _ => unreadable.extend((unreadable.len() < 2).then_some(number)),
         }
@@ -124,26 +123,41 @@ fn replay_proposals(
     context: &ContextArgs,
     tally: &mut Tally<'_>,
 ) -> anyhow::Result<u64> {
-    let sides = [sides[0].governed(context)?, sides[1].governed(context)?];
     let (detectors, now) = (context.detectors.connected()?, Timestamp::now());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    // A side that has no layer for the caller does not know its name.
-    let chosen = sides
-        .iter()
-        .map(|side| &side.caller)
-        .max_by_key(|it| it.namespace.len() + it.service_account.len());
-    let (chosen, mut count) = (chosen.cloned().unwrap_or_default(), 0);
+    let (mut known, mut count) = (BTreeMap::new(), 0);
     for envelope in proposals::read(input) {
         let Envelope { claim, given } = envelope?;
-        let [old, new] = sides.each_ref().map(|side| {
-            let facts = given.facts(claim.clone(), now, String::new, &chosen, &side.mandates);
-            runtime.block_on(run_detectors(&detectors, &[(side.stack, &facts)]));
+        let governed = match known.entry(given.caller().cloned()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(free) => free.insert(governed(sides, context, given.caller())?),
+        };
+        let [old, new] = governed.each_ref().map(|side| {
+            let facts = side.context.facts(&given, claim.clone(), now, String::new);
+            runtime.block_on(detect(&detectors, side.stack, &facts));
             facts
         });
-        tally.add(given.caller().unwrap_or(&chosen), new.proposal(), |comparison| {
+        tally.add(&governed[1].context.caller, new.0.proposal(), |comparison| {
             comparison.of_facts([&old, &new])
         });
         count += 1;
     }
     Ok(count)
+}
+
+/// What governs one and the same caller on each side.
+fn governed<'a>(
+    [from, to]: [&'a Workspace; 2],
+    context: &ContextArgs,
+    named: Option<&Caller>,
+) -> anyhow::Result<[Governed<'a>; 2]> {
+    // A side that has no layer for the caller does not know its name.
+    let [old, new] = [from.caller(context, named)?, to.caller(context, named)?];
+    let caller = std::cmp::max_by_key(old, new, |it| it.namespace.len() + it.service_account.len());
+    let mut sides = [from.governed_as(caller.clone())?, to.governed_as(caller)?];
+    // Where only one side has the Namespace, the other has it with no labels, which is prod.
+    if sides.iter().any(|side| side.context.environment.is_some()) {
+        sides.iter_mut().for_each(|side| _ = side.context.environment.get_or_insert_default());
+    }
+    Ok(sides)
 }

@@ -1,13 +1,15 @@
 use std::process::ExitCode;
 
-use kuberein_engine::explain;
+use kuberein_engine::{evaluate_both, explain};
 
 use super::Output;
 use super::check::{Args, each_proposal};
 use crate::render;
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    each_proposal(args, |out, stack, facts| {
+    each_proposal(args, |out, stack, (own, other)| {
+        // Of two environments, the one whose verdict stands.
+        let (_, facts) = evaluate_both(stack, own, other.as_ref());
         let explanation = explain(stack, facts);
         match args.output {
             Output::Json => writeln!(out, "{}", serde_json::to_string(&explanation)?)?,

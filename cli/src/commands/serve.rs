@@ -44,7 +44,9 @@ fn load(
     before: &EffectivePolicy,
 ) -> anyhow::Result<CallerContext> {
     let workspace = policies.load(files)?;
-    let governed = workspace.governed(&policies.context)?;
+    let governed = workspace.governed(&policies.context, None)?;
+    let degraded = governed.unset_caller();
+    degraded.iter().for_each(|note| tracing::warn!("{note}"));
     let policy =
         governed.layers.iter().fold(EffectivePolicy::default(), |above, (scope, layer)| {
             let loaded = LoadedLayer::new(
@@ -63,8 +65,10 @@ fn load(
     tracing::info!(hash = policy.hash(), "loaded the policies");
     Ok(CallerContext {
         policy: Arc::new(policy),
-        mandates: governed.mandates.into(),
-        caller: governed.caller,
+        mandates: governed.context.mandates.into(),
+        caller: governed.context.caller,
+        environment: governed.context.environment,
+        degraded,
         ..CallerContext::default()
     })
 }

@@ -4,11 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
+use kuberein_engine::text::quoted;
 use kuberein_engine::{Code, run_cases};
 use serde_json::json;
 
 use super::Output;
-use crate::files::{self, PolicyArgs, Workspace};
+use crate::files::{self, Callers, PolicyArgs, Workspace};
 use crate::render::{self, Suite};
 
 #[derive(clap::Args)]
@@ -36,12 +37,17 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
             results: compiled.source.test_results.clone(),
         })
         .collect();
-    for (name, cases) in std::mem::take(&mut workspace.test_files) {
-        let governed = workspace.governed(&args.policies.context)?;
-        suites.push(Suite {
-            name,
-            results: run_cases(cases, governed.stack, &governed.caller, &governed.mandates),
-        });
+    let test_files = std::mem::take(&mut workspace.test_files);
+    let mut callers = Callers::new(&workspace, &args.policies.context);
+    for (name, cases) in test_files {
+        let mut runs = Vec::new();
+        for case in cases {
+            let governed = callers.get(case.envelope.given.caller()).with_context(|| {
+                format!("the `caller` of the case {} in {name} is not clear", quoted(&case.id))
+            })?;
+            runs.push((case, governed.stack, governed.context.clone()));
+        }
+        suites.push(Suite { name, results: run_cases(runs) });
     }
     ensure!(
         !suites.is_empty(),

@@ -40,6 +40,16 @@ pub struct Report {
 }
 
 impl Site {
+    pub fn top(file: &Arc<File>, document: usize) -> Self {
+        Self { file: Arc::clone(file), document, place: Place::default(), is_bare: false }
+    }
+
+    /// A place in the document, as seen from this value, if it is inside it.
+    pub fn within(&self, place: &Place) -> Option<Place> {
+        let top = if self.is_bare { Place::default().key("rules") } else { Place::default() };
+        Some(top.then(place.0.strip_prefix(self.place.0.as_slice())?))
+    }
+
     pub fn at(&self, place: Place) -> Self {
         Self { place: self.place.then(&place.0), ..self.clone() }
     }

@@ -3,17 +3,18 @@
 use std::sync::Arc;
 
 use kuberein_crds::{API_VERSION, GROUP};
-use kuberein_engine::document::{self, Document};
+use kuberein_engine::document::{self, Document, Spelling};
 use kuberein_engine::text::{closest, quoted, suggestion};
-use kuberein_engine::{Finding, Place};
+use kuberein_engine::{Code, Finding, Place};
 use serde_json::{Map, Value, json};
 
 use super::File;
 use super::diagnostic::{Report, Site};
+use super::surroundings::Surroundings;
 
 const KINDS: [&str; 3] = ["ClusterPolicy", "Policy", "Mandate"];
 /// What the operator and webhook write, and `kubectl get kuberein` prints beside the sources.
-const DERIVED_KINDS: [&str; 2] = ["PolicyRevision", "PolicyBundle"];
+const DERIVED_KINDS: [&str; 5] = ["PolicyRevision", "PolicyBundle", "Approval", "Usage", "History"];
 /// A plain policy has at least one of these.
 const POLICY_KEYS: [&str; 3] = ["rules", "default_verdict", "imports"];
 const MANIFEST_KEYS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
@@ -54,10 +55,27 @@ pub struct Manifest {
     pub spec: Value,
     /// Of the spec.
     pub site: Site,
+    /// Places start at the top of the spec.
+    pub spellings: Vec<(Place, Spelling)>,
 }
 
-pub fn read(file: &Arc<File>, report: &mut Report) -> Vec<Manifest> {
-    let mut manifests = Vec::new();
+/// All that the files hold.
+#[derive(Default)]
+pub struct Found {
+    pub manifests: Vec<Manifest>,
+    pub surroundings: Surroundings,
+}
+
+pub fn read(file: &Arc<File>, found: &mut Found, report: &mut Report) {
+    if file.is_skipped {
+        let message =
+            format!("{} seems to hold a policy, but is skipped because of its name", file.name);
+        let fix = "rename it, or name it on the command line";
+        return report.add(
+            &Site::top(file, 0),
+            Finding::new(Code::FileSkipped, Place::default(), message, fix),
+        );
+    }
     match file.text.as_deref().map(|text| document::parse(text, file.syntax)) {
         Err(problem) => report.whole_file(
             file,
@@ -74,18 +92,25 @@ pub fn read(file: &Arc<File>, report: &mut Report) -> Vec<Manifest> {
         }
         Ok(Err(error)) => report.syntax_error(file, error),
         Ok(Ok(documents)) => {
-            for (document, Document { value, ambiguities }) in documents.into_iter().enumerate() {
-                let top = Site {
-                    file: Arc::clone(file),
-                    document,
-                    place: Place::default(),
-                    is_bare: false,
-                };
-                let first = manifests.len();
-                classify(value, &top, &mut manifests, report);
+            for (document, Document { value, ambiguities, spellings }) in
+                documents.into_iter().enumerate()
+            {
+                let top = Site::top(file, document);
+                let first = found.manifests.len();
+                classify(value, &top, found, report);
+                for manifest in found.manifests.iter_mut().skip(first) {
+                    let within = |(place, spelling): &(Place, Spelling)| {
+                        Some((manifest.site.within(place)?, spelling.clone()))
+                    };
+                    manifest.spellings = spellings.iter().filter_map(within).collect();
+                }
                 // Other people's manifests, and the metadata of ours, are not ours to judge.
-                let specs: Vec<&Place> =
-                    manifests.iter().skip(first).map(|manifest| &manifest.site.place).collect();
+                let specs: Vec<&Place> = found
+                    .manifests
+                    .iter()
+                    .skip(first)
+                    .map(|manifest| &manifest.site.place)
+                    .collect();
                 let matters = |found: &Finding| {
                     specs.iter().any(|spec| {
                         found.place.0.starts_with(&spec.0) || spec.0.starts_with(&found.place.0)
@@ -98,30 +123,30 @@ pub fn read(file: &Arc<File>, report: &mut Report) -> Vec<Manifest> {
             }
         }
     }
-    manifests
 }
 
-fn classify(value: Value, site: &Site, manifests: &mut Vec<Manifest>, report: &mut Report) {
+fn classify(value: Value, site: &Site, found: &mut Found, report: &mut Report) {
     let plain = |spec, is_bare| Manifest {
         kind: Kind::Plain,
         name: site.file.name.clone(),
         namespace: None,
         spec,
         site: Site { is_bare, ..site.clone() },
+        spellings: Vec::new(),
     };
     match value {
         Value::Null => {}
         Value::Object(object)
             if ["apiVersion", "kind", "spec"].iter().any(|key| object.contains_key(*key)) =>
         {
-            classify_manifest(object, site, manifests, report);
+            classify_manifest(object, site, found, report);
         }
         Value::Object(object) if site.place.is_top() && object.contains_key("cases") => {
-            manifests.push(Manifest { kind: Kind::Tests, ..plain(object.into(), false) });
+            found.manifests.push(Manifest { kind: Kind::Tests, ..plain(object.into(), false) });
         }
         Value::Object(mut object) if site.place.is_top() && object.keys().eq(["tests"]) => {
             let tests = object.remove("tests").unwrap_or_default();
-            manifests.push(Manifest {
+            found.manifests.push(Manifest {
                 kind: Kind::Tests,
                 site: site.at(Place::default().key("tests")),
                 ..plain(tests, false)
@@ -131,10 +156,10 @@ fn classify(value: Value, site: &Site, manifests: &mut Vec<Manifest>, report: &m
             if site.place.is_top()
                 && object.keys().any(|key| closest(key, POLICY_KEYS).is_some()) =>
         {
-            manifests.push(plain(object.into(), false));
+            found.manifests.push(plain(object.into(), false));
         }
         Value::Array(rules) if site.place.is_top() => {
-            manifests.push(plain(json!({"rules": rules}), true))
+            found.manifests.push(plain(json!({"rules": rules}), true))
         }
         Value::Object(object) if object.contains_key("rule_id") => {
             report.invalid(
@@ -156,7 +181,7 @@ fn classify(value: Value, site: &Site, manifests: &mut Vec<Manifest>, report: &m
 fn classify_manifest(
     mut object: Map<String, Value>,
     site: &Site,
-    manifests: &mut Vec<Manifest>,
+    found: &mut Found,
     report: &mut Report,
 ) {
     let text = |key| object.get(key).and_then(Value::as_str).map(str::to_owned);
@@ -170,9 +195,12 @@ fn classify_manifest(
     };
     if let Some(Value::Array(items)) = object.remove("items").filter(|_| kind.ends_with("List")) {
         for (index, item) in items.into_iter().enumerate() {
-            classify(item, &site.at(Place::default().key("items").index(index)), manifests, report);
+            classify(item, &site.at(Place::default().key("items").index(index)), found, report);
         }
         return;
+    }
+    if api_version == "v1" {
+        found.surroundings.add(&kind, &object, site, report);
     }
     if api_version != API_VERSION {
         let group = api_version.split_once('/').map(|(group, _)| group);
@@ -203,7 +231,7 @@ fn classify_manifest(
             );
         }
     };
-    manifests.extend(ours(kind, object, site, report));
+    found.manifests.extend(ours(kind, object, site, report));
 }
 
 fn ours(
@@ -251,5 +279,12 @@ fn ours(
         report.invalid(site, &[], "`spec` is missing".to_owned(), "add `spec`");
         return None;
     };
-    Some(Manifest { kind, name, namespace, spec, site: site.at(Place::default().key("spec")) })
+    Some(Manifest {
+        kind,
+        name,
+        namespace,
+        spec,
+        site: site.at(Place::default().key("spec")),
+        spellings: Vec::new(),
+    })
 }

@@ -1,16 +1,19 @@
 //! Policies on disk.
 
 mod artefacts;
+mod callers;
 mod configuration;
 mod diagnostic;
 mod manifest;
 mod sources;
+mod surroundings;
 mod walk;
 mod workspace;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use callers::{Callers, Governed, scope_of};
 pub use configuration::{DetectorArgs, RegistryArgs};
 pub use diagnostic::Diagnostic;
 pub use sources::Compiled;
@@ -35,7 +38,7 @@ pub struct ContextArgs {
     /// The caller's ServiceAccount; needed if the manifests name several
     #[arg(long, value_name = "NAME")]
     service_account: Option<String>,
-    /// A label of the caller's namespace, for `match`; repeat it for more
+    /// A label of the caller's namespace, beside those of its manifest; repeat it for more
     #[arg(long = "namespace-label", value_name = "KEY=VALUE", value_parser = label)]
     namespace_labels: Vec<(String, String)>,
     #[command(flatten)]

@@ -8,8 +8,8 @@ use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::json::canonical_without_nulls;
 use kuberein_engine::text::quoted;
 use kuberein_engine::{
-    Case, Code, Finding, Libraries, Library, Mandate, Owner, Purpose, Setting, Source, compile,
-    compile_mandate, compile_tests, without_rollout,
+    Case, Code, Finding, Libraries, Library, Mandate, Owner, Purpose, Setting, Source,
+    check_spellings, compile, compile_mandate, compile_tests, policy_nulls, without_rollout,
 };
 
 use super::diagnostic::{Report, Site};
@@ -52,8 +52,11 @@ pub fn compile_all(
     let libraries = libraries(&manifests, fetched.unwrap_or_default());
     let none = Libraries::default();
     let mut sources = Sources::default();
-    for Manifest { kind, name, namespace, spec, site } in manifests {
-        let findings;
+    for Manifest { kind, name, namespace, spec, site, spellings } in manifests {
+        let mut misspelt = check_spellings(&spec, &spellings);
+        let is_policy_object = matches!(kind, Kind::ClusterPolicy | Kind::Policy);
+        let nulls = if is_policy_object { policy_nulls(&spec) } else { Vec::new() };
+        let mut findings;
         match kind {
             Kind::Tests => {
                 let cases;
@@ -104,6 +107,10 @@ pub fn compile_all(
                 });
             }
         }
+        findings.extend(nulls);
+        // One error for each place is enough.
+        misspelt.retain(|one| !findings.iter().any(|it| it.is_error() && it.place == one.place));
+        findings.extend(misspelt);
         // If fetching was tried, its own finding says what went wrong.
         let is_news =
             |finding: &Finding| fetched.is_none() || finding.code != Code::ImportUnfetched;

@@ -6,11 +6,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use kuberein_engine::document::{MAX_FILE_BYTES, Syntax};
+use kuberein_crds::API_VERSION;
+use kuberein_engine::document::{self, MAX_FILE_BYTES, Syntax};
+use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
 /// A ConfigMap mount's own folders, what macOS and Emacs leave beside a file, and Git's and its hosts' files.
 const PASSED_OVER: [&str; 4] = ["..", "._", ".#", ".git"];
+/// The files of Kustomize and Helm, without their extensions.
+const TOOL_FILES: [&str; 4] = ["kustomization", "Chart", "values", "values.schema"];
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct File {
@@ -19,12 +23,14 @@ pub struct File {
     pub syntax: Syntax,
     /// Or why it could not be read.
     pub text: Result<String, String>,
+    /// It seems to hold a policy, but is not read as one because of its name.
+    pub is_skipped: bool,
 }
 
 /// Each file once, however many paths lead to it.
 pub fn read(paths: &[PathBuf]) -> Vec<Arc<File>> {
     let mut seen = HashSet::new();
-    let mut files = Vec::new();
+    let (mut files, mut skipped) = (Vec::new(), Vec::new());
     for root in paths {
         let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
         let mut is_empty = true;
@@ -32,8 +38,15 @@ pub fn read(paths: &[PathBuf]) -> Vec<Arc<File>> {
         {
             let (path, text) = match entry {
                 Ok(entry) if !is_policy_file(&entry) => continue,
+                Ok(entry) if is_for_another_tool(entry.path(), root) => {
+                    skipped.push(entry.into_path());
+                    continue;
+                }
                 Ok(entry) => (entry.path().to_owned(), None),
-                Err(error) if error.depth() > 0 && error.path().is_some_and(is_passed_over) => {
+                Err(error)
+                    if error.depth() > 0
+                        && error.path().is_some_and(|path| is_for_another_tool(path, root)) =>
+                {
                     continue;
                 }
                 Err(error) => {
@@ -44,14 +57,26 @@ pub fn read(paths: &[PathBuf]) -> Vec<Arc<File>> {
             };
             is_empty = false;
             if seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
-                files.push(file(
+                files.push(Arc::new(file(
                     &path,
                     text.unwrap_or_else(|| read_text(&path).map_err(|error| error.to_string())),
-                ));
+                )));
             }
         }
         if is_empty {
-            files.push(file(root, Err("there is no .yaml, .yml or .json file in it".to_owned())));
+            files.push(Arc::new(file(
+                root,
+                Err("there is no .yaml, .yml or .json file in it".to_owned()),
+            )));
+        }
+    }
+    // Last, since a later path may have named one outright.
+    for path in skipped {
+        let text = read_text(&path).ok().filter(|text| seems_a_policy(&path, text));
+        if let Some(text) =
+            text.filter(|_| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())))
+        {
+            files.push(Arc::new(File { is_skipped: true, ..file(&path, Ok(text)) }));
         }
     }
     files
@@ -71,12 +96,13 @@ fn read_text(path: &Path) -> io::Result<String> {
     Ok(text)
 }
 
-fn file(path: &Path, text: Result<String, String>) -> Arc<File> {
-    Arc::new(File {
+fn file(path: &Path, text: Result<String, String>) -> File {
+    File {
         name: path.display().to_string(),
         syntax: syntax(path).unwrap_or(Syntax::Yaml),
         text,
-    })
+        is_skipped: false,
+    }
 }
 
 fn syntax(path: &Path) -> Option<Syntax> {
@@ -96,4 +122,26 @@ fn is_passed_over(path: &Path) -> bool {
     path.file_name().is_some_and(|name| {
         PASSED_OVER.iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
     })
+}
+
+/// Whether a walk from `root` found it under a name with a dot first, or it is Kustomize's or Helm's.
+fn is_for_another_tool(path: &Path, root: &Path) -> bool {
+    let below = path.strip_prefix(root).unwrap_or(path);
+    let stem = below.file_stem().unwrap_or_default().to_string_lossy();
+    below.iter().any(|name| name.to_string_lossy().starts_with('.'))
+        || TOOL_FILES.contains(&stem.as_ref())
+        || stem.starts_with("values") && path.with_file_name("Chart.yaml").exists()
+}
+
+fn seems_a_policy(path: &Path, text: &str) -> bool {
+    // A chart's values may hold rules for its templates to use.
+    let is_for_a_chart = path.with_file_name("Chart.yaml").exists();
+    let is_policy = |value: &Value| {
+        let first_rule = value.get("rules").unwrap_or(value).get(0);
+        value.get("apiVersion").is_some_and(|it| it == API_VERSION)
+            || !is_for_a_chart && first_rule.is_some_and(|rule| rule.get("rule_id").is_some())
+    };
+    (text.contains(API_VERSION) || text.contains("rule_id"))
+        && document::parse(text, syntax(path).unwrap_or(Syntax::Yaml))
+            .is_ok_and(|documents| documents.iter().any(|it| is_policy(&it.value)))
 }

@@ -3,16 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use kuberein_crds::Scope;
-use kuberein_engine::text::{listed, printable, quoted};
+use kuberein_engine::text::listed;
 use kuberein_engine::{
-    Blamed, Caller, Case, Code, Finding, Layer, Library, Mandate, Place, Stack, has_errors,
+    Blamed, Case, Code, Finding, Labels, Layer, Library, Mandate, Place, Stack, has_errors,
 };
+use serde_json::Value;
 
+use super::callers::only;
 use super::diagnostic::Report;
-use super::manifest::{self, Kind, Manifest};
+use super::manifest::{self, Found, Kind, Manifest};
 use super::sources::{Sources, compile_all};
+use super::surroundings::Surroundings;
 use super::{Compiled, ContextArgs, Diagnostic, File, artefacts};
 use crate::render;
 
@@ -20,9 +23,11 @@ pub struct Workspace {
     pub sources: Vec<Compiled>,
     /// Always has the platform's.
     pub layers: BTreeMap<Scope, Linked>,
-    /// By the scope of their account, then by name.
-    mandates: BTreeMap<Scope, BTreeMap<String, Mandate>>,
+    /// By the scope of their account, and sorted by name.
+    pub mandates: BTreeMap<Scope, Vec<Mandate>>,
     pub mandate_digests: BTreeMap<(Scope, String), String>,
+    /// The labels of each Namespace manifest.
+    pub namespaces: BTreeMap<String, Labels>,
     pub test_files: Vec<(String, Vec<Case>)>,
     pub fetched: Vec<Arc<Library>>,
     pub diagnostics: Vec<Diagnostic>,
@@ -32,15 +37,6 @@ pub struct Linked {
     pub layer: Arc<Layer>,
     /// The layer and those above it.
     pub stack: Stack,
-}
-
-/// One caller, and what governs it.
-pub struct Governed<'a> {
-    pub caller: Caller,
-    pub stack: &'a Stack,
-    /// Highest first.
-    pub layers: Vec<(&'a Scope, &'a Arc<Layer>)>,
-    pub mandates: Vec<Mandate>,
 }
 
 impl Workspace {
@@ -55,14 +51,23 @@ impl Workspace {
 
     fn read(files: Vec<Arc<File>>, args: &ContextArgs, keeps_texts: bool) -> anyhow::Result<Self> {
         let mut report = Report::default();
-        let mut manifests: Vec<Manifest> =
-            files.iter().flat_map(|file| manifest::read(file, &mut report)).collect();
-        let namespace = default_namespace(&manifests, args);
+        let mut found = Found::default();
+        for file in &files {
+            manifest::read(file, &mut found, &mut report);
+        }
+        let Found { mut manifests, surroundings } = found;
+        let namespace = default_namespace(&manifests, &surroundings, args);
         for manifest in manifests
             .iter_mut()
             .filter(|manifest| matches!(manifest.kind, Kind::Policy | Kind::Mandate))
         {
             manifest.namespace.get_or_insert_with(|| namespace.clone());
+            let account = manifest.spec.get("service_account").and_then(Value::as_str);
+            let namespace = manifest.namespace.as_deref();
+            if let Some(finding) = account.and_then(|it| surroundings.check_account(namespace, it))
+            {
+                report.add(&manifest.site, finding);
+            }
         }
         let detectors = args.detectors.declared()?;
         let fetched = args
@@ -83,7 +88,11 @@ impl Workspace {
         Ok(Self {
             sources: policies,
             layers,
-            mandates,
+            mandates: mandates
+                .into_iter()
+                .map(|(scope, it)| (scope, it.into_values().collect()))
+                .collect(),
+            namespaces: surroundings.namespaces,
             mandate_digests,
             test_files,
             fetched: fetched.unwrap_or_default(),
@@ -91,8 +100,14 @@ impl Workspace {
         })
     }
 
-    /// Nothing is done with policies that have errors which `matter`. Those are shown; warnings are left to `lint`.
+    /// Nothing is done with policies that have errors which `matter`. Those are shown, and so is a
+    /// policy that was skipped. Other warnings are left to `lint`.
     pub fn sound(mut self, matters: impl Fn(Code) -> bool) -> anyhow::Result<Self> {
+        for Diagnostic { finding, .. } in &self.diagnostics {
+            if finding.code == Code::FileSkipped {
+                render::warning(&finding.sentence());
+            }
+        }
         self.diagnostics
             .retain(|diagnostic| diagnostic.finding.is_error() && matters(diagnostic.finding.code));
         if self.has_errors() {
@@ -108,47 +123,14 @@ impl Workspace {
         has_errors(self.diagnostics.iter().map(|diagnostic| &diagnostic.finding))
     }
 
-    /// `None` if the policies govern several callers and the arguments do not choose one.
-    pub fn hash(&self, args: &ContextArgs) -> Option<&str> {
-        let scope = choose(self.layers.keys().collect(), args).ok()?;
-        governing(&self.layers, &scope).last().map(|(_, linked)| linked.stack.hash())
-    }
-
     /// What governs callers in this scope. There is always the platform's layer.
     pub fn stack(&self, scope: &Scope) -> Option<(&Scope, &Stack)> {
         governing(&self.layers, scope).last().map(|(scope, linked)| (scope, &linked.stack))
     }
 
-    pub fn governed(&self, args: &ContextArgs) -> anyhow::Result<Governed<'_>> {
-        let scope = choose(self.layers.keys().chain(self.mandates.keys()).collect(), args)?;
-        let layers: Vec<_> = governing(&self.layers, &scope).collect();
-        if !self.sources.is_empty()
-            && self.sources.iter().all(|compiled| compiled.source.is_library)
-        {
-            bail!(
-                "these are only libraries, which enforce nothing; add a policy that imports them"
-            );
-        }
-        Ok(Governed {
-            caller: Caller {
-                namespace: scope.namespace().unwrap_or_default().to_owned(),
-                service_account: scope
-                    .service_account()
-                    .or(args.service_account.as_deref())
-                    .unwrap_or_default()
-                    .to_owned(),
-                namespace_labels: Arc::new(args.namespace_labels.iter().cloned().collect()),
-            },
-            stack: &layers.last().context("there is no policy")?.1.stack,
-            layers: layers.iter().map(|(scope, linked)| (*scope, &linked.layer)).collect(),
-            mandates: self
-                .mandates
-                .get(&scope)
-                .into_iter()
-                .flat_map(BTreeMap::values)
-                .cloned()
-                .collect(),
-        })
+    /// Sorted by name.
+    pub fn mandates_of(&self, scope: &Scope) -> &[Mandate] {
+        self.mandates.get(scope).map(Vec::as_slice).unwrap_or_default()
     }
 }
 
@@ -191,7 +173,7 @@ fn link(policies: &[Compiled], report: &mut Report) -> BTreeMap<Scope, Linked> {
 }
 
 /// The layers that a caller in `scope` is under, highest first.
-fn governing<'a>(
+pub(super) fn governing<'a>(
     layers: &'a BTreeMap<Scope, Linked>,
     scope: &Scope,
 ) -> impl Iterator<Item = (&'a Scope, &'a Linked)> + use<'a> {
@@ -201,46 +183,15 @@ fn governing<'a>(
 }
 
 /// For manifests that leave theirs to `kubectl -n` or Kustomize.
-fn default_namespace(manifests: &[Manifest], args: &ContextArgs) -> String {
-    let named: BTreeSet<&String> =
+fn default_namespace(
+    manifests: &[Manifest],
+    surroundings: &Surroundings,
+    args: &ContextArgs,
+) -> String {
+    let mut named: BTreeSet<&String> =
         manifests.iter().filter_map(|manifest| manifest.namespace.as_ref()).collect();
-    let only = named.first().copied().filter(|_| named.len() == 1);
-    args.namespace.as_ref().or(only).map_or("default", String::as_str).to_owned()
-}
-
-fn choose(scopes: Vec<&Scope>, args: &ContextArgs) -> anyhow::Result<Scope> {
-    let namespace = pick(
-        "--namespace",
-        args.namespace.as_deref(),
-        scopes.iter().filter_map(|scope| scope.namespace()).collect(),
-    )?;
-    let accounts = scopes
-        .iter()
-        .filter(|scope| scope.namespace() == namespace)
-        .filter_map(|scope| scope.service_account());
-    let account = pick("--service-account", args.service_account.as_deref(), accounts.collect())?;
-    Ok(Scope::new(namespace, account))
-}
-
-fn pick<'a>(
-    flag: &str,
-    given: Option<&'a str>,
-    named: BTreeSet<&'a str>,
-) -> anyhow::Result<Option<&'a str>> {
-    let choices = || printable(&listed(named.iter().take(20))).into_owned();
-    match given {
-        // It may be meant, but a slip here would leave a whole layer out.
-        Some(given) if !named.is_empty() && !named.contains(given) => {
-            render::warning(&format!(
-                "no manifest is for {flag} {}, only for {}",
-                quoted(given),
-                choices()
-            ));
-        }
-        None if named.len() > 1 => {
-            bail!("the manifests govern several callers; choose one with {flag}: {}", choices())
-        }
-        _ => {}
+    if named.is_empty() {
+        named.extend(surroundings.namespaces.keys());
     }
-    Ok(given.or(named.first().copied()))
+    args.namespace.as_deref().or(only(named.into_iter())).unwrap_or("default").to_owned()
 }

@@ -9,9 +9,15 @@ use crate::overview::{Disagreements, Layer, Overview, Replica, Source};
 
 pub fn overview(
     out: &mut impl Write,
-    Overview { layers, others, replicas, notes }: &Overview,
+    Overview { layers, others, replicas, notes, without_policy }: &Overview,
 ) -> io::Result<()> {
-    if layers.is_empty() {
+    if let Some(namespace) = without_policy {
+        writeln!(
+            out,
+            "{} has no Policy in force, so only the platform's rules apply to it.",
+            printable(namespace)
+        )?;
+    } else if layers.is_empty() {
         writeln!(out, "There is no bundle; is the operator running?")?;
     }
     for Layer { name, status, sources, disagreements } in layers {
@@ -77,16 +83,19 @@ fn source(out: &mut impl Write, Source { name, status, is_ready }: &Source) -> i
         "deleted, or not visible to you"
     };
     let state = condition("Ready").map_or(absent, |ready| &ready.reason);
-    let serving = condition("Serving")
+    // A Mandate stays ready outside its time, though it covers nothing then.
+    let dormant = condition("Ready").filter(|_| matches!(state, "Expired" | "NotYetValid"));
+    let detail = condition("Serving")
         .filter(|serving| !is_ready || serving.status == "False")
-        .map(|serving| format!("  {}", printable(&serving.message)))
+        .or(dormant)
+        .map(|condition| format!("  {}", printable(&condition.message)))
         .unwrap_or_default();
-    writeln!(
-        out,
-        "  {} {}{serving}",
-        printable(name),
-        paint(if *is_ready { GREEN } else { RED }, printable(state))
-    )?;
+    let style = match (is_ready, dormant) {
+        (false, _) => RED,
+        (true, Some(_)) => YELLOW,
+        (true, None) => GREEN,
+    };
+    writeln!(out, "  {} {}{detail}", printable(name), paint(style, printable(state)))?;
     for finding in status.iter().flat_map(|status| &status.findings) {
         writeln!(out, "    {}", printable(&finding.to_string()))?;
     }

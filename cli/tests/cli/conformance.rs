@@ -1,3 +1,8 @@
+use kuberein_engine::{
+    Envelope, Layer, LayerKind, Libraries, OfflineContext, Owner, Purpose, Setting, Stack, compile,
+    evaluate, has_errors,
+};
+
 use super::*;
 
 /// Returns how many rule sets it checked.
@@ -12,7 +17,8 @@ fn conform(file: &str) -> usize {
 
         let lint = folder.run("lint -o json policy.json", "");
         let report = lint.lines().remove(0);
-        assert_eq!(lint.code, i32::from(!list("errors").is_empty()), "{file}:{number}: {report}");
+        let is_refused = !list("errors").is_empty() || has_empty_glob(&policy);
+        assert_eq!(lint.code, i32::from(is_refused), "{file}:{number}: {report}");
         for (severity, code) in ["error", "warning"].iter().flat_map(|severity| {
             list(&format!("{severity}s")).into_iter().map(move |code| (severity, code))
         }) {
@@ -23,13 +29,21 @@ fn conform(file: &str) -> usize {
                 "{file}:{number}: no {code} in {report}"
             );
         }
-        if let Some(hash) = suite.get("policy_hash") {
-            assert_eq!(report["policy_hash"], *hash, "{file}:{number}");
-        }
 
         let cases = list("cases");
         let input: String = cases.iter().map(|case| format!("{}\n", case["input"])).collect();
-        let verdicts = folder.run("check -o json -p policy.json", &input).lines();
+        let (hash, verdicts) = if has_empty_glob(&policy) {
+            assert!(lint.stdout.contains("the glob `` is empty"), "{file}:{number}: {report}");
+            as_stored_revision(policy, &input)
+        } else {
+            (
+                report["policy_hash"].clone(),
+                folder.run("check -o json -p policy.json", &input).lines(),
+            )
+        };
+        if let Some(wanted) = suite.get("policy_hash") {
+            assert_eq!(hash, *wanted, "{file}:{number}");
+        }
         assert_eq!(verdicts.len(), cases.len(), "{file}:{number}");
         for (index, (case, mut verdict)) in cases.iter().zip(verdicts).enumerate() {
             verdict["hits"] = verdict["hits"]
@@ -44,6 +58,30 @@ fn conform(file: &str) -> usize {
         }
     }
     suites.lines().count()
+}
+
+/// Lint refuses these, but one that an earlier release stored must keep its hash and its verdicts.
+fn has_empty_glob(policy: &Value) -> bool {
+    let rules = policy["rules"].as_array().into_iter().flatten();
+    let lists = rules.filter_map(|rule| rule["applies_to"].as_object()).flat_map(|it| it.values());
+    lists.filter_map(Value::as_array).flatten().any(|glob| glob == "")
+}
+
+/// The hash, and a verdict for each line of `input`.
+fn as_stored_revision(policy: Value, input: &str) -> (Value, Vec<Value>) {
+    let libraries = Libraries::default();
+    let setting =
+        Setting { owner: Owner::Platform, libraries: &libraries, purpose: Purpose::Reopen };
+    let (source, findings) = compile(policy, setting);
+    assert!(!has_errors(&findings), "{findings:?}");
+    let (layer, _) = Layer::new(LayerKind::Platform, &[(String::new(), &source)]);
+    let ((stack, _), context) = (Stack::default().with(&layer), OfflineContext::default());
+    let verdict = |line: &str| {
+        let Envelope { claim, given } = Envelope::parse(line.as_bytes()).unwrap();
+        let (facts, _) = context.facts(&given, claim, jiff::Timestamp::now(), String::new);
+        json!(evaluate(&stack, &facts).verdict)
+    };
+    (json!(stack.hash()), input.lines().map(verdict).collect())
 }
 
 #[test]

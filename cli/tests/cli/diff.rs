@@ -78,6 +78,8 @@ fn the_gate_sees_what_unrelated_traffic_or_unchanged_rules_would_hide() {
     let policy =
         |name: &str, spec: Value| manifest("Policy", &format!("name: {name}"), &spec.to_string());
     let plain = policy("p", json!({"rules": [asks("AA-01", "security")]}));
+    let mut long_window = asks("ZZ-01", "anyone");
+    long_window["approval"]["window_max"] = json!("8h");
     let with_mandate = |allowed: &str| {
         format!(
             "{plain}---\n{}",
@@ -93,7 +95,7 @@ fn the_gate_sees_what_unrelated_traffic_or_unchanged_rules_would_hide() {
     for (from, to, said) in [
         (
             &plain,
-            policy("p", json!({"rules": [asks("AA-01", "security"), asks("ZZ-01", "anyone")]})),
+            policy("p", json!({"rules": [asks("AA-01", "security"), long_window]})),
             "may stand in for AA-01's",
         ),
         (&plain, plain.replace("rm*", "other"), "unclear   AA-01"),
@@ -105,7 +107,7 @@ fn the_gate_sees_what_unrelated_traffic_or_unchanged_rules_would_hide() {
             ),
             "no stable revision",
         ),
-        (&with_mandate("{kinds: [shell]}"), with_mandate("{}"), "doubtful  Mandate m"),
+        (&with_mandate("{kinds: [shell]}"), with_mandate("{}"), "loosened  Mandate m"),
     ] {
         let ran = Folder::with(&[("from.yaml", from), ("to.yaml", &to)])
             .run("diff --from from.yaml --to to.yaml --fail-on loosened -", &proposal("ls"));
@@ -148,4 +150,54 @@ fn the_frozen_record_replays() {
         ran.stdout.contains("2 of 4 decisions would change\n  AA-02: 2 from ALLOW to BLOCK\n"),
         "{ran:?}"
     );
+}
+
+fn gate(from: &Value, to: &Value) -> (String, i32) {
+    let ran = Folder::with(&[("from.json", &from.to_string()), ("to.json", &to.to_string())])
+        .run("diff --from from.json --to to.json --fail-on loosened", "");
+    (ran.stdout.lines().nth(1).unwrap_or(&ran.stderr).trim().to_owned(), ran.code)
+}
+
+#[test]
+fn widening_a_parameters_schema_loosens() {
+    let limited = |schema: Value| {
+        json!([rule(json!({
+            "overridable": true,
+            "parameters": {"most": {"default": 100, "schema": schema}},
+            "when": {"not": {"field": "action.params_redacted.amount", "lte": {"$param": "most"}}},
+        }))])
+    };
+    let narrow = limited(json!({"type": "integer", "maximum": 500}));
+    for wide in
+        [json!({"type": "integer", "maximum": 501}), json!({"type": "integer"})].map(limited)
+    {
+        assert_eq!(
+            gate(&narrow, &wide),
+            ("loosened  AA-01 in platform: the schema of most".into(), 1)
+        );
+        assert_eq!(
+            gate(&wide, &narrow),
+            ("tightened AA-01 in platform: the schema of most".into(), 0)
+        );
+    }
+    let described = limited(json!({"type": "integer", "maximum": 500, "description": "Dollars."}));
+    assert_eq!(gate(&narrow, &described), ("neutral   AA-01 in platform: wording".into(), 0));
+}
+
+#[test]
+fn a_new_asking_rule_loosens_only_a_default_that_was_and_is_block() {
+    let asks = |id: &str, who: &str| {
+        rule(
+            json!({"rule_id": id, "verdict": "REQUIRE_APPROVAL", "approval": {"approvers": [who]}}),
+        )
+    };
+    let policy =
+        |default: &str, rules: &[Value]| json!({"default_verdict": default, "rules": rules});
+    let (one, two) = ([asks("AA-01", "dba")], [asks("AA-01", "dba"), asks("ZZ-01", "sre")]);
+    assert_eq!(gate(&policy("ALLOW", &[]), &policy("BLOCK", &one)).1, 0);
+    let added = gate(&policy("BLOCK", &[]), &policy("BLOCK", &one));
+    assert_eq!(added, ("loosened  AA-01 in platform: added".into(), 1));
+    // Both groups must now agree, so the second does not stand in for the first.
+    let added = gate(&policy("ALLOW", &one), &policy("ALLOW", &two));
+    assert_eq!(added, ("tightened ZZ-01 in platform: added".into(), 0));
 }

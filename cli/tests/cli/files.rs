@@ -116,3 +116,35 @@ fn findings_carry_their_file_and_line() {
         ]
     );
 }
+
+#[test]
+fn a_walk_skips_other_tools_files_and_what_kuberein_wrote_itself() {
+    let written: String = ["Approval", "Usage", "History", "PolicyBundle", "PolicyRevision"]
+        .map(|kind| format!("---\n{}", manifest(kind, "name: a", "steps: 1")))
+        .concat();
+    let folder = Folder::with(&[
+        ("p.yaml", RULES),
+        ("kustomization.yaml", "resources: [p.yaml]"),
+        ("chart/Chart.yaml", "apiVersion: v2\nname: c"),
+        ("chart/values.yaml", &format!("rules:\n{RULES}")),
+        ("chart/values-prod.yaml", "replicas: 3"),
+        (".yamllint.yml", "rules: {line-length: disable}"),
+        (".vscode/settings.json", "{ // not JSON"),
+        ("cluster.yaml", &written),
+    ]);
+    let report = folder.lint(".");
+    assert_eq!((&report["policy_hash"], &report["findings"]), (&json!(HASH), &json!([])));
+    assert_eq!(folder.lint(". kustomization.yaml")["findings"][0]["code"], "invalid_file");
+}
+
+#[test]
+fn a_policy_that_is_skipped_for_its_name_is_reported() {
+    for name in [".old.yaml", ".policies/p.yaml", "values.yaml"] {
+        let folder = Folder::with(&[("none.yaml", "rules: []"), (name, &cluster_policy())]);
+        assert_eq!(folder.lint(".")["findings"][0]["code"], "file_skipped", "{name}");
+        let ran = folder.run("check -p .", &proposal("a"));
+        assert!(ran.code == 0 && ran.stderr.contains("is skipped because of its name"), "{ran:?}");
+        let ran = folder.run(&format!("check -p . -p {name}"), &proposal("a"));
+        assert_eq!((ran.code, ran.stderr.as_str()), (2, ""));
+    }
+}

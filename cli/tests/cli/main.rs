@@ -7,12 +7,15 @@
 )]
 
 mod bundles;
+mod callers;
 mod check;
 mod conformance;
 mod diff;
+mod diff_callers;
 mod docs;
 mod files;
 mod human;
+mod mistakes;
 mod verify;
 
 use std::path::{Path, PathBuf};
@@ -81,6 +84,20 @@ fn manifest(kind: &str, metadata: &str, spec: &str) -> String {
     format!(
         "apiVersion: kuberein.io/v1alpha1\nkind: {kind}\nmetadata: {{{metadata}}}\nspec:\n{}",
         indented(spec)
+    )
+}
+
+/// A further document: a Mandate in the namespace shop, with `more` in its spec.
+fn mandate(name: &str, account: &str, more: &str) -> String {
+    let spec =
+        format!("service_account: {account}\nvalid: {{until: 2099-01-01T00:00:00Z}}\n{more}");
+    format!("---\n{}", manifest("Mandate", &format!("name: {name}, namespace: shop"), &spec))
+}
+
+/// A further document.
+fn namespace(name: &str, labels: &str) -> String {
+    format!(
+        "---\napiVersion: v1\nkind: Namespace\nmetadata: {{name: {name}, labels: {{{labels}}}}}\n"
     )
 }
 

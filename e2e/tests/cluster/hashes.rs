@@ -16,7 +16,7 @@ spec:
       verdict: BLOCK
       fix: null
       applies_to: {kinds: [mcp_tool], adapters: ~}
-      when: {any: [{field: action.params_redacted.n, in: [1.0, 2.5, 1e3, 017, yes]}]}
+      when: {any: [{field: action.params_redacted.n, in: [1.0, 2.5, 1e3, 017, True]}]}
     - <<: *base
       rule_id: MIX-002
       when: {field: action.params_redacted.o, equals: {b: [1.50], a: {}}}

@@ -127,3 +127,22 @@ fn it_finishes_a_request_under_way_on_sigterm() {
     assert!(response.starts_with("HTTP/1.1 200") && response.contains("EX-001"), "{response}");
     assert!(process.exit_status().success());
 }
+
+#[test]
+fn it_says_when_rules_read_an_unset_caller_and_takes_one_from_a_namespace_manifest() {
+    let in_shop = with(blocks("EX-001", "shop"), json!({"match": "caller.namespace == 'shop'"}));
+    let in_prod = with(blocks("EX-002", "prod"), json!({"applies_to": {"environments": ["prod"]}}));
+    let (_process, agent, folder) = serve(&[in_shop, in_prod]);
+    let degraded = || agent.propose(&attended(action("shop"))).json["degraded"].clone();
+    let unset = "caller.namespace is not set, and reads as empty in EX-001; pass --namespace";
+    assert_eq!(degraded(), json!([unset]));
+
+    let labels = json!({"kuberein.io/environment": "dev"});
+    let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop", "labels": labels}});
+    std::fs::write(folder.path().join("namespace.json"), namespace.to_string()).unwrap();
+    agent.await_hits(&attended(action("shop")), &["EX-001"]);
+    assert_eq!(degraded(), json!([]));
+    let claims_prod = with(attended(action("prod")), json!({"context": {"environment": "prod"}}));
+    assert_eq!(agent.propose(&attended(action("prod"))).decision(), "ALLOW");
+    assert_eq!(agent.propose(&claims_prod).decision(), "BLOCK");
+}

@@ -7,11 +7,9 @@ use tempfile::TempDir;
 const HEAD: &str = "apiVersion: kuberein.io/v1alpha1\nkind: ClusterPolicy\nmetadata: {name: p}\nspec:\n  rules:\n  - rule_id: AA-01
     name: a\n    message: m\n    verdict: BLOCK\n    when:\n      field: action.params_redacted.x\n      equals: ";
 
+const BOOLEAN_WORDS: &[&str] = &["y", "N", "yes", "Off"];
+
 const READ_ALIKE: &[&str] = &[
-    "y",
-    "N",
-    "yes",
-    "Off",
     "TRUE",
     "1e3",
     "1E+3",
@@ -88,7 +86,9 @@ fn lint(folder: &TempDir, file: &str, text: &str) -> Value {
 fn what_is_accepted_means_what_it_means_to_kubectl() {
     let folder = TempDir::new().unwrap();
     let differs = |operand: &&&str| {
-        let manifest = format!("{HEAD}{operand}");
+        // Only `exists` takes a word such as `yes` for a boolean.
+        let is_word = BOOLEAN_WORDS.contains(operand);
+        let manifest = HEAD.replace("equals", if is_word { "exists" } else { "equals" }) + operand;
         let as_json = run(
             command("kubectl").args(["label", "--local", "-f", "-", "a=b", "-o", "json"]),
             &manifest,
@@ -97,7 +97,10 @@ fn what_is_accepted_means_what_it_means_to_kubectl() {
             (lint(&folder, "p.yaml", &manifest), lint(&folder, "p.json", &as_json));
         !ours["policy_hash"].is_string() || ours["policy_hash"] != theirs["policy_hash"]
     };
-    assert_eq!(READ_ALIKE.iter().filter(differs).collect::<Vec<_>>(), Vec::<&&str>::new());
+    assert_eq!(
+        READ_ALIKE.iter().chain(BOOLEAN_WORDS).filter(differs).collect::<Vec<_>>(),
+        Vec::<&&str>::new()
+    );
 }
 
 #[test]

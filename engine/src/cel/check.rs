@@ -1,5 +1,6 @@
 //! Types, worst-case cost and ways to fail, for names, literals and loops. Calls are in `functions`.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cel::common::ast::{self, ComprehensionExpr, IdedExpr, LiteralValue, SelectExpr, operators};
@@ -48,6 +49,7 @@ pub struct Checked {
     pub estimate: u64,
     pub risk: Option<String>,
     pub reads_history: bool,
+    pub variables: BTreeSet<&'static str>,
     pub patterns: Vec<Arc<Pattern>>,
 }
 
@@ -61,6 +63,7 @@ pub struct Checker {
     nesting: usize,
     risk: Option<String>,
     reads_history: bool,
+    variables: BTreeSet<&'static str>,
     pub patterns: Vec<Arc<Pattern>>,
 }
 
@@ -74,6 +77,7 @@ pub fn check(root: &IdedExpr) -> Result<Checked, Rejected> {
         estimate: work,
         risk: checker.risk,
         reads_history: checker.reads_history,
+        variables: checker.variables,
         patterns: checker.patterns,
     })
 }
@@ -212,6 +216,7 @@ impl Checker {
             };
             return Err(Rejected::new(format!("{} is not a field", quoted(&path)), fix));
         };
+        self.variables.insert(variable.name());
         if matches!(&node.expr, ast::Expr::Select(select) if select.test) {
             return Ok(Typed::new(Expr::Has(variable), Type::Bool, 0, 0));
         }

@@ -8,16 +8,16 @@ use crate::field::{FIELDS, Field};
 
 const ACTION_FIELDS: [&str; 4] = ["action.kind", "action.name", "action.target", "action.method"];
 const OPEN_GROUPS: [&str; 3] = ["context.", "principal.", "derived."];
-const OWN: [(&str, Variable); 5] = [
-    ("caller.namespace", Variable::Namespace),
-    ("caller.service_account", Variable::ServiceAccount),
-    ("caller.namespace_labels", Variable::Labels),
-    ("content.bytes", Variable::Bytes),
-    ("content.keys", Variable::Keys),
+const OWN: [Variable; 5] = [
+    Variable::Namespace,
+    Variable::ServiceAccount,
+    Variable::Labels,
+    Variable::Bytes,
+    Variable::Keys,
 ];
 
 /// Who is asking. Empty where nobody knows.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(default)]
 pub struct Caller {
     pub namespace: String,
@@ -35,10 +35,24 @@ pub enum Variable {
     Keys,
 }
 
+impl Variable {
+    /// As a `match` spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Field(field) => &field.path,
+            Self::Namespace => "caller.namespace",
+            Self::ServiceAccount => "caller.service_account",
+            Self::Labels => "caller.namespace_labels",
+            Self::Bytes => "content.bytes",
+            Self::Keys => "content.keys",
+        }
+    }
+}
+
 pub fn variables() -> impl Iterator<Item = (&'static str, Variable)> {
     let is_open = |path: &str| {
         ACTION_FIELDS.contains(&path) || OPEN_GROUPS.iter().any(|group| path.starts_with(group))
     };
     let fields = FIELDS.iter().filter(move |field| is_open(&field.path));
-    fields.map(|field| (field.path.as_str(), Variable::Field(field))).chain(OWN)
+    fields.map(Variable::Field).chain(OWN).map(|variable| (variable.name(), variable))
 }

@@ -10,6 +10,7 @@ mod functions;
 mod guards;
 mod run;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
@@ -36,6 +37,8 @@ pub struct Match {
     /// How some proposal could make it fail, if any could.
     pub risk: Option<String>,
     pub reads_history: bool,
+    /// The name of each variable that it reads.
+    pub variables: BTreeSet<&'static str>,
     pub patterns: Vec<Arc<Pattern>>,
 }
 
@@ -59,7 +62,7 @@ impl Match {
                     "correct the syntax; CEL has `&&`, `||`, `!` and `==`",
                 )
             })?;
-        let check::Checked { expr, estimate, risk, reads_history, patterns } =
+        let check::Checked { expr, estimate, risk, reads_history, variables, patterns } =
             check::check(&parsed)?;
         if estimate > MAX_ESTIMATE {
             return Err(Rejected::new("its estimated cost is too high", "nest fewer loops"));
@@ -67,7 +70,7 @@ impl Match {
         let risk = risk.or_else(|| {
             (estimate > BUDGET).then(|| "a large proposal could use up its budget".to_owned())
         });
-        Ok(Self { text: text.to_owned(), expr, estimate, risk, reads_history, patterns })
+        Ok(Self { text: text.to_owned(), expr, estimate, risk, reads_history, variables, patterns })
     }
 
     pub fn as_str(&self) -> &str {

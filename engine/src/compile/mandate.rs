@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::reader::{Lint, Object};
-use super::rule::{axis, globs};
+use super::rule::{axis, glob_list};
+use super::{adapter_names, blanks, globs};
 use crate::derived::Caps;
 use crate::finding::{Code, Finding};
 use crate::mandate::{Allowed, MandateSpec, Validity};
@@ -12,6 +13,9 @@ use crate::place::Place;
 /// There is no spec if any finding is an error: a typo must not widen what was granted.
 pub fn compile_mandate(spec: Value) -> (Option<MandateSpec>, Vec<Finding>) {
     let mut lint = Lint::default();
+    for finding in blanks::nulls(blanks::MANDATE_KEYS, &spec) {
+        lint.add(finding);
+    }
     let spec = read(spec, &mut lint).filter(|_| lint.errors == 0);
     (spec, lint.findings)
 }
@@ -39,10 +43,11 @@ fn read(spec: Value, lint: &mut Lint) -> Option<MandateSpec> {
 fn allowed(mut object: Object, lint: &mut Lint) -> Allowed {
     let allowed = Allowed {
         kinds: axis(&mut object, "kinds", lint),
-        name_globs: globs(&mut object, "name_globs", lint),
-        target_globs: globs(&mut object, "target_globs", lint),
+        name_globs: glob_list(&mut object, "name_globs", globs::check, lint),
+        target_globs: glob_list(&mut object, "target_globs", globs::check, lint),
         environments: axis(&mut object, "environments", lint),
     };
+    adapter_names::check_scope(&allowed.clone().into(), &object.place, lint);
     object.close(lint);
     allowed
 }

@@ -1,8 +1,11 @@
 //! A spec to a `Source`, reporting every mistake in one pass.
 
+mod adapter_names;
 mod amendment;
+mod blanks;
 mod cases;
 mod check;
+mod globs;
 mod heading;
 mod imports;
 mod mandate;
@@ -11,6 +14,8 @@ mod parameters;
 mod profiles;
 mod reader;
 mod rule;
+mod schema_inclusion;
+mod spelling;
 mod typing;
 mod when;
 
@@ -18,10 +23,12 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
+pub use blanks::{NonNullKey, policy_nulls};
 pub use cases::compile_tests;
 pub use mandate::compile_mandate;
 pub use parameters::{Parameter, Template};
 use reader::{Lint, Object};
+pub use spelling::check_spellings;
 
 use crate::cel::Caller;
 use crate::detect::ExternalDetectors;
@@ -29,6 +36,7 @@ use crate::finding::{Code, Finding};
 use crate::json;
 use crate::library::Libraries;
 use crate::link::{Layer, LayerKind, Stack};
+use crate::offline::OfflineContext;
 use crate::place::Place;
 use crate::source::{Entry, Source};
 use crate::testing::{Case, run_cases};
@@ -57,7 +65,7 @@ pub struct Setting<'a> {
 pub enum Purpose<'a> {
     /// Judging a spec for the first time: its tests run, and its detectors must exist.
     Admit(&'a ExternalDetectors),
-    /// Loading one that has been admitted.
+    /// Loading one that has been admitted, perhaps by a release whose lint was less strict.
     Reopen,
 }
 
@@ -76,7 +84,8 @@ struct Compiler<'a> {
 
 impl Compiler<'_> {
     fn compile(&mut self, mut spec: Value) -> (Source, Vec<Finding>) {
-        let mut lint = Lint::default();
+        let is_admitting = matches!(self.setting.purpose, Purpose::Admit(_)) && self.depth == 0;
+        let mut lint = Lint { is_admitting, ..Lint::default() };
         let is_tenants = self.setting.owner == Owner::Tenant && self.depth == 0;
         lint.regex_allowance = is_tenants.then_some(crate::pattern::MAX_TENANT_SIZE);
         let rollout = spec.as_object_mut().and_then(|spec| spec.remove("rollout"));
@@ -189,7 +198,10 @@ fn test(cases: Vec<Case>, source: &mut Source, lint: &mut Lint) {
         service_account: source.service_account.clone().unwrap_or_default(),
         ..Caller::default()
     };
-    source.test_results = run_cases(cases, &stack, &caller, &[]);
+    source.test_results = run_cases(cases.into_iter().map(|case| {
+        let caller = case.envelope.given.caller().unwrap_or(&caller).clone();
+        (case, &stack, OfflineContext { caller, ..OfflineContext::default() })
+    }));
     for result in &source.test_results {
         if let Some(failure) = &result.failure {
             let message = format!("the test {} failed: {failure}", quoted(&result.id));
@@ -217,7 +229,11 @@ fn rule_id(entry: &mut Object, lint: &mut Lint) -> Option<String> {
     let id: String = entry.optional("rule_id", lint)?;
     lint.rule_id = Some(crate::text::clip(&id, 80).into_owned());
     if !is_rule_id(&id) {
-        entry.report("rule_id", format!("{} is not a valid rule id", quoted(&id)), FIX, lint);
+        let fix = nearest_rule_id(&id).map_or_else(
+            || FIX.to_owned(),
+            |near| format!("did you mean `{near}`? Otherwise {FIX}"),
+        );
+        entry.report("rule_id", format!("{} is not a valid rule id", quoted(&id)), fix, lint);
     } else if Builtin::from_id(&id).is_some() {
         entry.report(
             "rule_id",
@@ -227,6 +243,27 @@ fn rule_id(entry: &mut Object, lint: &mut Lint) -> Option<String> {
         );
     }
     Some(id)
+}
+
+/// A valid id that keeps as much of this one as it can.
+fn nearest_rule_id(id: &str) -> Option<String> {
+    let id = id.to_ascii_uppercase();
+    let mut groups: Vec<&str> =
+        id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty()).collect();
+    if let [only] = groups.as_slice() {
+        let letters = only.trim_end_matches(|c: char| c.is_ascii_digit());
+        let (letters, number) = only.split_at_checked(letters.len())?;
+        groups = vec![letters, number];
+    }
+    let padded = |group: &&str| match group.parse::<u8>() {
+        _ if group.is_empty() => "001".to_owned(),
+        Ok(number) if group.len() == 1 => format!("{number:03}"),
+        _ => (*group).to_owned(),
+    };
+    let joined = groups.iter().map(padded).collect::<Vec<_>>().join("-");
+    // Only the first group may not have digits, so `K8S` can stay as the second.
+    let prefixed = format!("ORG-{joined}");
+    [joined, prefixed].into_iter().find(|id| is_rule_id(id))
 }
 
 fn is_rule_id(id: &str) -> bool {

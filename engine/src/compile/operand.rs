@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::globs::{self, Matched};
 use super::reader::Lint;
-use super::rule::{check_glob, check_pattern, check_visible};
-use super::when::Position;
+use super::rule::{check_pattern, check_visible};
+use super::when::{COMPOSITES, Position};
 use crate::finding::Code;
 use crate::json::type_name;
 use crate::pattern::{Dialect, Pattern, Rejected, TOO_COSTLY_FIX};
@@ -46,6 +47,18 @@ pub fn read(
         lint.report(CODE, place, message, fix);
         return None;
     }
+    let values = operand.as_array().map_or(std::slice::from_ref(&operand), Vec::as_slice);
+    // The other operators refuse an object by its type.
+    if matches!(operator, "equals" | "not_equals" | "in" | "not_in" | "contains")
+        && values.iter().any(is_condition)
+    {
+        lint.report_on_admit(
+            CODE,
+            place,
+            "this operand looks like a condition, but would be compared as a plain object",
+            "put conditions under `all`, `any` or `not`, and compare two fields in `match`; to test for such an object, give each of its keys a condition",
+        );
+    }
     // Under a `not`, an empty list is an allow list that allows nothing yet.
     if matches!(operator, "in" | "glob")
         && !position.negated
@@ -59,7 +72,6 @@ pub fn read(
         );
     }
     if !matches!(operator, "glob" | "regex") {
-        let values = operand.as_array().map_or(std::slice::from_ref(&operand), Vec::as_slice);
         values.iter().filter_map(Value::as_str).for_each(|text| check_visible(text, place, lint));
     }
     let mut compare = |comparison: fn(f64) -> Comparison| {
@@ -97,6 +109,14 @@ pub fn read(
     }
 }
 
+fn is_condition(value: &Value) -> bool {
+    let is_keyword =
+        |key: &String| OPERATORS.contains(&key.as_str()) || COMPOSITES.contains(&key.as_str());
+    value.as_object().is_some_and(|object| {
+        object.contains_key("field") || !object.is_empty() && object.keys().all(is_keyword)
+    })
+}
+
 /// Something in an operand that would not survive the way to the cluster, or the hash.
 fn flaw(operand: &Value) -> Option<(&'static str, &'static str)> {
     match operand {
@@ -122,7 +142,8 @@ fn flaw(operand: &Value) -> Option<(&'static str, &'static str)> {
 
 fn globs(operand: Value, place: &Place, lint: &mut Lint) -> Option<OneOrMany> {
     let mut one = |value, place: &Place| {
-        lint.decode(value, place, CODE).inspect(|glob| check_glob(glob, place, lint))
+        lint.decode(value, place, CODE)
+            .inspect(|glob| globs::check(glob, Matched::Text, place, lint))
     };
     match operand {
         Value::Array(items) => {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::reader::{Lint, Object};
+use super::schema_inclusion::{is_within, listed_values};
 use super::when;
 use crate::finding::{Code, Finding};
 use crate::json::canonical;
@@ -68,6 +69,14 @@ pub struct Template {
     states_on_error: bool,
 }
 
+/// One operand that is a parameter.
+struct ParameterUse<'a> {
+    /// The field and the operator.
+    condition: (Option<&'a Value>, &'a str),
+    name: &'a str,
+    schema: &'a Value,
+}
+
 impl Template {
     /// `None` if the rule has no parameters and uses none.
     pub(super) fn read(
@@ -124,13 +133,7 @@ impl Template {
             }
             ("not", inner) => self.fill(inner, used),
             (_, operand) => {
-                let name = operand
-                    .as_object()
-                    .filter(|operand| operand.len() == 1)
-                    .and_then(|operand| operand.get("$param")?.as_str());
-                let named = name
-                    .filter(|_| key != "field")
-                    .and_then(|name| self.parameters.get_key_value(name));
+                let named = self.named_by(operand).filter(|_| key != "field");
                 used.extend(named.map(|(name, _)| name.as_str()));
                 named.map_or(operand, |(_, parameter)| &parameter.value).clone()
             }
@@ -178,6 +181,45 @@ impl Template {
         });
         lint.findings.retain(Finding::is_error);
         when.filter(|_| lint.errors == 0).map(|when| (template, when)).ok_or(lint.findings)
+    }
+
+    /// The parameters of `new` that may let an override choose an operand that `old` did not.
+    pub(crate) fn widened<'a>(old: Option<&Self>, new: Option<&'a Self>) -> BTreeSet<&'a str> {
+        let mut unmatched = old.map(Self::uses).unwrap_or_default();
+        let is_wider = |new: &ParameterUse<'_>| {
+            let matching = unmatched.iter().position(|old| {
+                old.condition == new.condition && is_within(new.schema, old.schema)
+            });
+            let is_fixed = listed_values(new.schema).is_some_and(|values| values.len() == 1);
+            matching.map(|at| unmatched.swap_remove(at)).is_none() && !is_fixed
+        };
+        new.into_iter().flat_map(Self::uses).filter(is_wider).map(|it| it.name).collect()
+    }
+
+    fn uses(&self) -> Vec<ParameterUse<'_>> {
+        let (mut uses, mut waiting) = (Vec::new(), vec![&self.when]);
+        while let Some(node) = waiting.pop() {
+            for (key, value) in node.as_object().into_iter().flatten() {
+                match (key.as_str(), value) {
+                    ("any" | "all", Value::Array(branches)) => waiting.extend(branches),
+                    ("not", inner) => waiting.push(inner),
+                    (operator, operand) => {
+                        uses.extend(self.named_by(operand).map(|(name, parameter)| ParameterUse {
+                            condition: (node.get("field"), operator),
+                            name,
+                            schema: &parameter.schema,
+                        }))
+                    }
+                }
+            }
+        }
+        uses
+    }
+
+    /// The parameter, if the operand is `{$param: NAME}`.
+    fn named_by(&self, operand: &Value) -> Option<(&String, &Parameter)> {
+        let operand = operand.as_object().filter(|operand| operand.len() == 1)?;
+        self.parameters.get_key_value(operand.get("$param")?.as_str()?)
     }
 }
 
@@ -239,6 +281,20 @@ fn check_keywords(schema: &Value, place: &Place, lint: &mut Lint) {
 }
 
 fn validate(Parameter { value, schema }: &Parameter, place: &Place, code: Code, lint: &mut Lint) {
+    let Some(problem) = violation(schema, value) else { return };
+    lint.report(
+        code,
+        place,
+        clip(&problem, 300),
+        format!("the schema is {}", clip(&canonical(schema), 300)),
+    );
+}
+
+pub(super) fn accepts(schema: &Value, value: &Value) -> bool {
+    violation(schema, value).is_none()
+}
+
+fn violation(schema: &Value, value: &Value) -> Option<String> {
     const URL: &str = "urn:kuberein:parameter";
     let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
     compiler.set_default_draft(Draft::V2020_12);
@@ -248,25 +304,17 @@ fn validate(Parameter { value, schema }: &Parameter, place: &Place, code: Code, 
         Ok(()) => compiler.compile(URL, &mut schemas),
         Err(error) => Err(error),
     };
-    let problem = match compiled {
+    Some(match compiled {
         Err(boon::CompileError::ValidationError { src, .. }) => format!(
             "its schema is not valid JSON Schema: {}",
             src.to_string().lines().last().unwrap_or_default()
         ),
         Err(error) => format!("its schema is not valid JSON Schema: {error}"),
-        Ok(index) => match schemas.validate(value, index) {
-            Ok(()) => return,
-            Err(error) => {
-                format!("this value does not meet the parameter's schema: {}", first_cause(&error))
-            }
-        },
-    };
-    lint.report(
-        code,
-        place,
-        clip(&problem, 300),
-        format!("the schema is {}", clip(&canonical(schema), 300)),
-    );
+        Ok(index) => {
+            let error = schemas.validate(value, index).err()?;
+            format!("this value does not meet the parameter's schema: {}", first_cause(&error))
+        }
+    })
 }
 
 fn first_cause(error: &ValidationError<'_, '_>) -> String {

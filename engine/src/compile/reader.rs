@@ -17,6 +17,8 @@ use crate::text::{listed, quoted, suggestion};
 pub struct Lint {
     pub findings: Vec<Finding>,
     pub errors: usize,
+    /// The spec is new, and its author can still correct it. See `report_on_admit`.
+    pub is_admitting: bool,
     /// The rule being read.
     pub rule_id: Option<String>,
     /// Rules with the same pattern share one matcher.
@@ -37,6 +39,22 @@ impl Lint {
             rule_id: self.rule_id.clone(),
             ..Finding::new(code, place.clone(), message, fix)
         });
+    }
+
+    /// Reports an error that an earlier release did not have. **Every new error must use this.**
+    ///
+    /// A stored revision and a pinned library are compiled again each time that they are loaded,
+    /// and neither can be edited, so what was once accepted must stay loadable.
+    pub fn report_on_admit(
+        &mut self,
+        code: Code,
+        place: &Place,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) {
+        if self.is_admitting {
+            self.report(code, place, message, fix);
+        }
     }
 
     pub fn add(&mut self, finding: Finding) {

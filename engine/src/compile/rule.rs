@@ -3,8 +3,9 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::globs::{Matched, check_in_rule};
 use super::reader::{Lint, Object};
-use super::{Template, check, when};
+use super::{Template, adapter_names, check, when};
 use crate::applies_to::AppliesTo;
 use crate::detect::ExternalDetectors;
 use crate::finding::Code;
@@ -137,11 +138,12 @@ pub fn applies_to(parent: &mut Object, lint: &mut Lint) -> Option<AppliesTo> {
     let mut object = parent.child("applies_to", lint)?;
     let applies_to = AppliesTo {
         kinds: axis(&mut object, "kinds", lint),
-        name_globs: globs(&mut object, "name_globs", lint),
-        target_globs: globs(&mut object, "target_globs", lint),
+        name_globs: glob_list(&mut object, "name_globs", check_in_rule, lint),
+        target_globs: glob_list(&mut object, "target_globs", check_in_rule, lint),
         environments: axis(&mut object, "environments", lint),
-        adapters: globs(&mut object, "adapters", lint),
+        adapters: glob_list(&mut object, "adapters", check_in_rule, lint),
     };
+    adapter_names::check_scope(&applies_to, &object.place, lint);
     object.close(lint);
     Some(applies_to)
 }
@@ -171,36 +173,19 @@ pub fn axis<T: DeserializeOwned>(
     Some(items)
 }
 
-pub fn globs(object: &mut Object, key: &'static str, lint: &mut Lint) -> Option<Vec<Glob>> {
+/// `check` says how a mistaken glob is reported.
+pub fn glob_list(
+    object: &mut Object,
+    key: &'static str,
+    check: fn(&Glob, Matched, &Place, &mut Lint),
+    lint: &mut Lint,
+) -> Option<Vec<Glob>> {
     let globs: Vec<Glob> = axis(object, key, lint)?;
+    let matched = if key == "target_globs" { Matched::Text } else { Matched::Name };
     for (index, glob) in globs.iter().enumerate() {
-        check_glob(glob, &object.place.key(key).index(index), lint);
+        check(glob, matched, &object.place.key(key).index(index), lint);
     }
     Some(globs)
-}
-
-pub fn check_glob(glob: &Glob, place: &Place, lint: &mut Lint) {
-    if glob.has_unescaped_bracket() {
-        let message = format!(
-            "in {}, `[...]` matches one character out of a set, not the brackets",
-            quoted(glob.as_str())
-        );
-        lint.report(Code::GlobCharacterClass, place, message, "write `[[]` for a literal `[`");
-    }
-    if glob
-        .as_str()
-        .split_once('{')
-        .and_then(|(_, rest)| rest.split_once('}'))
-        .is_some_and(|(inside, _)| inside.contains(','))
-    {
-        lint.report(
-            Code::SuspiciousOperand,
-            place,
-            "braces are plain text in a glob",
-            "list one glob for each choice",
-        );
-    }
-    check_pattern(glob.as_str(), place, lint);
 }
 
 /// Text pasted from a web page or a chat can differ from what it looks like.

@@ -77,6 +77,26 @@ pub fn check(leaf: &Leaf, operator: &str, place: &Place, position: Position, lin
         );
         lint.report(Code::NegationSkipsAbsent, place, message, fix);
     }
+    if let Some(opposite) = opposite(operator)
+        && !leaf.path.keys.is_empty()
+        && !position.negated
+    {
+        let message =
+            format!("`{operator}` is false when a caller leaves {path} out, or sends it as text");
+        let fix = format!("to fire then too, write `not: {{field: ..., {opposite}: ...}}`");
+        lint.report(Code::ComparisonSkipsText, place, message, fix);
+    }
+}
+
+/// The comparison that holds for every other number.
+fn opposite(operator: &str) -> Option<&'static str> {
+    match operator {
+        "gt" => Some("lte"),
+        "gte" => Some("lt"),
+        "lt" => Some("gte"),
+        "lte" => Some("gt"),
+        _ => None,
+    }
 }
 
 fn can_hold(holds: Type, value: &Value) -> bool {

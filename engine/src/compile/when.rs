@@ -4,14 +4,14 @@ use serde_json::Value;
 
 use super::operand::{self, OPERATORS};
 use super::reader::{Lint, Object};
-use super::typing;
+use super::{adapter_names, typing};
 use crate::finding::Code;
 use crate::place::Place;
 use crate::predicate::{FieldPath, Leaf, PathError, Predicate};
 use crate::text::listed;
 
 const MAX_DEPTH: usize = 20;
-const COMPOSITES: [&str; 3] = ["any", "all", "not"];
+pub const COMPOSITES: [&str; 3] = ["any", "all", "not"];
 
 /// Where in its rule a condition stands.
 #[derive(Clone, Copy)]
@@ -83,6 +83,7 @@ fn node(value: Value, place: Place, position: Position, lint: &mut Lint) -> Opti
     if let Some((path, (operator, test))) = path.zip(test) {
         let leaf = Leaf { path, test };
         typing::check(&leaf, operator, &place.key(operator), position, lint);
+        adapter_names::check_condition(&leaf, &place.key(operator), lint);
         return Some(Predicate::Leaf(leaf));
     }
     parts.pop().flatten()

@@ -43,8 +43,7 @@ pub fn factors(proposal: &Proposal) -> impl Iterator<Item = Factor> + use<> {
     };
     [
         (hints.scope.as_str(), reach, true),
-        ("staging", 5, environment == Environment::Staging),
-        ("prod", 15, environment == Environment::Prod),
+        (environment.as_str(), environment_points(environment), environment != Environment::Dev),
         ("skill", 5, action.kind == Kind::Skill),
         ("shell", 10, action.kind == Kind::Shell),
         ("writes", 10, hints.writes),
@@ -54,6 +53,14 @@ pub fn factors(proposal: &Proposal) -> impl Iterator<Item = Factor> + use<> {
     ]
     .into_iter()
     .filter_map(|(factor, points, applies)| applies.then_some(Factor { factor, points }))
+}
+
+pub fn environment_points(environment: Environment) -> u8 {
+    match environment {
+        Environment::Dev => 0,
+        Environment::Staging => 5,
+        Environment::Prod => 15,
+    }
 }
 
 fn mentions(action: &Action, words: &Regex) -> bool {

@@ -5,7 +5,7 @@ mod budget;
 
 use serde::{Deserialize, Serialize};
 
-pub use blast_radius::{Factor, factors};
+pub use blast_radius::{Factor, environment_points, factors};
 pub use budget::{Budget, Caps, Standing};
 
 use crate::field::{Slot, Type, fields, leaf};

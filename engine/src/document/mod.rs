@@ -3,15 +3,18 @@
 mod events;
 mod kubectl;
 mod locate;
+mod spellings;
 
 use serde_json::Value;
 use serde_json::value::RawValue;
 use serde_saphyr::{budget, options};
 
 pub use locate::{Spans, locate};
+pub use spellings::Spelling;
 
 use crate::finding::Finding;
 use crate::json::{self, ParseError};
+use crate::place::Place;
 
 pub const MAX_FILE_BYTES: usize = 32 << 20;
 /// Room for the deepest `when`, in a manifest, in a list.
@@ -29,6 +32,8 @@ pub struct Document {
     pub value: Value,
     /// Spellings that kubectl reads in another way. Places start at the top of the document.
     pub ambiguities: Vec<Finding>,
+    /// For `check_spellings` to judge. Places start at the top of the document.
+    pub spellings: Vec<(Place, Spelling)>,
 }
 
 pub fn parse(text: &str, syntax: Syntax) -> Result<Vec<Document>, ParseError> {
@@ -48,7 +53,7 @@ fn parse_json(text: &str) -> Result<Vec<Document>, ParseError> {
                 text.bytes().take(stream.byte_offset() - raw.len()).filter(|b| *b == b'\n').count();
             ParseError { line: error.line + lines_before, ..error }
         })?;
-        documents.push(Document { value, ambiguities: Vec::new() });
+        documents.push(Document { value, ambiguities: Vec::new(), spellings: Vec::new() });
     }
     Ok(documents)
 }
@@ -75,9 +80,11 @@ fn parse_yaml(text: &str) -> Result<Vec<Document>, ParseError> {
     let values: Vec<Value> =
         serde_saphyr::from_str_multiple_with_options(text, options).map_err(yaml_error)?;
     let mut ambiguities = kubectl::ambiguities(text);
+    let mut spellings = spellings::spellings(text);
     let document = |(index, value)| Document {
         value,
         ambiguities: ambiguities.remove(&index).unwrap_or_default(),
+        spellings: spellings.remove(&index).unwrap_or_default(),
     };
     Ok(values.into_iter().enumerate().map(document).collect())
 }

@@ -7,8 +7,10 @@ use serde::Serialize;
 
 use super::layer::Held;
 use super::{LayerKind, Stack};
+use crate::compile::Template;
 use crate::json::canonical;
 use crate::rule::Rule;
+use crate::text::printable;
 use crate::vocabulary::Decision;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -77,11 +79,18 @@ impl Stack {
             old.for_each(|held| pairs.entry(&held.rule.rule_id).or_default()[0] = Some(held));
             new.for_each(|held| pairs.entry(&held.rule.rule_id).or_default()[1] = Some(held));
             for (id, pair) in pairs {
-                let [old, new] =
-                    pair.map(|held| held.map(|held| (held.canonical(), held.rule.overridable)));
+                let [old, new] = pair.map(|held| {
+                    held.map(|held| {
+                        (
+                            held.canonical(),
+                            held.rule.overridable,
+                            held.rule.template.as_ref().map(canonical),
+                        )
+                    })
+                });
                 if old != new {
                     let [old, new] = pair.map(|held| held.map(|held| held.rule.as_ref()));
-                    let mut ways = ways(old, new, is);
+                    let mut ways = ways(old, new, (was, is) == (Decision::Block, Decision::Block));
                     let others = tiers[0].into_iter().flat_map(|tier| tier.enabled());
                     ways.extend(new.and_then(|new| takeover(old, new, others.map(|it| it.rule))));
                     differences.push(Difference {
@@ -113,16 +122,26 @@ fn conditions(rule: &Rule) -> String {
     ))
 }
 
-fn ways(old: Option<&Rule>, new: Option<&Rule>, default: Decision) -> Vec<(Direction, String)> {
-    let is_enforced = |rule: &Rule| !rule.disabled && rule.mode == crate::Mode::Enforce;
-    // Where the default is BLOCK, a rule that asks makes an exception.
-    let firing_more = |rule: &Rule| match rule.verdict {
-        _ if !is_enforced(rule) => Direction::Neutral,
-        Decision::RequireApproval if default == Decision::Block => Direction::Loosened,
+/// `blocks_by_default` must hold on both sides: only then was what the rule now asks about blocked.
+pub(super) fn firing_more(rule: &Rule, blocks_by_default: bool) -> Direction {
+    match rule.verdict {
+        _ if !rule.is_enforced() => Direction::Neutral,
+        // It makes an exception to the default.
+        Decision::RequireApproval if blocks_by_default => Direction::Loosened,
         _ => Direction::Tightened,
-    };
-    let firing_less =
-        |rule: &Rule| if is_enforced(rule) { Direction::Loosened } else { Direction::Neutral };
+    }
+}
+
+pub(super) fn firing_less(rule: &Rule) -> Direction {
+    if rule.is_enforced() { Direction::Loosened } else { Direction::Neutral }
+}
+
+fn ways(
+    old: Option<&Rule>,
+    new: Option<&Rule>,
+    blocks_by_default: bool,
+) -> Vec<(Direction, String)> {
+    let firing_more = |rule| firing_more(rule, blocks_by_default);
     let (old, new) = match (old, new) {
         (Some(old), Some(new)) => (old, new),
         (None, Some(new)) => return vec![(firing_more(new), "added".to_owned())],
@@ -131,7 +150,7 @@ fn ways(old: Option<&Rule>, new: Option<&Rule>, default: Decision) -> Vec<(Direc
         }
     };
     let mut ways = Vec::new();
-    let switched = if is_enforced(new) { firing_more(new) } else { firing_less(old) };
+    let switched = if new.is_enforced() { firing_more(new) } else { firing_less(old) };
     if old.disabled != new.disabled {
         ways.push((switched, if new.disabled { "disabled" } else { "enabled" }.to_owned()));
     }
@@ -139,7 +158,7 @@ fn ways(old: Option<&Rule>, new: Option<&Rule>, default: Decision) -> Vec<(Direc
         ways.push((switched, format!("{} to {}", old.mode, new.mode)));
     }
     let mut note = |differs: bool, direction, what: String| {
-        let matters = is_enforced(old) && is_enforced(new);
+        let matters = old.is_enforced() && new.is_enforced();
         ways.extend(
             differs.then_some((if matters { direction } else { Direction::Neutral }, what)),
         );
@@ -165,7 +184,8 @@ fn ways(old: Option<&Rule>, new: Option<&Rule>, default: Decision) -> Vec<(Direc
     ] {
         note(differs, Direction::Unclear, key.to_owned());
     }
-    let is_easier = new.verdict == Decision::RequireApproval && eases_approval(old, new);
+    let is_easier = new.verdict == Decision::RequireApproval
+        && (adds_approvers(old, new) || eases_terms(old, new));
     let direction = if is_easier { Direction::Loosened } else { Direction::Neutral };
     note(canonical(&old.approval) != canonical(&new.approval), direction, "approval".to_owned());
     note(
@@ -173,22 +193,37 @@ fn ways(old: Option<&Rule>, new: Option<&Rule>, default: Decision) -> Vec<(Direc
         Direction::of(new.overridable, old.overridable),
         "overridable".to_owned(),
     );
+    for (direction, what) in schema_changes(old, new) {
+        note(true, direction, what);
+    }
     if ways.is_empty() {
         ways.push((Direction::Neutral, "wording".to_owned()));
     }
     ways
 }
 
-/// Of a layer's asking rules, only the highest names the approvers.
+/// A parameter's schema bounds what an override may set it to.
+fn schema_changes(old: &Rule, new: &Rule) -> Vec<(Direction, String)> {
+    let (was, is) = (old.template.as_deref(), new.template.as_deref());
+    // Giving a value a name changes nothing while no other layer may replace it.
+    if was.is_none() && !new.overridable {
+        return Vec::new();
+    }
+    let widened = Template::widened(was, is);
+    let narrowed = Template::widened(is, was);
+    let narrowed = narrowed.difference(&widened).map(|name| (Direction::Tightened, name));
+    (widened.iter().map(|name| (Direction::Loosened, name)).chain(narrowed))
+        .map(|(direction, name)| (direction, format!("the schema of {}", printable(name))))
+        .collect()
+}
+
+/// Every asking rule's approvers must agree, but the highest rule sets the escalation and the window.
 fn takeover<'a>(
     old: Option<&Rule>,
     new: &Rule,
     mut others: impl Iterator<Item = &'a Rule>,
 ) -> Option<(Direction, String)> {
-    let asks = |rule: &Rule| {
-        !rule.disabled
-            && (rule.mode, rule.verdict) == (crate::Mode::Enforce, Decision::RequireApproval)
-    };
+    let asks = |rule: &Rule| rule.is_enforced() && rule.verdict == Decision::RequireApproval;
     let is_as_before = old.is_some_and(|old| {
         asks(old) && old.severity == new.severity && conditions(old) == conditions(new)
     });
@@ -200,19 +235,28 @@ fn takeover<'a>(
             && (other.severity, &other.rule_id) < (new.severity, &new.rule_id)
             && asks(other)
             && other.applies_to.may_overlap(&new.applies_to)
-            && eases_approval(other, new)
+            && eases_terms(other, new)
     };
     others.find(is_outranked).map(|other| {
-        (Direction::Doubtful, format!("its approvers may stand in for {}'s", other.rule_id))
+        (
+            Direction::Doubtful,
+            format!("its escalation or window may stand in for {}'s", other.rule_id),
+        )
     })
 }
 
-/// Somebody new may approve, or sooner, or for longer.
-fn eases_approval(old: &Rule, new: &Rule) -> bool {
+/// Somebody new may approve at once. With nobody named, that is the fallback group.
+fn adds_approvers(old: &Rule, new: &Rule) -> bool {
+    let [old, new] = [old, new]
+        .map(|rule| rule.approval.as_ref().map(|it| it.approvers.as_slice()).unwrap_or_default());
+    new.iter().any(|name| !old.contains(name)) || new.is_empty() && !old.is_empty()
+}
+
+/// It escalates to somebody new, or sooner, or an approval may last longer.
+fn eases_terms(old: &Rule, new: &Rule) -> bool {
     let [(old_people, old_window, old_wait), (people, window, wait)] = [old, new].map(|rule| {
         let terms = rule.approval.iter();
-        let people =
-            terms.clone().flat_map(|it| it.approvers.iter().chain(it.escalate_to.iter().flatten()));
+        let people = terms.clone().flat_map(|it| it.escalate_to.iter().flatten());
         let window = terms.clone().flat_map(|it| &it.window_max).map(|it| it.length).next();
         let wait = terms.flat_map(|it| &it.escalate_after).map(|it| it.length).next();
         (
@@ -221,8 +265,5 @@ fn eases_approval(old: &Rule, new: &Rule) -> bool {
             wait.unwrap_or(std::time::Duration::MAX),
         )
     });
-    people.iter().any(|name| !old_people.contains(name))
-        || people.is_empty() && !old_people.is_empty()
-        || window > old_window
-        || wait < old_wait
+    people.iter().any(|name| !old_people.contains(name)) || window > old_window || wait < old_wait
 }

@@ -9,6 +9,8 @@ mod difference;
 mod hash;
 mod index;
 mod layer;
+mod mandate_change;
+mod relabel;
 mod sieve;
 mod stack;
 

@@ -1,11 +1,13 @@
 //! Deciding past traffic under two stacks, to see what a change would do.
 
+mod caller_change;
 mod partial;
 mod recorded;
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
+pub use caller_change::CallerOnFile;
 pub use recorded::Recorded;
 
 use crate::evaluate::{Evaluation, evaluate_both};
@@ -38,6 +40,9 @@ pub enum Effect {
     },
 }
 
+/// An action in its own environment, and in a second one if it is decided there too.
+pub type FactsPair<'a> = (Facts<'a>, Option<Facts<'a>>);
+
 const DEFAULT: &str = "default_verdict";
 
 impl<'a> Comparison<'a> {
@@ -53,9 +58,11 @@ impl<'a> Comparison<'a> {
     }
 
     /// For an action that is known in full. Each side has facts of its own, as Mandates can differ too.
-    pub fn of_facts(&self, [old, new]: [&Facts<'_>; 2]) -> Effect {
+    pub fn of_facts(&self, [old, new]: [&FactsPair<'_>; 2]) -> Effect {
         let [from, to] = self.stacks;
-        self.effect(&evaluate_both(from, old, None).0, &evaluate_both(to, new, None).0)
+        let [old, new] = [(from, old), (to, new)]
+            .map(|(stack, (own, other))| evaluate_both(stack, own, other.as_ref()).0);
+        self.effect(&old, &new)
     }
 
     pub fn of_record(&self, recorded: &Recorded) -> Effect {
@@ -70,15 +77,19 @@ impl<'a> Comparison<'a> {
         if is_untouched {
             return Effect::Same;
         }
-        let (own, other) = recorded.facts();
-        let is_whole = recorded.is_whole()
-            && !tiers().any(|tier| tier.has_external_checks())
-            && (recorded.has_history() || !self.stacks.iter().any(|stack| stack.reads_history()));
-        if !is_whole {
-            return partial::effect(self, recorded, [&own].into_iter().chain(&other));
+        let facts = recorded.facts();
+        if self.can_decide(recorded) {
+            self.of_facts([&facts, &facts])
+        } else {
+            partial::effect(self, recorded, [&facts, &facts], false)
         }
-        let [old, new] = self.stacks.map(|stack| evaluate_both(stack, &own, other.as_ref()).0);
-        self.effect(&old, &new)
+    }
+
+    /// Whether the record has all that the rules of both sides could read.
+    fn can_decide(&self, recorded: &Recorded) -> bool {
+        recorded.is_whole()
+            && !self.stacks.iter().flat_map(|it| it.tiers()).any(|it| it.has_external_checks())
+            && (recorded.has_history() || !self.stacks.iter().any(|stack| stack.reads_history()))
     }
 
     /// Whether the traffic so far has had anything to say about a changed rule.

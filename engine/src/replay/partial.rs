@@ -2,16 +2,16 @@
 
 use serde_json::Value;
 
-use super::{Comparison, DEFAULT, Effect, Recorded, changed};
+use super::{Comparison, DEFAULT, Effect, FactsPair, Recorded, changed};
 use crate::applies_to::AppliesTo;
 use crate::detect::{Detector, MARK, Masks, texts};
-use crate::facts::Facts;
+use crate::evaluate::gate;
 use crate::judge::Judge;
 use crate::link::{RuleRef, Stack, Tier};
 use crate::pass::decide;
 use crate::predicate::{Leaf, Truth, settle};
 use crate::rule::Rule;
-use crate::vocabulary::{Decision, Mode, OnError};
+use crate::vocabulary::{Decision, Environment, Mode, OnError};
 
 const PARAMS: &str = "action.params_redacted";
 
@@ -26,28 +26,44 @@ struct Side<'a> {
     unknown: Vec<(bool, &'a str, String)>,
     /// A rule that changed fires, or may.
     is_touched: bool,
+    /// It is stopped before any rule runs.
+    is_gated: bool,
 }
 
+/// With `changes_caller`, the two sides' facts differ in their Mandates or their namespace.
 pub fn effect<'a>(
     comparison: &Comparison<'a>,
     recorded: &Recorded,
-    all_facts: impl Iterator<Item = &'a Facts<'a>>,
+    [old_facts, new_facts]: [&'a FactsPair<'a>; 2],
+    changes_caller: bool,
 ) -> Effect {
-    let (mut old, mut new, nothing) = (Side::default(), Side::default(), Masks::default());
+    let nothing = Masks::default();
     let vouched = comparison.stacks.map(|stack| recorded.vouches_for(stack));
-    for facts in all_facts {
-        let further = facts.further_readings().iter();
-        let further = further.map(|reading| Judge::of_reading(reading, facts, &nothing));
-        for judge in [Judge::new(facts, facts, &nothing)].into_iter().chain(further) {
-            let trial = Trial { comparison, recorded, judge, vouched };
-            let [from, to] = comparison.stacks;
-            trial.run(from, vouched[0], &mut old);
-            trial.run(to, vouched[1], &mut new);
+    let moved = [old_facts, new_facts].map(|(own, _)| own.proposal().context.environment);
+    let moved =
+        changes_caller.then_some([recorded.proposal.context.environment, moved[0], moved[1]]);
+    let side = |stack, is_vouched, (own, other): &'a FactsPair<'a>| {
+        let all_facts = || [own].into_iter().chain(other);
+        if let Some(hit) = all_facts().filter(|_| changes_caller).find_map(gate) {
+            let (low, high, fired) = (hit.verdict, hit.verdict, vec![(hit.rule_id, hit.verdict)]);
+            return Side { low, high, fired, is_gated: true, ..Side::default() };
         }
-    }
+        let mut side = Side::default();
+        for facts in all_facts() {
+            let further = facts.further_readings().iter();
+            let further = further.map(|reading| Judge::of_reading(reading, facts, &nothing));
+            for judge in [Judge::new(facts, facts, &nothing)].into_iter().chain(further) {
+                Trial { comparison, recorded, judge, vouched, moved }
+                    .run(stack, is_vouched, &mut side);
+            }
+        }
+        side
+    };
+    let [from, to] = comparison.stacks;
+    let (old, new) = (side(from, vouched[0], old_facts), side(to, vouched[1], new_facts));
     comparison.note_fired(&old.fired);
     let moves_default = comparison.changed.contains_key(DEFAULT);
-    if !(old.is_touched || new.is_touched || moves_default) {
+    if !(old.is_touched || new.is_touched || moves_default || old.is_gated != new.is_gated) {
         return Effect::Same;
     }
     if old.low == old.high && new.low == new.high {
@@ -58,7 +74,8 @@ pub fn effect<'a>(
         .iter()
         .flat_map(|it| it.tiers())
         .any(|it| it.default_verdict() == Decision::Block);
-    let may_loosen = new.low < old.high && (old.is_touched || moves_default || blocks_by_default);
+    let may_loosen = new.low < old.high
+        && (old.is_touched || old.is_gated || moves_default || blocks_by_default);
     let (_, rule_id, lacking) =
         old.unknown.into_iter().chain(new.unknown).max().unwrap_or_default();
     Effect::Unknown { rule_id: rule_id.to_owned(), lacking, may_loosen }
@@ -70,6 +87,8 @@ struct Trial<'a> {
     judge: Judge<'a>,
     /// For each stack, whether the record was made under it.
     vouched: [bool; 2],
+    /// If the sides change the caller: its environment in the record, and on each side.
+    moved: Option<[Environment; 3]>,
 }
 
 impl Trial<'_> {
@@ -81,14 +100,19 @@ impl Trial<'_> {
                 self.candidates(tier).filter(|it| it.rule.mode == Mode::Enforce)
             {
                 let change = self.comparison.change_of(origin);
-                let is_on_record =
-                    is_vouched || self.vouched.contains(&true) && change != Some(false);
+                let is_affected = self.moved.is_some_and(|all| sees_caller(rule, &all));
+                // In the recorded environment, the record still answers for a rule that reads it.
+                let here = self.judge.view.facts.proposal().context.environment;
+                let is_as_recorded =
+                    self.moved.is_none_or(|[recorded, ..]| !sees_caller(rule, &[recorded, here]));
+                let is_on_record = is_as_recorded
+                    && (is_vouched || self.vouched.contains(&true) && change != Some(false));
                 let outcome = if is_on_record {
                     Ok(self.recorded.fired(origin).then_some(rule.verdict))
                 } else {
                     self.outcome(rule, default)
                 };
-                side.is_touched |= change.is_some() && outcome != Ok(None);
+                side.is_touched |= (change.is_some() || is_affected) && outcome != Ok(None);
                 match outcome {
                     Ok(verdict) => {
                         fired.extend(verdict);
@@ -199,4 +223,16 @@ impl Trial<'_> {
         };
         self.recorded.incomplete().chain(history).find(is_read).map(str::to_owned)
     }
+}
+
+/// Whether other Mandates or labels, or a move among these environments, could change what it does.
+fn sees_caller(rule: &Rule, environments: &[Environment]) -> bool {
+    let is_moved = environments.iter().min() != environments.iter().max();
+    let is_changed = |field: &str| match field {
+        "context.environment" | "derived.blast_radius" => is_moved,
+        "caller.namespace_labels" | "principal.mandate_id" => true,
+        _ => field.starts_with("derived.budget.") || field.starts_with("derived.mandate."),
+    };
+    rule.fields_read().any(is_changed)
+        || is_moved && !environments.iter().all(|it| rule.applies_to.has_environment(*it))
 }

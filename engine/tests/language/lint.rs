@@ -191,3 +191,34 @@ fn a_mandate_with_a_mistake_grants_nothing() {
         assert_only(&findings, code, words);
     }
 }
+
+#[test]
+fn newer_errors_spare_stored_revisions_pinned_libraries_and_replaced_parameters() {
+    for more in [
+        json!({"applies_to": {"name_globs": ["", "pg.sql ", "pg.*, mysql.*"]}}),
+        json!({"when": {"field": "action.params_redacted.x", "equals": {"field": "y"}}}),
+    ] {
+        let spec = json!({"rules": [rule("EX-001", more)]});
+        assert!(has_errors(&findings(spec.clone())));
+
+        let libraries = Libraries::default();
+        let setting =
+            Setting { owner: Owner::Tenant, libraries: &libraries, purpose: Purpose::Reopen };
+        let (stored, found) = compile(spec.clone(), setting);
+        assert_eq!((stored.rules.len(), found), (1, Vec::new()));
+
+        let pinned = library("old", spec);
+        let (importer, found) =
+            compile_for(Owner::Tenant, &json!({"imports": [pin(&pinned)]}), &[pinned]);
+        assert_eq!((importer.rules.len(), found), (1, Vec::new()));
+    }
+    let templated = rule(
+        "EX-001",
+        json!({
+            "parameters": {"p": {"default": 1, "schema": {}}},
+            "when": {"field": "action.params_redacted.x", "equals": {"$param": "p"}},
+        }),
+    );
+    let replaced = json!({"rule_id": "EX-001", "override": {"parameters": {"p": {"field": "y"}}}});
+    assert!(fires(&clean(&[&[json!({"rules": [templated, replaced]})]]), json!({"field": "y"})));
+}

@@ -1,0 +1,181 @@
+//! Choosing the caller, and finding what governs it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use kuberein_crds::Scope;
+use kuberein_engine::text::{listed, printable, quoted};
+use kuberein_engine::{Caller, Layer, OfflineContext, Stack, known_environment};
+
+use super::workspace::governing;
+use super::{ContextArgs, Workspace};
+use crate::render;
+
+/// One caller, and what governs it.
+pub struct Governed<'a> {
+    pub context: OfflineContext,
+    pub stack: &'a Stack,
+    /// Highest first.
+    pub layers: Vec<(&'a Scope, &'a Arc<Layer>)>,
+}
+
+/// What governs each caller that some input names, worked out and warned about once.
+pub struct Callers<'a> {
+    workspace: &'a Workspace,
+    args: &'a ContextArgs,
+    known: BTreeMap<Option<Caller>, Governed<'a>>,
+}
+
+impl<'a> Callers<'a> {
+    pub fn new(workspace: &'a Workspace, args: &'a ContextArgs) -> Self {
+        Self { workspace, args, known: BTreeMap::new() }
+    }
+
+    pub fn get(&mut self, named: Option<&Caller>) -> anyhow::Result<&Governed<'a>> {
+        use std::collections::btree_map::Entry;
+        Ok(match self.known.entry(named.cloned()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(free) => {
+                let governed = self.workspace.governed(self.args, named)?;
+                governed.unset_caller().iter().for_each(|note| render::warning(note));
+                free.insert(governed)
+            }
+        })
+    }
+}
+
+impl Governed<'_> {
+    /// A sentence for each part of the caller that rules read and nothing has set.
+    pub fn unset_caller(&self) -> Vec<String> {
+        let caller = &self.context.caller;
+        let parts = [
+            ("caller.namespace", caller.namespace.is_empty(), "--namespace"),
+            ("caller.service_account", caller.service_account.is_empty(), "--service-account"),
+            (
+                "caller.namespace_labels",
+                caller.namespace_labels.is_empty(),
+                "--namespace-label or a Namespace manifest",
+            ),
+        ];
+        let note = |(field, _, remedy): (&str, bool, &str)| {
+            let rules = self.stack.rules().map(|it| it.rule);
+            let readers = rules.filter(|it| !it.disabled && it.fields_read().any(|it| it == field));
+            let ids: Vec<_> = readers.map(|rule| &rule.rule_id).take(10).collect();
+            (!ids.is_empty()).then(|| {
+                format!("{field} is not set, and reads as empty in {}; pass {remedy}", listed(ids))
+            })
+        };
+        parts.into_iter().filter(|(_, is_unset, _)| *is_unset).filter_map(note).collect()
+    }
+}
+
+impl Workspace {
+    /// `None` if the policies govern several callers and the arguments do not choose one.
+    pub fn hash(&self, args: &ContextArgs) -> Option<&str> {
+        let caller = self.choose(self.layers.keys().collect(), args, None).ok()?;
+        self.stack(&scope_of(&caller)).map(|(_, stack)| stack.hash())
+    }
+
+    /// What `named` leaves out is taken from the arguments, and then from the manifests.
+    pub fn caller(&self, args: &ContextArgs, named: Option<&Caller>) -> anyhow::Result<Caller> {
+        self.choose(self.layers.keys().chain(self.mandates.keys()).collect(), args, named)
+    }
+
+    pub fn governed(
+        &self,
+        args: &ContextArgs,
+        named: Option<&Caller>,
+    ) -> anyhow::Result<Governed<'_>> {
+        self.governed_as(self.caller(args, named)?)
+    }
+
+    /// The caller's own labels are laid over those of its Namespace manifest.
+    pub fn governed_as(&self, mut caller: Caller) -> anyhow::Result<Governed<'_>> {
+        if !self.sources.is_empty() && self.sources.iter().all(|it| it.source.is_library) {
+            bail!(
+                "these are only libraries, which enforce nothing; add a policy that imports them"
+            );
+        }
+        let mut labels = self.namespaces.get(&caller.namespace).cloned().unwrap_or_default();
+        labels.extend(Arc::unwrap_or_clone(caller.namespace_labels));
+        let environment = known_environment(&labels);
+        caller.namespace_labels = Arc::new(labels);
+        let scope = scope_of(&caller);
+        let layers: Vec<_> = governing(&self.layers, &scope).collect();
+        Ok(Governed {
+            context: OfflineContext {
+                caller,
+                mandates: self.mandates_of(&scope).to_vec(),
+                environment,
+            },
+            stack: &layers.last().context("there is no policy")?.1.stack,
+            layers: layers.iter().map(|(scope, linked)| (*scope, &linked.layer)).collect(),
+        })
+    }
+
+    fn choose(
+        &self,
+        scopes: Vec<&Scope>,
+        args: &ContextArgs,
+        named: Option<&Caller>,
+    ) -> anyhow::Result<Caller> {
+        let named = named.cloned().unwrap_or_default();
+        let namespaces = scopes.iter().filter_map(|scope| scope.namespace()).collect();
+        let given = non_empty(&named.namespace).or(args.namespace.as_deref());
+        let namespace = match given {
+            Some(given) if self.namespaces.contains_key(given) => Some(given),
+            _ => pick("--namespace", given, namespaces)?.or(only(self.namespaces.keys())),
+        };
+        let here = scopes.iter().filter(|scope| scope.namespace() == namespace);
+        let accounts = here.filter_map(|scope| scope.service_account()).collect();
+        // The flags describe one caller, and say nothing of those in other namespaces.
+        let flags = Some(args)
+            .filter(|_| args.namespace.is_none() || args.namespace.as_deref() == namespace);
+        let given = non_empty(&named.service_account)
+            .or(flags.and_then(|it| it.service_account.as_deref()));
+        let account = pick("--service-account", given, accounts)?;
+        let labels = flags.into_iter().flat_map(|it| it.namespace_labels.iter().cloned());
+        Ok(Caller {
+            namespace: namespace.unwrap_or_default().to_owned(),
+            service_account: account.unwrap_or_default().to_owned(),
+            namespace_labels: Arc::new(labels.chain((*named.namespace_labels).clone()).collect()),
+        })
+    }
+}
+
+pub fn scope_of(caller: &Caller) -> Scope {
+    Scope::new(non_empty(&caller.namespace), non_empty(&caller.service_account))
+}
+
+/// The name, if there is exactly one.
+pub(super) fn only<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<&'a str> {
+    names.next().filter(|_| names.next().is_none()).map(String::as_str)
+}
+
+fn non_empty(name: &str) -> Option<&str> {
+    Some(name).filter(|name| !name.is_empty())
+}
+
+fn pick<'a>(
+    flag: &str,
+    given: Option<&'a str>,
+    named: BTreeSet<&'a str>,
+) -> anyhow::Result<Option<&'a str>> {
+    let choices = || printable(&listed(named.iter().take(20))).into_owned();
+    match given {
+        // It may be meant, but a slip here would leave a whole layer out.
+        Some(given) if !named.is_empty() && !named.contains(given) => {
+            render::warning(&format!(
+                "no manifest is for {flag} {}, only for {}",
+                quoted(given),
+                choices()
+            ));
+        }
+        None if named.len() > 1 => {
+            bail!("the manifests govern several callers; choose one with {flag}: {}", choices())
+        }
+        _ => {}
+    }
+    Ok(given.or(named.first().copied()))
+}

@@ -1,0 +1,106 @@
+//! The Namespace and ServiceAccount manifests that lie among the policies.
+
+use std::collections::BTreeMap;
+
+use kuberein_engine::text::{closest, listed, quoted};
+use kuberein_engine::{Code, ENVIRONMENT_LABEL, Environment, Finding, Labels, NAME_LABEL, Place};
+use serde_json::{Map, Value};
+
+use super::diagnostic::{Report, Site};
+
+#[derive(Default)]
+pub struct Surroundings {
+    /// By name, with the labels that a cluster would give each.
+    pub namespaces: BTreeMap<String, Labels>,
+    /// Each name, with its namespace if the manifest says.
+    accounts: Vec<(Option<String>, String)>,
+}
+
+impl Surroundings {
+    /// Takes any manifest of the core group, and passes over the kinds that don't matter here.
+    pub fn add(
+        &mut self,
+        kind: &str,
+        object: &Map<String, Value>,
+        site: &Site,
+        report: &mut Report,
+    ) {
+        let metadata = |key| object.get("metadata")?.get(key).filter(|value| !value.is_null());
+        let text = |key| metadata(key)?.as_str().map(str::to_owned);
+        match (kind, text("name")) {
+            ("ServiceAccount", Some(name)) => self.accounts.push((text("namespace"), name)),
+            ("Namespace", Some(name)) => self.add_namespace(name, metadata("labels"), site, report),
+            _ => {}
+        }
+    }
+
+    fn add_namespace(
+        &mut self,
+        name: String,
+        written: Option<&Value>,
+        site: &Site,
+        report: &mut Report,
+    ) {
+        let mut labels = written.map(|it| labels(it, site, report)).unwrap_or_default();
+        labels.insert(NAME_LABEL.to_owned(), name.clone());
+        if let Some(word) =
+            labels.get(ENVIRONMENT_LABEL).filter(|it| Environment::from_word(it).is_none())
+        {
+            let place = Place::default().key("metadata").key("labels").key(ENVIRONMENT_LABEL);
+            let message = format!("{} is not an environment, so it counts as prod", quoted(word));
+            let fix = "write `dev`, `staging` or `prod`";
+            report.add(site, Finding::new(Code::UnknownEnvironment, place, message, fix));
+        }
+        if *self.namespaces.entry(name.clone()).or_insert_with(|| labels.clone()) != labels {
+            let message =
+                format!("the Namespace {} is given twice, with different labels", quoted(&name));
+            let fix = "keep one, or pass the files of one cluster at a time";
+            report.invalid(site, &["metadata"], message, fix);
+        }
+    }
+
+    /// Files with no ServiceAccount at all leave those to somebody else, and get no warning.
+    pub fn check_account(&self, namespace: Option<&str>, name: &str) -> Option<Finding> {
+        let here =
+            self.accounts.iter().filter(|(own, _)| own.is_none() || own.as_deref() == namespace);
+        let names: Vec<&str> = here.map(|(_, name)| name.as_str()).collect();
+        if self.accounts.is_empty() || names.contains(&name) {
+            return None;
+        }
+        let message = format!(
+            "these files have no ServiceAccount {} in {}, so this may apply to nobody",
+            quoted(name),
+            quoted(namespace.unwrap_or_default())
+        );
+        let fix = match closest(name, names.iter().copied()) {
+            Some(near) => format!("did you mean {}?", quoted(near)),
+            None if names.is_empty() => "add its manifest, or correct the namespace".to_owned(),
+            None => format!(
+                "add its manifest, or use one of {}",
+                listed(names.iter().take(10).map(|it| quoted(it)))
+            ),
+        };
+        let place = Place::default().key("service_account");
+        Some(Finding::new(Code::ServiceAccountMissing, place, message, fix))
+    }
+}
+
+fn labels(written: &Value, site: &Site, report: &mut Report) -> Labels {
+    let Value::Object(written) = written else {
+        let message = "`labels` must be an object".to_owned();
+        report.invalid(site, &["metadata", "labels"], message, "write `key: value` pairs");
+        return Labels::new();
+    };
+    let mut labels = Labels::new();
+    for (key, value) in written {
+        match value {
+            Value::String(text) => drop(labels.insert(key.clone(), text.clone())),
+            Value::Null => {}
+            _ => {
+                let message = format!("the label {} must be a string", quoted(key));
+                report.invalid(site, &["metadata", "labels", key], message, "put it in quotes");
+            }
+        }
+    }
+    labels
+}
