@@ -49,9 +49,12 @@ impl From<Sent> for Stored {
         // They are only names by now, and must not be written back.
         let managers = metadata.managed_fields.take().unwrap_or_default();
         let is_own_work = managers.iter().any(|it| it.manager.as_deref() == Some(FIELD_MANAGER));
-        // Annotations are not kept, since one of them holds a second copy of the spec.
-        let applied_nulls =
-            last_applied::null_keys(&metadata.annotations.take().unwrap_or_default());
+        let mut applied_nulls = Vec::new();
+        if let Some(annotations) = &mut metadata.annotations {
+            applied_nulls = last_applied::null_keys(annotations);
+            // Others can be large: kubectl's holds a copy of the whole object.
+            annotations.retain(|key, _| key.starts_with("kuberein.io/"));
+        }
         Self { metadata, spec, status, is_own_work, applied_nulls }
     }
 }

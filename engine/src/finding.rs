@@ -47,6 +47,7 @@ macro_rules! codes {
 codes! {
     Error AllowRule = "allow_rule",
     Error ArtefactNotAllowed = "artefact_not_allowed",
+    Error ArtefactSignerRemoved = "artefact_signer_removed",
     Error ArtefactTampered = "artefact_tampered",
     Error ArtefactTooNew = "artefact_too_new",
     Error ArtefactUnavailable = "artefact_unavailable",
@@ -83,6 +84,8 @@ codes! {
     Warning ApprovalWithoutApprovers = "approval_without_approvers",
     Warning ComparisonSkipsText = "comparison_skips_text",
     Warning FileSkipped = "file_skipped",
+    Warning ArtefactUntrusted = "artefact_untrusted",
+    Warning ArtefactUnverified = "artefact_unverified",
     Warning GlobCharacterClass = "glob_character_class",
     Warning ImportStale = "import_stale",
     Warning InvisibleCharacter = "invisible_character",

@@ -1,15 +1,14 @@
 //! Compiling one owner's policies, each only when it or a library that it could import has changed.
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use kuberein_crds::{Shelf, Stored};
-use kuberein_engine::{Code, Finding, Library, NonNullKey, Place, Remote, imported, remotes};
+use kuberein_engine::{Code, Finding, Library, NonNullKey, Place};
 
 use crate::cluster::Cluster;
-use crate::fetch::{Fetch, State, verified_before};
 use crate::plan::Candidate;
+use crate::signers::{Import, Signers};
 
 const MAX_POLICIES: usize = 1000;
 const MAX_POLICY_BYTES: usize = 8 << 20;
@@ -18,16 +17,14 @@ const MAX_POLICY_BYTES: usize = 8 << 20;
 pub struct Candidates {
     /// By uid.
     known: HashMap<String, Known>,
-    fetches: HashMap<Remote, Fetch>,
+    pub signers: Signers,
 }
 
 struct Known {
     generation: i64,
     applied_nulls: Vec<&'static NonNullKey>,
     library: Option<Arc<Library>>,
-    imports: Vec<String>,
-    /// Each with its position among the imports.
-    remotes: Vec<(usize, Remote)>,
+    imports: Vec<Import>,
     /// With the fingerprint of the libraries that it was compiled against, if it imports any.
     compiled: Option<(String, Arc<Candidate>)>,
 }
@@ -60,63 +57,30 @@ impl Candidates {
             shelf.offer(Arc::clone(library));
         }
         let current = shelf.clone();
+        let imports = || known.iter().flat_map(|known| &known.imports);
         cluster
             .revisions
-            .complete(&mut shelf, known.iter().flat_map(|known| known.imports.clone()).collect())
+            .complete(&mut shelf, imports().map(|it| it.digest.clone()).collect())
             .await;
+        let fetched = self.signers.shelve_fetched(imports(), &mut shelf);
 
-        let fetched = self.fetch(&known, &mut shelf, cluster);
         let fingerprint = shelf.libraries().fingerprint();
         let compile = |(policy, known): (&Arc<Stored>, &mut Known)| {
             known.compiled.take_if(|(seen, _)| !known.imports.is_empty() && *seen != fingerprint);
             let new = || {
                 (fingerprint.clone(), Arc::new(Candidate::new(policy, &shelf, &cluster.detectors)))
             };
-            let candidate = Arc::clone(&known.compiled.get_or_insert_with(new).1);
-            unless_unverified(candidate, &known.remotes, &fetched)
+            Arc::clone(&known.compiled.get_or_insert_with(new).1)
         };
-        let mut candidates: Vec<_> =
-            tokio::task::block_in_place(|| policies.iter().zip(&mut known).map(compile).collect());
+        let mut candidates: Vec<_> = tokio::task::block_in_place(|| {
+            let compiled: Vec<_> = policies.iter().zip(&mut known).map(compile).collect();
+            let mut check = self.signers.check(fetched, &shelf, cluster);
+            let checked = policies.iter().zip(&known).zip(compiled);
+            checked.map(|((policy, known), it)| check.policy(policy, &known.imports, it)).collect()
+        });
         self.known = policies.iter().map(|policy| policy.uid().to_owned()).zip(known).collect();
         candidates.extend(excess.iter().map(|policy| unread(policy, &shelf, cluster)));
         (candidates, current)
-    }
-
-    /// Starts and stops fetches to suit the policies, and shelves what has been verified.
-    fn fetch(
-        &mut self,
-        known: &[Known],
-        shelf: &mut Shelf,
-        cluster: &Cluster,
-    ) -> HashMap<Remote, State> {
-        let (mut before, stored) = (std::mem::take(&mut self.fetches), OnceCell::new());
-        for (_, remote) in known.iter().flat_map(|known| &known.remotes) {
-            let is_stored = || {
-                let verified =
-                    stored.get_or_init(|| verified_before(&cluster.revisions, shelf.namespace()));
-                verified.contains(remote) && shelf.libraries().get(&remote.digest).is_some()
-            };
-            let start = || {
-                cluster.fetcher.start(
-                    remote.clone(),
-                    shelf.namespace().map(str::to_owned),
-                    cluster.detectors.clone(),
-                )
-            };
-            self.fetches.entry(remote.clone()).or_insert_with(|| {
-                before
-                    .remove(remote)
-                    .unwrap_or_else(|| if is_stored() { Fetch::needless() } else { start() })
-            });
-        }
-        let states: HashMap<_, _> =
-            self.fetches.iter().map(|(remote, fetch)| (remote.clone(), fetch.state())).collect();
-        for library in states.values().flatten().flatten().flatten() {
-            if shelf.libraries().get(&library.digest).is_none() {
-                shelf.retain(Arc::clone(library), true);
-            }
-        }
-        states
     }
 }
 
@@ -153,42 +117,14 @@ fn unread(policy: &Stored, shelf: &Shelf, cluster: &Cluster) -> Arc<Candidate> {
     })
 }
 
-/// Even if a library with the digest is at hand: the policy says where it must come from.
-fn unless_unverified(
-    mut candidate: Arc<Candidate>,
-    remotes: &[(usize, Remote)],
-    fetched: &HashMap<Remote, State>,
-) -> Arc<Candidate> {
-    for (index, remote) in remotes {
-        let place = Place::default().key("imports").index(*index).key("oci");
-        let finding = match fetched.get(remote) {
-            Some(Some(Ok(_))) => continue,
-            Some(Some(Err(refusal))) => refusal.finding(*index),
-            _ => Finding::new(
-                Code::ImportUnfetched,
-                place,
-                "the artefact is being fetched",
-                "wait a moment",
-            ),
-        };
-        let findings = &mut Arc::make_mut(&mut candidate).findings;
-        findings
-            .retain(|other| other.code != Code::ImportUnfetched || other.place != finding.place);
-        findings.insert(0, finding);
-    }
-    candidate
-}
-
 impl Known {
     fn new(policy: &Stored) -> Self {
         let spec = policy.spec_value().unwrap_or_default();
-        let imports = imported(&spec, "digest").map(str::to_owned).collect();
         Self {
             generation: policy.generation(),
             applied_nulls: policy.applied_nulls.clone(),
             library: Library::of(&spec),
-            imports,
-            remotes: remotes(&spec).collect(),
+            imports: Import::all_in(&spec),
             compiled: None,
         }
     }

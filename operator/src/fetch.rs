@@ -3,24 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use kuberein_crds::Revisions;
+use kuberein_engine::Remote;
 use kuberein_engine::detect::ExternalDetectors;
-use kuberein_engine::{Library, Remote, remotes};
-use serde::Deserialize;
-use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore, mpsc, watch};
 use tokio::task::AbortHandle;
 
-use crate::artefact::{self, Refusal, Registries};
+use crate::artefact::{self, Pulled, Refusal, Registries};
 
 const TENANT_FETCHES_AT_ONCE: usize = 4;
 const SLOWEST_RETRY: Duration = Duration::from_secs(60);
 
 /// `None` until the first attempt has ended.
-pub type State = Option<Result<Vec<Arc<Library>>, Refusal>>;
+pub type State = Option<Result<Pulled, Refusal>>;
 
 pub struct Fetcher {
-    registries: Registries,
+    pub registries: Registries,
     tenant_turns: Semaphore,
     /// Takes the namespace whose fetch has news; `None` for the platform.
     news: mpsc::UnboundedSender<Option<String>>,
@@ -30,7 +27,7 @@ pub struct Fetcher {
 /// It stops trying when it is dropped.
 pub struct Fetch {
     state: watch::Receiver<State>,
-    task: Option<AbortHandle>,
+    task: AbortHandle,
 }
 
 impl Fetcher {
@@ -75,16 +72,11 @@ impl Fetcher {
                 pause = SLOWEST_RETRY.min(2 * pause);
             }
         });
-        Fetch { state, task: Some(task.abort_handle()) }
+        Fetch { state, task: task.abort_handle() }
     }
 }
 
 impl Fetch {
-    /// For an artefact whose libraries are stored already.
-    pub fn needless() -> Self {
-        Self { state: watch::channel(Some(Ok(Vec::new()))).1, task: None }
-    }
-
     pub fn state(&self) -> State {
         self.state.borrow().clone()
     }
@@ -92,23 +84,6 @@ impl Fetch {
 
 impl Drop for Fetch {
     fn drop(&mut self) {
-        self.task.iter().for_each(AbortHandle::abort);
+        self.task.abort();
     }
-}
-
-/// A revision is stored only once its artefacts are verified, so these need no registry again.
-pub fn verified_before(revisions: &Revisions, owner: Option<&str>) -> Vec<Remote> {
-    #[derive(Deserialize)]
-    struct Importer {
-        namespace: Option<String>,
-        policy: Value,
-    }
-
-    let mut all = revisions.mirror.all();
-    all.retain(|it| it.spec.as_ref().is_some_and(|spec| spec.get().contains("\"oci\":")));
-    let own = all
-        .iter()
-        .filter_map(|it| it.spec_as::<Importer>())
-        .filter(|it| it.namespace.as_deref() == owner);
-    own.flat_map(|it| remotes(&it.policy).map(|(_, remote)| remote).collect::<Vec<_>>()).collect()
 }

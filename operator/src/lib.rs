@@ -19,6 +19,7 @@ mod queue;
 mod reconcile;
 mod record_key;
 mod report;
+mod signers;
 mod status;
 mod store;
 mod worker;

@@ -81,10 +81,11 @@ impl Reconciler {
             announce(cluster, plan, &before, &policies, bundle.as_deref()).await;
         }
         let libraries = writer.store_libraries(&plans).await?;
+        let signers = self.candidates.signers.record(cluster).await;
         let namespace = self.namespace.as_deref();
         let reported =
             self.reporter.report(cluster, namespace, &plans, &libraries, &policies).await;
-        writer.finish().and(reported)
+        writer.finish().and(signers).and(reported)
     }
 
     fn remember(&mut self, plans: &[LayerPlan]) {

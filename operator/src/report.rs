@@ -12,7 +12,7 @@ use kuberein_engine::Code;
 use crate::cluster::{Cluster, refusal};
 use crate::plan::{Candidate, LayerPlan};
 use crate::reconcile::Policies;
-use crate::status;
+use crate::{signers, status};
 
 #[derive(Default)]
 pub struct Reporter {
@@ -83,6 +83,9 @@ impl Reporter {
     ) -> kube::Result<()> {
         let written = cluster.store_status::<K>(mirror, object, status).await;
         let before = object.status().unwrap_or_default();
+        if written.is_ok() {
+            signers::announce(cluster, object.reference(&K::kind(&())), &before, status).await;
+        }
         let stalled =
             status.condition("Stalled").filter(|it| before.condition("Stalled") != Some(it));
         let error = stalled.map(|it| format!("{}: {}", it.reason, it.message));

@@ -37,7 +37,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: kuberein-operator, namespace: {{ quote $namespace }}}
 rules:
-  - {apiGroups: [kuberein.io], resources: [policyrevisions], verbs: [get, list, watch, create, delete]}
+  - {apiGroups: [kuberein.io], resources: [policyrevisions], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [kuberein-operator], verbs: [get, update]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [kuberein-record-key, kuberein-admission], verbs: [get, create, patch]}

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
-use docker_credential::{DockerCredential, get_credential};
+use docker_credential::{CredentialRetrievalError, DockerCredential, get_credential_from_reader};
 use kuberein_engine::Source;
 use kuberein_engine::json::canonical_without_nulls;
 use kuberein_engine::text::listed;
@@ -67,16 +67,12 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         key.context("in --key")?,
         args.ca.as_ref().map(std::fs::read_to_string).transpose().context("in --ca")?,
     );
-    let credential = |host: &str| match get_credential(host) {
-        Ok(DockerCredential::UsernamePassword(user, password)) => Some((user, password)),
-        _ => None,
-    };
+    let host = artefact::registry_host(&args.reference)?;
+    let credential =
+        credential(&host).with_context(|| format!("can't get Docker's credential for {host}"))?;
     super::block_on(async {
-        let repository = Repository::new(&args.reference, |host| Access {
-            credential: credential(host),
-            ca,
-            plain_http: args.plain_http,
-        })?;
+        let access = Access { credential, ca, plain_http: args.plain_http };
+        let repository = Repository::new(&args.reference, access)?;
         let pushed = format!(
             "{}@{}",
             repository.name(),
@@ -93,6 +89,51 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         }
         Ok(ExitCode::SUCCESS)
     })
+}
+
+/// The user name and password that Docker has for a registry. `None` only if it has none.
+fn credential(host: &str) -> anyhow::Result<Option<(String, String)>> {
+    /// What every credential helper prints, as it fails, if it has nothing for the host.
+    const NOT_FOUND: &str = "credentials not found in native keychain";
+
+    let folder = std::env::var_os("DOCKER_CONFIG").filter(|it| !it.is_empty()).map(PathBuf::from);
+    let Some(folder) = folder.or_else(|| Some(std::env::home_dir()?.join(".docker"))) else {
+        return Ok(None);
+    };
+    let path = folder.join("config.json");
+    let config = match std::fs::read_to_string(&path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => String::new(),
+        read => read.with_context(|| format!("can't read {}", path.display()))?,
+    };
+    if config.trim().is_empty() {
+        return Ok(None);
+    }
+    match get_credential_from_reader(config.as_bytes(), host) {
+        Ok(DockerCredential::UsernamePassword(user, password)) => {
+            Ok(Some((user, password)).filter(|(_, password)| !password.is_empty()))
+        }
+        Ok(DockerCredential::IdentityToken(_)) => {
+            bail!(
+                "it is an identity token, which is not supported; log in with a user name and password"
+            )
+        }
+        Err(CredentialRetrievalError::NoCredentialConfigured) => Ok(None),
+        Err(CredentialRetrievalError::HelperFailure { stdout, .. })
+            if stdout.trim() == NOT_FOUND =>
+        {
+            Ok(None)
+        }
+        Err(CredentialRetrievalError::HelperFailure { helper, stdout, stderr }) => {
+            bail!("{helper} failed: {}", [stdout.trim(), stderr.trim()].join(" ").trim())
+        }
+        Err(CredentialRetrievalError::HelperCommunicationError) => {
+            bail!(
+                "the credential helper that {} names can't be run; is it on PATH?",
+                path.display()
+            )
+        }
+        Err(error) => Err(error).with_context(|| format!("with {}", path.display())),
+    }
 }
 
 fn choose<'a>(workspace: &'a Workspace, wanted: Option<&str>) -> anyhow::Result<&'a Source> {

@@ -28,7 +28,7 @@ pub fn fetch(
                 }
             }
         }
-        pulled.into_values().flatten().flatten().collect()
+        pulled.into_values().flatten().flat_map(|it| it.libraries).collect()
     };
     Ok(tokio::task::block_in_place(|| {
         tokio::runtime::Builder::new_current_thread()

@@ -37,5 +37,6 @@ mod serve;
 mod spending;
 mod status;
 mod subresources;
+mod signers;
 mod usage;
 mod yaml;

@@ -83,57 +83,56 @@ pub async fn sign(repository: &Repository, digest: &str, key: &PrivateKey) -> Re
     repository.put(&manifest, &signature_tag(digest)).await
 }
 
+/// Returns the id of a trusted key that signed the manifest with this digest.
 pub async fn verify(
     repository: &Repository,
     digest: &str,
     signers: &[PublicKey],
-) -> Result<(), Refusal> {
-    let all = signatures(repository, digest).await?;
-    let is_trusted =
-        |it: &&Signed| signers.iter().any(|key| key.verifies(&it.message, &it.signature));
-    match all.iter().filter(is_trusted).map(|it| it.digest == digest).max() {
-        Some(true) => Ok(()),
-        Some(false) => {
-            Err(Refusal::tampered("the artefact's signature was made for other content"))
-        }
-        None if all.is_empty() => {
-            Err(Refusal::new(Code::ArtefactUnsigned, "the artefact has no signature"))
-        }
-        None => Err(Refusal::new(
-            Code::ArtefactWrongSigner,
-            "the artefact is not signed by a trusted key",
-        )),
+) -> Result<String, Refusal> {
+    let signer = |it: &Signed| signers.iter().find(|key| key.verifies(&it.message, &it.signature));
+    let good = |found: &[Result<Signed, Refusal>]| {
+        found.iter().flatten().filter(|it| it.digest == digest).find_map(signer).map(PublicKey::id)
+    };
+    // One good signature is enough, whatever else can't be read.
+    let mut found = signatures(repository, vec![signature_tag(digest)]).await;
+    if good(&found).is_none() {
+        found.extend(signatures(repository, repository.referrers(digest).await?).await);
     }
+    if let Some(key) = good(&found) {
+        return Ok(key);
+    }
+    let found = found.into_iter().collect::<Result<Vec<_>, _>>()?;
+    Err(if found.is_empty() {
+        Refusal::new(Code::ArtefactUnsigned, "the artefact has no signature")
+    } else if found.iter().any(|it| signer(it).is_some()) {
+        Refusal::tampered("the artefact's signature was made for other content")
+    } else {
+        Refusal::new(Code::ArtefactWrongSigner, "the artefact is not signed by a trusted key")
+    })
 }
 
-async fn signatures(repository: &Repository, digest: &str) -> Result<Vec<Signed>, Refusal> {
-    let mut layers = Vec::new();
-    for place in [signature_tag(digest)]
-        .into_iter()
-        .chain(repository.referrers(digest).await?)
-        .take(MAX_SIGNATURES)
-    {
-        layers.extend(
-            repository
-                .manifest(Some(&place))
-                .await?
-                .into_iter()
-                .flat_map(|(manifest, _)| manifest.layers),
-        );
+/// The signatures in the manifests with these tags or digests, and why any could not be read.
+async fn signatures(repository: &Repository, places: Vec<String>) -> Vec<Result<Signed, Refusal>> {
+    let (mut layers, mut all) = (Vec::new(), Vec::new());
+    for place in places.into_iter().take(MAX_SIGNATURES) {
+        match repository.manifest(Some(&place)).await {
+            Ok(found) => layers.extend(found.into_iter().flat_map(|(manifest, _)| manifest.layers)),
+            Err(refusal) => all.push(Err(refusal)),
+        }
     }
     layers.retain(|it| {
         it.media_type == SIMPLE_SIGNING
             || it.media_type.starts_with("application/vnd.dev.sigstore.bundle")
     });
-    let mut all = Vec::new();
     for layer in layers.into_iter().take(MAX_SIGNATURES) {
-        let bytes = repository.blob(&layer.digest).await?;
-        all.extend(match layer.annotations.and_then(|mut all| all.remove(SIGNATURE)) {
+        let signature = layer.annotations.and_then(|mut all| all.remove(SIGNATURE));
+        let signed = repository.blob(&layer.digest).await.map(|bytes| match signature {
             Some(signature) => simple(bytes, signature),
             None => bundled(&bytes),
         });
+        all.extend(signed.transpose());
     }
-    Ok(all)
+    all
 }
 
 fn simple(message: Vec<u8>, signature: String) -> Option<Signed> {

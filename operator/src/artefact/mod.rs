@@ -14,7 +14,7 @@ use kuberein_engine::{Code, Finding, Library, Place, Remote};
 pub use contents::Contents;
 pub use cosign::read_key;
 pub use registries::Registries;
-pub use repository::{Access, Repository};
+pub use repository::{Access, Repository, registry_host};
 
 /// Why an artefact can't be used.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -24,6 +24,15 @@ pub struct Refusal {
     message: String,
 }
 
+/// An artefact that has been fetched and verified.
+#[derive(Clone)]
+pub struct Pulled {
+    /// The library and all that it imports.
+    pub libraries: Vec<Arc<Library>>,
+    /// The id of the trusted key that signed it.
+    pub signer: String,
+}
+
 impl Refusal {
     fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into() }
@@ -31,6 +40,14 @@ impl Refusal {
 
     fn tampered(message: impl Into<String>) -> Self {
         Self::new(Code::ArtefactTampered, message)
+    }
+
+    /// Whether it is known that no trusted key vouches for the artefact, as against not known yet.
+    pub(crate) fn is_distrust(&self) -> bool {
+        matches!(
+            self.code,
+            Code::ArtefactNotAllowed | Code::ArtefactUnsigned | Code::ArtefactWrongSigner
+        )
     }
 
     /// As a finding on the import at `index`.
@@ -65,21 +82,21 @@ pub async fn push(
     repository.put(&manifest, repository.tag()).await.map(|()| digest)
 }
 
-/// The library and all that it imports. Nothing of it is read before its signature is verified.
+/// Nothing of the artefact is read before its signature is verified.
 pub async fn pull(
     registries: &Registries,
     remote: &Remote,
     detectors: &ExternalDetectors,
-) -> Result<Vec<Arc<Library>>, Refusal> {
+) -> Result<Pulled, Refusal> {
     let (repository, signers) = registries.open(&remote.reference).await?;
     let missing = || Refusal::new(Code::ArtefactUnavailable, "the registry has no such artefact");
     let (manifest, digest) = repository.manifest(None).await?.ok_or_else(missing)?;
-    cosign::verify(&repository, &digest, signers).await?;
+    let signer = cosign::verify(&repository, &digest, signers).await?;
     let mut files = contents::Files::new();
     for layer in manifest.layers.iter().take(contents::MAX_FILES) {
         if let Some(title) = layer.annotations.as_ref().and_then(|all| all.get(repository::TITLE)) {
             files.insert(title.clone(), repository.blob(&layer.digest).await?);
         }
     }
-    contents::open(&files, &remote.digest, detectors)
+    Ok(Pulled { libraries: contents::open(&files, &remote.digest, detectors)?, signer })
 }

@@ -70,6 +70,11 @@ impl Registries {
         })
     }
 
+    /// Whether the key with this id may sign what is at the reference.
+    pub(crate) fn trusts(&self, reference: &str, signer: &str) -> bool {
+        self.find(reference).is_ok_and(|(_, keys)| keys.iter().any(|key| key.id() == signer))
+    }
+
     pub(super) async fn open(
         &self,
         reference: &str,
@@ -88,7 +93,7 @@ impl Registries {
             let (user, password) = text.trim().split_once(':').ok_or_else(unreadable)?;
             access.credential = Some((user.to_owned(), password.to_owned()));
         }
-        Ok((Repository::new(reference, |_| access)?, signers))
+        Ok((Repository::new(reference, access)?, signers))
     }
 }
 

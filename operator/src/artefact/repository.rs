@@ -7,9 +7,13 @@ use kuberein_engine::Code;
 use kuberein_engine::text::{clip, quoted};
 use oci_client::client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol};
 use oci_client::errors::{OciDistributionError, OciErrorCode};
-use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageManifest};
+use oci_client::manifest::{
+    OCI_IMAGE_INDEX_MEDIA_TYPE, OCI_IMAGE_MEDIA_TYPE, OciDescriptor, OciImageIndex,
+    OciImageManifest,
+};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference, RegistryOperation};
+use serde::de::DeserializeOwned;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -54,16 +58,20 @@ pub fn parse(reference: &str) -> Result<Reference, Refusal> {
     })
 }
 
+/// The host that a reference's credential is kept under.
+pub fn registry_host(reference: &str) -> Result<String, Refusal> {
+    Ok(parse(reference)?.resolve_registry().to_owned())
+}
+
 impl Repository {
-    /// `access` is given the registry's host.
-    pub fn new(reference: &str, access: impl FnOnce(&str) -> Access) -> Result<Self, Refusal> {
+    pub fn new(reference: &str, access: Access) -> Result<Self, Refusal> {
         #[expect(
             deprecated,
             reason = "ring lacks post-quantum key exchange, but is the provider that kube uses"
         )]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let reference = parse(reference)?;
-        let Access { credential, ca, plain_http } = access(reference.resolve_registry());
+        let Access { credential, ca, plain_http } = access;
         let is_loopback =
             matches!(reference.registry().split(':').next(), Some("localhost" | "127.0.0.1"));
         let config = ClientConfig {
@@ -113,23 +121,40 @@ impl Repository {
         let reference = place.map_or_else(|| self.reference.clone(), |place| self.at(place));
         let accepted =
             [OCI_IMAGE_MEDIA_TYPE, "application/vnd.docker.distribution.manifest.v2+json"];
-        let bytes = match self.client.pull_manifest_raw(&reference, &self.auth, &accepted).await {
+        self.document(&reference, &accepted).await
+    }
+
+    /// A manifest or an index, with its digest. `None` if it is absent, or is something else.
+    async fn document<T: DeserializeOwned>(
+        &self,
+        reference: &Reference,
+        accepted: &[&str],
+    ) -> Result<Option<(T, String)>, Refusal> {
+        let bytes = match self.client.pull_manifest_raw(reference, &self.auth, accepted).await {
             Err(error) if is_not_found(&error) => return Ok(None),
             pulled => pulled?.0,
         };
-        let manifest = serde_json::from_slice(&bytes).ok();
-        Ok(manifest.map(|manifest| (manifest, digest(&bytes))))
+        let document = serde_json::from_slice(&bytes).ok();
+        Ok(document.map(|document| (document, digest(&bytes))))
     }
 
     /// The digests of the manifests that are about this one.
     pub(super) async fn referrers(&self, digest: &str) -> Result<Vec<String>, Refusal> {
-        let index = self.client.pull_referrers(&self.at(digest), None).await?;
-        Ok(index
-            .manifests
-            .into_iter()
-            .map(|entry| entry.digest)
-            .filter(|it| is_digest(it))
-            .collect())
+        let index: Option<OciImageIndex> =
+            match self.client.pull_referrers(&self.at(digest), None).await {
+                Ok(index) => Some(index),
+                Err(error) if is_outage(&error) => return Err(error.into()),
+                // A registry without the referrers API should say 404, but many say something else.
+                // For those, signers keep the same list under a tag.
+                Err(_) => {
+                    let tag = self.at(&digest.replace(':', "-"));
+                    self.document(&tag, &[OCI_IMAGE_INDEX_MEDIA_TYPE])
+                        .await?
+                        .map(|(index, _)| index)
+                }
+            };
+        let entries = index.into_iter().flat_map(|index| index.manifests);
+        Ok(entries.map(|entry| entry.digest).filter(|it| is_digest(it)).collect())
     }
 
     /// By digest alone: a descriptor's `urls` could send this anywhere.
@@ -255,6 +280,17 @@ impl From<OciDistributionError> for Refusal {
                 format!("the registry refused: {}", clip(&error.to_string(), 300)),
             ),
         }
+    }
+}
+
+/// The registry may well answer the same request later.
+fn is_outage(error: &OciDistributionError) -> bool {
+    match error {
+        OciDistributionError::RegistryError { envelope, .. } => {
+            envelope.errors.iter().any(|it| it.code == OciErrorCode::Toomanyrequests)
+        }
+        OciDistributionError::ServerError { code, .. } => matches!(code, 408 | 429 | 500 | 502..),
+        other => matches!(other, OciDistributionError::RequestError(_)),
     }
 }
 
