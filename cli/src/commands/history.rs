@@ -39,10 +39,10 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     )
     .await?;
     let mut kept: Vec<(Pointer, &str)> = Vec::new();
-    for bundle in bundles
-        .iter()
-        .filter(|it| (it.name() == Scope::Platform.bundle_name()) == namespace.is_none())
-    {
+    for bundle in bundles.iter().filter(|it| match namespace {
+        None => it.name() == Scope::Platform.bundle_name(),
+        Some(namespace) => Scope::of_bundle(namespace, it.name()).is_some(),
+    }) {
         let BundleSpec { sources, candidate, retired, .. } = bundle.spec_as().unwrap_or_default();
         kept.extend(candidate.map(|it| (it.source, "candidate")));
         kept.extend(
