@@ -14,6 +14,7 @@ use serde_json::{Map, Value, json};
 
 use crate::Scope;
 use crate::shelf::Shelf;
+use crate::size::check_size;
 use crate::stored::Stored;
 
 const FORMAT: i64 = 1;
@@ -65,8 +66,9 @@ impl Revision {
         let (source, findings) = match policy.spec_value() {
             Ok(spec) => {
                 let nulls = kuberein_engine::policy_nulls(&spec);
+                let too_large = check_size(&spec);
                 let (source, findings) = compile(spec, shelf.setting(Purpose::Admit(detectors)));
-                (source, [nulls, findings].concat())
+                (source, too_large.into_iter().chain(nulls).chain(findings).collect())
             }
             Err(finding) => (Source::default(), vec![finding]),
         };

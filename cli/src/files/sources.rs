@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use kuberein_crds::Scope;
+use kuberein_crds::{Scope, check_size};
 use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::json::canonical_without_nulls;
 use kuberein_engine::text::quoted;
@@ -85,6 +85,9 @@ pub fn compile_all(
                 };
                 let owner = if kind == Kind::Policy { Owner::Tenant } else { Owner::Platform };
                 let libraries = libraries.get(&namespace).or(libraries.get(&None)).unwrap_or(&none);
+                if let Some(too_large) = check_size(&spec).filter(|_| kind != Kind::Plain) {
+                    report.add(&site, too_large);
+                }
                 let source;
                 (source, findings) =
                     compile(spec, Setting { owner, libraries, purpose: Purpose::Admit(detectors) });

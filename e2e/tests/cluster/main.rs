@@ -38,5 +38,7 @@ mod spending;
 mod status;
 mod subresources;
 mod signers;
+mod size;
+mod upgrade;
 mod usage;
 mod yaml;
