@@ -15,6 +15,7 @@ use kuberein_engine::detect::ExternalDetectors;
 use parking_lot::Mutex;
 use serde_json::json;
 
+use crate::accounts::Accounts;
 use crate::artefact::Registries;
 use crate::fetch::Fetcher;
 use crate::metrics::Metrics;
@@ -31,6 +32,7 @@ pub struct Cluster {
     pub mandates: Mirror,
     pub bundles: Mirror,
     pub revisions: Revisions,
+    pub accounts: Accounts,
     pub detectors: ExternalDetectors,
     pub fetcher: Arc<Fetcher>,
     /// The uids of revisions that have been verified.
@@ -50,6 +52,7 @@ impl Cluster {
             revisions: Revisions::new(&client, &home),
             detectors,
             fetcher: Arc::new(Fetcher::new(registries)),
+            accounts: Accounts::default(),
             intact: Mutex::default(),
             reporter: Reporter::new(client.clone(), "kuberein.io/operator", "Compile"),
             client,
@@ -72,6 +75,7 @@ impl Cluster {
         ] {
             mirror.synced().await;
         }
+        self.accounts.tried().await;
     }
 
     pub fn bundle(&self, scope: &Scope) -> Option<Arc<Stored>> {

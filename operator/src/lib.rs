@@ -2,6 +2,7 @@
 //!
 //! `plan` and `status` are pure. The rest reads the cluster for them and writes what they say.
 
+mod accounts;
 mod activation;
 mod admission_path;
 mod announce;
@@ -33,7 +34,9 @@ use k8s_openapi::api::rbac::v1::ClusterRole;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{Api, Client, Resource};
 use kuberein_crds::timely;
-use kuberein_crds::{Change, ClusterPolicy, Mandate, Policy, PolicyBundle, Scope, Staleness};
+use kuberein_crds::{
+    Change, ClusterPolicy, Mandate, Mirror, Policy, PolicyBundle, Scope, Staleness,
+};
 use kuberein_engine::detect::ExternalDetectors;
 use prometheus_client::registry::Registry;
 use serde::Deserialize;
@@ -132,6 +135,12 @@ impl Operator {
                 .follow::<ClusterPolicy>(client, None, |change| wake(platform, "", &change)),
             cluster.policies.follow::<Policy>(client, None, wake_tenant),
             cluster.mandates.follow::<Mandate>(client, None, wake_tenant),
+            cluster.accounts.follow(client, |namespace| {
+                let is_in_use = |mirror: &Mirror| !mirror.in_namespace(namespace).is_empty();
+                if is_in_use(&cluster.policies) || is_in_use(&cluster.mandates) {
+                    tenants.push(namespace, Priority::Status);
+                }
+            }),
             cluster.bundles.follow::<PolicyBundle>(client, None, |change| {
                 if change.object.namespace() == home
                     && change.object.name() == Scope::Platform.bundle_name()

@@ -8,6 +8,7 @@ use kube::Resource;
 use kuberein_crds::event::Notice;
 use kuberein_crds::{ClusterPolicy, Mandate, Mirror, Policy, PolicyBundle, Status, Stored};
 use kuberein_engine::Code;
+use serde_json::Value;
 
 use crate::cluster::{Cluster, refusal};
 use crate::plan::{Candidate, LayerPlan};
@@ -39,7 +40,9 @@ impl Reporter {
         for plan in plans {
             for outcome in &plan.outcomes {
                 let Some(policy) = policies.get(&outcome.candidate.pointer.name) else { continue };
-                let status = status::of_policy(policy, outcome, plan, now);
+                let mut status = status::of_policy(policy, outcome, plan, now);
+                let account = outcome.candidate.revision.source.service_account.as_deref();
+                check_account(cluster, policy, account, &mut status);
                 result = result.and(self.report_policy(cluster, policy, &status).await);
             }
             if let Some(bundle) = cluster.bundle(&plan.scope).filter(|bundle| {
@@ -52,7 +55,10 @@ impl Reporter {
             }
         }
         for mandate in namespace.map(|it| cluster.mandates.in_namespace(it)).unwrap_or_default() {
-            let status = status::of_mandate(&mandate, now);
+            let mut status = status::of_mandate(&mandate, now);
+            let spec = mandate.spec_value().unwrap_or_default();
+            let account = spec.get("service_account").and_then(Value::as_str);
+            check_account(cluster, &mandate, account, &mut status);
             result = result
                 .and(self.write::<Mandate>(cluster, &cluster.mandates, &mandate, &status).await);
         }
@@ -111,5 +117,13 @@ impl Reporter {
             cluster.announce(Notice { regarding, is_warning: true, reason, note }).await;
         }
         written
+    }
+}
+
+/// Warns if the object names a ServiceAccount that does not exist.
+fn check_account(cluster: &Cluster, object: &Stored, account: Option<&str>, status: &mut Status) {
+    if let Some((namespace, account)) = object.metadata.namespace.as_deref().zip(account) {
+        status.findings.extend(cluster.accounts.check(namespace, account).as_ref().map(Into::into));
+        status.findings.truncate(status::MAX_FINDINGS);
     }
 }

@@ -7,7 +7,7 @@ use kuberein_engine::{Code, Finding, Level, Stage};
 
 use crate::plan::{Candidate, Held, LayerPlan, Outcome, Trial};
 
-const MAX_FINDINGS: usize = 100;
+pub const MAX_FINDINGS: usize = 100;
 const MAX_WAITING_NAMED: usize = 20;
 
 /// How an object's newest generation stands, with a reason and a message.

@@ -27,7 +27,7 @@ rules:
   - {apiGroups: [kuberein.io], resources: [policybundles], verbs: [list, watch, create, update, delete]}
   - {apiGroups: [kuberein.io], resources: [clusterpolicies/status, policies/status, mandates/status, policybundles/status], verbs: [patch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
-  - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [namespaces, serviceaccounts], verbs: [list, watch]}
   # Server-side apply names the object that it creates, so even `create` can be held to a name.
   - {apiGroups: [""], resources: [configmaps], resourceNames: [kuberein-ca], verbs: [list, watch, create, patch]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], resourceNames: [kuberein], verbs: [get, patch]}

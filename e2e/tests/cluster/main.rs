@@ -1,5 +1,6 @@
 //! The binary against real programs. Each test that needs a cluster starts its own.
 
+mod accounts;
 mod admission;
 mod agents;
 mod approvals;
