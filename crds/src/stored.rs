@@ -133,6 +133,11 @@ impl Stored {
         self.metadata.labels.as_ref()?.get(key).map(String::as_str)
     }
 
+    /// Only Kuberein's own are kept.
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.metadata.annotations.as_ref()?.get(key).map(String::as_str)
+    }
+
     pub fn spec_as<T: DeserializeOwned>(&self) -> Option<T> {
         serde_json::from_str(self.spec.as_ref()?.get()).ok()
     }

@@ -62,7 +62,12 @@ impl Cluster {
 
     /// Installs the chart's guard, and waits until it is in force.
     pub fn guard(&self) {
-        self.kubectl_with("apply -f -", &chart(&["-s", "templates/guard.yaml"]));
+        self.guard_with(&[]);
+    }
+
+    /// With more flags for Helm.
+    pub fn guard_with(&self, flags: &[&str]) {
+        self.kubectl_with("apply -f -", &chart(&[&["-s", "templates/guard.yaml"], flags].concat()));
         let history = json!({"apiVersion": "kuberein.io/v1alpha1", "kind": "History", "metadata": {"name": "a"}, "spec": {"periods": []}});
         let forge = || self.try_kubectl("create --dry-run=server -f -", &history.to_string());
         let refusal = eventually(forge, Result::is_err).unwrap_err();

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use kuberein_crds::{Shelf, Stored};
 use kuberein_engine::{Code, Finding, Library, NonNullKey, Place};
+use kuberein_crds::{BundleSpec, Shelf, Stored};
 
 use crate::cluster::Cluster;
 use crate::plan::Candidate;
@@ -38,6 +38,7 @@ impl Candidates {
     pub async fn compile(
         &mut self,
         policies: Vec<Arc<Stored>>,
+        bundles: &[BundleSpec],
         mut shelf: Shelf,
         cluster: &Cluster,
     ) -> (Vec<Arc<Candidate>>, Shelf) {
@@ -74,7 +75,7 @@ impl Candidates {
         };
         let mut candidates: Vec<_> = tokio::task::block_in_place(|| {
             let compiled: Vec<_> = policies.iter().zip(&mut known).map(compile).collect();
-            let mut check = self.signers.check(fetched, &shelf, cluster);
+            let mut check = self.signers.check(fetched, bundles, &shelf, cluster);
             let checked = policies.iter().zip(&known).zip(compiled);
             checked.map(|((policy, known), it)| check.policy(policy, &known.imports, it)).collect()
         });

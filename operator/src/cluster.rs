@@ -37,6 +37,8 @@ pub struct Cluster {
     pub fetcher: Arc<Fetcher>,
     /// The uids of revisions that have been verified.
     pub intact: Mutex<HashSet<String>>,
+    /// The uids of revisions that this process has written. Any other may come from a backup.
+    pub written: Mutex<HashSet<String>>,
     reporter: Reporter,
 }
 
@@ -54,6 +56,7 @@ impl Cluster {
             fetcher: Arc::new(Fetcher::new(registries)),
             accounts: Accounts::default(),
             intact: Mutex::default(),
+            written: Mutex::default(),
             reporter: Reporter::new(client.clone(), "kuberein.io/operator", "Compile"),
             client,
             home,
@@ -112,13 +115,14 @@ impl Cluster {
         }
         let written =
             mirror.put(write(&self.client, &self.home, &PolicyRevision::new(&name, spec)).await?);
+        self.written.lock().insert(written.uid().to_owned());
         // Or this would delete and write it again without end.
         let changed = "the API server changed a revision as it stored it; apply the output of `kuberein crds`";
         self.is_intact(&written).then_some(()).ok_or_else(|| kube::Error::Service(changed.into()))
     }
 
     /// Revisions are immutable, so each object is checked once, not once for every importer.
-    fn is_intact(&self, revision: &Stored) -> bool {
+    pub fn is_intact(&self, revision: &Stored) -> bool {
         if !self.intact.lock().contains(revision.uid()) && Revision::is_intact(revision) {
             self.intact.lock().insert(revision.uid().to_owned());
         }

@@ -1,12 +1,14 @@
 //! Deleting the revisions that nothing needs, and taking stock on the same beat.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
-use kuberein_crds::{BundleSpec, Mirror, PolicyRevision, revision_name};
+use kuberein_crds::{BundleSpec, Mirror, PolicyRevision, Stored, revision_name};
 use serde::Deserialize;
 
 use crate::cluster::Cluster;
+use crate::restore;
 
 const INTERVAL: Duration = Duration::from_secs(5);
 
@@ -23,11 +25,7 @@ pub async fn unused_revisions(cluster: &Cluster) {
             source.status().is_some_and(|status| status.condition("Stalled").is_some())
         });
         cluster.metrics.broken.set(broken.count() as i64);
-        let used = tokio::task::block_in_place(|| used(cluster));
-        let mut unused = cluster.revisions.mirror.all();
-        let all: HashSet<&str> = unused.iter().map(|revision| revision.uid()).collect();
-        cluster.intact.lock().retain(|uid| all.contains(uid.as_str()));
-        unused.retain(|revision| !used.contains(revision.name()));
+        let unused = tokio::task::block_in_place(|| unused(cluster));
         for revision in unused.iter().filter(|revision| unused_before.contains(revision.uid())) {
             match cluster.delete::<PolicyRevision>(&cluster.revisions.mirror, revision).await {
                 Ok(()) => drop(cluster.metrics.collected.inc()),
@@ -38,6 +36,25 @@ pub async fn unused_revisions(cluster: &Cluster) {
         }
         unused_before = unused.iter().map(|revision| revision.uid().to_owned()).collect();
     }
+}
+
+fn unused(cluster: &Cluster) -> Vec<Arc<Stored>> {
+    let used = used(cluster);
+    let mut written = cluster.written.lock();
+    let mut revisions = cluster.revisions.mirror.all();
+    let all: HashSet<&str> = revisions.iter().map(|revision| revision.uid()).collect();
+    written.retain(|uid| all.contains(uid.as_str()));
+    drop(written);
+    cluster.intact.lock().retain(|uid| all.contains(uid.as_str()));
+
+    // In a restore, a revision can arrive long before whatever needs it.
+    let may_be_restored = |it: &Stored| {
+        !cluster.written.lock().contains(it.uid())
+            && restore::is_recent(it)
+            && cluster.is_intact(it)
+    };
+    revisions.retain(|revision| !used.contains(revision.name()) && !may_be_restored(revision));
+    revisions
 }
 
 /// What bundles point to, what libraries are, and what any of those import.

@@ -20,6 +20,7 @@ mod queue;
 mod reconcile;
 mod record_key;
 mod report;
+mod restore;
 mod signers;
 mod status;
 mod store;
@@ -142,7 +143,9 @@ impl Operator {
                 }
             }),
             cluster.bundles.follow::<PolicyBundle>(client, None, |change| {
-                if change.object.namespace() == home
+                if let Some(scope) = restore::copied_scope(cluster, change.object) {
+                    self.workers.wake(&scope);
+                } else if change.object.namespace() == home
                     && change.object.name() == Scope::Platform.bundle_name()
                 {
                     wake(platform, "", &change);
@@ -191,7 +194,7 @@ impl Operator {
         // Tasks of their own, so that nothing a tenant writes can hold up the platform's changes.
         tasks.spawn(Arc::clone(&self.workers).serve_platform().map(Ok));
         tasks.spawn(Arc::clone(&self.workers).serve_tenants().map(|result| Ok(result?)));
-        tasks.spawn(Arc::clone(&self.workers).follow_mandates_in_time().map(Ok));
+        tasks.spawn(Arc::clone(&self.workers).follow_the_clock().map(Ok));
         let workers = Arc::clone(&self.workers);
         tasks.spawn(async move { collect::unused_revisions(&workers.cluster).map(Ok).await });
         let (workers, secret_owners) = (Arc::clone(&self.workers), owners.clone());

@@ -9,8 +9,9 @@ use kuberein_engine::has_errors;
 use crate::announce::{announce, announce_trial};
 use crate::candidates::Candidates;
 use crate::cluster::Cluster;
-use crate::plan::{self, Above, Before, Candidate, Held, InForce, LayerPlan, Trial};
+use crate::plan::{self, Above, Before, Candidate, Held, InForce, LayerPlan, Restored, Trial};
 use crate::report::Reporter;
+use crate::restore::Copies;
 use crate::store::Writer;
 
 /// What is remembered between passes. None of it is needed after a restart.
@@ -20,6 +21,7 @@ pub struct Reconciler {
     candidates: Candidates,
     /// As last written, to restore a bundle or a revision that is deleted by hand.
     written: Before,
+    copies: Copies,
     reporter: Reporter,
     pub failures: u32,
 }
@@ -33,6 +35,7 @@ impl Reconciler {
             namespace,
             candidates: Candidates::default(),
             written: Before::default(),
+            copies: Copies::default(),
             reporter: Reporter::default(),
             failures: 0,
         }
@@ -55,15 +58,26 @@ impl Reconciler {
             |here| cluster.policies.in_namespace(here),
         );
         let shelf = above.shelf.for_namespace(namespace);
-        let (candidates, shelf) = self.candidates.compile(policies.clone(), shelf, cluster).await;
+        let bundles = cluster.bundles_of(namespace);
+        let restored = self.copies.restored(cluster, namespace);
+        let specs = bundles.values().filter_map(|bundle| bundle.spec_as());
+        let specs: Vec<BundleSpec> = specs.chain(restored.values().cloned()).collect();
+        let (candidates, shelf) =
+            self.candidates.compile(policies.clone(), &specs, shelf, cluster).await;
         let policies: Policies =
             policies.into_iter().map(|policy| (policy.name().to_owned(), policy)).collect();
-        let bundles = cluster.bundles_of(namespace);
-        let before = self.before(cluster, &bundles, &candidates).await;
+        let mut opener = self.opener(cluster, &candidates);
+        let stored = self.stored(&mut opener, &bundles).await;
+        let mut before = stored.clone();
+        for (scope, copy) in restored {
+            let broken = copy.broken.clone();
+            let (in_force, trial) = opener.open(&scope, copy).await;
+            before.restore(&scope, Restored { in_force, trial, broken }, &candidates);
+        }
         let above = Above { shelf: Arc::new(shelf), ..above.clone() };
 
         // What the API server refuses to store is left out of the next plan, so that the rest goes on.
-        let mut writer = Writer::new(cluster, candidates, before);
+        let mut writer = Writer::new(cluster, candidates, before, &stored);
         let plans = loop {
             let plans = tokio::task::block_in_place(|| {
                 plan::plan(namespace, &writer.candidates, &writer.before, &above)
@@ -76,16 +90,17 @@ impl Reconciler {
         for plan in &plans {
             enforced(&plan.linked);
             let bundle = cluster.bundle(&plan.scope).or_else(|| bundles.get(&plan.scope).cloned());
-            announce_trial(cluster, plan, writer.before.trials.get(&plan.scope), &policies).await;
-            let before = writer.before.layers.get(&plan.scope).cloned().unwrap_or_default();
+            announce_trial(cluster, plan, stored.trials.get(&plan.scope), &policies).await;
+            let before = stored.layers.get(&plan.scope).cloned().unwrap_or_default();
             announce(cluster, plan, &before, &policies, bundle.as_deref()).await;
         }
         let libraries = writer.store_libraries(&plans).await?;
         let signers = self.candidates.signers.record(cluster).await;
+        let copies = self.copies.update(cluster, &plans).await;
         let namespace = self.namespace.as_deref();
         let reported =
             self.reporter.report(cluster, namespace, &plans, &libraries, &policies).await;
-        writer.finish().and(signers).and(reported)
+        writer.finish().and(signers).and(copies).and(reported)
     }
 
     fn remember(&mut self, plans: &[LayerPlan]) {
@@ -95,20 +110,22 @@ impl Reconciler {
         self.written.trials = plans.iter().filter_map(trial).collect();
     }
 
-    /// The bundles as the cluster has them, where their pointers can be trusted.
-    async fn before(
-        &self,
-        cluster: &Cluster,
-        bundles: &BTreeMap<Scope, Arc<Stored>>,
-        candidates: &[Arc<Candidate>],
-    ) -> Before {
+    fn opener<'a>(&self, cluster: &'a Cluster, candidates: &[Arc<Candidate>]) -> Opener<'a> {
         let trials = self.written.trials.values().map(|trial| &trial.held);
         let remembered = self.written.layers.values().flat_map(InForce::all).chain(trials);
         let valid = candidates.iter().filter(|candidate| !has_errors(&candidate.findings));
         let known = (remembered.filter_map(|held| held.revision.as_ref()))
             .chain(valid.map(|candidate| &candidate.revision))
             .map(|revision| (revision.name.clone(), Arc::clone(revision)));
-        let mut opener = Opener { cluster, known: known.collect() };
+        Opener { cluster, known: known.collect() }
+    }
+
+    /// The bundles as the cluster has them, where their pointers can be trusted.
+    async fn stored(
+        &self,
+        opener: &mut Opener<'_>,
+        bundles: &BTreeMap<Scope, Arc<Stored>>,
+    ) -> Before {
         let mut before = self.written.clone();
         for (scope, bundle) in bundles {
             let (in_force, trial) = opener.open(scope, bundle.spec_as().unwrap_or_default()).await;

@@ -49,7 +49,7 @@ pub fn of_policy(policy: &Stored, outcome: &Outcome, plan: &LayerPlan, now: Time
             State::Stalled(reason, format!("{message}. {effect}"))
         }
         (Some((reason, message)), _) => State::Stalled(reason, message),
-        (None, _) if !is_in_force || !waiting.is_empty() => {
+        (None, _) if !is_in_force && trial.is_none() || !waiting.is_empty() => {
             let mut broken = plan.bundle().broken;
             broken.retain(|name| *name != pointer.name);
             let names = if broken.is_empty() {

@@ -13,12 +13,19 @@ pub struct Writer<'a> {
     cluster: &'a Cluster,
     pub candidates: Vec<Arc<Candidate>>,
     pub before: Before,
+    /// `before`, without what a restored backup adds.
+    stored: &'a Before,
     refused: Option<kube::Error>,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(cluster: &'a Cluster, candidates: Vec<Arc<Candidate>>, before: Before) -> Self {
-        Self { cluster, candidates, before, refused: None }
+    pub fn new(
+        cluster: &'a Cluster,
+        candidates: Vec<Arc<Candidate>>,
+        before: Before,
+        stored: &'a Before,
+    ) -> Self {
+        Self { cluster, candidates, before, stored, refused: None }
     }
 
     /// False if something was refused, and the layers must be planned again.
@@ -59,7 +66,7 @@ impl<'a> Writer<'a> {
     /// Keeps a layer as it was, and says so on each policy that this leaves out.
     fn freeze(&mut self, scope: &Scope, cause: &str) {
         let (layer, trial) =
-            (self.before.layers.get(scope).cloned(), self.before.trials.get(scope).cloned());
+            (self.stored.layers.get(scope).cloned(), self.stored.trials.get(scope).cloned());
         let is_left_out = |it: &Candidate| {
             let is_same = |held: &Held| held.pointer.revision == it.pointer.revision;
             it.revision.scope() == *scope
@@ -68,6 +75,9 @@ impl<'a> Writer<'a> {
                 && !trial.iter().any(|old| is_same(&old.held) && Some(old.rollout) == it.rollout)
         };
         self.mark(is_left_out, "its PolicyBundle", cause);
+        self.before.layers.insert(scope.clone(), layer.unwrap_or_default());
+        self.before.trials.remove(scope);
+        self.before.trials.extend(trial.map(|trial| (scope.clone(), trial)));
         self.before.frozen.insert(scope.clone());
     }
 

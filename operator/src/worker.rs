@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use kuberein_crds::Status;
+use kuberein_crds::{Scope, Status};
 use tokio::sync::watch;
 use tokio::task::{JoinError, JoinSet};
 
@@ -13,14 +13,14 @@ use crate::cluster::Cluster;
 use crate::plan::Above;
 use crate::queue::{Priority, Queue};
 use crate::reconcile::Reconciler;
-use crate::status;
+use crate::{restore, status};
 
 const TENANTS_AT_ONCE: usize = 4;
 /// One for each pass, the platform's too, and one for name lookups and files.
 pub const SPARE_THREADS: usize = TENANTS_AT_ONCE + 2;
 /// Lets replicas load a platform change before every tenant's status is sent to the API server.
 const HEAD_START: Duration = Duration::from_millis(500);
-const MANDATE_CHECK: Duration = Duration::from_secs(5);
+const CLOCK_CHECK: Duration = Duration::from_secs(5);
 
 pub struct Workers {
     pub cluster: Cluster,
@@ -100,10 +100,11 @@ impl Workers {
         (namespace, reconciler)
     }
 
-    /// Never returns. A Mandate's status changes with the clock, which no watch tells of.
-    pub async fn follow_mandates_in_time(self: Arc<Self>) {
+    /// Never returns. Mandates and restored copies expire, which no watch tells of.
+    pub async fn follow_the_clock(self: Arc<Self>) {
         loop {
-            tokio::time::sleep(MANDATE_CHECK).await;
+            tokio::time::sleep(CLOCK_CHECK).await;
+            restore::expired(&self.cluster).iter().for_each(|scope| self.wake(scope));
             for mandate in self.cluster.mandates.all() {
                 let reason = |status: Status| Some(status.condition("Ready")?.reason.clone());
                 let due = status::of_mandate(&mandate, Timestamp::now());
@@ -122,6 +123,13 @@ impl Workers {
                 tokio::time::sleep(HEAD_START).await;
                 workers.wake_all_tenants();
             });
+        }
+    }
+
+    pub fn wake(&self, scope: &Scope) {
+        match scope.namespace() {
+            Some(namespace) => self.tenants.push(namespace, Priority::Enforcement),
+            None => self.platform.push("", Priority::Enforcement),
         }
     }
 

@@ -33,6 +33,7 @@ mod python;
 mod readings;
 mod record;
 mod resources;
+mod restore;
 mod rollout;
 mod serve;
 mod spending;

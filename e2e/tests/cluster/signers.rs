@@ -4,6 +4,7 @@ use kuberein_e2e::*;
 use serde_json::{Value, json};
 
 use crate::artefacts::Registry;
+use crate::restore::Backup;
 
 const UNTRUSTED: &str = "artefact_untrusted";
 
@@ -73,6 +74,14 @@ fn a_removed_signers_artefact_stays_where_it_is_in_force_and_goes_nowhere_new() 
     let warned = "get events -n shop --field-selector reason=ArtefactUntrusted,type=Warning -o jsonpath={..involvedObject.name}";
     assert_eq!(cluster.kubectl(warned), "bare direct inner wrapped");
 
+    // A restore changes neither, though it looks like a new import.
+    let restored = Backup::of(&cluster).restore();
+    for (name, _) in &ways {
+        await_findings(&restored.cluster, &format!("kpol {name} -n shop"), "Active", &[UNTRUSTED]);
+        restored.cluster.await_reason(&format!("kpol new-{name} -n shop"), "ArtefactSignerRemoved");
+    }
+    drop(restored);
+
     // A broken edit that drops the import leaves the artefact in force. A good one ends it for good.
     let without_import = |rules: &[Value]| {
         with(policy("shop", "direct", rules), json!({"spec": {"service_account": "direct"}}))
@@ -110,12 +119,11 @@ fn an_artefact_with_no_recorded_signer_is_verified_again_and_a_new_signature_cle
     await_findings(&cluster, "kpol new -n shop", "Active", &[]);
 
     // With the importer that named the artefact gone, and no registry allowed at all.
+    let revision = cluster.get(own)["status"]["revision"].clone();
     cluster.kubectl(&format!("delete {own}"));
-    eventually(
-        || cluster.kubectl("get krev -A -o json"),
-        |all| !all.contains(r#""source": "own""#),
-    );
+    eventually(|| cluster.get("kbun app.own -n shop"), Value::is_null);
     drop(operator);
+    cluster.kubectl(&format!("delete krev {} -n kuberein-system", text(&revision)));
     let operator = cluster.operator();
     await_findings(&cluster, "kpol new -n shop", "Active", &[UNTRUSTED]);
 

@@ -2,6 +2,7 @@
 
 mod layer;
 mod loosening;
+mod restored;
 mod rollout;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::{Code, Finding, Place, Rollout, Source, Stack, has_errors};
 
 use loosening::Waiting;
+pub use restored::Restored;
 pub use rollout::Trial;
 
 const MAX_BROKEN_NAMED: usize = 100;

@@ -21,6 +21,8 @@ fn for_account(mut spec: Value) -> Value {
 #[derive(Default)]
 struct Namespace {
     before: Before,
+    /// Of the tenant layer, once it has been restored.
+    backup: Option<Restored>,
     plans: Vec<LayerPlan>,
 }
 
@@ -36,12 +38,11 @@ impl Namespace {
                 &ExternalDetectors::new(),
             ))
         };
-        let plans = plan(
-            Some("shop"),
-            &policies.iter().map(candidate).collect::<Vec<_>>(),
-            &self.before,
-            &Above::top(),
-        );
+        let candidates: Vec<_> = policies.iter().map(candidate).collect();
+        if let Some(backup) = self.backup.clone() {
+            self.before.restore(&Scope::new(Some("shop"), None), backup, &candidates);
+        }
+        let plans = plan(Some("shop"), &candidates, &self.before, &Above::top());
         self.before.layers =
             plans.iter().map(|plan| (plan.scope.clone(), plan.in_force.clone())).collect();
         self.before.trials = plans
@@ -227,5 +228,37 @@ fn a_trial_never_holds_up_the_stable_arm_and_survives_a_broken_edit() {
         (rules(&["ZZ-02"]), rules(&["AA-04"]), "AA-04 ZZ-02 / "),
     ] {
         assert_eq!(namespace.reconcile(&[("a", a), ("z", z)]), [format!("tenant: {outcome}")]);
+    }
+}
+
+#[test]
+fn a_restore_ends_the_same_in_every_order() {
+    let turns_off = json!({"rules": [{"rule_id": "AA-01", "disabled": true, "reason": "r"}]});
+    let (owner, override_) = (("z", rules(&["AA-01", "AA-02"])), ("off", turns_off));
+    let mut original = Namespace::default();
+    original.reconcile(&[owner.clone(), override_.clone(), ("bad", rules(&["BB-01"]))]);
+    // `a` is valid until `z` arrives, and `off` loosens whatever came before it.
+    let policies = [owner, override_, ("bad", broken()), ("a", rules(&["AA-02", "CC-01"]))];
+    let wanted = original.reconcile(&policies);
+    assert_eq!(wanted, ["tenant: AA-01 AA-02 BB-01 / a bad"]);
+    let plan = &original.plans[0];
+    assert!(plan.depends_on_the_past());
+    let backup =
+        Restored { in_force: plan.in_force.clone(), trial: None, broken: plan.bundle().broken };
+
+    for mut order in 0..120 {
+        let (mut fresh, mut arrived) = (Namespace::default(), Vec::new());
+        let mut to_come: Vec<_> = policies.iter().map(Some).chain([None]).collect();
+        while let count @ 1.. = to_come.len() {
+            match to_come.remove(order % count) {
+                Some(policy) => arrived.push(policy.clone()),
+                None => fresh.backup = Some(backup.clone()),
+            }
+            order /= count;
+            fresh.reconcile(&arrived);
+        }
+        assert_eq!(fresh.plans[0].bundle(), plan.bundle(), "{arrived:?}");
+        fresh.backup = None;
+        assert_eq!(fresh.reconcile(&arrived), wanted);
     }
 }

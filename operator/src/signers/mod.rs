@@ -65,6 +65,7 @@ impl Signers {
     pub fn check<'a>(
         &'a mut self,
         fetched: HashMap<Remote, State>,
+        bundles: &[BundleSpec],
         shelf: &'a Shelf,
         cluster: &'a Cluster,
     ) -> Check<'a> {
@@ -75,7 +76,7 @@ impl Signers {
         let trusted = origins.into_values().flatten().filter(|it| it.is_trusted(cluster));
         Check {
             tracer: Tracer::new(cluster, shelf, trusted.chain(just_verified).collect()),
-            in_force: in_force(cluster, shelf.namespace()),
+            in_force: in_force(bundles),
             signers: self,
             cluster,
             shelf,
@@ -215,13 +216,13 @@ impl Check<'_> {
 }
 
 /// The names of the revisions that decide for some caller, by policy name.
-fn in_force(cluster: &Cluster, namespace: Option<&str>) -> HashMap<String, Vec<String>> {
+fn in_force(bundles: &[BundleSpec]) -> HashMap<String, Vec<String>> {
     let mut revisions: HashMap<_, Vec<_>> = HashMap::new();
-    for (_, bundle) in cluster.bundles_of(namespace) {
-        let BundleSpec { sources, previous, candidate, .. } = bundle.spec_as().unwrap_or_default();
-        let canary = candidate.filter(|it| it.rollout.stage == Stage::Canary).map(|it| it.source);
-        for pointer in sources.into_iter().chain(previous.into_iter().flatten()).chain(canary) {
-            revisions.entry(pointer.name).or_default().push(pointer.revision);
+    for BundleSpec { sources, previous, candidate, .. } in bundles {
+        let canary = candidate.iter().filter(|it| it.rollout.stage == Stage::Canary);
+        let in_force = sources.iter().chain(previous.iter().flatten());
+        for pointer in in_force.chain(canary.map(|it| &it.source)) {
+            revisions.entry(pointer.name.clone()).or_default().push(pointer.revision.clone());
         }
     }
     revisions

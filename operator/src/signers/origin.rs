@@ -51,7 +51,8 @@ impl Origin {
 
         let mut origins = BTreeSet::new();
         for revision in cluster.revisions.mirror.all() {
-            let is_importer = annotation(&revision).is_some() || mentions(&revision, "\"oci\":");
+            let is_importer =
+                revision.annotation(ANNOTATION).is_some() || mentions(&revision, "\"oci\":");
             let is_visible =
                 |it: Owned| it.namespace.is_none() || it.namespace.as_deref() == namespace;
             if is_importer && revision.spec_as().is_some_and(is_visible) {
@@ -95,10 +96,7 @@ fn mentions(revision: &Stored, text: &str) -> bool {
     revision.spec.as_ref().is_some_and(|spec| spec.get().contains(text))
 }
 
-fn annotation(revision: &Stored) -> Option<&String> {
-    revision.metadata.annotations.as_ref()?.get(ANNOTATION)
-}
-
 fn recorded(revision: &Stored) -> BTreeSet<Origin> {
-    annotation(revision).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    let text = revision.annotation(ANNOTATION);
+    text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
 }
