@@ -9,6 +9,7 @@ mod office;
 mod process;
 mod receiver;
 mod relay;
+mod released;
 
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ pub use office::Office;
 pub use process::{Daemon, command, kuberein, run, try_run};
 pub use receiver::{Receiver, Response};
 pub use relay::Relay;
+pub use released::Released;
 
 const PATIENCE: Duration = Duration::from_secs(120);
 

@@ -40,7 +40,7 @@ impl Registry {
         format!("--registries={}", self.folder.path().join("registries.json").display())
     }
 
-    fn write(&self, name: &str, content: &Value) {
+    pub fn write(&self, name: &str, content: &Value) {
         std::fs::write(self.folder.path().join(name), content.to_string()).unwrap();
     }
 
