@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use kuberein_engine::{Code, Finding, Library, NonNullKey, Place};
 use kuberein_crds::{BundleSpec, Shelf, Stored};
+use kuberein_engine::{Code, Finding, Library, NonNullKey, Place};
 
 use crate::cluster::Cluster;
 use crate::plan::Candidate;
