@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use kuberein_e2e::*;
 use serde_json::{Value, json};
 
+use crate::usage::funded;
+
 const RESTORER: &str = "restorer";
 /// Without this, kubectl notes the old resourceVersion as applied, and a later `kubectl apply` fails.
 const STRIP: &str = r#"patch --local -f - -o json --type merge -p {"metadata":{"uid":null,"resourceVersion":null}}"#;
@@ -233,4 +235,39 @@ fn a_restored_cluster_can_be_restored_again_and_edits_outrank_the_backup() {
     cluster.apply(&[policy("shop", "broken", &[])]);
     cluster.await_reason("kpol sibling -n shop", "Active");
     eventually(copy, Value::is_null);
+}
+
+#[test]
+fn what_was_spent_stays_spent_and_a_denial_still_holds() {
+    let office =
+        Office::open(&[asks("TOP-001", "work.ask*", json!({"approvers": ["leads"]}))], &[]);
+    let [agent, _] = funded(&office, "saver", json!({"steps": 4}));
+    for (name, ruling) in [("work.ask.no", "deny"), ("work.ask.yes", "approve")] {
+        let opened = agent.propose(&action(name));
+        office.run_as("lee leads", &[ruling, opened.approval_id(), "--reason", "So."]).unwrap();
+    }
+    agent.await_hits(&action("work.ask.no"), &["KR-APR-001", "TOP-001"]);
+    for name in ["work.ask.yes", "work"] {
+        assert_eq!(agent.propose(&action(name)).decision(), "ALLOW");
+    }
+    let mut backup = Backup::of(&office.cluster);
+    drop(office);
+
+    // Each cluster spends one more step, and hands its own backup to the next.
+    for steps in [3, 4] {
+        let fresh = backup.restore();
+        let agent = fresh.agent("shop", "saver");
+        agent.await_hits(&action("work.ask.no"), &["KR-APR-001", "TOP-001"]);
+        assert_eq!(agent.propose(&action("work.ask.yes")).decision(), "REQUIRE_APPROVAL");
+        let counts = || -> Vec<_> {
+            let usages = fresh.cluster.items("usages -n shop");
+            usages.iter().map(|it| it["spec"]["steps"].clone()).collect()
+        };
+        assert_eq!(agent.propose(&action("work")).decision(), "ALLOW");
+        eventually(counts, |counts| *counts == [steps]);
+        if steps == 4 {
+            assert_eq!(agent.propose(&action("work")).hits(), ["AG-BUD-001"]);
+        }
+        backup = Backup::of(&fresh.cluster);
+    }
 }
