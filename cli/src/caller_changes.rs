@@ -25,6 +25,11 @@ pub fn mandate_changes([from, to]: Sides<'_>) -> Vec<(String, Difference)> {
         let mut ways = match (old, new) {
             (Some(old), Some(new)) => old.differences(new),
             (None, _) => vec![(Direction::Loosened, "added".to_owned())],
+            _ if to.mandates_of(scope).is_empty() => {
+                let what =
+                    "removed, so nothing limits what the account does while a person attends";
+                vec![(Direction::Loosened, what.to_owned())]
+            }
             (_, None) => vec![(Direction::Tightened, "removed".to_owned())],
         };
         let covers_less = ways.iter().any(|(direction, what)| {
@@ -72,7 +77,10 @@ pub fn namespace_changes(sides @ [from, to]: Sides<'_>) -> Vec<(String, Differen
             to.mandates.iter().filter(|(scope, _)| is_here(scope)).flat_map(|(_, it)| it);
         let of_mandates =
             mandates.map(|it| (it.moved(was, is), format!("Mandate {}", printable(&it.id))));
-        let affected: BTreeSet<_> = of_rules.chain(of_mandates).collect();
+        // The platform's rules are often kept in another repository.
+        let elsewhere =
+            (is < was).then(|| (Direction::Doubtful, format!("any other rules for {was}")));
+        let affected: BTreeSet<_> = of_rules.chain(of_mandates).chain(elsewhere).collect();
 
         let direction = affected.last().map_or(Direction::Neutral, |(direction, _)| *direction);
         let mut what = if was == is { "labels".to_owned() } else { format!("{was} to {is}") };

@@ -96,10 +96,9 @@ fn trace<'a>(
 ) -> RuleTrace<'a> {
     let counted = rule.check.as_ref().map(|check| judge.count(check));
     let part = |condition, held, found| Trace { condition, held, found, parts: Vec::new() };
-    let cel = rule
-        .r#match
-        .iter()
-        .map(|cel| part(format!("match {}", cel.as_str().trim()), judge.matches(cel).ok(), None));
+    let cel = rule.r#match.iter().map(|cel| {
+        part(format!("match {}", cel.as_str().trim()), judge.matches(rule, cel).ok(), None)
+    });
     let leaf = |leaf: &Leaf, negated| judge.leaf(rule, default, leaf, negated);
     let when = rule.when.iter().map(|when| when.trace(&judge.view.slots, &leaf, false));
     let check = rule.check.iter().zip(&counted).map(|(check, counted)| {

@@ -83,7 +83,6 @@ codes! {
     Error UnknownFieldPath = "unknown_field_path",
     Warning ApprovalWithoutApprovers = "approval_without_approvers",
     Warning ComparisonSkipsText = "comparison_skips_text",
-    Warning FileSkipped = "file_skipped",
     Warning ArtefactUntrusted = "artefact_untrusted",
     Warning ArtefactUnverified = "artefact_unverified",
     Warning GlobCharacterClass = "glob_character_class",

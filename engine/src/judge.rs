@@ -12,6 +12,7 @@ use crate::vocabulary::{Decision, Unseen};
 
 /// The parameters that an adapter makes from an HTTP body.
 const BODY_KEYS: [&str; 2] = ["body", "form"];
+const QUERY_KEY: &str = "query";
 
 /// Tries rules on an action, some of whose findings may be hidden by now.
 pub struct Judge<'a> {
@@ -62,7 +63,7 @@ impl<'a> Judge<'a> {
                 counted.as_ref().map(|found| !found.is_empty()).map_err(String::clone)
             })
         };
-        let cel = || rule.r#match.as_ref().map_or(Ok(true), |cel| self.matches(cel));
+        let cel = || rule.r#match.as_ref().map_or(Ok(true), |cel| self.matches(rule, cel));
         let leaf = |leaf: &Leaf, negated| self.leaf(rule, default, leaf, negated);
         let when = || rule.when.as_ref().map_or(Ok(true), |when| when.holds_by(&leaf, false));
         let mut truth = Ok(true);
@@ -75,15 +76,19 @@ impl<'a> Judge<'a> {
         truth
     }
 
-    pub fn matches(&self, cel: &Match) -> Truth {
-        cel.holds(&self.view, self.first.as_ref())
+    pub fn matches(&self, rule: &Rule, cel: &Match) -> Truth {
+        cel.holds(&self.view, self.first.as_ref().filter(|_| self.covers_first(rule)))
+    }
+
+    /// Under a default of BLOCK a rule that asks is an exception, and an adapter's doubt must not widen it.
+    pub fn is_exception(&self, rule: &Rule, default: Decision) -> bool {
+        self.view.facts.is_from_adapter
+            && (rule.verdict, default) == (Decision::RequireApproval, Decision::Block)
     }
 
     /// One condition of `rule`, in a layer with this `default`.
     pub fn leaf(&self, rule: &Rule, default: Decision, leaf: &Leaf, negated: bool) -> Truth {
-        // Under a default of BLOCK a rule that asks is an exception, and doubt must not widen it.
-        let is_exception = rule.verdict == Decision::RequireApproval && default == Decision::Block;
-        let leans_to_firing = self.view.facts.is_from_adapter && !is_exception;
+        let leans_to_firing = self.view.facts.is_from_adapter && !self.is_exception(rule, default);
         if leans_to_firing && self.is_unseen(rule, leaf) {
             return Ok(!negated);
         }
@@ -95,6 +100,10 @@ impl<'a> Judge<'a> {
             }
         };
         let holds = test(&self.view)?;
+        let reads_all_params = leaf.path.is_in_params() && leaf.path.keys.is_empty();
+        if holds == negated && reads_all_params && self.view.facts.unseen == Some(Unseen::Body) {
+            return Err(BODY_UNSEEN.to_owned());
+        }
         let is_off_the_list = holds != negated && leaf.is_allow_list(negated);
         match &self.first {
             Some(first) if is_off_the_list && self.may_stand_in(first, rule, leaf) => test(first),
@@ -107,9 +116,12 @@ impl<'a> Judge<'a> {
         match self.view.facts.unseen {
             Some(Unseen::Body) => path.keys.first().is_some_and(|it| BODY_KEYS.contains(&&**it)),
             Some(Unseen::BodyFields) => matches!(&*path.keys, [key, _, ..] if key == "body"),
-            // A rule that covers the first reading too is not about this kind of object.
+            // A rule that covers the first reading too may be about other kinds of object. All have metadata.
             Some(Unseen::Object) => {
-                path.is_in_params() && path.is_absent(&self.view.slots) && !self.covers_first(rule)
+                let is_in_metadata = path.keys.first().is_some_and(|key| key == "metadata");
+                path.is_in_params()
+                    && path.is_absent(&self.view.slots)
+                    && (is_in_metadata || !self.covers_first(rule))
             }
             None => false,
         }
@@ -120,11 +132,16 @@ impl<'a> Judge<'a> {
     fn may_stand_in(&self, first: &View<'_>, rule: &Rule, Leaf { path, .. }: &Leaf) -> bool {
         match path.keys.first() {
             // A tool's arguments must not answer for what the request's own body or query says.
+            Some(key) if key == QUERY_KEY || BODY_KEYS.contains(&key.as_str()) => false,
             Some(key) => {
                 self.view.facts.params().is_none_or(|params| params.get(key).is_none())
                     && self.covers_first(rule)
             }
-            None => matches!(path.slot(&first.slots), Slot::Text(_)),
+            // A tool's name must not satisfy a rule that is only about HTTP methods.
+            None => {
+                matches!(path.slot(&first.slots), Slot::Text(_))
+                    && (path.text == "action.target" || self.covers_first(rule))
+            }
         }
     }
 

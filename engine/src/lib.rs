@@ -58,7 +58,7 @@ pub use mandate::{Mandate, MandateSpec};
 pub use namespace::{ENVIRONMENT_LABEL, Labels, NAME_LABEL, environment_of, known_environment};
 pub use offline::OfflineContext;
 pub use pass::{Asking, Skipped};
-pub use pattern::Glob;
+pub use pattern::{Glob, fixed as fixed_regex};
 pub use place::{Place, Step};
 pub use predicate::Trace;
 pub use proposal::{Action, BlastRadiusHints, CostEstimate, Proposal};

@@ -45,6 +45,7 @@ impl<'a> Pass<'a> {
         let (mut pass, mut to_mask) = (Self::default(), Vec::new());
         for tier in stack.tiers() {
             let (first, default) = (pass.hits.len(), judge.default_verdict(tier.default_verdict()));
+            let mut doubtful = Vec::new();
             for origin @ RuleRef { rule, .. } in tier.may_fire(&judge.view) {
                 let counted =
                     rule.check.as_deref().map(|check| pass.cover(rule, check, judge.count(check)));
@@ -53,6 +54,10 @@ impl<'a> Pass<'a> {
                         pass.hits.push(origin.into());
                         let masks = (rule.verdict, rule.mode) == (Decision::Redact, Mode::Enforce);
                         to_mask.extend(counted.filter(|_| masks).into_iter().flatten().flatten());
+                    }
+                    Ok(false) if judge.is_exception(rule, default) => {
+                        let fires = judge.fires(rule, Decision::Allow, counted.as_ref());
+                        doubtful.extend((fires == Ok(true)).then(|| Hit::from(origin)));
                     }
                     Ok(false) => {}
                     Err(reason) => {
@@ -63,6 +68,12 @@ impl<'a> Pass<'a> {
                         pass.skipped.push(Skipped { origin, reason });
                     }
                 }
+            }
+            // Doubt can't lift a default of BLOCK. Once another rule has, it does add approvers.
+            let asks =
+                |it: &Hit<'_>| (it.verdict, it.mode) == (Decision::RequireApproval, Mode::Enforce);
+            if pass.hits.iter().skip(first).any(asks) {
+                pass.hits.append(&mut doubtful);
             }
             pass.close_layer(tier.kind(), first, default);
         }

@@ -30,8 +30,9 @@ static_resources:
                     typed_config:
                       "@type": type.googleapis.com/envoy.extensions.filters.http.ext_authz.v3.ExtAuthz
                       failure_mode_allow: false
-                      # Envoy says when it has cut a body, so Kuberein can refuse it or, in shadow mode, record it.
-                      with_request_body: {max_request_bytes: 1048576, allow_partial_message: true}
+                      # Envoy does not always say that it has cut a body, so its limit must be above Kuberein's 1 MiB.
+                      # With a lower one, allow_partial_message must be false.
+                      with_request_body: {max_request_bytes: 1048577, allow_partial_message: true}
                       allowed_headers:
                         patterns:
                           - {prefix: x-kuberein-}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kube::Client;
-use kuberein_crds::{Staleness, timely};
+use kuberein_crds::{Staleness, status_code, timely};
 use kuberein_decision::approval::Approvals;
 use kuberein_engine::detect::ExternalDetectors;
 use kuberein_record::Recorder;
@@ -84,11 +84,13 @@ impl Cluster {
         }
     }
 
-    /// The object at a path of the API server, if it can be read.
-    pub async fn fetch(&self, path: &str) -> Option<Value> {
-        let request = axum::http::Request::get(path).body(Vec::new()).ok()?;
-        let fetched = timely(self.client.request(request)).await;
-        fetched.inspect_err(|error| tracing::warn!(%error, path, "can't read an object")).ok()
+    /// The object at a path of the API server. `None` if there is none.
+    pub async fn fetch(&self, path: &str) -> kube::Result<Option<Value>> {
+        let request = axum::http::Request::get(path).body(Vec::new());
+        match timely(self.client.request(request.map_err(kube::Error::HttpError)?)).await {
+            Err(error) if status_code(&error) == Some(404) => Ok(None),
+            fetched => fetched.map(Some),
+        }
     }
 
     pub async fn run(self: &Arc<Self>) -> Result<(), JoinError> {

@@ -2291,6 +2291,13 @@ spec:
                   expires_at:
                     description: When it lapses undecided.
                     type: string
+                  further_rounds:
+                    description: >-
+                      How many more times a yes lets an MCP call be sent, with the input that its
+                      server asks for.
+                    format: int32
+                    nullable: true
+                    type: integer
                   guard:
                     description: Identifies the guard that was in force. Decisions count only while it still is.
                     nullable: true

@@ -125,7 +125,7 @@ impl Workspace {
         let given = non_empty(&named.namespace).or(args.namespace.as_deref());
         let namespace = match given {
             Some(given) if self.namespaces.contains_key(given) => Some(given),
-            _ => pick("--namespace", given, namespaces)?.or(only(self.namespaces.keys())),
+            _ => pick("--namespace", given, namespaces)?,
         };
         let here = scopes.iter().filter(|scope| scope.namespace() == namespace);
         let accounts = here.filter_map(|scope| scope.service_account()).collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kuberein_crds::{API_VERSION, GROUP};
 use kuberein_engine::document::{self, Document, Spelling};
 use kuberein_engine::text::{closest, quoted, suggestion};
-use kuberein_engine::{Code, Finding, Place};
+use kuberein_engine::{Finding, Place};
 use serde_json::{Map, Value, json};
 
 use super::File;
@@ -67,15 +67,6 @@ pub struct Found {
 }
 
 pub fn read(file: &Arc<File>, found: &mut Found, report: &mut Report) {
-    if file.is_skipped {
-        let message =
-            format!("{} seems to hold a policy, but is skipped because of its name", file.name);
-        let fix = "rename it, or name it on the command line";
-        return report.add(
-            &Site::top(file, 0),
-            Finding::new(Code::FileSkipped, Place::default(), message, fix),
-        );
-    }
     match file.text.as_deref().map(|text| document::parse(text, file.syntax)) {
         Err(problem) => report.whole_file(
             file,
@@ -158,6 +149,7 @@ fn classify(value: Value, site: &Site, found: &mut Found, report: &mut Report) {
         {
             found.manifests.push(plain(object.into(), false));
         }
+        Value::Array(steps) if !steps.is_empty() && steps.iter().all(is_json_patch_step) => {}
         Value::Array(rules) if site.place.is_top() => {
             found.manifests.push(plain(json!({"rules": rules}), true))
         }
@@ -176,6 +168,11 @@ fn classify(value: Value, site: &Site, found: &mut Found, report: &mut Report) {
             "move the file out of the policy folder, or put its rules under `rules`",
         ),
     }
+}
+
+/// As Kustomize's patches have.
+fn is_json_patch_step(step: &Value) -> bool {
+    step.get("op").is_some() && step.get("path").is_some() && step.get("rule_id").is_none()
 }
 
 fn classify_manifest(

@@ -51,9 +51,15 @@ impl Surroundings {
             let fix = "write `dev`, `staging` or `prod`";
             report.add(site, Finding::new(Code::UnknownEnvironment, place, message, fix));
         }
-        if *self.namespaces.entry(name.clone()).or_insert_with(|| labels.clone()) != labels {
+        // A Kustomize overlay may add labels to those of its base.
+        let known = self.namespaces.entry(name.clone()).or_default();
+        let clash =
+            labels.iter().find(|(key, value)| known.get(*key).is_some_and(|it| it != *value));
+        let clash = clash.map(|(key, _)| quoted(key));
+        known.extend(labels);
+        if let Some(key) = clash {
             let message =
-                format!("the Namespace {} is given twice, with different labels", quoted(&name));
+                format!("the Namespace {} is given twice, with two values of {key}", quoted(&name));
             let fix = "keep one, or pass the files of one cluster at a time";
             report.invalid(site, &["metadata"], message, fix);
         }

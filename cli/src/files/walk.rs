@@ -13,8 +13,8 @@ use walkdir::{DirEntry, WalkDir};
 
 /// A ConfigMap mount's own folders, what macOS and Emacs leave beside a file, and Git's and its hosts' files.
 const PASSED_OVER: [&str; 4] = ["..", "._", ".#", ".git"];
-/// The files of Kustomize and Helm, without their extensions.
-const TOOL_FILES: [&str; 4] = ["kustomization", "Chart", "values", "values.schema"];
+/// The files of Kustomize, Helm and Renovate, without their extensions.
+const TOOL_FILES: [&str; 5] = ["kustomization", "Chart", "values", "values.schema", "renovate"];
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct File {
@@ -23,14 +23,12 @@ pub struct File {
     pub syntax: Syntax,
     /// Or why it could not be read.
     pub text: Result<String, String>,
-    /// It seems to hold a policy, but is not read as one because of its name.
-    pub is_skipped: bool,
 }
 
 /// Each file once, however many paths lead to it.
 pub fn read(paths: &[PathBuf]) -> Vec<Arc<File>> {
     let mut seen = HashSet::new();
-    let (mut files, mut skipped) = (Vec::new(), Vec::new());
+    let mut files = Vec::new();
     for root in paths {
         let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
         let mut is_empty = true;
@@ -38,8 +36,7 @@ pub fn read(paths: &[PathBuf]) -> Vec<Arc<File>> {
         {
             let (path, text) = match entry {
                 Ok(entry) if !is_policy_file(&entry) => continue,
-                Ok(entry) if is_for_another_tool(entry.path(), root) => {
-                    skipped.push(entry.into_path());
+                Ok(entry) if is_for_another_tool(entry.path(), root) && !is_ours(entry.path()) => {
                     continue;
                 }
                 Ok(entry) => (entry.path().to_owned(), None),
@@ -70,15 +67,6 @@ pub fn read(paths: &[PathBuf]) -> Vec<Arc<File>> {
             )));
         }
     }
-    // Last, since a later path may have named one outright.
-    for path in skipped {
-        let text = read_text(&path).ok().filter(|text| seems_a_policy(&path, text));
-        if let Some(text) =
-            text.filter(|_| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())))
-        {
-            files.push(Arc::new(File { is_skipped: true, ..file(&path, Ok(text)) }));
-        }
-    }
     files
 }
 
@@ -97,12 +85,7 @@ fn read_text(path: &Path) -> io::Result<String> {
 }
 
 fn file(path: &Path, text: Result<String, String>) -> File {
-    File {
-        name: path.display().to_string(),
-        syntax: syntax(path).unwrap_or(Syntax::Yaml),
-        text,
-        is_skipped: false,
-    }
+    File { name: path.display().to_string(), syntax: syntax(path).unwrap_or(Syntax::Yaml), text }
 }
 
 fn syntax(path: &Path) -> Option<Syntax> {
@@ -124,7 +107,7 @@ fn is_passed_over(path: &Path) -> bool {
     })
 }
 
-/// Whether a walk from `root` found it under a name with a dot first, or it is Kustomize's or Helm's.
+/// Whether a walk from `root` found it under a name with a dot first, or it is one of `TOOL_FILES`.
 fn is_for_another_tool(path: &Path, root: &Path) -> bool {
     let below = path.strip_prefix(root).unwrap_or(path);
     let stem = below.file_stem().unwrap_or_default().to_string_lossy();
@@ -133,15 +116,23 @@ fn is_for_another_tool(path: &Path, root: &Path) -> bool {
         || stem.starts_with("values") && path.with_file_name("Chart.yaml").exists()
 }
 
-fn seems_a_policy(path: &Path, text: &str) -> bool {
+/// Whether it holds a policy whatever its name says, or may once a syntax error is fixed.
+fn is_ours(path: &Path) -> bool {
     // A chart's values may hold rules for its templates to use.
     let is_for_a_chart = path.with_file_name("Chart.yaml").exists();
-    let is_policy = |value: &Value| {
-        let first_rule = value.get("rules").unwrap_or(value).get(0);
-        value.get("apiVersion").is_some_and(|it| it == API_VERSION)
-            || !is_for_a_chart && first_rule.is_some_and(|rule| rule.get("rule_id").is_some())
+    let is_manifest = |value: &Value| value.get("apiVersion").is_some_and(|it| it == API_VERSION);
+    let is_plain_policy = |value: &Value| {
+        let first = |key| value.get(key).unwrap_or(value).get(0);
+        value.get("default_verdict").is_some()
+            || first("rules").is_some_and(|rule| rule.get("rule_id").is_some())
+            || first("imports").is_some_and(|import| import.get("digest").is_some())
     };
-    (text.contains(API_VERSION) || text.contains("rule_id"))
-        && document::parse(text, syntax(path).unwrap_or(Syntax::Yaml))
-            .is_ok_and(|documents| documents.iter().any(|it| is_policy(&it.value)))
+    let is_policy = |value: &Value| {
+        let items = value.get("items").and_then(Value::as_array).into_iter().flatten();
+        items.chain([value]).any(is_manifest) || !is_for_a_chart && is_plain_policy(value)
+    };
+    let Ok(text) = read_text(path) else { return false };
+    [API_VERSION, "rule_id", "default_verdict", "sha256:"].iter().any(|it| text.contains(it))
+        && document::parse(&text, syntax(path).unwrap_or(Syntax::Yaml))
+            .map_or(!is_for_a_chart, |documents| documents.iter().any(|it| is_policy(&it.value)))
 }

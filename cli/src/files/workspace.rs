@@ -100,14 +100,8 @@ impl Workspace {
         })
     }
 
-    /// Nothing is done with policies that have errors which `matter`. Those are shown, and so is a
-    /// policy that was skipped. Other warnings are left to `lint`.
+    /// Nothing is done with policies that have errors which `matter`. Those are shown, and warnings are left to `lint`.
     pub fn sound(mut self, matters: impl Fn(Code) -> bool) -> anyhow::Result<Self> {
-        for Diagnostic { finding, .. } in &self.diagnostics {
-            if finding.code == Code::FileSkipped {
-                render::warning(&finding.sentence());
-            }
-        }
         self.diagnostics
             .retain(|diagnostic| diagnostic.finding.is_error() && matters(diagnostic.finding.code));
         if self.has_errors() {

@@ -44,10 +44,10 @@ fn moving_a_namespace_is_judged_by_the_rules_and_mandates_that_it_affects() {
     for (rest, to_dev, to_prod) in [
         (rule("applies_to: {environments: [prod]}"), "loosened ", "tightened"),
         (rule("when: {field: derived.blast_radius, gte: 70}"), "loosened ", "tightened"),
-        (rule("when: {not: {field: context.environment, equals: prod}}"), "tightened", "loosened "),
+        (rule("when: {not: {field: context.environment, equals: prod}}"), "doubtful ", "loosened "),
         (rule("match: context.environment == 'prod'"), "doubtful ", "doubtful "),
         (format!("{RULES}{dev_mandate}"), "loosened ", "tightened"),
-        (RULES.to_owned(), "neutral  ", "neutral  "),
+        (RULES.to_owned(), "doubtful ", "neutral  "),
     ] {
         for (from, to, word) in [("prod", "dev", to_dev), ("dev", "prod", to_prod)] {
             let ran = gate(&in_environment(&rest, from), &in_environment(&rest, to), "");
@@ -175,4 +175,22 @@ fn a_record_is_replayed_under_each_sides_mandates() {
     assert_says(&ran, 0, "1 of 2 decisions would change\n  AG-BUD-001: 1 from ALLOW to BLOCK\n");
     let ran = gate(&capped(0), &capped(5), &recorded("a", json!({})));
     assert_says(&ran, 0, "1 unknown: the record lacks the use of its budget");
+}
+
+#[test]
+fn removing_an_accounts_last_mandate_frees_its_attended_actions() {
+    let [one, two] = ["one", "two"].map(|name| mandate(name, "bot", "allowed: {kinds: [http]}"));
+    assert_says(&gate(&format!("{RULES}{one}{two}"), &format!("{RULES}{one}"), ""), 0, "tightened");
+    assert_says(&gate(&format!("{RULES}{one}"), RULES, ""), 1, "while a person attends");
+}
+
+#[test]
+fn a_lower_severity_can_hand_the_window_to_another_rule() {
+    let rules = |severity: &str| {
+        let asking = RULES.replace("BLOCK", "REQUIRE_APPROVAL");
+        let other = asking.replace("AA-01", "AA-02");
+        format!("{asking}  severity: {severity}\n  approval: {{window_max: 0s}}\n{other}")
+    };
+    assert_says(&gate(&rules("HIGH"), &rules("LOW"), ""), 1, "AA-02's escalation or window");
+    assert_says(&gate(&rules("LOW"), &rules("HIGH"), ""), 0, "neutral");
 }

@@ -125,6 +125,8 @@ fn a_walk_skips_other_tools_files_and_what_kuberein_wrote_itself() {
     let folder = Folder::with(&[
         ("p.yaml", RULES),
         ("kustomization.yaml", "resources: [p.yaml]"),
+        ("patch.yaml", "- {op: add, path: /metadata/labels/a, value: b}"),
+        ("renovate.json", r#"{"extends": []}"#),
         ("chart/Chart.yaml", "apiVersion: v2\nname: c"),
         ("chart/values.yaml", &format!("rules:\n{RULES}")),
         ("chart/values-prod.yaml", "replicas: 3"),
@@ -138,13 +140,18 @@ fn a_walk_skips_other_tools_files_and_what_kuberein_wrote_itself() {
 }
 
 #[test]
-fn a_policy_that_is_skipped_for_its_name_is_reported() {
+fn a_policy_is_read_whatever_its_file_is_called() {
+    let list = format!(
+        "apiVersion: v1\nkind: List\nitems:\n- {}",
+        indented(&cluster_policy()).trim_start()
+    );
     for name in [".old.yaml", ".policies/p.yaml", "values.yaml"] {
-        let folder = Folder::with(&[("none.yaml", "rules: []"), (name, &cluster_policy())]);
-        assert_eq!(folder.lint(".")["findings"][0]["code"], "file_skipped", "{name}");
-        let ran = folder.run("check -p .", &proposal("a"));
-        assert!(ran.code == 0 && ran.stderr.contains("is skipped because of its name"), "{ran:?}");
-        let ran = folder.run(&format!("check -p . -p {name}"), &proposal("a"));
-        assert_eq!((ran.code, ran.stderr.as_str()), (2, ""));
+        for text in [&cluster_policy(), &list, RULES, "default_verdict: BLOCK"] {
+            let folder = Folder::with(&[("none.yaml", "rules: []"), (name, text)]);
+            let ran = folder.run("check -p .", &proposal("a"));
+            assert_eq!((ran.code, ran.stderr.as_str()), (2, ""), "{name}: {text}");
+        }
+        let folder = Folder::with(&[("none.yaml", "rules: []"), (name, "- rule_id: [")]);
+        assert_eq!(folder.lint(".")["findings"][0]["code"], "invalid_file", "{name}");
     }
 }

@@ -106,7 +106,9 @@ fn a_dead_glob_is_an_error_where_it_switches_a_rule_off_and_a_warning_elsewhere(
         assert_only(&on_parameter(&format!("glob: {glob}")), "warning suspicious_operand", words);
     }
     assert_eq!(
-        findings(&rule_with("applies_to: {target_globs: ['https://a/x?ids=1,2']}")),
+        findings(&rule_with(
+            "applies_to: {target_globs: ['https://a/x/1,2', 'file:/Smith, John/*', 'https://a*', 'https://*.A*']}"
+        )),
         [""; 0]
     );
 }
@@ -119,6 +121,11 @@ fn a_name_that_no_adapter_produces_is_a_warning() {
         ("name_globs: [k8s.create.pods/exec]", "k8s.connect.pods/exec"),
         ("name_globs: [k8s.get.secrets]", "RBAC"),
         ("name_globs: [Bash]", "`bash`"),
+        ("target_globs: ['http://a.example:80/*']", "`http://a.example/*`"),
+        ("target_globs: ['https://A.example/B']", "`https://a.example/B`"),
+        ("target_globs: ['https://a.example']", "`https://a.example/`"),
+        ("target_globs: ['https://a.example/x?debug=1']", "no query"),
+        ("target_globs: ['https://a.example/a%20b']", "decoded"),
         ("adapters: [claude-code]", "claude-code/*"),
     ] {
         assert_only(&rule_with(&format!("applies_to: {{{scope}}}")), "warning never_matches", fix);

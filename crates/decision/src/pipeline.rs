@@ -67,7 +67,7 @@ impl Pipeline {
         respond: impl FnOnce(&[Decided<'_>]) -> R,
     ) -> Result<R, Error> {
         let Request { account, may_attest, actions, is_dry_run, started } = request;
-        let Services { budgets, histories, recorder, observers, .. } = &self.services;
+        let Services { approvals, budgets, histories, recorder, observers, .. } = &self.services;
         recorder.readiness()?;
 
         let (context, unresolved) = self.resolve(account.as_deref())?;
@@ -107,9 +107,12 @@ impl Pipeline {
                 } else if !self.spend(&mut reservation).await? {
                     continue;
                 }
-                reservation.release();
 
-                for decided in self.record(&decided).await?.filter(|_| !is_dry_run) {
+                let recorded = self.record(&decided).await?;
+                if let Some(approvals) = approvals {
+                    approvals.confirm(&mut reservation);
+                }
+                for decided in recorded.filter(|_| !is_dry_run) {
                     if shared.history.is_some() {
                         histories.count(caller, decided.decision() == Decision::Block, now);
                     }
@@ -124,6 +127,9 @@ impl Pipeline {
         let result = settling.await;
         if result.is_err() {
             bill.refund().await;
+            if let Some(approvals) = approvals {
+                Box::pin(approvals.give_back(&mut reservation)).await;
+            }
         }
         result
     }

@@ -20,6 +20,22 @@ fn multipart(amount: u32) -> Vec<u8> {
     [field.as_bytes(), file.as_bytes(), b"\x89PNG\0 jsonrpc\r\n--b--\r\n"].concat()
 }
 
+fn field(parameters: &str) -> Vec<u8> {
+    format!("--b\r\nContent-Disposition: form-data; {parameters}\r\n\r\n500\r\n--b--\r\n").into()
+}
+
+#[test]
+fn a_rule_on_an_unseen_body_fires_or_is_reported_as_skipped() {
+    let on = |rule_id, path: &str| {
+        let when = json!({"field": format!("action.params_redacted{path}"), "regex": "drop table"});
+        with(blocks(rule_id, "*"), json!({"when": when}))
+    };
+    let (process, agent, _folder) = serve_with(&[on("EX-001", ".body"), on("EX-002", "")], &[]);
+    let reply = agent.send(agent.via_gateway("/v1/authz-without-body", "POST", URL)).unwrap();
+    assert_refused(&reply, "EX-001");
+    assert_eq!(process.recorded("verdict").pop().unwrap()["skipped"], json!(["EX-002"]));
+}
+
 #[test]
 fn ordinary_bodies_get_through_and_no_rule_on_them_is_dodged() {
     let cards =
@@ -40,6 +56,14 @@ fn ordinary_bodies_get_through_and_no_rule_on_them_is_dodged() {
         (pay, "application/msgpack", b"\x81\xa6amount\xcd\x01\xf4", Some("EX-001")),
         (pay, form, &multipart(5), None),
         (pay, form, &multipart(500), Some("EX-002")),
+        (pay, form, &field(r#"name="amount"; x="; filename=1""#), Some("Content-Disposition")),
+        (pay, form, &field(r#"name="x"; name="amount""#), Some("Content-Disposition")),
+        (pay, form, &field("name=amount"), Some("EX-002")),
+        (pay, "application/x-www-form-urlencoded", b"amount=5%300", Some("EX-001")),
+        (pay, "", b"amount=500", Some("EX-002")),
+        (pay, "application/xml", b"<amount>500</amount>", Some("EX-001")),
+        (URL, "application/xml", b"<amount>500</amount>", None),
+        (URL, "text/plain", b"[\x000\0,\0\"\0\0\"\"\0]\0", Some("not UTF-8 text")),
         (pay, form, br#"{"amount": 500}"#, Some("not a valid multipart form")),
         (pay, "text/plain", b"{\"amount\": 500, \"x\": \"\xff\"}", Some("not UTF-8 text")),
     ] {
@@ -62,7 +86,8 @@ fn shadow_mode_lets_through_what_it_cannot_read_and_records_why() {
     for (body, rule_id, message) in [
         (Vec::new(), "KR-READ-001", "the body is empty"),
         (b"{\"a\": ".to_vec(), "KR-READ-001", "not valid JSON"),
-        (vec![b'a'; 2 << 20], "KR-READ-001", "larger than 1 MiB"),
+        (vec![b'a'; 2 << 20], "KR-READ-001", "1 MiB or more"),
+        (vec![b' '; 1 << 20], "KR-READ-001", "1 MiB or more"),
         (wipes.into_bytes(), "EX-001", ""),
     ] {
         let reply = agent.send(agent.via_gateway("/v1/authz", "POST", URL).body(body)).unwrap();

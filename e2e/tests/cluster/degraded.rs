@@ -122,8 +122,8 @@ fn a_deleted_bundle_or_namespace_lifts_no_rule() {
     );
     eventually(|| cluster.get("namespace shop"), Value::is_null);
     // Watches keep their order, so the replica has seen the deletion once it has seen this.
-    cluster.apply(&[json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "lab", "labels": {"kuberein.io/environment": "dev"}}})]);
     let later = cluster.agent(&webhook, "lab", "bot");
+    cluster.kubectl("label namespace lab kuberein.io/environment=dev");
     eventually(|| later.propose(&action("x")), |it| it.json["environment"] == "dev");
     assert!(matches!(agent.propose(&action("x")).status, 401 | 503));
 }

@@ -233,7 +233,7 @@ fn a_namespace_is_deleted_and_made_again() {
         eventually(|| cluster.get(&revision), Value::is_null);
         assert_eq!(neighbour.propose(&action("a0")).hits(), ["VER-000"]);
     });
-    assert_eq!(seen.iter().find(|it| !matches!(it, Ok(0 | 1) | Err(401))), None);
+    assert_eq!(seen.iter().find(|it| !matches!(it, Ok(1) | Err(401 | 503))), None);
     let successor = cluster.agent(&drill.webhook, "shop", "bot");
     assert_eq!(successor.propose(&action("a1")).decision(), "ALLOW");
 }

@@ -116,6 +116,11 @@ fn one_baseline_rule_stops_the_same_statement_by_every_way_in() {
             let reply = agent.send(request.body(vec![b'a'; bytes])).unwrap();
             assert_eq!(reply.status, status, "{path}: {reply:?}");
         }
+        // Envoy calls a body whole if a read ends exactly at its limit.
+        for _ in 0..10 {
+            let padded = format!("{}{drop}", " ".repeat(1100 << 10));
+            assert_eq!(agent.send(post(&drop).body(padded)).unwrap().status, 403);
+        }
         let upload = agent.client.post(format!("http://127.0.0.1:{port}/uploads/a")).body("a");
         assert_eq!(agent.with_token(None).send(upload).unwrap().status, 403);
 

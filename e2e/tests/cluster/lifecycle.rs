@@ -44,7 +44,7 @@ fn the_webhook_waits_for_the_platform_bundle_and_reloads_its_certificate() {
         || probes.get("/readyz"),
         |reply| reply.status == 503 && reply.detail().contains("no platform bundle"),
     );
-    assert_eq!(agent.propose(&action("x")).status, 503);
+    assert_eq!(agent.propose(&action("x")).hits(), ["KR-ERR-001"]);
 
     let operator = cluster.operator();
     webhook.await_ready();

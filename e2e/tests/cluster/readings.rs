@@ -34,6 +34,56 @@ fn a_port_switches_off_no_rule_with_a_negation_and_trips_no_allow_list() {
 }
 
 #[test]
+fn a_request_dressed_as_a_tool_call_is_never_looser_than_the_plain_one() {
+    let dry_run = json!({"field": "action.params_redacted.query.dry_run", "equals": "true"});
+    let reads = json!({"field": "action.name", "regex": "(?i)^(get|list)$"});
+    let only_http = json!({"applies_to": {"kinds": ["http"]}, "when": {"not": reads}});
+    let rules = [
+        on_target("EX-001", "https://a.example.com/*", json!({"when": {"not": dry_run}})),
+        on_target("EX-002", "https://b.example.com/*", only_http),
+    ];
+    let (_process, agent, _folder) = serve_with(&rules, &[]);
+    let arguments = json!({"query": {"dry_run": "true"}});
+    for (url, rule_id) in
+        [("https://a.example.com/", "EX-001"), ("https://b.example.com/", "EX-002")]
+    {
+        for body in
+            [json!({}), tool_call("get", arguments.clone()), tool_call("list", arguments.clone())]
+        {
+            assert_refused(&agent.post_via_gateway(url, &body), rule_id);
+        }
+    }
+}
+
+#[test]
+fn text_cannot_lift_a_default_of_block_and_cannot_drop_an_approver() {
+    let on = |path: &str, test: Value| json!({"when": with(json!({"field": format!("action.params_redacted.{path}")}), test)});
+    let rules = [
+        asks("EX-001", "pay", json!({"approvers": ["juniors"]})),
+        with(
+            asks("EX-002", "*", json!({"approvers": ["finance"]})),
+            on("amount", json!({"gt": 100})),
+        ),
+        with(blocks("EX-003", "*"), on("force", json!({"equals": true}))),
+    ];
+    let (process, agent, folder) = serve_with(&rules, &[]);
+    std::fs::write(folder.path().join("default.yaml"), "default_verdict: BLOCK").unwrap();
+    agent.await_hits(&attended(action("other")), &["AG-DEF-001"]);
+    eventually(|| agent.propose(&attended(action("other"))), |it| it.decision() == "BLOCK");
+    let hits = |tool: &str, arguments: Value| -> Vec<Value> {
+        agent.post_via_gateway("https://a.example.com/", &tool_call(tool, arguments));
+        let entry = process.recorded("verdict").pop().unwrap();
+        entry["hits"].as_array().unwrap().iter().map(|it| it["rule_id"].clone()).collect()
+    };
+    assert_eq!(hits("pay", json!({"amount": "500"})), ["EX-001", "EX-002"]);
+    for force in [json!(1), json!("yes"), json!("On")] {
+        assert_eq!(hits("other", json!({"force": force})), ["EX-003"]);
+    }
+    hits("other", json!({"amount": "500"}));
+    assert_eq!(process.recorded("verdict").pop().unwrap()["decision"], "BLOCK");
+}
+
+#[test]
 fn external_detectors_see_every_reading() {
     let detector = Receiver::start(|request| {
         let rude =
@@ -92,6 +142,7 @@ fn numeric_text_counts_as_its_number_only_behind_an_adapter() {
 fn the_hook_resolves_windows_paths_and_judges_a_monitors_socket() {
     let rules = [
         on_target("EX-001", "file:*/.ssh/id_rsa", json!({})),
+        on_target("EX-003", "file:C:/Users/a/Payroll/*", json!({})),
         on_target(
             "EX-002",
             "https://evil.example.com/*",
@@ -107,6 +158,7 @@ fn the_hook_resolves_windows_paths_and_judges_a_monitors_socket() {
     for path in [r"C:\Users\a\.ssh\id_rsa", r"..\Users\a\.SSH\ID_RSA"] {
         assert!(hook("Read", json!({"file_path": path})).contains("EX-001"), "{path}");
     }
+    assert!(hook("Read", json!({"file_path": r"c:\users\A\payroll\x"})).contains("EX-003"));
     for (tool, input) in [
         ("Monitor", json!({"ws": {"url": "wss://evil.example.com/feed"}})),
         ("Monitor", json!({"command": "true", "ws": {"url": "wss://evil.example.com:444/feed"}})),

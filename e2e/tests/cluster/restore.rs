@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::usage::funded;
 
 const RESTORER: &str = "restorer";
-/// Without this, kubectl notes the old resourceVersion as applied, and a later `kubectl apply` fails.
+/// The API server refuses a new object that has either of these.
 const STRIP: &str = r#"patch --local -f - -o json --type merge -p {"metadata":{"uid":null,"resourceVersion":null}}"#;
 
 /// Every Kuberein object of a cluster, and the namespaces and accounts that they are about.
@@ -64,11 +64,15 @@ impl Fresh {
     pub fn create(&self, objects: &[Value]) {
         let list = json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string();
         let list = self.cluster.kubectl_with(STRIP, &list);
-        let create = format!("create -f - --as {RESTORER} --as-group system:masters");
-        let said = self.cluster.try_kubectl(&create, &list).unwrap_or_else(|said| said);
-        for line in said.lines().filter(|line| !line.ends_with(" created")) {
-            let is_derived = line.contains("policybundles") || line.contains("policyrevisions");
-            assert!(is_derived && line.contains("(AlreadyExists)"), "{line}");
+        let apply = format!(
+            "apply --server-side --field-manager restore -f - --as {RESTORER} --as-group system:masters"
+        );
+        let said = self.cluster.try_kubectl(&apply, &list).unwrap_or_else(|said| said);
+        let applied =
+            |kind: &str| said.lines().filter(|it| it.starts_with(&format!("{kind}."))).count();
+        for kind in ["ClusterPolicy", "Policy", "Mandate", "Usage", "Approval"] {
+            let sent = objects.iter().filter(|it| it["kind"] == kind).count();
+            assert_eq!(applied(&kind.to_lowercase()), sent, "{said}");
         }
     }
 
@@ -250,12 +254,16 @@ fn what_was_spent_stays_spent_and_a_denial_still_holds() {
     for name in ["work.ask.yes", "work"] {
         assert_eq!(agent.propose(&action(name)).decision(), "ALLOW");
     }
+    // After client-side apply, the blank is only in an annotation.
+    office.cluster.account(&office.replicas[0], "shop", "blank");
+    office.cluster.apply(&[mandate("shop", "blank", "blank", json!({"name_globs": null}))]);
     let mut backup = Backup::of(&office.cluster);
     drop(office);
 
     // Each cluster spends one more step, and hands its own backup to the next.
     for steps in [3, 4] {
         let fresh = backup.restore();
+        fresh.cluster.await_reason("kman blank -n shop", "InvalidMandate");
         let agent = fresh.agent("shop", "saver");
         agent.await_hits(&action("work.ask.no"), &["KR-APR-001", "TOP-001"]);
         assert_eq!(agent.propose(&action("work.ask.yes")).decision(), "REQUIRE_APPROVAL");

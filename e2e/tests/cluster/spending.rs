@@ -119,7 +119,13 @@ fn an_approved_mcp_message_passes_under_a_new_id_and_through_its_rounds() {
         let more = json!({"inputResponses": {"confirm": {"action": "accept"}}, "requestState": n.to_string()});
         with(call.clone(), json!({"id": 100 + n, "params": more}))
     };
+    // A plain yes is for one request. The request that a later round opens tells of the rounds.
     approve(&call);
+    assert_eq!(post(&call).status, 200);
+    let refusal = post(&round(&call, 1)).text;
+    let shown = office.run_as("lee leads", &["approvals", approval_named_in(&refusal)]).unwrap();
+    assert!(shown.contains("up to 5 times"), "{shown}");
+    approve(&round(&call, 1));
     assert_eq!([post(&call).status, post(&round(&call, 1)).status], [200, 200]);
     for repeat in [&call, &round(&call, 1), &round(&tool_call("pay", json!({"amount": 6})), 2)] {
         assert_refused(&post(repeat), "is waiting for leads");

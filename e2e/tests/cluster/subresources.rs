@@ -59,15 +59,6 @@ fn an_eviction_is_a_delete_and_a_scale_is_an_update() {
     it.assert_stopped("scale deployment db --replicas 2", "TOP-003");
     it.kubectl("scale deployment web --replicas 2").unwrap();
 
-    // Without the right to read the object, a rule on what is in it can't be ruled out.
-    let rules = cluster.get("clusterrole kuberein-webhook")["rules"].as_array().unwrap().len();
-    cluster.kubectl(&format!(r#"patch clusterrole kuberein-webhook --type json -p [{{"op":"remove","path":"/rules/{}"}}]"#, rules - 1));
-    eventually(
-        || it.kubectl("scale deployment web --replicas 3"),
-        |said| said.as_ref().is_err_and(|it| it.contains("TOP-003")),
-    )
-    .unwrap_err();
-
     let said = it.kubectl("delete deployment web").unwrap_err();
     it.office.run_as("lee leads", &["approve", approval_named_in(&said)]).unwrap();
     it.assert_stopped(
@@ -75,6 +66,15 @@ fn an_eviction_is_a_delete_and_a_scale_is_an_update() {
         "is waiting for leads",
     );
     it.kubectl("delete deployment web").unwrap();
+
+    // Without the right to read the object, a rule on what is in it can't be ruled out.
+    cluster.kubectl("delete rolebinding all -n shop");
+    let rules = cluster.get("clusterrole kuberein-webhook")["rules"].as_array().unwrap().len();
+    cluster.kubectl(&format!(r#"patch clusterrole kuberein-webhook --type json -p [{{"op":"remove","path":"/rules/{}"}}]"#, rules - 1));
+    eventually(
+        || it.kubectl("scale deployment db --replicas 3").unwrap_err(),
+        |said| said.contains("could not read the object"),
+    );
 }
 
 #[test]

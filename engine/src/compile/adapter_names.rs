@@ -188,8 +188,39 @@ fn in_kubernetes_name(name: &str) -> Option<Mistake> {
     of_admission(Ok(right.clone())).filter(|_| right != name)
 }
 
-/// `k8s:NAMESPACE/RESOURCE/NAME`.
 fn in_target(target: &str) -> Option<Mistake> {
+    in_kubernetes_target(target).or_else(|| in_url(target))
+}
+
+/// A gateway's target has a path, and no query, default port, percent-encoding or capital in its host.
+fn in_url(target: &str) -> Option<Mistake> {
+    let mistake = |correction| Some(Mistake { adapter: HTTP, kind: None, correction });
+    let (scheme, rest) = target.split_once("://")?;
+    let (scheme, (host, path)) =
+        (scheme.to_lowercase(), rest.split_at(rest.find('/').unwrap_or(rest.len())));
+    let default_port = match scheme.as_str() {
+        "http" => ":80",
+        "https" => ":443",
+        _ => return None,
+    };
+    if path.split_once('?').is_some_and(|(_, query)| query.contains('=')) {
+        return mistake(Err("a target has no query; test `action.params_redacted.query`".into()));
+    }
+    let is_escape = |it: &[u8]| matches!(it, [b'%', one, two] if one.is_ascii_hexdigit() && two.is_ascii_hexdigit());
+    if path.as_bytes().windows(3).any(is_escape) {
+        return mistake(Err("write the path decoded, as in `a b` for `a%20b`".into()));
+    }
+    // What follows a wildcard may be part of the path.
+    let (literal, wild) =
+        host.split_at(host.find(WILDCARDS).filter(|_| path.is_empty()).unwrap_or(host.len()));
+    let literal = literal.strip_suffix(default_port).filter(|_| wild.is_empty()).unwrap_or(literal);
+    let path = if path.is_empty() && wild.is_empty() { "/" } else { path };
+    let right = format!("{scheme}://{}{wild}{path}", literal.to_lowercase());
+    mistake(Ok(right.clone())).filter(|_| right != target && !host.contains('['))
+}
+
+/// `k8s:NAMESPACE/RESOURCE/NAME`.
+fn in_kubernetes_target(target: &str) -> Option<Mistake> {
     let (namespace, rest) = target.strip_prefix("k8s:")?.split_once('/')?;
     let (resource, name) = rest.split_once('/')?;
     let right = format!("k8s:{namespace}/{}/{name}", plural(resource));

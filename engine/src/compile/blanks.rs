@@ -84,11 +84,13 @@ pub fn policy_nulls(spec: &Value) -> Vec<Finding> {
 /// The error for a key that a file leaves blank.
 pub(super) fn in_file(place: &Place) -> Option<Finding> {
     let [above @ .., Step::Key(key)] = place.0.as_slice() else { return None };
-    let is_under = |keys: &[&str]| {
-        above.iter().any(|step| matches!(step, Step::Key(key) if keys.contains(&key.as_str())))
+    let position = |keys: &[&str]| {
+        above.iter().position(|step| matches!(step, Step::Key(key) if keys.contains(&key.as_str())))
     };
+    let is_test_data = position(&TEST_DATA).is_some()
+        && position(&["profiles", "rules"]).is_none_or(|at| Some(at) > position(&TEST_DATA));
     // A null inside an operand is refused however it is written.
-    if is_under(&TEST_DATA) || is_under(&OPERATORS) {
+    if is_test_data || position(&["when"]).zip(position(&OPERATORS)).is_some() {
         return None;
     }
     let message = format!("{} is blank, so it would count as left out", quoted(key));

@@ -55,15 +55,16 @@ fn typo(glob: &Glob, matched: Matched) -> Option<(String, &'static str)> {
 
 fn is_joined_list(text: &str, matched: Matched) -> bool {
     let scheme = text.split_inclusive(':').next().filter(|scheme| scheme.ends_with(':'));
-    let starts_an_item = |rest: &str| {
+    // A target can have a real comma, as in `Smith, John`.
+    let starts_an_item = |before: &str, rest: &str| {
         matched == Matched::Name
-            || rest.starts_with(' ')
-            || scheme.is_some_and(|scheme| rest.starts_with(scheme))
+            || before.ends_with("*,") && rest.starts_with(' ')
+            || scheme.is_some_and(|scheme| rest.trim_start().starts_with(scheme))
     };
     text.match_indices(',').filter_map(|(at, _)| text.split_at_checked(at + 1)).any(
         |(before, rest)| {
             let is_bracketed = before.rfind(['[', '{']) > before.rfind([']', '}']);
-            !is_bracketed && starts_an_item(rest)
+            !is_bracketed && starts_an_item(before, rest)
         },
     )
 }

@@ -110,10 +110,13 @@ pub fn read(
 }
 
 fn is_condition(value: &Value) -> bool {
-    let is_keyword =
-        |key: &String| OPERATORS.contains(&key.as_str()) || COMPOSITES.contains(&key.as_str());
+    let is_keyword = |(key, inner): (&String, &Value)| match key.as_str() {
+        "not" => inner.is_object(),
+        key if COMPOSITES.contains(&key) => inner.is_array(),
+        key => OPERATORS.contains(&key),
+    };
     value.as_object().is_some_and(|object| {
-        object.contains_key("field") || !object.is_empty() && object.keys().all(is_keyword)
+        object.contains_key("field") || !object.is_empty() && object.iter().all(is_keyword)
     })
 }
 

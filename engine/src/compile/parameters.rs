@@ -17,6 +17,7 @@ use crate::predicate::Predicate;
 use crate::text::{clip, quoted, suggestion};
 
 const MAX_SCHEMA_BYTES: usize = 8192;
+const MAX_USES_TRIED: usize = 4;
 /// No `$ref` and its kin: a schema reaches nothing outside itself, and can't recurse.
 const KEYWORDS: &[&str] = &[
     "type",
@@ -72,7 +73,7 @@ pub struct Template {
 /// One operand that is a parameter.
 struct ParameterUse<'a> {
     /// The field and the operator.
-    condition: (Option<&'a Value>, &'a str),
+    condition: (Option<&'a str>, &'a str),
     name: &'a str,
     schema: &'a Value,
 }
@@ -185,13 +186,21 @@ impl Template {
 
     /// The parameters of `new` that may let an override choose an operand that `old` did not.
     pub(crate) fn widened<'a>(old: Option<&Self>, new: Option<&'a Self>) -> BTreeSet<&'a str> {
-        let mut unmatched = old.map(Self::uses).unwrap_or_default();
-        let is_wider = |new: &ParameterUse<'_>| {
-            let matching = unmatched.iter().position(|old| {
-                old.condition == new.condition && is_within(new.schema, old.schema)
+        let mut unmatched: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for old in old.map(Self::uses).unwrap_or_default() {
+            unmatched.entry(old.condition).or_default().push(old);
+        }
+        let mut proved = BTreeMap::new();
+        let is_wider = |new: &ParameterUse<'a>| {
+            let olds = unmatched.entry(new.condition).or_default();
+            // Both sides list their uses in the same order, so a match is among the first few.
+            let matching = olds.iter().take(MAX_USES_TRIED).position(|old| {
+                *proved
+                    .entry((new.name, old.name))
+                    .or_insert_with(|| is_within(new.schema, old.schema))
             });
             let is_fixed = listed_values(new.schema).is_some_and(|values| values.len() == 1);
-            matching.map(|at| unmatched.swap_remove(at)).is_none() && !is_fixed
+            matching.map(|at| olds.remove(at)).is_none() && !is_fixed
         };
         new.into_iter().flat_map(Self::uses).filter(is_wider).map(|it| it.name).collect()
     }
@@ -205,7 +214,7 @@ impl Template {
                     ("not", inner) => waiting.push(inner),
                     (operator, operand) => {
                         uses.extend(self.named_by(operand).map(|(name, parameter)| ParameterUse {
-                            condition: (node.get("field"), operator),
+                            condition: (node.get("field").and_then(Value::as_str), operator),
                             name,
                             schema: &parameter.schema,
                         }))
@@ -281,7 +290,7 @@ fn check_keywords(schema: &Value, place: &Place, lint: &mut Lint) {
 }
 
 fn validate(Parameter { value, schema }: &Parameter, place: &Place, code: Code, lint: &mut Lint) {
-    let Some(problem) = violation(schema, value) else { return };
+    let Some(problem) = violation(schema, std::slice::from_ref(value)) else { return };
     lint.report(
         code,
         place,
@@ -290,11 +299,11 @@ fn validate(Parameter { value, schema }: &Parameter, place: &Place, code: Code, 
     );
 }
 
-pub(super) fn accepts(schema: &Value, value: &Value) -> bool {
-    violation(schema, value).is_none()
+pub(super) fn accepts_all(schema: &Value, values: &[Value]) -> bool {
+    violation(schema, values).is_none()
 }
 
-fn violation(schema: &Value, value: &Value) -> Option<String> {
+fn violation(schema: &Value, values: &[Value]) -> Option<String> {
     const URL: &str = "urn:kuberein:parameter";
     let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
     compiler.set_default_draft(Draft::V2020_12);
@@ -311,7 +320,7 @@ fn violation(schema: &Value, value: &Value) -> Option<String> {
         ),
         Err(error) => format!("its schema is not valid JSON Schema: {error}"),
         Ok(index) => {
-            let error = schemas.validate(value, index).err()?;
+            let error = values.iter().find_map(|value| schemas.validate(value, index).err())?;
             format!("this value does not meet the parameter's schema: {}", first_cause(&error))
         }
     })

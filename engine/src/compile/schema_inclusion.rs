@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::parameters::accepts;
+use super::parameters::accepts_all;
 
 /// False also where it can't be proved.
 pub fn is_within(inner: &Value, outer: &Value) -> bool {
@@ -10,7 +10,7 @@ pub fn is_within(inner: &Value, outer: &Value) -> bool {
         return true;
     }
     if let Some(values) = listed_values(inner) {
-        return values.iter().all(|value| accepts(outer, value));
+        return accepts_all(outer, values);
     }
     match outer {
         Value::Object(keywords) => {

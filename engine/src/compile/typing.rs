@@ -79,10 +79,13 @@ pub fn check(leaf: &Leaf, operator: &str, place: &Place, position: Position, lin
     }
     if let Some(opposite) = opposite(operator)
         && !leaf.path.keys.is_empty()
+        // Only an adapter makes these, and there the other form would fire on every value.
+        && !matches!(&*leaf.path.keys, [key, _, ..] if key == "query" || key == "form")
         && !position.negated
     {
-        let message =
-            format!("`{operator}` is false when a caller leaves {path} out, or sends it as text");
+        let message = format!(
+            "`{operator}` is false when a caller leaves {path} out, or sends it as text in its own proposal"
+        );
         let fix = format!("to fire then too, write `not: {{field: ..., {opposite}: ...}}`");
         lint.report(Code::ComparisonSkipsText, place, message, fix);
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::approval_change::{AskingRules, adds_approvers, eases_terms};
 use super::layer::Held;
 use super::{LayerKind, Stack};
 use crate::compile::Template;
@@ -78,6 +79,8 @@ impl Stack {
             let [old, new] = tiers.map(|tier| tier.into_iter().flat_map(|tier| tier.all()));
             old.for_each(|held| pairs.entry(&held.rule.rule_id).or_default()[0] = Some(held));
             new.for_each(|held| pairs.entry(&held.rule.rule_id).or_default()[1] = Some(held));
+            let enabled = tiers[0].into_iter().flat_map(|tier| tier.enabled());
+            let mut asking = AskingRules::new(enabled.map(|it| it.rule));
             for (id, pair) in pairs {
                 let [old, new] = pair.map(|held| {
                     held.map(|held| {
@@ -91,8 +94,7 @@ impl Stack {
                 if old != new {
                     let [old, new] = pair.map(|held| held.map(|held| held.rule.as_ref()));
                     let mut ways = ways(old, new, (was, is) == (Decision::Block, Decision::Block));
-                    let others = tiers[0].into_iter().flat_map(|tier| tier.enabled());
-                    ways.extend(new.and_then(|new| takeover(old, new, others.map(|it| it.rule))));
+                    ways.extend(new.and_then(|new| asking.takeover(old, new)));
                     differences.push(Difference {
                         layer,
                         rule_id: id.to_owned(),
@@ -111,7 +113,7 @@ impl Stack {
     }
 }
 
-fn conditions(rule: &Rule) -> String {
+pub(super) fn conditions(rule: &Rule) -> String {
     canonical(&(
         &rule.applies_to,
         &rule.when,
@@ -193,6 +195,7 @@ fn ways(
         Direction::of(new.overridable, old.overridable),
         "overridable".to_owned(),
     );
+    note(old.severity != new.severity, Direction::Neutral, "severity".to_owned());
     for (direction, what) in schema_changes(old, new) {
         note(true, direction, what);
     }
@@ -215,55 +218,4 @@ fn schema_changes(old: &Rule, new: &Rule) -> Vec<(Direction, String)> {
     (widened.iter().map(|name| (Direction::Loosened, name)).chain(narrowed))
         .map(|(direction, name)| (direction, format!("the schema of {}", printable(name))))
         .collect()
-}
-
-/// Every asking rule's approvers must agree, but the highest rule sets the escalation and the window.
-fn takeover<'a>(
-    old: Option<&Rule>,
-    new: &Rule,
-    mut others: impl Iterator<Item = &'a Rule>,
-) -> Option<(Direction, String)> {
-    let asks = |rule: &Rule| rule.is_enforced() && rule.verdict == Decision::RequireApproval;
-    let is_as_before = old.is_some_and(|old| {
-        asks(old) && old.severity == new.severity && conditions(old) == conditions(new)
-    });
-    if !asks(new) || is_as_before {
-        return None;
-    }
-    let is_outranked = |other: &&Rule| {
-        other.rule_id != new.rule_id
-            && (other.severity, &other.rule_id) < (new.severity, &new.rule_id)
-            && asks(other)
-            && other.applies_to.may_overlap(&new.applies_to)
-            && eases_terms(other, new)
-    };
-    others.find(is_outranked).map(|other| {
-        (
-            Direction::Doubtful,
-            format!("its escalation or window may stand in for {}'s", other.rule_id),
-        )
-    })
-}
-
-/// Somebody new may approve at once. With nobody named, that is the fallback group.
-fn adds_approvers(old: &Rule, new: &Rule) -> bool {
-    let [old, new] = [old, new]
-        .map(|rule| rule.approval.as_ref().map(|it| it.approvers.as_slice()).unwrap_or_default());
-    new.iter().any(|name| !old.contains(name)) || new.is_empty() && !old.is_empty()
-}
-
-/// It escalates to somebody new, or sooner, or an approval may last longer.
-fn eases_terms(old: &Rule, new: &Rule) -> bool {
-    let [(old_people, old_window, old_wait), (people, window, wait)] = [old, new].map(|rule| {
-        let terms = rule.approval.iter();
-        let people = terms.clone().flat_map(|it| it.escalate_to.iter().flatten());
-        let window = terms.clone().flat_map(|it| &it.window_max).map(|it| it.length).next();
-        let wait = terms.flat_map(|it| &it.escalate_after).map(|it| it.length).next();
-        (
-            people.collect::<Vec<_>>(),
-            window.unwrap_or(crate::Approval::DEFAULT_WINDOW_MAX),
-            wait.unwrap_or(std::time::Duration::MAX),
-        )
-    });
-    people.iter().any(|name| !old_people.contains(name)) || window > old_window || wait < old_wait
 }

@@ -5,6 +5,7 @@
 //! whether errors keep the result from being used.
 
 mod amend;
+mod approval_change;
 mod difference;
 mod hash;
 mod index;

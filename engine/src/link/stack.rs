@@ -205,7 +205,8 @@ impl Tier {
 
     /// As `in_scope`, without some of those whose `when` is sure to be false.
     pub fn may_fire<'a>(&'a self, view: &View<'_>) -> impl Iterator<Item = RuleRef<'a>> {
-        self.select(view.facts.proposal(), Some(&view.slots))
+        // What is missing from the parameters can't rule anything out.
+        self.select(view.facts.proposal(), view.facts.unseen.is_none().then_some(&view.slots))
     }
 
     fn select<'a>(

@@ -15,6 +15,7 @@ use super::glob_syntax::{self, Token};
 
 /// Far above real use, and far below what the matchers can compile.
 const MAX_CHARS: usize = 1024;
+const FILE: &str = "file:";
 const PROOF_STEPS_PER_CHAR: usize = 200;
 
 /// A pattern with the meaning of Python's `fnmatchcase`. Clones share one matcher.
@@ -28,6 +29,8 @@ struct Inner {
     /// The literal characters that every match starts with.
     prefix: String,
     rest: Rest,
+    /// For Windows paths. `None` if it would be the same.
+    in_lower_case: OnceLock<Option<Glob>>,
 }
 
 /// What may follow the prefix. Most globs need no automaton, and the others build it on first use.
@@ -60,12 +63,26 @@ impl TryFrom<String> for Glob {
             Some([Token::Star]) => Rest::Anything,
             _ => Rest::Automaton(OnceLock::new()),
         };
-        Ok(Self(Arc::new(Inner { text, prefix, rest })))
+        Ok(Self(Arc::new(Inner { text, prefix, rest, in_lower_case: OnceLock::new() })))
     }
 }
 
 impl Glob {
+    /// Case counts, except in a Windows file's target.
     pub fn matches(&self, text: &str) -> bool {
+        if self.matches_exactly(text) {
+            return true;
+        }
+        is_on_a_drive(text) && {
+            let lower = self.0.in_lower_case.get_or_init(|| {
+                let lower = self.as_str().to_lowercase();
+                Self::try_from(lower).ok().filter(|lower| lower.as_str() != self.as_str())
+            });
+            lower.as_ref().unwrap_or(self).matches_exactly(&text.to_lowercase())
+        }
+    }
+
+    fn matches_exactly(&self, text: &str) -> bool {
         match &self.0.rest {
             Rest::Nothing => text == self.0.prefix,
             Rest::Anything => text.starts_with(&self.0.prefix),
@@ -101,8 +118,14 @@ impl Glob {
         &self.0.text
     }
 
+    /// What every match starts with.
     pub(crate) fn prefix(&self) -> &str {
-        &self.0.prefix
+        let prefix = self.0.prefix.as_str();
+        let may_be_on_a_drive = matches!(
+            prefix.as_bytes().strip_prefix(FILE.as_bytes()),
+            Some([letter] | [letter, b':'] | [letter, b':', b'/', ..]) if letter.is_ascii_alphabetic()
+        );
+        if may_be_on_a_drive { FILE } else { prefix }
     }
 
     /// The most work that one byte of text can cause.
@@ -126,6 +149,12 @@ impl Glob {
     fn tokens(&self) -> Vec<Token> {
         glob_syntax::tokens(self.as_str())
     }
+}
+
+/// Whether it starts like `file:C:/`.
+fn is_on_a_drive(target: &str) -> bool {
+    let path = target.as_bytes().strip_prefix(FILE.as_bytes());
+    matches!(path, Some([letter, b':', b'/', ..]) if letter.is_ascii_alphabetic())
 }
 
 impl Automaton {

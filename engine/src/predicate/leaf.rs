@@ -94,7 +94,7 @@ impl Leaf {
             return Ok(holds);
         }
         let mut matches = |value: Slot<'_>| {
-            value.coerced().is_some_and(|value| match &self.test {
+            value.coerced().any(|value| match &self.test {
                 Test::Contains(member) => Slot::from(&value).equals(member),
                 test => test.passes(Slot::from(&value), negated) != is_inverted,
             })

@@ -68,17 +68,24 @@ impl<'a> Slot<'a> {
         }
     }
 
-    /// The number or boolean that a lenient server would take this text for.
-    pub fn coerced(self) -> Option<Value> {
-        let Self::Text(text) = self else { return None };
-        let text = text.trim().replace('_', "").to_ascii_lowercase();
-        let in_base = |prefix, base| u128::from_str_radix(text.strip_prefix(prefix)?, base).ok();
-        let whole = in_base("0x", 16).or_else(|| in_base("0o", 8)).or_else(|| in_base("0b", 2));
-        match whole.map(|whole| whole as f64).or_else(|| text.parse().ok()) {
-            // JSON has no infinity, and the largest number compares with any operand as that does.
-            Some(number) => Number::from_f64(number.clamp(f64::MIN, f64::MAX)).map(Value::Number),
-            None => text.parse().ok().map(Value::Bool),
-        }
+    /// The values of other types that a lenient server would take this for.
+    pub fn coerced(self) -> impl Iterator<Item = Value> + use<> {
+        let (other, word) = match self {
+            Self::Text(text) => {
+                let text = text.trim().replace('_', "").to_ascii_lowercase();
+                (spelt_number(&text).map(Value::Number), text)
+            }
+            Self::Json(Value::Number(number)) => {
+                (Some(number.to_string().into()), number.to_string())
+            }
+            _ => (None, String::new()),
+        };
+        let truth = match word.as_str() {
+            "true" | "t" | "yes" | "y" | "on" | "1" | "1.0" => Some(true),
+            "false" | "f" | "no" | "n" | "off" | "0" | "0.0" => Some(false),
+            _ => None,
+        };
+        other.into_iter().chain(truth.map(Value::Bool))
     }
 
     pub fn equals(self, operand: &Value) -> bool {
@@ -119,4 +126,12 @@ impl<'a> Slot<'a> {
             _ => false,
         }
     }
+}
+
+fn spelt_number(text: &str) -> Option<Number> {
+    let in_base = |prefix, base| u128::from_str_radix(text.strip_prefix(prefix)?, base).ok();
+    let whole = in_base("0x", 16).or_else(|| in_base("0o", 8)).or_else(|| in_base("0b", 2));
+    let number: f64 = whole.map(|whole| whole as f64).or_else(|| text.parse().ok())?;
+    // JSON has no infinity, and the largest number compares with any operand as that does.
+    Number::from_f64(number.clamp(f64::MIN, f64::MAX))
 }

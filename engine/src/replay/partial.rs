@@ -153,7 +153,8 @@ impl Trial<'_> {
             Some(self.is_in_scope(&rule.applies_to)),
             rule.when.as_ref().map(|when| when.holds_by(&leaf, false)),
             rule.r#match.as_ref().map(|cel| {
-                self.gap_in_match(cel.as_str()).map_or_else(|| real(self.judge.matches(cel)), Err)
+                self.gap_in_match(cel.as_str())
+                    .map_or_else(|| real(self.judge.matches(rule, cel)), Err)
             }),
             rule.check.as_ref().map(|check| match &check.detector {
                 Detector::External(name) => Err(format!("the findings of {name}")),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kuberein_crds::Scope;
 use kuberein_engine::json::canonical;
 use kuberein_engine::text::listed;
-use kuberein_engine::{Blamed, Code, Finding, Layer, Source, Stack, Step, has_errors};
+use kuberein_engine::{Amendment, Blamed, Change, Code, Finding, Layer, Source, Stack, has_errors};
 
 use super::{Above, Candidate, Held, InForce, LayerPlan, Outcome, loosening};
 
@@ -117,6 +117,7 @@ impl Outcome {
         let accepted = before.source(&candidate.pointer.name).and_then(Held::source);
         let is_stale = |finding: &Finding| {
             accepted.is_some_and(|old| is_stale_override(finding, old, &candidate.revision.source))
+                && !before.all().filter_map(Held::source).any(|it| defines_target(it, finding))
         };
         let (stale_overrides, others): (_, Vec<_>) = of_linking.into_iter().partition(is_stale);
         let findings = [candidate.findings.clone(), others].concat();
@@ -130,24 +131,26 @@ impl Outcome {
 }
 
 /// Whether the finding is about an override that was accepted as it stands, and that no longer fits
-/// because somebody else has changed its target. It has no effect, which can only be stricter.
+/// because a higher layer has changed its target. It has no effect, which can only be stricter.
 fn is_stale_override(finding: &Finding, accepted: &Source, now: &Source) -> bool {
-    let is_about_the_target = match finding.code {
-        Code::OverrideTargetMissing | Code::NotOverridable | Code::OverrideHardening => true,
-        Code::InvalidOverride => finding.place.0.contains(&Step::Key("override".to_owned())),
+    let [before, after] = [accepted, now].map(|source| {
+        let amendments = source.amendments.iter().map(|(_, amendment)| amendment);
+        amendments.filter(|it| finding.rule_id.as_ref() == Some(&it.rule_id)).collect::<Vec<_>>()
+    });
+    // New values or `enabled` can tighten a rule, so their loss matters while the rule is there.
+    let may_tighten = |amendment: &&Amendment| matches!(&amendment.change, Change::Override { enables, keys } if *enables || !keys.parameters.is_empty());
+    let is_harmless = match finding.code {
+        Code::OverrideTargetMissing => true,
+        Code::NotOverridable | Code::OverrideHardening | Code::InvalidOverride => {
+            !after.iter().any(may_tighten)
+        }
         _ => false,
     };
-    let is_target = |id: &String| finding.rule_id.as_ref() == Some(id);
-    let changes = |source: &Source| -> Vec<String> {
-        let changes = source.amendments.iter().filter(|(_, change)| is_target(&change.rule_id));
-        changes.map(|(_, change)| canonical(change)).collect()
-    };
-    is_about_the_target
-        && changes(accepted) == changes(now)
-        && ![accepted, now]
-            .iter()
-            .flat_map(|it| &it.rules)
-            .any(|(_, rule)| is_target(&rule.rule_id))
+    is_harmless && canonical(&before) == canonical(&after) && !defines_target(now, finding)
+}
+
+fn defines_target(source: &Source, finding: &Finding) -> bool {
+    source.rules.iter().any(|(_, rule)| finding.rule_id.as_ref() == Some(&rule.rule_id))
 }
 
 /// Sources whose revision is lost are left out.

@@ -262,3 +262,24 @@ fn a_restore_ends_the_same_in_every_order() {
         assert_eq!(fresh.reconcile(&arrived), wanted);
     }
 }
+
+#[test]
+fn a_siblings_edit_cannot_drop_an_override_that_tightens() {
+    let with_parameter = |name: &str| {
+        let mut spec = rules(&["AA-01"]);
+        spec["rules"][0]["when"] = json!({"field": "action.name", "in": {"$param": name}});
+        spec["rules"][0]["parameters"] = json!({name: {"default": ["x"], "schema": {}}});
+        spec
+    };
+    let widening =
+        json!({"rules": [{"rule_id": "AA-01", "override": {"parameters": {"names": ["x", "y"]}}}]});
+    for edit in [with_parameter("renamed"), rules(&[])] {
+        let mut namespace = Namespace::default();
+        namespace.reconcile(&[("a", with_parameter("names")), ("b", widening.clone())]);
+        for _ in 0..2 {
+            let layers = namespace.reconcile(&[("a", edit.clone()), ("b", widening.clone())]);
+            assert_eq!(layers, ["tenant: AA-01 / b"]);
+            assert_eq!(namespace.decision("y"), Decision::Block);
+        }
+    }
+}

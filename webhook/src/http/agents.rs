@@ -49,9 +49,14 @@ async fn enforce(
     };
     let parent = match admission::parent_path(review) {
         Some(path) => cluster.fetch(&path).await,
-        None => None,
+        None => Ok(None),
     };
-    let mut action = admission::translate(review, &account, parent);
+    let unreadable = parent.as_ref().err().map(|error| {
+        tracing::warn!(%error, "can't read the object of an eviction or a scale");
+        "the webhook could not read the object that it changes".to_owned()
+    });
+    let mut action = admission::translate(review, &account, parent.unwrap_or_default());
+    action.adapted.unreadable = action.adapted.unreadable.or(unreadable);
     action.adapted.also_in = Some(policies.snapshot.load().environment(review.namespace()));
     let request = kuberein_decision::Request {
         account: Some(Arc::new(account)),

@@ -1,15 +1,27 @@
 //! Reading a request's body as its server might: as JSON, lines of JSON, a form, or text.
 
 use std::convert::Infallible;
+use std::sync::LazyLock;
 
 use futures::FutureExt;
-use kuberein_engine::{MAX_BODY_DEPTH, Unseen, json};
+use kuberein_engine::{MAX_BODY_DEPTH, Unseen, fixed_regex, json};
+use regex::Regex;
 use serde_json::Value;
 
 use crate::web::fields;
 
+pub const FOR_UPLOADS: &str = "a route for such uploads can use /v1/authz-without-body";
+
 /// Room for the keys that stand above a body in a proposal.
 const MAX_DEPTH: usize = MAX_BODY_DEPTH - 4;
+
+/// The only form of a part's Content-Disposition that all servers read alike.
+static DISPOSITION: LazyLock<Regex> = LazyLock::new(|| {
+    let token = r#"[^\s"\\;]+"#;
+    fixed_regex(&format!(
+        r#"(?i)^form-data;\s*name=(?:"([^"\\;]*)"|({token}))(?:;\s*filename=(?:"([^"]*)"|({token})))?(?:;\s*filename\*={token})?$"#
+    ))
+});
 
 #[derive(Default)]
 pub struct Body {
@@ -26,12 +38,19 @@ pub fn read(body: &[u8], content_type: &str) -> Result<Body, String> {
         let form = Some(multipart(body, content_type)?);
         return Ok(Body { content: as_text(body).into(), form, unseen: None });
     }
-    let form = media_type.contains("urlencoded").then(|| fields(url::form_urlencoded::parse(body)));
-    let (content, unseen) = match str::from_utf8(body).ok().filter(|text| !text.contains('\0')) {
+    let (content, mut unseen) = match str::from_utf8(body).ok().filter(|text| !text.contains('\0'))
+    {
         Some("") => (Value::Null, None),
         Some(text) => (text_content(text.trim_start_matches('\u{feff}'))?, None),
         None => (binary_content(body)?, Some(Unseen::BodyFields)),
     };
+    if content.is_string() && ["xml", "yaml"].iter().any(|it| media_type.contains(it)) {
+        unseen = Some(Unseen::BodyFields);
+    }
+    // Some servers take a body with no type for a form.
+    let is_form = media_type.contains("urlencoded")
+        || media_type.is_empty() && content.is_string() && unseen.is_none();
+    let form = is_form.then(|| fields(url::form_urlencoded::parse(body)));
     Ok(Body { content, form, unseen })
 }
 
@@ -62,12 +81,10 @@ fn binary_content(body: &[u8]) -> Result<Value, String> {
     let text = as_text(body);
     let json = text
         .trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '\u{fffd}' | '\u{feff}'));
-    let start: String = json.chars().filter(|c| !c.is_whitespace()).take(2).collect();
-    let could_be_json = matches!(start.as_str(), "{\"" | "[{")
-        || start.starts_with(['{', '['])
-            && serde_json::from_str::<serde::de::IgnoredAny>(json).is_ok();
-    if could_be_json || start.starts_with(['{', '[']) && mentions_mcp(json) {
-        return Err("the body is not UTF-8 text, and a server could take it for JSON".to_owned());
+    if json.starts_with(['{', '[']) || mentions_mcp(json) {
+        return Err(format!(
+            "the body is not UTF-8 text, and a server could take it for JSON; {FOR_UPLOADS}"
+        ));
     }
     Ok(text.into())
 }
@@ -103,9 +120,11 @@ fn multipart(body: &[u8], content_type: &str) -> Result<Value, String> {
             if !encoding.is_none_or(is_plain) {
                 return Err(invalid(&"a part is encoded"));
             }
-            let name = part.name().ok_or_else(|| invalid(&"a part has no name"))?.to_owned();
-            let value = match part.file_name().filter(|it| !it.is_empty()) {
-                Some(file_name) => file_name.to_owned(),
+            let (name, file_name) = names(part.headers()).ok_or_else(|| {
+                invalid(&"a part's Content-Disposition is not a plain name and filename")
+            })?;
+            let value = match file_name {
+                Some(file_name) => file_name,
                 None => as_text(&part.bytes().await.map_err(|error| invalid(&error))?),
             };
             parts.push((name, value));
@@ -115,4 +134,14 @@ fn multipart(body: &[u8], content_type: &str) -> Result<Value, String> {
     // The whole body is here already, so the parser never has to wait.
     reading.now_or_never().unwrap_or_else(|| Err(invalid(&"it is cut short")))?;
     Ok(fields(parts))
+}
+
+/// A part's name and, if it is a file, the file's.
+fn names(headers: &http::HeaderMap) -> Option<(String, Option<String>)> {
+    let mut dispositions = headers.get_all("content-disposition").iter();
+    let disposition = dispositions.next().filter(|_| dispositions.next().is_none())?;
+    let disposition = String::from_utf8_lossy(disposition.as_bytes());
+    let found = DISPOSITION.captures(&disposition)?;
+    let either = |quoted, bare| Some(found.get(quoted).or(found.get(bare))?.as_str().to_owned());
+    Some((either(1, 2)?, either(3, 4).filter(|name| !name.is_empty())))
 }

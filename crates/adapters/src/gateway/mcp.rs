@@ -37,7 +37,9 @@ pub fn calls(body: &Value) -> Result<(Vec<Call<'_>>, bool), &'static str> {
     // A tool with the name of a method could pass for it on a list of allowed methods.
     let has_more = calls.len() < items.len().max(1)
         || !items.iter().all(is_plain_request)
-        || calls.iter().any(|call| HTTP_METHODS.contains(&call.name));
+        || calls
+            .iter()
+            .any(|call| HTTP_METHODS.iter().any(|it| it.eq_ignore_ascii_case(call.name)));
     Ok((calls, has_more))
 }
 

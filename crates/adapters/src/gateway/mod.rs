@@ -7,11 +7,11 @@ mod mcp;
 
 use http::request::Parts;
 use kuberein_decision::{Binding, Repeat};
-use kuberein_engine::{Action, Kind, Unseen};
+use kuberein_engine::{Action, Kind, MAX_BODY_BYTES, Unseen};
 use serde_json::{Map, Value, json};
 
 pub use answer::{allow, deny, own_token};
-use body::Body;
+use body::{Body, FOR_UPLOADS};
 use head::{Bodies, RequestLine, has_other_than, header};
 
 use crate::translation::{Effect, Translation, action};
@@ -19,7 +19,6 @@ use crate::web::{self, Address};
 
 const MCP_ADAPTER: &str = "mcp-proxy/1";
 const HTTP_ADAPTER: &str = "http-proxy/1";
-const FOR_UPLOADS: &str = "a route for such uploads can use /v1/authz-without-body";
 
 /// The paths that a gateway can call.
 pub fn prefixes() -> [&'static str; 3] {
@@ -65,23 +64,18 @@ fn actions(
     let whole = web::http_action(&line.method, address, params);
     match actions.first_mut().filter(|_| !has_more) {
         // A server that does not speak MCP takes the calls for a plain request.
-        Some(first) => {
-            if let Some(target) = &address.without_port {
-                first.also_read_as(
-                    HTTP_ADAPTER,
-                    Action { target: target.clone(), ..whole.clone() },
-                    None,
-                );
-            }
-            first.also_read_as(HTTP_ADAPTER, whole, None);
-        }
+        Some(first) => also_read_as_http(first, whole, address),
         None => {
+            let as_fields = form_as_body(&whole);
             let mut request = web::request(HTTP_ADAPTER, whole, address, unseen);
+            if let Some(action) = as_fields {
+                also_read_as_http(&mut request, action, address);
+            }
             request.adapted.binding = Binding::Part(stable_part);
             request.adapted.repeat = round.map_or(Repeat::Never, Repeat::Round);
             match unseen {
                 Some(Unseen::Body) => request.tag("http:unseen-body"),
-                Some(_) => request.tag("http:binary-body"),
+                Some(_) => request.tag("http:opaque-body"),
                 None => {}
             }
             actions.push(request);
@@ -90,12 +84,30 @@ fn actions(
     Ok(actions)
 }
 
+fn also_read_as_http(translation: &mut Translation, action: Action, address: &Address) {
+    if let Some(target) = &address.without_port {
+        let without_port = Action { target: target.clone(), ..action.clone() };
+        translation.also_read_as(HTTP_ADAPTER, without_port, None);
+    }
+    translation.also_read_as(HTTP_ADAPTER, action, None);
+}
+
+/// Many servers give a handler the same fields whether they came as a form or as JSON.
+fn form_as_body(request: &Action) -> Option<Action> {
+    let form = request.params()?.get("form")?.clone();
+    let mut action = request.clone();
+    action.params_redacted.as_mut()?.as_object_mut()?.insert("body".to_owned(), form);
+    Some(action)
+}
+
 fn read_body(head: &Parts, line: &RequestLine, body: Option<&[u8]>) -> Result<Body, String> {
     if line.bodies == Bodies::Withheld {
         let may_have_one = !matches!(line.method.as_str(), "GET" | "HEAD");
         return Ok(Body { unseen: may_have_one.then_some(Unseen::Body), ..Body::default() });
     }
-    let body = body.ok_or_else(|| format!("the body is larger than 1 MiB; {FOR_UPLOADS}"))?;
+    // Envoy does not always say so when it has cut a body exactly at its limit.
+    let body = (body.filter(|body| body.len() < MAX_BODY_BYTES))
+        .ok_or_else(|| format!("the body is 1 MiB or more; {FOR_UPLOADS}"))?;
     if has_other_than(head, "x-envoy-auth-partial-body", "false") {
         return Err(format!("the gateway passed on only part of the body; {FOR_UPLOADS}"));
     }

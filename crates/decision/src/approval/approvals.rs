@@ -29,6 +29,8 @@ pub struct Approvals {
 pub struct Reservation {
     /// Each with the status that it will get.
     pub(super) uses: Vec<(Ticket, ApprovalStatus)>,
+    /// Each as it is now, with the status that it had before.
+    spent: Vec<(Ticket, ApprovalStatus)>,
     /// Held until they are used, so that the caller's other requests don't count on them too.
     pub(super) turn: Option<Turn>,
 }
@@ -36,10 +38,6 @@ pub struct Reservation {
 impl Reservation {
     pub fn is_empty(&self) -> bool {
         self.uses.is_empty()
-    }
-
-    pub fn release(&mut self) {
-        *self = Self::default();
     }
 
     /// Keeps the turn, for a request that is about to be decided again.
@@ -84,23 +82,29 @@ impl Approvals {
 
     /// Uses up all that is reserved, or none of it. False if another replica has changed one first.
     pub(crate) async fn spend(&self, reservation: &mut Reservation) -> Result<bool, Error> {
-        let mut spent = Vec::new();
         for (ticket, status) in std::mem::take(&mut reservation.uses) {
             match self.store.update(&ticket, status).await {
-                Ok(Some(used)) => spent.push((used, ticket.status)),
+                Ok(Some(used)) => reservation.spent.push((used, ticket.status)),
                 failed => {
-                    self.give_back(spent).await;
+                    self.give_back(reservation).await;
                     return failed.map(|_| false);
                 }
             }
         }
-        for (used, _) in spent.iter().filter(|(_, before)| before.phase != Phase::Used) {
-            self.announce(Step::Used, used);
-        }
         Ok(true)
     }
 
-    async fn give_back(&self, spent: Vec<(Ticket, ApprovalStatus)>) {
+    /// Announces what has been spent, once the verdict is in the record.
+    pub(crate) fn confirm(&self, reservation: &mut Reservation) {
+        for (used, before) in std::mem::take(reservation).spent {
+            if before.phase != Phase::Used {
+                self.announce(Step::Used, &used);
+            }
+        }
+    }
+
+    pub(crate) async fn give_back(&self, reservation: &mut Reservation) {
+        let spent = std::mem::take(&mut reservation.spent);
         for (used, before) in spent {
             // If it can't be given back it stays used, and people must hear of that.
             if !matches!(self.store.update(&used, before).await, Ok(Some(_))) {

@@ -36,6 +36,9 @@ pub struct ApprovalRequest {
     pub rules: Vec<String>,
     /// Each needs a decision.
     pub asks: Vec<Ask>,
+    /// How many more times a yes lets an MCP call be sent, with the input that its server asks for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub further_rounds: Option<i32>,
     /// When it lapses undecided.
     #[schemars(with = "String")]
     pub expires_at: Timestamp,

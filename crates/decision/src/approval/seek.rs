@@ -21,8 +21,9 @@ use crate::error::Error;
 use crate::request::Binding;
 
 const MAX_CONFLICTS: usize = 8;
-/// A gateway can't see whether the server really asked for input, so rounds are few and soon over.
-const MAX_ROUNDS: usize = 4;
+/// A gateway can't see whether the server really asked for input, so rounds are few and soon over,
+/// and pass only if the approver was told of them.
+const MAX_ROUNDS: i32 = 4;
 const ROUNDS_LAST: Duration = Duration::from_secs(10 * 60);
 const NOBODY: &str = "No request was opened, because the rule names no approvers and the webhook has no --fallback-approvers (the chart's approvals.fallbackGroup).";
 const DRY_RUN: &str = "A dry run opens no request.";
@@ -156,7 +157,7 @@ impl Search<'_> {
         let is_retry = status.used_by.is_some() && status.used_by == case.retry_key();
         let mut next = match status.phase {
             Phase::Used if is_retry && now < status.until => return Some(granted(ticket, true)),
-            Phase::Used if self.is_next_round(status, now) => status.clone(),
+            Phase::Used if self.is_next_round(ticket, now) => status.clone(),
             Phase::Approved if now >= status.until => return None,
             Phase::Approved if ticket.window().is_some() => {
                 let is_open = now < after(status.since, self.need.window_max());
@@ -175,9 +176,9 @@ impl Search<'_> {
         Some(granted(&Ticket { status: next, ..ticket.clone() }, false))
     }
 
-    fn is_next_round(&self, used: &ApprovalStatus, now: Timestamp) -> bool {
+    fn is_next_round(&self, Ticket { request, status: used, .. }: &Ticket, now: Timestamp) -> bool {
         self.wanted.case.round().is_some_and(|round| !used.rounds.iter().any(|it| it == round))
-            && used.rounds.len() < MAX_ROUNDS
+            && request.further_rounds.is_some_and(|most| used.rounds.len() < most as usize)
             && now < after(used.since, ROUNDS_LAST.min(self.need.window_max()))
     }
 
@@ -240,6 +241,12 @@ impl Search<'_> {
         let Wanted { account, case, evaluation, .. } = self.wanted;
         let (proposal, [own, other]) = (case.facts.proposal(), case.environments());
         let context = &proposal.context;
+        let has_rounds = case.round().is_some() && !self.need.window_max().is_zero();
+        let mut rules = shown::rules(&evaluation.verdict);
+        rules.extend(has_rounds.then(|| format!(
+            "The agent says that the server has asked for input. A yes lets it send this call up to {} times, with answers that are not shown here.",
+            1 + MAX_ROUNDS
+        )));
         ApprovalRequest {
             service_account: account.name.clone(),
             service_account_uid: account.uid.clone(),
@@ -251,7 +258,8 @@ impl Search<'_> {
             intent: context.intent.as_deref().map(shown::prose),
             summary: Some(shown::prose(&context.summary)).filter(|summary| !summary.is_empty()),
             blast_radius: evaluation.verdict.blast_radius.into(),
-            rules: shown::rules(&evaluation.verdict),
+            rules,
+            further_rounds: has_rounds.then_some(MAX_ROUNDS),
             asks: self.need.asks.clone(),
             expires_at: self.need.expires_at,
         }
