@@ -148,11 +148,6 @@ pub fn scope_of(caller: &Caller) -> Scope {
     Scope::new(non_empty(&caller.namespace), non_empty(&caller.service_account))
 }
 
-/// The name, if there is exactly one.
-pub(super) fn only<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<&'a str> {
-    names.next().filter(|_| names.next().is_none()).map(String::as_str)
-}
-
 fn non_empty(name: &str) -> Option<&str> {
     Some(name).filter(|name| !name.is_empty())
 }

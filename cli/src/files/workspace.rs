@@ -11,7 +11,6 @@ use kuberein_engine::{
 };
 use serde_json::Value;
 
-use super::callers::only;
 use super::diagnostic::Report;
 use super::manifest::{self, Found, Kind, Manifest};
 use super::sources::{Sources, compile_all};
@@ -188,4 +187,9 @@ fn default_namespace(
         named.extend(surroundings.namespaces.keys());
     }
     args.namespace.as_deref().or(only(named.into_iter())).unwrap_or("default").to_owned()
+}
+
+/// The name, if there is exactly one.
+fn only<'a>(mut names: impl Iterator<Item = &'a String>) -> Option<&'a str> {
+    names.next().filter(|_| names.next().is_none()).map(String::as_str)
 }

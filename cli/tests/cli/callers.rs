@@ -15,7 +15,9 @@ fn a_namespaces_label_sets_the_environment_as_in_a_cluster() {
         body["context"] = json!({"environment": claimed});
         folder.run(&format!("{command} -p ."), &body.to_string()).code
     };
-    for command in ["check", "explain"] {
+    // A Namespace that merely lies among the files is not the caller's.
+    assert_eq!(decision("dev", None, "check"), 2);
+    for command in ["check -n shop", "explain -n shop"] {
         assert_eq!(decision("dev", None, command), 0);
         assert_eq!(decision("prod", Some("dev"), command), 2);
         assert_eq!(decision("dev", Some("prod"), command), 2);
@@ -40,7 +42,7 @@ fn a_namespace_that_is_not_clear_is_reported() {
     );
     assert_eq!(codes(&namespace("a", "frozen: true")), ["invalid_file"]);
     assert_eq!(codes(&(namespace("a", "x: a") + &namespace("a", "x: b"))), ["invalid_file"]);
-    assert_eq!(codes(&namespace("a", "x: a").repeat(2)), [""; 0]);
+    assert_eq!(codes(&(namespace("a", "x: a") + &namespace("a", "z: b"))), [""; 0]);
 }
 
 #[test]
@@ -58,7 +60,7 @@ fn check_warns_of_rules_that_read_a_caller_which_is_not_set() {
         assert_eq!(ran.stderr.matches(&warning).count(), 1, "{ran:?}");
     }
     folder.write("ns.yaml", namespace("shop", "frozen: 'yes'"));
-    let ran = folder.run("check -p .", &proposal("a"));
+    let ran = folder.run("check -p . -n shop", &proposal("a"));
     assert_eq!((ran.code, ran.stderr.as_str()), (2, ""));
 }
 

@@ -3,7 +3,7 @@
 use super::*;
 
 fn gate(from: &str, to: &str, traffic: &str) -> Ran {
-    let flags = if traffic.is_empty() { "" } else { "-" };
+    let flags = if traffic.is_empty() { "" } else { "-n shop -" };
     Folder::with(&[("from.yaml", from), ("to.yaml", to)])
         .run(&format!("diff --from from.yaml --to to.yaml --fail-on loosened {flags}"), traffic)
 }
