@@ -168,14 +168,13 @@ impl Layers {
                 false if report.unstored.is_empty() => continue,
                 false => LayerState::default(),
             };
-            match bundle {
-                Some(bundle) => {
-                    if state.update(&scope, &bundle, &watched.revisions).await {
-                        self.unrecorded.insert(scope.clone());
-                    }
-                }
-                None if report.is_serving => state.note_missing_bundle(&scope),
-                None => {}
+            if bundle.is_none() && report.is_serving {
+                state.note_missing_bundle(&scope);
+            }
+            if let Some(bundle) = bundle
+                && state.update(&scope, &bundle, &watched.revisions).await
+            {
+                self.unrecorded.insert(scope.clone());
             }
             state.note_unstored(&scope, &report.unstored);
             states.insert(scope, state);
