@@ -129,7 +129,7 @@ fn it_finishes_a_request_under_way_on_sigterm() {
 }
 
 #[test]
-fn it_says_when_rules_read_an_unset_caller_and_takes_one_from_a_namespace_manifest() {
+fn it_says_when_rules_read_an_unset_caller_and_takes_one_from_the_manifests() {
     let in_shop = with(blocks("EX-001", "shop"), json!({"match": "caller.namespace == 'shop'"}));
     let in_prod = with(blocks("EX-002", "prod"), json!({"applies_to": {"environments": ["prod"]}}));
     let (_process, agent, folder) = serve(&[in_shop, in_prod]);
@@ -139,7 +139,8 @@ fn it_says_when_rules_read_an_unset_caller_and_takes_one_from_a_namespace_manife
 
     let labels = json!({"kuberein.io/environment": "dev"});
     let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop", "labels": labels}});
-    std::fs::write(folder.path().join("namespace.json"), namespace.to_string()).unwrap();
+    let tenant = format!("{namespace}\n---\n{}", policy("shop", "own", &[]));
+    std::fs::write(folder.path().join("tenant.yaml"), tenant).unwrap();
     agent.await_hits(&attended(action("shop")), &["EX-001"]);
     assert_eq!(degraded(), json!([]));
     let claims_prod = with(attended(action("prod")), json!({"context": {"environment": "prod"}}));
