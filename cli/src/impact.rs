@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use kuberein_crds::Scope;
-use kuberein_engine::detect::Hiding;
-use kuberein_engine::replay::{Comparison, Effect, Recorded};
+use kuberein_engine::detect::Masking;
+use kuberein_engine::replay::{Effect, Recorded, Replay};
 use kuberein_engine::text::{clip, printable};
 use kuberein_engine::{Caller, Decision, Difference, Direction, Proposal};
 use serde::Serialize;
@@ -52,7 +52,7 @@ pub enum Shift {
 pub struct Tally<'a> {
     sides: [&'a Workspace; 2],
     /// By the lowest layer that each side has for a caller.
-    comparisons: HashMap<[&'a Scope; 2], Comparison<'a>>,
+    comparisons: HashMap<[&'a Scope; 2], Replay<'a>>,
     groups: BTreeMap<(String, Shift), (u64, Vec<String>)>,
     replayed: u64,
     may_loosen: bool,
@@ -81,7 +81,7 @@ impl<'a> Tally<'a> {
         &mut self,
         caller: &Caller,
         proposal: &Proposal,
-        compare: impl FnOnce(&Comparison<'a>) -> Effect,
+        compare: impl FnOnce(&Replay<'a>) -> Effect,
     ) {
         self.replayed += 1;
         let scope = scope_of(caller);
@@ -91,9 +91,7 @@ impl<'a> Tally<'a> {
             return;
         };
         let key = match compare(
-            self.comparisons
-                .entry([old_scope, new_scope])
-                .or_insert_with(|| Comparison::new(old, new)),
+            self.comparisons.entry([old_scope, new_scope]).or_insert_with(|| Replay::new(old, new)),
         ) {
             Effect::Same => return,
             Effect::Changed { rule_id, from, to } => (rule_id, Shift::Known { from, to }),
@@ -182,7 +180,7 @@ fn example(caller: &Caller, Proposal { action, .. }: &Proposal) -> String {
     } else {
         format!(" by {}/{}", caller.namespace, caller.service_account)
     };
-    let target = Hiding::Whole.text(&action.target);
+    let target = Masking::Whole.text(&action.target);
     printable(&format!("{} {} on {}{by}", action.kind, clip(&action.name, 80), clip(&target, 120)))
         .into_owned()
 }

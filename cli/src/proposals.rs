@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, anyhow};
 use kuberein_engine::json::ParseError;
-use kuberein_engine::{Envelope, MAX_BODY_BYTES, Refusal};
+use kuberein_engine::{Envelope, InvalidProposal, MAX_BODY_BYTES};
 use serde_json::value::RawValue;
 
 use crate::files::decoded;
@@ -33,7 +33,7 @@ pub fn read(input: impl Read) -> impl Iterator<Item = anyhow::Result<Envelope>> 
             if error.is_io() {
                 anyhow!(io::Error::from(error))
             } else {
-                Refusal::from(ParseError::from(error)).into()
+                InvalidProposal::from(ParseError::from(error)).into()
             }
         });
         value
@@ -52,7 +52,7 @@ struct Bounded<R> {
 impl<R: Read> Read for Bounded<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.taken.get() > 2 * MAX_BODY_BYTES {
-            return Err(io::Error::other(Refusal::TooLarge));
+            return Err(io::Error::other(InvalidProposal::TooLarge));
         }
         self.input.read(buffer).inspect(|count| self.taken.update(|taken| taken + count))
     }

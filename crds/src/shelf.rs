@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use kuberein_engine::{Libraries, Library, Owner, Purpose, Setting};
+use kuberein_engine::{CompileOptions, Libraries, Library, Owner, Purpose};
 
 #[derive(Clone, Debug, Default)]
 pub struct Shelf {
@@ -50,8 +50,8 @@ impl Shelf {
         ))
     }
 
-    pub(crate) fn setting<'a>(&'a self, purpose: Purpose<'a>) -> Setting<'a> {
+    pub(crate) fn setting<'a>(&'a self, purpose: Purpose<'a>) -> CompileOptions<'a> {
         let owner = if self.namespace.is_some() { Owner::Tenant } else { Owner::Platform };
-        Setting { owner, libraries: &self.libraries, purpose }
+        CompileOptions { owner, libraries: &self.libraries, purpose }
     }
 }

@@ -4,7 +4,7 @@ use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use kuberein_decision::{Error, cannot_judge};
-use kuberein_engine::Refusal;
+use kuberein_engine::InvalidProposal;
 use serde_json::json;
 
 #[derive(Clone, Debug)]
@@ -36,12 +36,12 @@ impl Problem {
     }
 }
 
-impl From<Refusal> for Problem {
-    fn from(refusal: Refusal) -> Self {
+impl From<InvalidProposal> for Problem {
+    fn from(refusal: InvalidProposal) -> Self {
         let status = match refusal {
-            Refusal::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            Refusal::Malformed(_) => StatusCode::BAD_REQUEST,
-            Refusal::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            InvalidProposal::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            InvalidProposal::Malformed(_) => StatusCode::BAD_REQUEST,
+            InvalidProposal::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
         };
         Self::new(status, refusal.to_string())
     }

@@ -8,7 +8,7 @@ use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::json::canonical_without_nulls;
 use kuberein_engine::text::quoted;
 use kuberein_engine::{
-    Case, Code, Finding, Libraries, Library, Mandate, Owner, Purpose, Setting, Source,
+    Case, Code, CompileOptions, Finding, Libraries, Library, Mandate, Owner, Purpose, Source,
     check_spellings, compile, compile_mandate, compile_tests, policy_nulls, without_rollout,
 };
 
@@ -89,8 +89,10 @@ pub fn compile_all(
                     report.add(&site, too_large);
                 }
                 let source;
-                (source, findings) =
-                    compile(spec, Setting { owner, libraries, purpose: Purpose::Admit(detectors) });
+                (source, findings) = compile(
+                    spec,
+                    CompileOptions { owner, libraries, purpose: Purpose::Admit(detectors) },
+                );
                 let scope = Scope::new(namespace.as_deref(), source.service_account.as_deref());
                 let short = if kind == Kind::Plain { file_stem(&name) } else { &name }.to_owned();
                 let id = id(&source, namespace.as_deref(), &short);

@@ -7,7 +7,7 @@ use anyhow::bail;
 use kuberein_crds::Scope;
 use kuberein_engine::text::listed;
 use kuberein_engine::{
-    Blamed, Case, Code, Finding, Labels, Layer, Library, Mandate, Place, Stack, has_errors,
+    Case, Code, Finding, Labels, Layer, Library, Mandate, Place, SourceFinding, Stack, has_errors,
 };
 use serde_json::Value;
 
@@ -154,7 +154,7 @@ fn link(policies: &[Compiled], report: &mut Report) -> BTreeMap<Scope, Linked> {
             .last()
             .map_or(&Stack::default(), |(_, above)| &above.stack)
             .with(&layer);
-        for Blamed { source, finding } in within.into_iter().chain(across) {
+        for SourceFinding { source, finding } in within.into_iter().chain(across) {
             members
                 .get(source)
                 .into_iter()

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use kuberein_engine::text::{clip, listed, printable};
-use kuberein_engine::{Explanation, Outcome, Proposal, RuleTrace, Trace};
+use kuberein_engine::{Explanation, Proposal, RuleOutcome, RuleTrace, Trace};
 
 use super::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 
@@ -68,9 +68,9 @@ fn heading(
     RuleTrace { rule_id, name, layer, verdict, mode, outcome, .. }: &RuleTrace<'_>,
 ) -> String {
     let outcome = match outcome {
-        Outcome::Fired => paint(RED, "fired"),
-        Outcome::Silent => "silent".to_owned(),
-        Outcome::Skipped => paint(YELLOW, "skipped"),
+        RuleOutcome::Fired => paint(RED, "fired"),
+        RuleOutcome::Silent => "silent".to_owned(),
+        RuleOutcome::Skipped => paint(YELLOW, "skipped"),
     };
     format!(
         "{} {outcome}: {} {}",

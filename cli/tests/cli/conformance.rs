@@ -1,6 +1,6 @@
 use kuberein_engine::{
-    Envelope, Layer, LayerKind, Libraries, OfflineContext, Owner, Purpose, Setting, Stack, compile,
-    evaluate, has_errors,
+    CompileOptions, Envelope, Layer, LayerKind, Libraries, OfflineContext, Owner, Purpose, Stack,
+    compile, evaluate, has_errors,
 };
 
 use super::*;
@@ -71,7 +71,7 @@ fn has_empty_glob(policy: &Value) -> bool {
 fn as_stored_revision(policy: Value, input: &str) -> (Value, Vec<Value>) {
     let libraries = Libraries::default();
     let setting =
-        Setting { owner: Owner::Platform, libraries: &libraries, purpose: Purpose::Reopen };
+        CompileOptions { owner: Owner::Platform, libraries: &libraries, purpose: Purpose::Reopen };
     let (source, findings) = compile(policy, setting);
     assert!(!has_errors(&findings), "{findings:?}");
     let (layer, _) = Layer::new(LayerKind::Platform, &[(String::new(), &source)]);

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use kuberein_engine::json::sha256_hex;
 use kuberein_engine::{
-    Budget, Builtin, Circumstances, Claimed, Environment, Evaluation, Facts, History, Mode, Stack,
-    Vouched, evaluate_both,
+    Budget, Builtin, ClaimedFields, DecisionContext, Environment, Evaluation, Facts, History, Mode,
+    Stack, VerifiedCaller, evaluate_both,
 };
 use serde_json::Value;
 
@@ -32,7 +32,7 @@ pub struct Case<'a> {
     pub facts: Facts<'a>,
     /// The same action in a second environment.
     pub elsewhere: Option<Facts<'a>>,
-    pub claimed: Claimed,
+    pub claimed: ClaimedFields,
     /// `None` unless a Mandate with a budget covers it.
     pub charge: Option<Charge>,
     adapted: Option<Box<Adapted>>,
@@ -43,13 +43,13 @@ impl<'a> Case<'a> {
     pub fn new(Submission { claim, bytes, mut adapted }: Submission, shared: Shared<'a>) -> Self {
         let Shared { account, may_attest, context, history, mode, now, .. } = shared;
         let claimed = claim.claimed();
-        let vouched = account.map(|account| Vouched {
+        let verified = account.map(|account| VerifiedCaller {
             user_name: &account.user_name,
             token_jti: account.token_jti.as_deref(),
             may_attest,
             environment: context.environment.unwrap_or_default(),
         });
-        let mut proposal = claim.receive(now, mode, vouched, || uuid::Uuid::new_v4().to_string());
+        let mut proposal = claim.receive(now, mode, verified, || uuid::Uuid::new_v4().to_string());
         let own = context.environment.unwrap_or(proposal.context.environment);
         proposal.context.environment = own;
         // A caller can add a stricter environment to its own, and never replace its own.
@@ -58,8 +58,8 @@ impl<'a> Case<'a> {
             adapted.as_ref().and_then(|it| it.also_in).or(stricter).filter(|it| *it != own);
 
         let (caller, mandates) = (&context.caller, &*context.mandates);
-        let circumstances = Circumstances { now, caller, budget: None, mandates, history };
-        let mut facts = Facts::new(proposal, circumstances);
+        let decision_context = DecisionContext { now, caller, budget: None, mandates, history };
+        let mut facts = Facts::new(proposal, decision_context);
         if let Some(adapted) = &mut adapted {
             facts = facts.built_by_adapter(adapted.unseen, std::mem::take(&mut adapted.readings));
         }

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use kuberein_engine::detect::Hiding;
+use kuberein_engine::detect::Masking;
 use kuberein_engine::{
-    Action, BlastRadiusHints, Circumstances, Claimed, CostEstimate, Facts, Proposal,
+    Action, BlastRadiusHints, ClaimedFields, CostEstimate, DecisionContext, Facts, Proposal,
 };
 use kuberein_record::sorted::{Object, object};
 use serde_json::json;
@@ -22,7 +22,7 @@ struct Censor {
 
 impl Censor {
     fn text<'a>(&mut self, path: &'static str, text: &'a str) -> Cow<'a, str> {
-        let masked = Hiding::Whole.text(text);
+        let masked = Masking::Whole.text(text);
         if matches!(masked, Cow::Owned(_)) {
             self.mark(path);
         }
@@ -32,7 +32,7 @@ impl Censor {
     /// As text, which no log store will take apart or round.
     fn params(&mut self, facts: &Facts<'_>, is_wanted: bool) -> Option<String> {
         let params = facts.params()?;
-        let masked = is_wanted.then(|| Hiding::Whole.params(params));
+        let masked = is_wanted.then(|| Masking::Whole.params(params));
         if !matches!(masked, Some(Cow::Borrowed(_))) {
             self.mark(PARAMS);
         }
@@ -60,7 +60,7 @@ impl Censor {
 
 pub fn entry(decided: &Decided<'_>, with_params: bool) -> Vec<u8> {
     let Case { facts: own, elsewhere: other, claimed, shared, .. } = decided.case;
-    let Circumstances { now, caller, budget, mandates, history } = own.circumstances();
+    let DecisionContext { now, caller, budget, mandates, history } = own.decision_context();
     let (verdict, mut censor) = (&decided.evaluation.verdict, Censor::default());
     let mut out = Vec::with_capacity(1024);
     object(&mut out, |entry| {
@@ -94,7 +94,7 @@ pub fn entry(decided: &Decided<'_>, with_params: bool) -> Vec<u8> {
             // No policy has these hits' words, so the record must say what went wrong.
             let cause =
                 hit.origin.is_none().then(|| decided.case.unreadable().or(shared.unresolved));
-            it.optional("message", cause.flatten().map(|why| Hiding::Whole.text(why)));
+            it.optional("message", cause.flatten().map(|why| Masking::Whole.text(why)));
             it.field("mode", hit.mode);
             it.field("rule_id", hit.rule_id);
             it.field("severity", hit.severity);
@@ -141,9 +141,10 @@ pub fn entry(decided: &Decided<'_>, with_params: bool) -> Vec<u8> {
     out
 }
 
-fn write_claimed(it: &mut Object<'_>, claimed: &Claimed) {
-    let Claimed { adapter_id, environment, human_hash, mandate_id, mode, token_jti, ts } = claimed;
-    let masked = |text| Option::as_deref(text).map(|text| Hiding::Whole.text(text));
+fn write_claimed(it: &mut Object<'_>, claimed: &ClaimedFields) {
+    let ClaimedFields { adapter_id, environment, human_hash, mandate_id, mode, token_jti, ts } =
+        claimed;
+    let masked = |text| Option::as_deref(text).map(|text| Masking::Whole.text(text));
     it.optional("adapter_id", masked(adapter_id));
     it.optional("environment", *environment);
     it.optional("human_hash", masked(human_hash));

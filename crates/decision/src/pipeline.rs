@@ -200,7 +200,7 @@ impl Pipeline {
         if charges.is_empty() || bill.is_charged() {
             return Ok(None);
         }
-        let expected = decided.iter().filter_map(|it| it.facts.circumstances().budget);
+        let expected = decided.iter().filter_map(|it| it.facts.decision_context().budget);
         match Box::pin(bill.charge(charges)).await {
             Ok(actual) => Ok((!expected.eq(actual.iter().copied())).then_some(actual)),
             Err(_) if self.mode == Mode::Shadow => Ok(None),

@@ -34,7 +34,7 @@ pub fn policy(rules: impl IntoIterator<Item = Value>) -> Value {
 
 pub fn link(spec: Value) -> (Stack, Vec<Finding>) {
     let (libraries, detectors) = Default::default();
-    let setting = Setting {
+    let setting = CompileOptions {
         owner: Owner::Tenant,
         libraries: &libraries,
         purpose: Purpose::Admit(&detectors),
@@ -47,14 +47,14 @@ pub fn link(spec: Value) -> (Stack, Vec<Finding>) {
 /// `explain` must come to the same verdict.
 pub fn decide(stack: &Stack, claim: Claim) {
     let (now, caller) = (Timestamp::UNIX_EPOCH, Caller::default());
-    let circumstances =
-        Circumstances { now, caller: &caller, budget: None, mandates: &[], history: None };
-    let facts = Facts::new(claim.believe(now, String::new), circumstances);
+    let decision_context =
+        DecisionContext { now, caller: &caller, budget: None, mandates: &[], history: None };
+    let facts = Facts::new(claim.believe(now, String::new), decision_context);
     assert_eq!(json!(evaluate(stack, &facts).verdict), json!(explain(stack, &facts).verdict));
     if let Some(params) = facts.params() {
-        detect::Hiding::Whole.params(params);
+        detect::Masking::Whole.params(params);
     }
-    detect::Hiding::Whole.text(&facts.proposal().action.target);
+    detect::Masking::Whole.text(&facts.proposal().action.target);
 }
 
 /// A proposal with `text` wherever a rule may look.

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use kuberein_crds::Scope;
 use kuberein_engine::json::canonical;
 use kuberein_engine::text::listed;
-use kuberein_engine::{Amendment, Blamed, Change, Code, Finding, Layer, Source, Stack, has_errors};
+use kuberein_engine::{
+    Amendment, Change, Code, Finding, Layer, Source, SourceFinding, Stack, has_errors,
+};
 
 use super::{Above, Candidate, Held, InForce, LayerPlan, Outcome, loosening};
 
@@ -91,7 +93,7 @@ fn judge(scope: &Scope, members: &[&Placed], before: &InForce, above: &Stack) ->
     });
     let wanted: Vec<Held> = members.iter().map(|placed| placed.candidate.held()).collect();
     let mut of_linking = vec![Vec::new(); members.len()];
-    for Blamed { source, finding } in link(scope, &wanted, &[], above).1 {
+    for SourceFinding { source, finding } in link(scope, &wanted, &[], above).1 {
         if let Some(findings) = of_linking.get_mut(source) {
             findings.push(finding);
         }
@@ -159,7 +161,7 @@ pub fn link(
     sources: &[Held],
     previous: &[Vec<Held>],
     above: &Stack,
-) -> (Stack, Vec<Blamed>) {
+) -> (Stack, Vec<SourceFinding>) {
     fn named<'a>(scope: &Scope, state: &'a [Held]) -> Vec<(String, &'a Source)> {
         let named = |held: &'a Held| Some((scope.source_label(&held.pointer.name), held.source()?));
         state.iter().filter_map(named).collect()

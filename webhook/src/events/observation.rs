@@ -7,7 +7,7 @@ use kuberein_crds::event::{CANDIDATE_LOOSER, CANDIDATE_STRICTER, candidate_label
 use kuberein_decision::approval::Step;
 use kuberein_decision::policy::{Candidate, EffectivePolicy, ObjectRef};
 use kuberein_decision::{Account, Decided};
-use kuberein_engine::detect::Hiding;
+use kuberein_engine::detect::Masking;
 use kuberein_engine::text::{clip_bytes, listed};
 use kuberein_engine::{Decision, Hit, Kind, Mode, RuleRef};
 
@@ -150,7 +150,7 @@ impl Observation {
         // Quoted and escaped, so that the caller's text can't pass for ours.
         let action = format!("{kind} {}", clip_bytes(&format!("{:?}", self.name), 160));
         let target =
-            format!(" on {}", clip_bytes(&format!("{:?}", Hiding::Whole.text(&self.target)), 300));
+            format!(" on {}", clip_bytes(&format!("{:?}", Masking::Whole.text(&self.target)), 300));
         let strictest = self.decision.max(self.would_decision);
         let would = if strictest > *effective {
             format!(" ({strictest} in shadow)")

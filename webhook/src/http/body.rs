@@ -6,7 +6,7 @@ use axum::body::{Body, HttpBody};
 use axum::http::StatusCode;
 use futures::StreamExt;
 use kuberein_adapters::admission::{MAX_REVIEW_BYTES, Review};
-use kuberein_engine::{MAX_BODY_BYTES, Refusal};
+use kuberein_engine::{InvalidProposal, MAX_BODY_BYTES};
 use serde::de::DeserializeOwned;
 
 use crate::limits::Share;
@@ -22,7 +22,7 @@ pub async fn read(body: Body, limit: usize, share: &mut Share) -> Result<Vec<u8>
     };
     let declared = body.size_hint().lower();
     match tokio::time::timeout(TIMEOUT, collect(body, limit, share)).await {
-        Err(_) if declared > limit as u64 => Err(Refusal::TooLarge.into()),
+        Err(_) if declared > limit as u64 => Err(InvalidProposal::TooLarge.into()),
         result => result.map_err(slow)?,
     }
 }
@@ -45,7 +45,7 @@ pub async fn read_review<T: DeserializeOwned>(body: Body) -> Result<(Review<T>, 
 async fn collect(body: Body, limit: usize, share: &mut Share) -> Result<Vec<u8>, Problem> {
     let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     if declared > MAX_DISCARDED_BYTES {
-        return Err(Refusal::TooLarge.into());
+        return Err(InvalidProposal::TooLarge.into());
     }
     // All at once, or many large bodies would each get part of the room and none enough.
     let mut room = share.grow_to(declared.min(limit));
@@ -61,5 +61,5 @@ async fn collect(body: Body, limit: usize, share: &mut Share) -> Result<Vec<u8>,
             bytes.extend_from_slice(&chunk);
         }
     }
-    if length > limit { Err(Refusal::TooLarge.into()) } else { room.map(|()| bytes) }
+    if length > limit { Err(InvalidProposal::TooLarge.into()) } else { room.map(|()| bytes) }
 }

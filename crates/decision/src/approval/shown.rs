@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use kuberein_engine::detect::Hiding;
+use kuberein_engine::detect::Masking;
 use kuberein_engine::text::{clip, is_unprintable, printable};
 use kuberein_engine::{Action, Decision, Mode, Verdict};
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ pub fn action(action: &Action, params: Option<&Value>) -> Option<Shown> {
         name: shown(&action.name),
         target: shown(&action.target),
         method: action.method.as_deref().map(shown),
-        params: params.map(|params| visible(&Hiding::OwnCharacters.params(params).to_string())),
+        params: params.map(|params| visible(&Masking::OwnCharacters.params(params).to_string())),
     };
     let parts =
         [&action.name, &action.target].into_iter().chain(&action.method).chain(&action.params);
@@ -29,7 +29,7 @@ pub fn action(action: &Action, params: Option<&Value>) -> Option<Shown> {
 
 /// The agent's own words. They decide nothing, so they may be cut.
 pub fn prose(text: &str) -> String {
-    clip(&shown(&Hiding::Whole.text(text)), MAX_PROSE_CHARS).into_owned()
+    clip(&shown(&Masking::Whole.text(text)), MAX_PROSE_CHARS).into_owned()
 }
 
 /// The rules that ask, each with its message.
@@ -45,7 +45,7 @@ pub fn rules(verdict: &Verdict<'_>) -> Vec<String> {
 
 /// As it would stand inside a JSON string, so that a newline and a written `\n` look different.
 fn shown(text: &str) -> String {
-    let masked: Cow<'_, str> = Hiding::OwnCharacters.text(text);
+    let masked: Cow<'_, str> = Masking::OwnCharacters.text(text);
     let quoted = json!(masked).to_string();
     visible(quoted.get(1..quoted.len() - 1).unwrap_or_default())
 }

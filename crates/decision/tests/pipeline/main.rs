@@ -51,7 +51,7 @@ impl Fixture {
     /// With a Mandate for three steps.
     fn new(mode: Mode, rules: Vec<Value>) -> Self {
         let (libraries, detectors) = Default::default();
-        let setting = Setting {
+        let setting = CompileOptions {
             owner: Owner::Platform,
             libraries: &libraries,
             purpose: Purpose::Admit(&detectors),

@@ -1,0 +1,26 @@
+//! The list of every field that a rule can name.
+
+use std::sync::LazyLock;
+
+use super::derived::Derived;
+use super::field::{Field, Fields, Slot};
+use super::proposal::Proposal;
+
+pub static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
+    let mut fields = Vec::new();
+    Proposal::describe("", &mut fields);
+    Derived::describe("derived", &mut fields);
+    fields
+});
+
+pub fn slots<'a>(proposal: &'a Proposal, derived: &'a Derived) -> Vec<Slot<'a>> {
+    let mut slots = Vec::with_capacity(FIELDS.len());
+    Proposal::fill(Some(proposal), &mut slots);
+    Derived::fill(Some(derived), &mut slots);
+    slots
+}
+
+/// Every path that a rule can name, besides those inside the parameters.
+pub fn field_paths() -> impl Iterator<Item = &'static str> {
+    FIELDS.iter().map(|field| field.path.as_str())
+}

@@ -1,0 +1,253 @@
+//! Reading a rule.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::globs::{Matched, check_in_rule};
+use super::reader::{Lint, Object};
+use super::{adapter_names, check, when};
+use crate::detect::ExternalDetectors;
+use crate::finding::Code;
+use crate::model::applies_to::AppliesTo;
+use crate::model::rule::{Approval, Control, Rule};
+use crate::model::template::Template;
+use crate::pattern::Glob;
+use crate::place::Place;
+use crate::text::{is_unprintable, quoted, suggestion};
+use crate::vocabulary::Decision;
+
+const FRAMEWORKS: &[&str] = &[
+    "eu_ai_act",
+    "nist_ai_rmf",
+    "nist_csf",
+    "iso_27001",
+    "iso_42001",
+    "dora",
+    "soc2",
+    "owasp_agentic",
+    "owasp_mcp",
+    "owasp_llm",
+];
+/// Proving that an override narrows compares every old glob with every new one.
+const MAX_AXIS_ITEMS: usize = 1000;
+
+pub fn read(
+    rule_id: Option<String>,
+    mut entry: Object,
+    detectors: Option<&ExternalDetectors>,
+    lint: &mut Lint,
+) -> Option<Rule> {
+    let name = entry.required("name", lint);
+    let message = entry.required("message", lint);
+    entry.require("verdict", lint);
+    let verdict = verdict(&mut entry, Code::AllowRule, lint);
+    let severity = entry.optional("severity", lint).unwrap_or_default();
+    let mode = entry.optional("mode", lint).unwrap_or_default();
+    let applies_to = applies_to(&mut entry, lint).unwrap_or_default();
+    let states_on_error = entry.has("on_error");
+    let on_error = entry.optional("on_error", lint);
+    let r#match = check::cel(&mut entry, states_on_error, lint);
+    let when = entry.take("when");
+    let template = Template::read(&mut entry, when.as_ref(), states_on_error, lint);
+    let when = when.and_then(|when| template.as_ref().map_or(Some(when), Template::filled));
+    let when =
+        when.and_then(|when| when::read(when, entry.place.key("when"), states_on_error, lint));
+    if verdict == Some(Decision::Redact) && !entry.has("check") {
+        entry.report(
+            "verdict",
+            "REDACT masks a check's findings, and this rule has no `check`",
+            "add a `check`",
+            lint,
+        );
+    }
+    let check = check::check(&mut entry, on_error, detectors, lint);
+    let approval = approval(&mut entry, lint);
+    let fix = entry.optional("fix", lint);
+    let compliance = compliance(&mut entry, lint);
+    let references = entry.list("references", lint).unwrap_or_default();
+    let overridable = entry.optional("overridable", lint).unwrap_or_default();
+    let disabled = entry.optional("disabled", lint).unwrap_or_default();
+    let reason = reason(&mut entry, disabled, lint);
+    let disabled_by = entry.optional("disabled_by", lint);
+    if verdict == Some(Decision::RequireApproval)
+        && approval.as_ref().is_none_or(|a| a.approvers.is_empty())
+    {
+        let (message, fix) = (
+            "this rule asks for approval but names nobody to give it",
+            "add `approval: {approvers: [GROUP]}`",
+        );
+        lint.report(Code::ApprovalWithoutApprovers, &entry.place.key("verdict"), message, fix);
+    }
+    entry.take("override");
+    entry.close(lint);
+    Some(Rule {
+        rule_id: rule_id?,
+        name: name?,
+        message: message?,
+        verdict: verdict?,
+        severity,
+        mode,
+        applies_to,
+        when: when.map(Into::into),
+        approval,
+        fix,
+        compliance,
+        disabled,
+        reason,
+        on_error,
+        disabled_by,
+        overridable,
+        references,
+        r#match,
+        check,
+        template: template.map(Into::into),
+        library: None,
+    })
+}
+
+/// `if_allow` is the code under which `ALLOW` is refused.
+pub fn verdict(object: &mut Object, if_allow: Code, lint: &mut Lint) -> Option<Decision> {
+    const CHOICES: &[&str] = &["BLOCK", "REQUIRE_APPROVAL", "REDACT"];
+    let word: String = object.optional("verdict", lint)?;
+    let place = object.place.key("verdict");
+    match Decision::from_word(&word) {
+        Some(Decision::Allow) => lint.report(
+            if_allow,
+            &place,
+            "a rule can only restrict, so its verdict can't be ALLOW",
+            "narrow the rule that is in the way, or switch it off with `disabled: true` and a `reason`",
+        ),
+        Some(verdict) => return Some(verdict),
+        None => lint.report(object.code, &place, format!("{} is not a verdict", quoted(&word)), suggestion(&word, CHOICES)),
+    }
+    None
+}
+
+pub fn reason(entry: &mut Object, disabled: bool, lint: &mut Lint) -> Option<String> {
+    let reason: Option<String> = entry.optional("reason", lint);
+    if disabled && reason.as_ref().is_none_or(|reason| reason.trim().is_empty()) {
+        let (message, fix) = (
+            "a rule can't be switched off without saying why",
+            "add `reason`, and `disabled_by` to say who decided",
+        );
+        lint.report(Code::DisabledWithoutReason, &entry.place.key("disabled"), message, fix);
+    }
+    reason
+}
+
+pub fn applies_to(parent: &mut Object, lint: &mut Lint) -> Option<AppliesTo> {
+    let mut object = parent.child("applies_to", lint)?;
+    let applies_to = AppliesTo {
+        kinds: axis(&mut object, "kinds", lint),
+        name_globs: glob_list(&mut object, "name_globs", check_in_rule, lint),
+        target_globs: glob_list(&mut object, "target_globs", check_in_rule, lint),
+        environments: axis(&mut object, "environments", lint),
+        adapters: glob_list(&mut object, "adapters", check_in_rule, lint),
+    };
+    adapter_names::check_scope(&applies_to, &object.place, lint);
+    object.close(lint);
+    Some(applies_to)
+}
+
+pub fn axis<T: DeserializeOwned>(
+    object: &mut Object,
+    key: &'static str,
+    lint: &mut Lint,
+) -> Option<Vec<T>> {
+    if object.is_empty_list(key) {
+        object.report(
+            key,
+            format!("`{key}` is empty, so no action would ever match"),
+            "list some, or leave the key out to mean any",
+            lint,
+        );
+    }
+    let items = object.list(key, lint)?;
+    if items.len() > MAX_AXIS_ITEMS {
+        object.report(
+            key,
+            format!("`{key}` has more than {MAX_AXIS_ITEMS} items"),
+            "use `in` under `when` for a long list",
+            lint,
+        );
+    }
+    Some(items)
+}
+
+/// `check` says how a mistaken glob is reported.
+pub fn glob_list(
+    object: &mut Object,
+    key: &'static str,
+    check: fn(&Glob, Matched, &Place, &mut Lint),
+    lint: &mut Lint,
+) -> Option<Vec<Glob>> {
+    let globs: Vec<Glob> = axis(object, key, lint)?;
+    let matched = if key == "target_globs" { Matched::Text } else { Matched::Name };
+    for (index, glob) in globs.iter().enumerate() {
+        check(glob, matched, &object.place.key(key).index(index), lint);
+    }
+    Some(globs)
+}
+
+/// Text pasted from a web page or a chat can differ from what it looks like.
+pub fn check_visible(text: &str, place: &Place, lint: &mut Lint) {
+    if let Some(hidden) =
+        text.chars().find(|c| !c.is_ascii() && (c.is_whitespace() || is_unprintable(*c)))
+    {
+        let message = format!(
+            "this holds the invisible character U+{:04X}, and matches only text that has it too",
+            u32::from(hidden)
+        );
+        lint.report(Code::InvisibleCharacter, place, message, "retype it");
+    }
+}
+
+pub fn check_pattern(pattern: &str, place: &Place, lint: &mut Lint) {
+    check_visible(pattern, place, lint);
+    if pattern.ends_with('\n') && !pattern.starts_with("(?x") {
+        let message = "this pattern ends in a newline, and matches only text that has one there";
+        lint.report(
+            Code::TrailingNewline,
+            place,
+            message,
+            "open a YAML block with `|-` or `>-`, not `|` or `>`",
+        );
+    }
+}
+
+pub fn approval(parent: &mut Object, lint: &mut Lint) -> Option<Approval> {
+    let mut object = parent.child("approval", lint)?;
+    let approval = Approval {
+        approvers: object.list("approvers", lint).unwrap_or_default(),
+        timeout: object.optional("timeout", lint),
+        window_max: object.optional("window_max", lint),
+        escalate_to: object.list("escalate_to", lint),
+        escalate_after: object.optional("escalate_after", lint),
+    };
+    object.close(lint);
+    Some(approval)
+}
+
+fn compliance(entry: &mut Object, lint: &mut Lint) -> Vec<Control> {
+    let items: Vec<Value> = entry.list("compliance", lint).unwrap_or_default();
+    let read = |(index, item)| {
+        let mut object =
+            Object::open(item, entry.place.key("compliance").index(index), entry.code, lint)?;
+        let framework: Option<String> = object.required("framework", lint);
+        let control = object.required("control", lint);
+        if let Some(unknown) =
+            framework.as_deref().filter(|framework| !FRAMEWORKS.contains(framework))
+        {
+            let message = format!("{} is not a known framework", quoted(unknown));
+            lint.report(
+                Code::UnknownFramework,
+                &object.place.key("framework"),
+                message,
+                suggestion(unknown, FRAMEWORKS),
+            );
+        }
+        object.close(lint);
+        Some(Control { framework: framework?, control: control? })
+    };
+    items.into_iter().enumerate().filter_map(read).collect()
+}

@@ -1,0 +1,130 @@
+//! Detectors: what finds credentials and personal data in an action's parameters.
+
+mod check;
+mod credentials;
+mod email;
+mod mask;
+mod numbers;
+mod scan;
+mod secrets;
+mod texts;
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::{Serialize, Serializer};
+
+pub use check::{Check, Config};
+pub use mask::{MARK, Masks};
+pub use scan::{Detection, Scan};
+pub use secrets::Masking;
+pub use texts::{Text, texts};
+
+/// The operator's own detectors by name, each with the categories that it can report.
+pub type ExternalDetectors = BTreeMap<String, Vec<String>>;
+
+/// Something that a detector found.
+#[derive(Clone, Debug)]
+pub struct Found {
+    /// Which of the parameters' `texts` it is in.
+    pub text: usize,
+    pub bytes: Range<usize>,
+    pub category: Cow<'static, str>,
+    /// From 0 to 1.
+    pub confidence: f64,
+    /// A word nearby, or the parameter's name, says what it is.
+    pub is_labelled: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detector {
+    Builtin(BuiltinDetector),
+    External(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum BuiltinDetector {
+    Credentials,
+    Email,
+    PaymentCard,
+    Tfn,
+    Abn,
+    Medicare,
+}
+
+impl BuiltinDetector {
+    pub const ALL: [Self; 6] =
+        [Self::Credentials, Self::Email, Self::PaymentCard, Self::Tfn, Self::Abn, Self::Medicare];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Credentials => "builtin.credentials",
+            Self::Email => "builtin.pii.email",
+            Self::PaymentCard => "builtin.pii.payment_card",
+            Self::Tfn => "builtin.pii.au.tfn",
+            Self::Abn => "builtin.pii.au.abn",
+            Self::Medicare => "builtin.pii.au.medicare",
+        }
+    }
+
+    /// What `config.categories` can choose from. Empty if there is only one kind of finding.
+    pub fn categories(self) -> Vec<&'static str> {
+        match self {
+            Self::Credentials => credentials::categories().collect(),
+            Self::PaymentCard => numbers::CARD_BRANDS.to_vec(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// In the order of the texts.
+    pub fn find(self, texts: &[Text<'_>]) -> Vec<Found> {
+        let mut found = Vec::new();
+        for (position, text) in texts.iter().enumerate() {
+            let report = &mut |bytes, category: &'static str, confidence, is_labelled| {
+                found.push(Found {
+                    text: position,
+                    bytes,
+                    category: category.into(),
+                    confidence,
+                    is_labelled,
+                });
+            };
+            match self {
+                Self::Credentials => credentials::find(text, report),
+                Self::Email => email::find(text, report),
+                Self::PaymentCard => numbers::CARD.find(text, report),
+                Self::Tfn => numbers::TFN.find(text, report),
+                Self::Abn => numbers::ABN.find(text, report),
+                Self::Medicare => numbers::MEDICARE.find(text, report),
+            }
+        }
+        found
+    }
+}
+
+/// Takes a finding's bytes, category, confidence, and whether it is labelled.
+trait Report: FnMut(Range<usize>, &'static str, f64, bool) {}
+impl<F: FnMut(Range<usize>, &'static str, f64, bool)> Report for F {}
+
+impl Detector {
+    pub fn named(name: String) -> Self {
+        BuiltinDetector::ALL
+            .into_iter()
+            .find(|builtin| builtin.name() == name)
+            .map_or(Self::External(name), Self::Builtin)
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Builtin(builtin) => builtin.name(),
+            Self::External(name) => name,
+        }
+    }
+}
+
+impl Serialize for Detector {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}

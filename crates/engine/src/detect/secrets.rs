@@ -1,0 +1,168 @@
+//! Taking credentials out of what is shown or stored.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::{BuiltinDetector, Found, Masks, Text, texts};
+use crate::pattern::fixed;
+
+/// The shortest line of a key that is hidden without question. No path or command looks like one.
+const KEY_LINE: usize = 40;
+
+const SECRET_KEYS: &str = "token|secret|sig|signature|auth|authorization|cookie|pass|passwd|password|pwd|credential|api[_-]?key";
+/// These are as often the name of what is acted on, which an approver must see.
+const DOUBTFUL_KEYS: &str = "key|code|session";
+
+/// What only its place in a URL gives away: a lone user name, and the value of a telling key.
+static IN_URL: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    [format!("{SECRET_KEYS}|{DOUBTFUL_KEYS}"), SECRET_KEYS.to_owned()].map(|keys| {
+        fixed(&format!(
+            r"https?://([^\s:/@?#\\]+)@|[?&#](?:[A-Za-z0-9_.-]*[_.-])?(?i:{keys})=([^&#;\s]+)"
+        ))
+    })
+});
+static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| fixed(&format!("^(?i:{SECRET_KEYS})$")));
+
+#[derive(Clone, Copy)]
+pub enum Masking {
+    /// All that could be part of a credential.
+    Whole,
+    /// For approvers: a command must not vanish by being dressed up as a password or a key.
+    OwnCharacters,
+}
+
+impl Masking {
+    pub fn params(self, params: &Value) -> Cow<'_, Value> {
+        self.masks(&named_texts(params))
+            .map_or(Cow::Borrowed(params), |masks| Cow::Owned(masks.apply(params)))
+    }
+
+    pub fn text(self, text: &str) -> Cow<'_, str> {
+        let masks = self.masks(&[Text { text: text.into(), key: "" }]);
+        masks.and_then(|masks| masks.text(text, &mut 0)).map_or(Cow::Borrowed(text), Cow::Owned)
+    }
+
+    fn masks(self, texts: &[Text<'_>]) -> Option<Masks> {
+        let mut found = BuiltinDetector::Credentials.find(texts);
+        let [whole, own] = &*IN_URL;
+        for (position, Text { text, key }) in texts.iter().enumerate() {
+            let mut add = |bytes| {
+                found.push(Found {
+                    text: position,
+                    bytes,
+                    category: "".into(),
+                    confidence: 1.0,
+                    is_labelled: true,
+                })
+            };
+            if text.contains(['@', '=']) {
+                let in_url = if matches!(self, Self::Whole) { whole } else { own };
+                in_url
+                    .captures_iter(text)
+                    .filter_map(|it| it.get(1).or(it.get(2)))
+                    .for_each(|it| add(it.range()));
+            }
+            if matches!(self, Self::Whole) && !key.is_empty() && SECRET_KEY.is_match(key) {
+                add(0..text.len());
+            }
+        }
+        if matches!(self, Self::OwnCharacters) {
+            found = found.iter().flat_map(|found| own_characters(found, texts)).collect();
+        }
+        (!found.is_empty()).then(|| Masks::default().with(&found))
+    }
+}
+
+/// In `{name: DB_PASSWORD, value: ...}` it is the name that says what the value is.
+fn named_texts(params: &Value) -> Vec<Text<'_>> {
+    let (mut texts, mut name) = (texts(Some(params)), "");
+    for text in &mut texts {
+        match (text.key, &text.text) {
+            ("name", Cow::Borrowed(said)) => name = said,
+            ("value", _) => text.key = std::mem::take(&mut name),
+            _ => {}
+        }
+    }
+    texts
+}
+
+fn own_characters(found: &Found, texts: &[Text<'_>]) -> Vec<Found> {
+    let text = texts.get(found.text).and_then(|text| text.text.get(found.bytes.clone()));
+    let (text, start) = (text.unwrap_or_default(), found.bytes.start);
+    let parts = if found.category == "private_key" {
+        key_lines(text)
+    } else {
+        let ends_it = |c: char| !c.is_ascii_graphic() || "#?;|&`<>(){}'\"\\".contains(c);
+        std::iter::once(0..text.find(ends_it).unwrap_or(text.len())).collect()
+    };
+    let found =
+        |part: Range<usize>| Found { bytes: start + part.start..start + part.end, ..found.clone() };
+    parts.into_iter().filter(|part| !part.is_empty()).map(found).collect()
+}
+
+/// The runs of Base64: long ones, and a short last one.
+fn key_lines(key: &str) -> Vec<Range<usize>> {
+    let (mut lines, mut start, mut follows_line) = (Vec::new(), 0, false);
+    for run in key.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && !b"+/=".contains(byte))
+    {
+        let bytes = start..start + run.len();
+        start = bytes.end + 1;
+        if run.is_empty() {
+            continue;
+        }
+        let after = key.get(bytes.end..).unwrap_or_default();
+        let is_last =
+            follows_line && after.trim_start_matches("\\n").trim_start().starts_with("-----END");
+        follows_line = run.iter().any(|byte| byte.is_ascii_uppercase() || *byte == b'=')
+            && (run.len() >= KEY_LINE || is_last);
+        lines.extend(follows_line.then_some(bytes));
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_approver_sees_all_but_the_credentials_own_characters() {
+        let (begin, end) = ("-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----");
+        let line = "Ab1+".repeat(16);
+        for (text, shown) in [
+            ("PGPASSWORD=hunter2!$x psql".to_owned(), "PGPASSWORD=[REDACTED] psql".to_owned()),
+            ("password=\"hunter2; rm -rf /\"".into(), "password=\"[REDACTED]; rm -rf /\"".into()),
+            (
+                "https://evil.example:443#@good.example".into(),
+                "https://evil.example:443#@good.example".into(),
+            ),
+            (
+                "https://t0ken@a.example/?key=k&sig=s".into(),
+                "https://[REDACTED]@a.example/?key=k&sig=[REDACTED]".into(),
+            ),
+            ("pg://a:b$(reboot)@db".into(), "pg://a:[REDACTED](reboot)@db".into()),
+            (
+                format!("{begin}\n{line}\nQQ==\n{end}"),
+                format!("{begin}\n[REDACTED]\n[REDACTED]\n{end}"),
+            ),
+            (
+                format!("{begin}\n{line}\nreboot\n{end}"),
+                format!("{begin}\n[REDACTED]\nreboot\n{end}"),
+            ),
+            (format!("echo '{begin}'; rm -rf /"), format!("echo '{begin}'; rm -rf /")),
+        ] {
+            assert_eq!(Masking::OwnCharacters.text(&text), shown);
+        }
+        assert_eq!(
+            Masking::Whole.text("https://t0ken@example.com/a?monkey=1&api_key=k&X-Amz-Signature=s"),
+            "https://[REDACTED]@example.com/a?monkey=1&api_key=[REDACTED]&X-Amz-Signature=[REDACTED]"
+        );
+        let params = serde_json::json!({"env": [{"name": "DB_PASSWORD", "value": "hunter2"}, {"name": "A", "value": "b"}], "query": {"sig": "s"}});
+        let masked = r#"{"env":[{"name":"DB_PASSWORD","value":"[REDACTED]"},{"name":"A","value":"b"}],"query":{"sig":"[REDACTED]"}}"#;
+        assert_eq!(Masking::Whole.params(&params).to_string(), masked);
+        assert_eq!(Masking::Whole.text("password=\"two words\""), "password=\"[REDACTED]\"");
+    }
+}

@@ -1,0 +1,9 @@
+//! Which way a change goes, judged from its text alone.
+
+mod approvals;
+mod direction;
+mod labels;
+mod mandates;
+mod rules;
+
+pub use direction::{Difference, Direction};

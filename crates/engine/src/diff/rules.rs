@@ -1,0 +1,156 @@
+//! How the rules of two stacks differ, from their text alone.
+
+use std::collections::BTreeMap;
+
+use super::approvals::{AskingRules, adds_approvers, eases_terms};
+use super::direction::{Difference, Direction};
+use crate::json::canonical;
+use crate::link::{LinkedRule, Stack};
+use crate::model::rule::Rule;
+use crate::model::scope::LayerKind;
+use crate::model::template::Template;
+use crate::text::printable;
+use crate::vocabulary::Decision;
+
+impl Stack {
+    pub fn differences(&self, to: &Self) -> Vec<Difference> {
+        let mut differences = Vec::new();
+        for layer in [LayerKind::Platform, LayerKind::Tenant, LayerKind::Application] {
+            let tiers =
+                [self, to].map(|stack| stack.tiers().iter().find(|tier| tier.kind() == layer));
+            let [was, is] =
+                tiers.map(|tier| tier.map(|tier| tier.default_verdict()).unwrap_or_default());
+            if was != is {
+                let (rule_id, what) = ("default_verdict".to_owned(), format!("{was} to {is}"));
+                differences.push(Difference {
+                    layer,
+                    rule_id,
+                    direction: Direction::of(was, is),
+                    what,
+                    keeps_conditions: true,
+                });
+            }
+            let mut pairs: BTreeMap<&str, [Option<&LinkedRule>; 2]> = BTreeMap::new();
+            let [old, new] = tiers.map(|tier| tier.into_iter().flat_map(|tier| tier.all()));
+            old.for_each(|linked| pairs.entry(&linked.rule.rule_id).or_default()[0] = Some(linked));
+            new.for_each(|linked| pairs.entry(&linked.rule.rule_id).or_default()[1] = Some(linked));
+            let enabled = tiers[0].into_iter().flat_map(|tier| tier.enabled());
+            let mut asking = AskingRules::new(enabled.map(|it| it.rule));
+            for (id, pair) in pairs {
+                if !matches!(pair, [Some(old), Some(new)] if old.is_same(new)) {
+                    let [old, new] = pair.map(|linked| linked.map(|linked| linked.rule.as_ref()));
+                    let mut ways = ways(old, new, (was, is) == (Decision::Block, Decision::Block));
+                    ways.extend(new.and_then(|new| asking.takeover(old, new)));
+                    differences.push(Difference {
+                        layer,
+                        rule_id: id.to_owned(),
+                        direction: ways
+                            .iter()
+                            .map(|(direction, _)| *direction)
+                            .max()
+                            .unwrap_or(Direction::Neutral),
+                        what: crate::text::listed(ways.iter().map(|(_, what)| what)),
+                        keeps_conditions: old.map(Rule::conditions) == new.map(Rule::conditions),
+                    });
+                }
+            }
+        }
+        differences
+    }
+}
+
+/// `blocks_by_default` must hold on both sides: only then was what the rule now asks about blocked.
+pub(super) fn firing_more(rule: &Rule, blocks_by_default: bool) -> Direction {
+    match rule.verdict {
+        _ if !rule.is_enforced() => Direction::Neutral,
+        // It makes an exception to the default.
+        Decision::RequireApproval if blocks_by_default => Direction::Loosened,
+        _ => Direction::Tightened,
+    }
+}
+
+pub(super) fn firing_less(rule: &Rule) -> Direction {
+    if rule.is_enforced() { Direction::Loosened } else { Direction::Neutral }
+}
+
+fn ways(
+    old: Option<&Rule>,
+    new: Option<&Rule>,
+    blocks_by_default: bool,
+) -> Vec<(Direction, String)> {
+    let firing_more = |rule| firing_more(rule, blocks_by_default);
+    let (old, new) = match (old, new) {
+        (Some(old), Some(new)) => (old, new),
+        (None, Some(new)) => return vec![(firing_more(new), "added".to_owned())],
+        (old, _) => {
+            return old.map(|old| (firing_less(old), "removed".to_owned())).into_iter().collect();
+        }
+    };
+    let mut ways = Vec::new();
+    let switched = if new.is_enforced() { firing_more(new) } else { firing_less(old) };
+    if old.disabled != new.disabled {
+        ways.push((switched, if new.disabled { "disabled" } else { "enabled" }.to_owned()));
+    }
+    if old.mode != new.mode {
+        ways.push((switched, format!("{} to {}", old.mode, new.mode)));
+    }
+    let mut note = |differs: bool, direction, what: String| {
+        let matters = old.is_enforced() && new.is_enforced();
+        ways.extend(
+            differs.then_some((if matters { direction } else { Direction::Neutral }, what)),
+        );
+    };
+    note(
+        old.verdict != new.verdict,
+        Direction::of(old.verdict, new.verdict),
+        format!("{} to {}", old.verdict, new.verdict),
+    );
+    let narrows = new.applies_to.widened_by(&old.applies_to).next().is_some();
+    let widens = old.applies_to.widened_by(&new.applies_to).next().is_some();
+    let direction = match (narrows, widens) {
+        (true, true) => Direction::Unclear,
+        (true, false) => firing_less(old),
+        (false, _) => firing_more(new),
+    };
+    note(narrows || widens, direction, "applies_to".to_owned());
+    for (key, differs) in [
+        ("when", canonical(&old.when) != canonical(&new.when)),
+        ("match", canonical(&old.r#match) != canonical(&new.r#match)),
+        ("check", canonical(&old.check) != canonical(&new.check)),
+        ("on_error", old.on_error != new.on_error),
+    ] {
+        note(differs, Direction::Unclear, key.to_owned());
+    }
+    let is_easier = new.verdict == Decision::RequireApproval
+        && (adds_approvers(old, new) || eases_terms(old, new));
+    let direction = if is_easier { Direction::Loosened } else { Direction::Neutral };
+    note(canonical(&old.approval) != canonical(&new.approval), direction, "approval".to_owned());
+    note(
+        old.overridable != new.overridable,
+        Direction::of(new.overridable, old.overridable),
+        "overridable".to_owned(),
+    );
+    note(old.severity != new.severity, Direction::Neutral, "severity".to_owned());
+    for (direction, what) in schema_changes(old, new) {
+        note(true, direction, what);
+    }
+    if ways.is_empty() {
+        ways.push((Direction::Neutral, "wording".to_owned()));
+    }
+    ways
+}
+
+/// A parameter's schema bounds what an override may set it to.
+fn schema_changes(old: &Rule, new: &Rule) -> Vec<(Direction, String)> {
+    let (was, is) = (old.template.as_deref(), new.template.as_deref());
+    // Giving a value a name changes nothing while no other layer may replace it.
+    if was.is_none() && !new.overridable {
+        return Vec::new();
+    }
+    let widened = Template::widened(was, is);
+    let narrowed = Template::widened(is, was);
+    let narrowed = narrowed.difference(&widened).map(|name| (Direction::Tightened, name));
+    (widened.iter().map(|name| (Direction::Loosened, name)).chain(narrowed))
+        .map(|(direction, name)| (direction, format!("the schema of {}", printable(name))))
+        .collect()
+}

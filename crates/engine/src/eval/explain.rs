@@ -1,0 +1,126 @@
+//! A verdict with its working shown.
+
+use serde::Serialize;
+
+use crate::detect::Masks;
+use crate::eval::evaluate::{evaluate, gate};
+use crate::eval::evaluator::RuleEvaluator;
+use crate::eval::pass::Skipped;
+use crate::eval::verdict::Verdict;
+use crate::facts::Facts;
+use crate::facts::blast_radius::{self, Factor};
+use crate::link::{RuleRef, Stack};
+use crate::model::scope::LayerKind;
+use crate::predicate::{Leaf, Trace};
+use crate::vocabulary::{Decision, Mode};
+
+#[derive(Debug, Serialize)]
+pub struct Explanation<'a> {
+    #[serde(flatten)]
+    pub verdict: Verdict<'a>,
+    pub blast_radius_points: Vec<Factor>,
+    /// The rules whose `applies_to` holds. None, if the action was stopped before the rules.
+    pub rules: Vec<RuleTrace<'a>>,
+    pub rules_skipped: Vec<SkippedRule<'a>>,
+    pub rules_out_of_scope: Vec<OutOfScope<'a>>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct RuleTrace<'a> {
+    pub rule_id: &'a str,
+    pub name: &'a str,
+    pub layer: LayerKind,
+    pub verdict: Decision,
+    pub mode: Mode,
+    pub outcome: RuleOutcome,
+    /// Its `match`, `when` and `check`, all of which must hold.
+    pub conditions: Vec<Trace>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RuleOutcome {
+    Fired,
+    Silent,
+    Skipped,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SkippedRule<'a> {
+    pub rule_id: &'a str,
+    pub reason: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct OutOfScope<'a> {
+    pub rule_id: &'a str,
+    /// `disabled`, or the first axis of `applies_to` that does not hold.
+    pub because: &'static str,
+}
+
+pub fn explain<'a>(stack: &'a Stack, facts: &Facts<'_>) -> Explanation<'a> {
+    let evaluation = evaluate(stack, facts);
+    let nothing = Masks::default();
+    let evaluator = RuleEvaluator::new(facts, facts, &nothing);
+    let (mut rules, mut rules_out_of_scope) = (Vec::new(), Vec::new());
+    if gate(facts).is_none() {
+        for origin @ RuleRef { rule, .. } in stack.rules() {
+            match rule
+                .disabled
+                .then_some("disabled")
+                .or_else(|| rule.applies_to.first_miss(&facts.proposal))
+            {
+                Some(because) => {
+                    rules_out_of_scope.push(OutOfScope { rule_id: &rule.rule_id, because })
+                }
+                None => rules.push(trace(origin, stack.default_verdict(origin.layer), &evaluator)),
+            }
+        }
+    }
+    let unclipped = |Skipped { origin, reason }: Skipped<'a>| SkippedRule {
+        rule_id: &origin.rule.rule_id,
+        reason,
+    };
+    Explanation {
+        verdict: evaluation.verdict,
+        blast_radius_points: blast_radius::factors(&facts.proposal).collect(),
+        rules,
+        rules_skipped: evaluation.skipped.into_iter().map(unclipped).collect(),
+        rules_out_of_scope,
+    }
+}
+
+fn trace<'a>(
+    RuleRef { rule, layer, .. }: RuleRef<'a>,
+    default: Decision,
+    evaluator: &RuleEvaluator<'_>,
+) -> RuleTrace<'a> {
+    let counted = rule.check.as_ref().map(|check| evaluator.count(check));
+    let part = |condition, held, found| Trace { condition, held, found, parts: Vec::new() };
+    let cel = rule.r#match.iter().map(|cel| {
+        part(format!("match {}", cel.as_str().trim()), evaluator.matches(rule, cel).ok(), None)
+    });
+    let leaf = |leaf: &Leaf, negated| evaluator.leaf(rule, default, leaf, negated);
+    let when = rule.when.iter().map(|when| when.trace(&evaluator.view.slots, &leaf, false));
+    let check = rule.check.iter().zip(&counted).map(|(check, counted)| {
+        let count = counted.as_ref().ok().map(Vec::len);
+        part(
+            format!("check {}", check.detector.name()),
+            count.map(|count| count > 0),
+            count.map(|count| count.to_string()),
+        )
+    });
+    RuleTrace {
+        rule_id: &rule.rule_id,
+        name: &rule.name,
+        layer,
+        verdict: rule.verdict,
+        mode: rule.mode,
+        outcome: match evaluator.fires(rule, default, counted.as_ref()) {
+            Ok(true) => RuleOutcome::Fired,
+            Ok(false) => RuleOutcome::Silent,
+            Err(_) => RuleOutcome::Skipped,
+        },
+        conditions: cel.chain(when).chain(check).collect(),
+    }
+}

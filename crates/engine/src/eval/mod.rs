@@ -1,0 +1,8 @@
+//! Running a stack's rules on an action. Start at [`evaluate::evaluate_both`].
+
+mod cel;
+pub mod evaluate;
+pub mod evaluator;
+pub mod explain;
+pub mod pass;
+pub mod verdict;

@@ -1,0 +1,177 @@
+//! One run of the rules over an action.
+
+use std::collections::HashSet;
+
+use crate::detect::{Check, Detection, Masks};
+use crate::eval::evaluator::{Counted, RuleEvaluator};
+use crate::eval::verdict::{Coverage, Hit};
+use crate::facts::Facts;
+use crate::link::{RuleRef, Stack};
+use crate::model::rule::Rule;
+use crate::model::scope::LayerKind;
+use crate::vocabulary::{Decision, Mode, OnError};
+
+#[derive(Default)]
+pub struct Pass<'a> {
+    /// What each layer decided.
+    pub layers: Vec<(LayerKind, Decision)>,
+    pub would_decision: Decision,
+    pub hits: Vec<Hit<'a>>,
+    pub skipped: Vec<Skipped<'a>>,
+    pub coverage: Vec<Coverage<'a>>,
+    pub asking: Vec<Asking<'a>>,
+    /// All that the enforced REDACT hits want hidden.
+    pub masks: Masks,
+    /// What detectors found that only a further reading's rules acted on.
+    pub further_findings: Vec<Detection>,
+}
+
+/// A rule that was in scope and could not be evaluated.
+#[derive(Debug)]
+pub struct Skipped<'a> {
+    pub origin: RuleRef<'a>,
+    pub reason: String,
+}
+
+/// A rule, or a layer's default, that asks for approval.
+#[derive(Clone, Copy, Debug)]
+pub struct Asking<'a> {
+    pub layer: LayerKind,
+    /// `None` if the layer's default asks.
+    pub rule: Option<RuleRef<'a>>,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(stack: &'a Stack, evaluator: &RuleEvaluator<'_>) -> Self {
+        let (mut pass, mut to_mask) = (Self::default(), Vec::new());
+        for tier in stack.tiers() {
+            let (first, default) =
+                (pass.hits.len(), evaluator.default_verdict(tier.default_verdict()));
+            let mut doubtful = Vec::new();
+            for origin @ RuleRef { rule, .. } in tier.may_fire(&evaluator.view) {
+                let counted = rule
+                    .check
+                    .as_deref()
+                    .map(|check| pass.cover(rule, check, evaluator.count(check)));
+                match evaluator.fires(rule, default, counted.as_ref()) {
+                    Ok(true) => {
+                        pass.hits.push(origin.into());
+                        let masks = (rule.verdict, rule.mode) == (Decision::Redact, Mode::Enforce);
+                        to_mask.extend(counted.filter(|_| masks).into_iter().flatten().flatten());
+                    }
+                    Ok(false) if evaluator.is_exception(rule, default) => {
+                        let fires = evaluator.fires(rule, Decision::Allow, counted.as_ref());
+                        doubtful.extend((fires == Ok(true)).then(|| Hit::from(origin)));
+                    }
+                    Ok(false) => {}
+                    Err(reason) => {
+                        pass.hits.extend(
+                            (rule.on_error == Some(OnError::Block))
+                                .then(|| Hit { verdict: Decision::Block, ..origin.into() }),
+                        );
+                        pass.skipped.push(Skipped { origin, reason });
+                    }
+                }
+            }
+            // Doubt can't lift a default of BLOCK. Once another rule has, it does add approvers.
+            let asks =
+                |it: &Hit<'_>| (it.verdict, it.mode) == (Decision::RequireApproval, Mode::Enforce);
+            if pass.hits.iter().skip(first).any(asks) {
+                pass.hits.append(&mut doubtful);
+            }
+            pass.close_layer(tier.kind(), first, default);
+        }
+        pass.masks = evaluator.hidden.clone().with(to_mask);
+        pass
+    }
+
+    /// Decides the layer whose hits begin at `first`.
+    fn close_layer(&mut self, layer: LayerKind, first: usize, default: Decision) {
+        let hits = self.hits.iter().skip(first);
+        let enforced = hits.clone().filter(|hit| hit.mode == Mode::Enforce);
+        let decision = decide(enforced.clone().map(|hit| hit.verdict), default);
+        self.layers.push((layer, decision));
+        self.would_decision = self.would_decision.max(decide(hits.map(|it| it.verdict), default));
+        if decision == Decision::RequireApproval {
+            let mut rules = enforced.filter(|hit| hit.verdict == decision).peekable();
+            self.asking.extend(rules.peek().is_none().then_some(Asking { layer, rule: None }));
+            self.asking.extend(rules.map(|hit| Asking { layer, rule: hit.origin }));
+        }
+    }
+
+    fn cover<'f>(&mut self, rule: &'a Rule, check: &'a Check, counted: Counted<'f>) -> Counted<'f> {
+        self.coverage.push(Coverage {
+            rule_id: &rule.rule_id,
+            detector: &check.detector,
+            required: check.required,
+            judged: counted.is_ok(),
+            findings: counted.as_ref().map_or(0, Vec::len),
+        });
+        counted
+    }
+
+    pub fn decision(&self) -> Decision {
+        self.layers.iter().map(|(_, decision)| *decision).max().unwrap_or_default()
+    }
+
+    /// Takes in a pass over the masked action.
+    pub fn absorb_masked(&mut self, mut later: Self) {
+        self.masks = std::mem::take(&mut later.masks);
+        self.absorb(later);
+    }
+
+    /// Takes in a pass over a further reading. Returns whether one more rule now asks for approval.
+    pub fn absorb_reading(&mut self, mut later: Self, reading: &Facts<'_>) -> bool {
+        let coverage = std::mem::take(&mut later.coverage);
+        let known = self.hits.len();
+        self.absorb(later);
+        let added = || self.hits.iter().skip(known).filter_map(|hit| hit.origin);
+        let asks = added().any(|it| {
+            (it.rule.verdict, it.rule.mode) == (Decision::RequireApproval, Mode::Enforce)
+        });
+        let detectors = added().flat_map(|it| &it.rule.check).map(|it| &it.detector).collect();
+        self.further_findings.extend(reading.scan().report(&detectors, reading.params()));
+        for entry in coverage {
+            match self.coverage.iter_mut().find(|known| known.rule_id == entry.rule_id) {
+                Some(known) if known.findings == 0 => known.findings = entry.findings,
+                Some(_) => {}
+                None => self.coverage.push(entry),
+            }
+        }
+        asks
+    }
+
+    /// The other pass can only make this one stricter.
+    fn absorb(&mut self, later: Self) {
+        for ((_, decision), (_, later)) in self.layers.iter_mut().zip(later.layers) {
+            *decision = later.max(*decision);
+        }
+        self.would_decision = self.would_decision.max(later.would_decision);
+        self.asking.extend(later.asking);
+        let identity =
+            |hit: &Hit<'a>| (hit.origin.map(|it| std::ptr::from_ref(it.rule)), hit.verdict);
+        let known: HashSet<_> = self.hits.iter().map(identity).collect();
+        self.hits.extend(later.hits.into_iter().filter(|hit| !known.contains(&identity(hit))));
+        self.skipped.extend(later.skipped);
+    }
+
+    pub fn block_for_redactions(&mut self) {
+        for hit in self
+            .hits
+            .iter_mut()
+            .filter(|hit| (hit.verdict, hit.mode) == (Decision::Redact, Mode::Enforce))
+        {
+            hit.verdict = Decision::Block;
+        }
+        self.layers.iter_mut().for_each(|(_, decision)| *decision = Decision::Block);
+        self.would_decision = Decision::Block;
+    }
+}
+
+/// Any hit takes the default's place, except that masking is no reason to let an action through.
+pub fn decide(hits: impl Iterator<Item = Decision>, default: Decision) -> Decision {
+    match hits.max() {
+        Some(Decision::Redact) => default.max(Decision::Redact),
+        other => other.unwrap_or(default),
+    }
+}

@@ -1,0 +1,178 @@
+//! Everything that one decision rests on.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::blast_radius;
+use crate::action::budget::Budget;
+use crate::action::caller::Caller;
+use crate::action::derived::{Derived, History, MandateStatus};
+use crate::action::field::Percent;
+use crate::action::proposal::{Action, Proposal};
+use crate::detect::Scan;
+use crate::model::mandate::Mandate;
+use crate::vocabulary::{Environment, Unseen};
+
+/// What the deciding side knows and the proposal cannot say.
+#[derive(Clone, Copy, Debug)]
+pub struct DecisionContext<'a> {
+    pub now: Timestamp,
+    pub caller: &'a Caller,
+    pub budget: Option<Budget>,
+    /// The caller's mandates, sorted by name.
+    pub mandates: &'a [Mandate],
+    /// `None` where no count is kept: rules that read it are then skipped, not fooled by zeros.
+    pub history: Option<History>,
+}
+
+#[derive(Debug)]
+pub struct Facts<'a> {
+    pub(crate) proposal: Proposal,
+    pub(crate) derived: Derived,
+    pub(crate) decision_context: DecisionContext<'a>,
+    /// An adapter built the proposal, so a number or boolean in it may be written as text.
+    pub(crate) is_from_adapter: bool,
+    pub(crate) unseen: Option<Unseen>,
+    /// The further readings of the same action. They have none of their own.
+    pub(crate) readings: Vec<Facts<'a>>,
+    scan: Arc<Scan>,
+}
+
+/// Another way in which the server behind an adapter could take an action, such as without its port.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub action: Action,
+    pub adapter: String,
+    pub unseen: Option<Unseen>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(mut proposal: Proposal, decision_context: DecisionContext<'a>) -> Self {
+        let DecisionContext { now, budget, mandates, history, .. } = decision_context;
+        let covering = Mandate::covering(mandates, &proposal, now);
+        if let Some(mandate) = covering {
+            proposal.principal.mandate_id = Some(mandate.id.clone());
+        }
+        let points = blast_radius::factors(&proposal).map(|factor| u128::from(factor.points)).sum();
+        let cost = proposal.context.cost_estimate.money_cents;
+        let derived = Derived {
+            blast_radius: Percent::capped(points),
+            budget: budget.map(|budget| budget.status(now, cost)).unwrap_or_default(),
+            mandate: MandateStatus {
+                present: !mandates.is_empty(),
+                within: mandates.is_empty() || covering.is_some(),
+            },
+            chain_depth: proposal.principal.agent_chain.len() as u64,
+            history,
+        };
+        Self {
+            proposal,
+            derived,
+            decision_context,
+            is_from_adapter: false,
+            unseen: None,
+            readings: Vec::new(),
+            scan: Arc::default(),
+        }
+    }
+
+    /// Marks the proposal as one that an adapter built from what an agent really sent.
+    pub fn built_by_adapter(mut self, unseen: Option<Unseen>, readings: Vec<Reading>) -> Self {
+        (self.is_from_adapter, self.unseen) = (true, unseen);
+        for Reading { action, adapter, unseen } in readings {
+            let same_params = self.all_readings().find(|it| it.params() == action.params());
+            let scan = same_params.map(|it| Arc::clone(&it.scan)).unwrap_or_default();
+            let mut proposal = self.proposal.with_action(action);
+            proposal.context.adapter = adapter;
+            let reading = self.sibling(proposal, scan, unseen);
+            self.readings.push(reading);
+        }
+        self
+    }
+
+    /// Another form of this action. Mandates judge only the form that was proposed.
+    fn sibling(&self, proposal: Proposal, scan: Arc<Scan>, unseen: Option<Unseen>) -> Self {
+        let mut facts =
+            Self::new(proposal, DecisionContext { mandates: &[], ..self.decision_context });
+        facts.derived.mandate = self.derived.mandate;
+        facts.proposal.principal.mandate_id.clone_from(&self.proposal.principal.mandate_id);
+        Self { is_from_adapter: self.is_from_adapter, unseen, scan, ..facts }
+    }
+
+    /// The same action somewhere else. The two share one run of each detector.
+    pub fn in_environment(&self, environment: Environment) -> Self {
+        let moved = |facts: &Self| {
+            let mut proposal = facts.proposal.clone();
+            proposal.context.environment = environment;
+            proposal
+        };
+        let first = Self {
+            is_from_adapter: self.is_from_adapter,
+            unseen: self.unseen,
+            scan: Arc::clone(&self.scan),
+            ..Self::new(moved(self), self.decision_context)
+        };
+        let reading = |it: &Self| first.sibling(moved(it), Arc::clone(&it.scan), it.unseen);
+        Self { readings: self.readings.iter().map(reading).collect(), ..first }
+    }
+
+    /// For when another amount turns out to have been spent before this action.
+    pub fn set_budget(&mut self, budget: Budget) {
+        let cost = self.proposal.context.cost_estimate.money_cents;
+        self.decision_context.budget = Some(budget);
+        self.derived.budget = budget.status(self.decision_context.now, cost);
+        for reading in &mut self.readings {
+            reading.set_budget(budget);
+        }
+    }
+
+    pub(crate) fn with_params(&self, params: Value) -> Self {
+        let mut proposal = self.proposal.clone();
+        proposal.action.params_redacted = Some(params);
+        self.sibling(proposal, Arc::default(), self.unseen)
+    }
+
+    pub fn params(&self) -> Option<&Value> {
+        self.proposal.action.params()
+    }
+
+    pub fn is_from_adapter(&self) -> bool {
+        self.is_from_adapter
+    }
+
+    pub fn unseen(&self) -> Option<Unseen> {
+        self.unseen
+    }
+
+    pub fn further_readings(&self) -> &[Self] {
+        &self.readings
+    }
+
+    /// This one, then the further readings.
+    pub fn all_readings(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.readings)
+    }
+
+    /// For two readings of one action.
+    pub fn shares_params_with(&self, other: &Facts<'_>) -> bool {
+        Arc::ptr_eq(&self.scan, &other.scan)
+    }
+
+    pub fn decision_context(&self) -> &DecisionContext<'a> {
+        &self.decision_context
+    }
+
+    pub fn blast_radius(&self) -> u8 {
+        self.derived.blast_radius.get()
+    }
+
+    pub fn scan(&self) -> &Scan {
+        &self.scan
+    }
+
+    pub fn proposal(&self) -> &Proposal {
+        &self.proposal
+    }
+}

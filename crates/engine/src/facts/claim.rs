@@ -1,0 +1,250 @@
+//! A proposal as its sender wrote it, and the ways in which it comes to be trusted.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::action::budget::Budget;
+use crate::action::caller::Caller;
+use crate::action::derived::History;
+use crate::action::proposal::Proposal;
+use crate::facts::{DecisionContext, Facts};
+use crate::json::{self, DecodeError, ParseError};
+use crate::limits::{MAX_BODY_BYTES, MAX_BODY_DEPTH};
+use crate::model::mandate::Mandate;
+use crate::time::Time;
+use crate::vocabulary::{Environment, Mode};
+
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidProposal {
+    #[error("a proposal may be 1 MiB at most")]
+    TooLarge,
+    #[error("not valid JSON: {0}")]
+    Malformed(ParseError),
+    #[error("{0}")]
+    Invalid(String),
+}
+
+impl From<ParseError> for InvalidProposal {
+    fn from(error: ParseError) -> Self {
+        Self::Malformed(error)
+    }
+}
+
+impl From<DecodeError> for InvalidProposal {
+    fn from(error: DecodeError) -> Self {
+        Self::Invalid(error.to_string())
+    }
+}
+
+/// Well-formed, but nobody has checked that it is true.
+#[derive(Clone, Debug)]
+pub struct Claim {
+    proposal: Proposal,
+    states_environment: bool,
+}
+
+/// What a body said of the fields that a server owns.
+#[derive(Debug, Default)]
+pub struct ClaimedFields {
+    pub adapter_id: Option<String>,
+    pub environment: Option<Environment>,
+    pub human_hash: Option<String>,
+    pub mandate_id: Option<String>,
+    pub mode: Option<Mode>,
+    pub token_jti: Option<String>,
+    pub ts: Option<String>,
+}
+
+/// What a cluster knows about a caller, whatever the body says.
+#[derive(Debug)]
+pub struct VerifiedCaller<'a> {
+    pub user_name: &'a str,
+    pub token_jti: Option<&'a str>,
+    pub may_attest: bool,
+    pub environment: Environment,
+}
+
+/// A proposal with the server's state written beside it, for deciding offline.
+#[derive(Debug)]
+pub struct Envelope {
+    pub claim: Claim,
+    pub given: SuppliedContext,
+}
+
+#[derive(Debug, Default)]
+pub struct SuppliedContext {
+    budget: Option<Budget>,
+    mandate: Option<Mandate>,
+    history: Option<History>,
+    now: Option<Time>,
+    caller: Option<Caller>,
+    from_adapter: bool,
+}
+
+impl Claim {
+    /// Reads a proposal, or `{proposal}`.
+    pub fn parse(body: &[u8]) -> Result<Self, InvalidProposal> {
+        #[derive(Deserialize)]
+        struct Wrapped {
+            proposal: Proposal,
+        }
+
+        let value = parse_body(body)?;
+        let servers_own = ["mandate", "budget", "history", "now", "caller"];
+        if let Some(key) = servers_own.iter().find(|key| value.get(key).is_some()) {
+            return Err(InvalidProposal::Invalid(format!(
+                "`{key}` is the server's to supply, not the caller's"
+            )));
+        }
+        let states_environment = states_environment(&value);
+        let proposal = unwrap(value, |proposal| Wrapped { proposal })?.proposal;
+        Ok(Self { proposal, states_environment })
+    }
+
+    /// For a proposal that an adapter built. It claims no environment.
+    pub fn of(proposal: Proposal) -> Self {
+        Self { proposal, states_environment: false }
+    }
+
+    pub fn names_a_human(&self) -> bool {
+        self.proposal.principal.human_hash.as_ref().is_some_and(|hash| !hash.is_empty())
+    }
+
+    pub fn claimed(&self) -> ClaimedFields {
+        let Proposal { ts, principal, context, .. } = &self.proposal;
+        ClaimedFields {
+            adapter_id: context.adapter_id.clone(),
+            // Leaving it out claims nothing, although its default is `prod`.
+            environment: self.states_environment.then_some(context.environment),
+            human_hash: principal.human_hash.clone(),
+            mandate_id: principal.mandate_id.clone(),
+            mode: context.mode,
+            token_jti: principal.token_jti.clone(),
+            ts: (!ts.is_empty()).then(|| ts.clone()),
+        }
+    }
+
+    /// Puts the action in its namespace's environment. Returns the claimed one, if that is stricter.
+    pub(crate) fn move_to(&mut self, environment: Environment) -> Option<Environment> {
+        let claimed = std::mem::replace(&mut self.proposal.context.environment, environment);
+        (self.states_environment && claimed > environment).then_some(claimed)
+    }
+
+    /// Believes all of it, as is right for one's own files.
+    pub fn believe(self, now: Timestamp, new_id: impl FnOnce() -> String) -> Proposal {
+        let mut proposal = self.proposal;
+        if proposal.id.is_empty() {
+            proposal.id = new_id();
+        }
+        if proposal.ts.is_empty() {
+            proposal.ts = format!("{now:.3}");
+        }
+        proposal.principal.human_hash.take_if(|hash| hash.is_empty());
+        proposal
+    }
+
+    /// Replaces every field that a server owns. Without a cluster, that is the time and the mode.
+    pub fn receive(
+        mut self,
+        now: Timestamp,
+        mode: Mode,
+        verified: Option<VerifiedCaller<'_>>,
+        new_id: impl FnOnce() -> String,
+    ) -> Proposal {
+        let Proposal { ts, principal, context, .. } = &mut self.proposal;
+        ts.clear();
+        context.mode = Some(mode);
+        if let Some(verified) = verified {
+            principal.token_jti = verified.token_jti.map(str::to_owned);
+            principal.human_hash.take_if(|_| !verified.may_attest);
+            principal.mandate_id = None;
+            context.adapter_id = Some(verified.user_name.to_owned());
+            context.environment = verified.environment;
+        }
+        self.believe(now, new_id)
+    }
+}
+
+impl Envelope {
+    /// Reads a proposal, or `{proposal, budget, mandate, history, now, caller, from_adapter}`.
+    pub fn parse(body: &[u8]) -> Result<Self, InvalidProposal> {
+        #[derive(Deserialize)]
+        struct Wrapped {
+            proposal: Proposal,
+            budget: Option<Budget>,
+            mandate: Option<Mandate>,
+            history: Option<History>,
+            now: Option<Time>,
+            caller: Option<Caller>,
+            #[serde(default)]
+            from_adapter: bool,
+        }
+
+        let value = parse_body(body)?;
+        let states_environment = states_environment(&value);
+        let bare = |proposal| Wrapped {
+            proposal,
+            budget: None,
+            mandate: None,
+            history: None,
+            now: None,
+            caller: None,
+            from_adapter: false,
+        };
+        let Wrapped { proposal, budget, mandate, history, now, caller, from_adapter } =
+            unwrap(value, bare)?;
+        Ok(Self {
+            claim: Claim { proposal, states_environment },
+            given: SuppliedContext { budget, mandate, history, now, caller, from_adapter },
+        })
+    }
+}
+
+impl SuppliedContext {
+    pub fn caller(&self) -> Option<&Caller> {
+        self.caller.as_ref()
+    }
+
+    /// Believes the claim. `now` and `mandates` stand in for what is not given; `caller` is used as it is.
+    pub fn facts<'a>(
+        &'a self,
+        claim: Claim,
+        now: Timestamp,
+        new_id: impl FnOnce() -> String,
+        caller: &'a Caller,
+        mandates: &'a [Mandate],
+    ) -> Facts<'a> {
+        let decision_context = DecisionContext {
+            now: self.now.map_or(now, |time| time.0),
+            caller,
+            budget: self.budget,
+            mandates: if self.mandate.is_some() { self.mandate.as_slice() } else { mandates },
+            history: Some(self.history.unwrap_or_default()),
+        };
+        let facts = Facts::new(claim.believe(decision_context.now, new_id), decision_context);
+        if self.from_adapter { facts.built_by_adapter(None, Vec::new()) } else { facts }
+    }
+}
+
+fn parse_body(body: &[u8]) -> Result<Value, InvalidProposal> {
+    if body.len() > MAX_BODY_BYTES {
+        return Err(InvalidProposal::TooLarge);
+    }
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    Ok(json::parse(body, MAX_BODY_DEPTH)?)
+}
+
+fn unwrap<W: DeserializeOwned>(value: Value, wrap: fn(Proposal) -> W) -> Result<W, DecodeError> {
+    if value.get("proposal").is_some() {
+        json::decode(value)
+    } else {
+        json::decode(value).map(wrap)
+    }
+}
+
+fn states_environment(value: &Value) -> bool {
+    let context = value.get("proposal").unwrap_or(value).get("context");
+    context.and_then(|context| context.get("environment")).is_some_and(Value::is_string)
+}

@@ -1,0 +1,10 @@
+//! From what a caller claims to the facts that rules are run on.
+
+mod action;
+pub mod blast_radius;
+pub mod claim;
+pub mod offline;
+mod view;
+
+pub use action::{DecisionContext, Facts, Reading};
+pub(crate) use view::{BODY_UNSEEN, View};

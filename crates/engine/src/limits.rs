@@ -1,0 +1,4 @@
+//! The largest proposal that is read. What a rule may cost is worked out for one of this size.
+
+pub const MAX_BODY_BYTES: usize = 1 << 20;
+pub const MAX_BODY_DEPTH: usize = 64;

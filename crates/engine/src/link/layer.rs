@@ -1,0 +1,305 @@
+//! The sources of one layer, joined. A layer knows nothing of those above or below it.
+
+use std::collections::btree_map::{self, BTreeMap};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use super::amend::{Author, amend};
+use super::index::Index;
+use super::origin::{Origin, SourceFinding};
+use crate::detect::Detector;
+use crate::finding::Code;
+use crate::json::canonical;
+use crate::model::rule::{Amendment, Change, Rule};
+use crate::model::scope::LayerKind;
+use crate::model::source::{Entry, Source};
+use crate::pattern::{MAX_TENANT_SIZE, Pattern, TOO_COSTLY_FIX};
+use crate::text::printable;
+use crate::vocabulary::Decision;
+
+#[derive(Debug)]
+pub struct Layer {
+    pub(super) kind: LayerKind,
+    pub(super) default_verdict: Decision,
+    /// Sorted by id, with the layer's own overrides applied.
+    pub(super) rules: Vec<LinkedRule>,
+    /// Amendments whose targets are not in this layer.
+    pub(super) overrides_above: Vec<(Origin, Amendment)>,
+    pub(super) unreadable: BTreeMap<String, Origin>,
+    pub(super) index: Index,
+    pub(super) digests: Vec<String>,
+    pub(super) has_external_checks: bool,
+    pub(super) reads_history: bool,
+    /// Earlier states of this layer that must pass an action too.
+    pub(super) previous: Vec<Arc<Self>>,
+    /// For an earlier state: how many sources the states before it in the list have.
+    pub(super) source_offset: usize,
+}
+
+#[derive(Debug)]
+pub struct LinkedRule {
+    pub rule: Arc<Rule>,
+    pub(super) origin: Origin,
+    pub weight: u64,
+    /// Its regexes that take long enough to build to hold up a thread.
+    large: Vec<Arc<Pattern>>,
+    /// Kept, because each scope under this layer hashes it again.
+    canonical: OnceLock<String>,
+}
+
+impl LinkedRule {
+    pub(super) fn new(rule: Arc<Rule>, origin: Origin) -> Self {
+        let large = rule.patterns().filter(|pattern| pattern.size() > 2000).cloned().collect();
+        Self { weight: rule.weight(), large, rule, origin, canonical: OnceLock::new() }
+    }
+
+    /// The most steps that it can take on a proposal of this size.
+    pub fn work(&self, bytes: usize) -> u64 {
+        self.large
+            .iter()
+            .map(|pattern| pattern.work_to_build())
+            .fold(self.weight.saturating_mul(bytes as u64), u64::saturating_add)
+    }
+
+    /// As `Rule::same_as`, from the texts that are kept.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.canonical() == other.canonical() && self.rule.same_beyond_hash(&other.rule)
+    }
+
+    pub fn canonical(&self) -> &str {
+        self.canonical.get_or_init(|| canonical(&self.rule))
+    }
+}
+
+impl Layer {
+    /// Each source comes with the name by which findings call it. Of two that clash, the later is blamed.
+    pub fn new(kind: LayerKind, sources: &[(String, &Source)]) -> (Arc<Self>, Vec<SourceFinding>) {
+        Self::with_previous(kind, sources, &[])
+    }
+
+    /// A layer whose `previous` states decide beside it, so that none of its loosening takes effect.
+    /// Sources are numbered on through those states, and findings are only about `sources`.
+    pub fn with_previous(
+        kind: LayerKind,
+        sources: &[(String, &Source)],
+        previous: &[Vec<(String, &Source)>],
+    ) -> (Arc<Self>, Vec<SourceFinding>) {
+        let (mut layer, findings) = Self::join(kind, sources);
+        let mut source_offset = sources.len();
+        for state in previous {
+            layer.previous.push(Arc::new(Self { source_offset, ..Self::join(kind, state).0 }));
+            source_offset += state.len();
+        }
+        (Arc::new(layer), findings)
+    }
+
+    fn join(kind: LayerKind, sources: &[(String, &Source)]) -> (Self, Vec<SourceFinding>) {
+        let mut findings = Vec::new();
+        let mut rules = define(sources, &mut findings);
+        let mut overrides_above = Vec::new();
+        for (origin, amendment) in amendments(sources, &mut findings) {
+            match rules.get_mut(amendment.rule_id.as_str()) {
+                Some((_, Some(rule))) => {
+                    let amended = amend(
+                        rule,
+                        rule,
+                        &amendment.change,
+                        Author::SameLayer,
+                        origin,
+                        &mut findings,
+                    );
+                    *rule = amended.map_or_else(|| Arc::clone(rule), Arc::new);
+                }
+                Some((_, None)) => {}
+                None if sources
+                    .get(origin.source)
+                    .is_some_and(|(_, source)| source.is_incomplete) => {}
+                None => overrides_above.push((origin, amendment.clone())),
+            }
+        }
+
+        let unreadable = rules
+            .iter()
+            .filter(|(_, (_, rule))| rule.is_none())
+            .map(|(id, (origin, _))| ((*id).to_owned(), *origin))
+            .collect();
+        let rules: Vec<LinkedRule> = rules
+            .into_values()
+            .filter_map(|(origin, rule)| Some(LinkedRule::new(rule?, origin)))
+            .collect();
+        if kind != LayerKind::Platform {
+            findings.extend(too_costly(&rules));
+        }
+        let mut index = Index::default();
+        for (position, linked) in rules.iter().enumerate() {
+            index.insert(position, &linked.rule);
+        }
+        let default_verdict =
+            sources.iter().map(|(_, source)| source.default_verdict).max().unwrap_or_default();
+        let mut digests: Vec<String> =
+            sources.iter().map(|(_, source)| source.digest.clone()).collect();
+        digests.sort();
+        let mut checks = rules.iter().flat_map(|linked| &linked.rule.check);
+        let has_external_checks =
+            checks.any(|check| matches!(check.detector, Detector::External(_)));
+        let layer = Self {
+            kind,
+            default_verdict,
+            reads_history: rules.iter().any(|linked| linked.rule.reads_history()),
+            rules,
+            overrides_above,
+            unreadable,
+            index,
+            digests,
+            has_external_checks,
+            previous: Vec::new(),
+            source_offset: 0,
+        };
+        (layer, findings)
+    }
+
+    /// Of its sources, sorted.
+    pub fn digests(&self) -> &[String] {
+        &self.digests
+    }
+
+    /// Each rule that it has or makes disabled, with the reason and who gave it.
+    pub fn disabled(&self) -> impl Iterator<Item = (&str, Option<&str>, Option<&str>)> {
+        let own = self.rules().filter(|rule| rule.disabled);
+        let above =
+            self.overrides_above.iter().filter_map(|(_, amendment)| match &amendment.change {
+                Change::Disable { reason, by } => {
+                    Some((amendment.rule_id.as_str(), Some(reason.as_str()), by.as_deref()))
+                }
+                Change::Override { .. } => None,
+            });
+        own.map(|rule| (rule.rule_id.as_str(), rule.reason.as_deref(), rule.disabled_by.as_deref()))
+            .chain(above)
+    }
+
+    pub fn kind(&self) -> LayerKind {
+        self.kind
+    }
+
+    /// By id.
+    pub fn rules(&self) -> impl ExactSizeIterator<Item = &Rule> {
+        self.rules.iter().map(|linked| linked.rule.as_ref())
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (Entry, Arc<Rule>)> {
+        self.rules.iter().map(|linked| (linked.origin.entry, Arc::clone(&linked.rule)))
+    }
+
+    /// Where among `rules` this one is.
+    pub fn position(&self, rule_id: &str) -> Option<usize> {
+        self.rules.binary_search_by(|linked| linked.rule.rule_id.as_str().cmp(rule_id)).ok()
+    }
+}
+
+/// A tenant's regexes are built in every replica, which all tenants share. The last source is blamed first.
+fn too_costly(rules: &[LinkedRule]) -> Option<SourceFinding> {
+    let mut rules: Vec<&LinkedRule> = rules.iter().collect();
+    rules.sort_by_key(|linked| linked.origin.source);
+    let (mut seen, mut size) = (HashSet::new(), 0);
+    let first_over = rules.into_iter().find(|linked| {
+        size += linked
+            .rule
+            .patterns()
+            .filter(|pattern| seen.insert(Arc::as_ptr(pattern)))
+            .map(|pattern| pattern.size())
+            .sum::<u64>();
+        size > MAX_TENANT_SIZE
+    })?;
+    let message = "this layer's regexes are together too large for a tenant".to_owned();
+    Some(first_over.origin.blame(
+        Code::TooCostly,
+        &first_over.rule.rule_id,
+        &[],
+        message,
+        TOO_COSTLY_FIX,
+    ))
+}
+
+/// Every id that is defined, with its rule if that could be read.
+type Definitions<'a> = BTreeMap<&'a str, (Origin, Option<Arc<Rule>>)>;
+
+fn define<'a>(
+    sources: &[(String, &'a Source)],
+    findings: &mut Vec<SourceFinding>,
+) -> Definitions<'a> {
+    let mut rules = Definitions::new();
+    for (source, (_, compiled)) in sources.iter().enumerate() {
+        let readable = compiled
+            .rules
+            .iter()
+            .map(|(entry, rule)| (*entry, rule.rule_id.as_str(), Some(Arc::clone(rule))));
+        let unreadable = compiled.unreadable.iter().map(|(entry, id)| (*entry, id.as_str(), None));
+        for (entry, id, rule) in readable.chain(unreadable) {
+            let origin = Origin { source, entry };
+            match rules.entry(id) {
+                btree_map::Entry::Vacant(free) => drop(free.insert((origin, rule))),
+                btree_map::Entry::Occupied(taken)
+                    if taken
+                        .get()
+                        .1
+                        .as_ref()
+                        .zip(rule.as_ref())
+                        .is_some_and(|(first, again)| first.is_same_import(again)) => {}
+                btree_map::Entry::Occupied(taken) => {
+                    let message = format!(
+                        "{} is also defined {}",
+                        printable(id),
+                        whereabouts(taken.get().0, origin, sources)
+                    );
+                    let fix = "give it another id; to change a rule, write an `override`";
+                    findings.push(origin.blame(
+                        Code::DuplicateRuleId,
+                        id,
+                        &["rule_id"],
+                        message,
+                        fix,
+                    ));
+                }
+            }
+        }
+    }
+    rules
+}
+
+/// At most one for each rule, so that their order can't matter.
+fn amendments<'a>(
+    sources: &[(String, &'a Source)],
+    findings: &mut Vec<SourceFinding>,
+) -> Vec<(Origin, &'a Amendment)> {
+    let mut first: HashMap<&str, Origin> = HashMap::new();
+    let mut kept = Vec::new();
+    for (source, (_, compiled)) in sources.iter().enumerate() {
+        for (entry, amendment) in &compiled.amendments {
+            let (origin, id) = (Origin { source, entry: *entry }, &amendment.rule_id);
+            if let Some(earlier) = first.get(id.as_str()) {
+                let message = format!(
+                    "{id} is also overridden or disabled {}",
+                    whereabouts(*earlier, origin, sources)
+                );
+                findings.push(origin.blame(
+                    Code::InvalidOverride,
+                    id,
+                    &["rule_id"],
+                    message,
+                    "merge the two into one entry",
+                ));
+            } else {
+                first.insert(id, origin);
+                kept.push((origin, amendment));
+            }
+        }
+    }
+    kept
+}
+
+fn whereabouts(other: Origin, seen_from: Origin, sources: &[(String, &Source)]) -> String {
+    match sources.get(other.source).filter(|_| other.source != seen_from.source) {
+        Some((name, _)) => format!("in {}", printable(name)),
+        None => format!("at {}", other.entry.place()),
+    }
+}

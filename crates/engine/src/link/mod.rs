@@ -1,0 +1,19 @@
+//! Joining sources in a layer, and layers in a stack.
+//!
+//! Linking always yields something that can be evaluated, beside its findings: an override that
+//! is wrong has no effect, and two layers' rules with one id both run. Whoever links decides
+//! whether errors keep the result from being used.
+
+mod amend;
+mod hash;
+mod index;
+mod layer;
+mod origin;
+mod prefilter;
+mod stack;
+
+pub use layer::Layer;
+pub(crate) use layer::LinkedRule;
+pub use origin::SourceFinding;
+pub(crate) use stack::LinkedLayer;
+pub use stack::{RuleRef, Stack};

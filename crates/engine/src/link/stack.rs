@@ -1,0 +1,302 @@
+//! The layers that govern one caller.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use super::amend::{Author, amend};
+use super::hash;
+use super::layer::{Layer, LinkedRule};
+use super::origin::{Origin, SourceFinding};
+use crate::action::field::Slot;
+use crate::action::proposal::Proposal;
+use crate::facts::{Facts, View};
+use crate::finding::Code;
+use crate::json;
+use crate::model::rule::{Amendment, Rule};
+use crate::model::scope::LayerKind;
+use crate::text::closest;
+use crate::vocabulary::Decision;
+
+/// Layers are shared between stacks, so a thousand tenants hold one copy of the platform's rules.
+#[derive(Clone, Debug, Default)]
+pub struct Stack {
+    tiers: Vec<LinkedLayer>,
+    hash: OnceLock<String>,
+}
+
+/// A layer as the layers below have changed it.
+#[derive(Clone, Debug)]
+pub(crate) struct LinkedLayer {
+    layer: Arc<Layer>,
+    /// By position in the layer.
+    overlay: BTreeMap<usize, Arc<LinkedRule>>,
+    /// It is here only for an earlier state of a layer, and comes after the current tier of its kind.
+    pub(super) is_previous: bool,
+}
+
+/// A rule in force, and where it is from.
+#[derive(Clone, Copy, Debug)]
+pub struct RuleRef<'a> {
+    pub rule: &'a Rule,
+    pub layer: LayerKind,
+    /// The position of its source among those that the layer was made from.
+    pub source: usize,
+}
+
+impl Stack {
+    /// This stack with `layer` below it. The findings are all about that layer's sources.
+    pub fn with(&self, layer: &Arc<Layer>) -> (Self, Vec<SourceFinding>) {
+        let (mut stack, findings) = self.with_state(layer);
+        // An earlier state can have other overrides, so it can bring its own view of a higher layer.
+        for tier in layer.previous.iter().flat_map(|state| self.with_state(state).0.tiers) {
+            if !stack.tiers.iter().any(|known| known.is_same(&tier)) {
+                stack.tiers.push(LinkedLayer { is_previous: true, ..tier });
+            }
+        }
+        stack.tiers.sort_by_key(|tier| (tier.kind(), tier.is_previous));
+        (stack, findings)
+    }
+
+    fn with_state(&self, layer: &Arc<Layer>) -> (Self, Vec<SourceFinding>) {
+        let mut stack = Self { tiers: self.tiers.clone(), hash: OnceLock::new() };
+        let mut findings = Vec::new();
+        let readable = layer.rules.iter().map(|linked| (&linked.rule.rule_id, &linked.origin));
+        for (id, origin) in readable.chain(&layer.unreadable) {
+            let defines = |tier: &&LinkedLayer| !tier.is_previous && tier.defines(id);
+            if let Some(above) = self.tiers.iter().find(defines) {
+                let message =
+                    format!("{id} is also defined in the {} layer", above.kind().as_str());
+                findings.push(origin.blame(
+                    Code::DuplicateRuleId,
+                    id,
+                    &["rule_id"],
+                    message,
+                    "give it another id",
+                ));
+            }
+        }
+        for (origin, amendment) in &layer.overrides_above {
+            stack.override_above(amendment, *origin, layer, &mut findings);
+        }
+        stack.tiers.push(LinkedLayer {
+            layer: Arc::clone(layer),
+            overlay: BTreeMap::new(),
+            is_previous: false,
+        });
+        (stack, findings)
+    }
+
+    fn override_above(
+        &mut self,
+        amendment: &Amendment,
+        origin: Origin,
+        from: &Layer,
+        findings: &mut Vec<SourceFinding>,
+    ) {
+        let id = &amendment.rule_id;
+        let nearest = self.tiers.iter().rev().find(|tier| !tier.is_previous && tier.defines(id));
+        let nearest = nearest.map(LinkedLayer::kind);
+        for tier in self.tiers.iter_mut().filter(|it| nearest.is_none_or(|kind| it.kind() == kind))
+        {
+            let found = tier.amend(amendment, origin);
+            findings.extend(found.into_iter().filter(|_| !tier.is_previous));
+        }
+        if nearest.is_some() {
+            return;
+        }
+        let layers = self.tiers.iter().map(|tier| tier.layer.as_ref()).chain([from]);
+        let ids = layers.flat_map(|layer| &layer.rules).map(|linked| linked.rule.rule_id.as_str());
+        // Each guess reads every id, so a policy with thousands of these gets only a few.
+        let guess = closest(id, ids.take(if findings.len() < 20 { usize::MAX } else { 0 }));
+        let fix = guess.map_or_else(
+            || "remove this entry, or correct its id".to_owned(),
+            |id| format!("did you mean `{id}`?"),
+        );
+        findings.push(origin.blame(
+            Code::OverrideTargetMissing,
+            id,
+            &["rule_id"],
+            format!("there is no rule {id} to change"),
+            &fix,
+        ));
+    }
+
+    /// The `policy_hash` of every verdict that this stack gives.
+    pub fn hash(&self) -> &str {
+        self.hash.get_or_init(|| hash::of(&self.tiers))
+    }
+
+    /// Every rule, disabled ones too: layer by layer, and by id within each.
+    pub fn rules(&self) -> impl Iterator<Item = RuleRef<'_>> {
+        self.tiers.iter().flat_map(|tier| tier.all().map(|linked| tier.refer(linked)))
+    }
+
+    pub(crate) fn default_verdict(&self, layer: LayerKind) -> Decision {
+        let tier = self.tiers.iter().find(|tier| tier.kind() == layer);
+        tier.map(LinkedLayer::default_verdict).unwrap_or_default()
+    }
+
+    /// Whether it has neither a rule nor a default that restricts.
+    pub fn is_empty(&self) -> bool {
+        self.tiers.iter().all(LinkedLayer::is_empty)
+    }
+
+    /// Whether any enabled rule needs `derived.history`.
+    pub fn reads_history(&self) -> bool {
+        self.tiers.iter().any(|tier| {
+            tier.layer.reads_history
+                || tier.overlay.values().any(|linked| linked.rule.reads_history())
+        })
+    }
+
+    /// Names the exact sources, where the hash names what they come to.
+    pub fn digest(&self) -> String {
+        let sources =
+            self.tiers.iter().map(|tier| &tier.layer).filter(|layer| !layer.digests.is_empty());
+        json::digest(&sources.map(|layer| (layer.kind.as_str(), layer.digests.clone())).collect())
+    }
+
+    /// The most steps that deciding this proposal, of this size, can take.
+    pub fn work(&self, facts: &Facts<'_>, bytes: usize) -> u64 {
+        let of_reading = |reading: &Facts<'_>| {
+            // Sieving a large body is itself work.
+            let view = (bytes <= 8192).then(|| View::of(reading));
+            let slots = view.as_ref().map(|view| &view.slots[..]);
+            let candidates =
+                self.tiers.iter().flat_map(|tier| tier.candidates(reading.proposal(), slots));
+            candidates.map(|linked| linked.work(bytes)).fold(0, u64::saturating_add)
+        };
+        facts.all_readings().map(of_reading).fold(0, u64::saturating_add)
+    }
+
+    /// As `work` for one byte, leaving out what depends on what has run before.
+    pub(crate) fn weight(&self, proposal: &Proposal) -> u64 {
+        self.tiers
+            .iter()
+            .flat_map(|tier| tier.candidates(proposal, None))
+            .map(|linked| linked.weight)
+            .sum()
+    }
+
+    /// Whether any rule has a check by one of the operator's own detectors.
+    pub fn has_external_checks(&self) -> bool {
+        self.tiers.iter().any(LinkedLayer::has_external_checks)
+    }
+
+    pub(crate) fn tiers(&self) -> &[LinkedLayer] {
+        &self.tiers
+    }
+}
+
+impl LinkedLayer {
+    pub fn kind(&self) -> LayerKind {
+        self.layer.kind
+    }
+
+    pub fn default_verdict(&self) -> Decision {
+        self.layer.default_verdict
+    }
+
+    pub fn has_external_checks(&self) -> bool {
+        self.layer.has_external_checks
+    }
+
+    /// The enabled rules whose `applies_to` holds, by id.
+    pub fn in_scope<'a>(&'a self, proposal: &Proposal) -> impl Iterator<Item = RuleRef<'a>> {
+        self.select(proposal, None)
+    }
+
+    /// As `in_scope`, without some of those whose `when` is sure to be false.
+    pub fn may_fire<'a>(&'a self, view: &View<'_>) -> impl Iterator<Item = RuleRef<'a>> {
+        // What is missing from the parameters can't rule anything out.
+        self.select(view.facts.proposal(), view.facts.unseen.is_none().then_some(&view.slots))
+    }
+
+    fn select<'a>(
+        &'a self,
+        proposal: &Proposal,
+        slots: Option<&[Slot<'_>]>,
+    ) -> impl Iterator<Item = RuleRef<'a>> {
+        self.candidates(proposal, slots)
+            .filter(|linked| {
+                !linked.rule.disabled && linked.rule.applies_to.first_miss(proposal).is_none()
+            })
+            .map(|linked| self.refer(linked))
+    }
+
+    pub fn enabled(&self) -> impl Iterator<Item = RuleRef<'_>> {
+        self.all().filter(|linked| !linked.rule.disabled).map(|linked| self.refer(linked))
+    }
+
+    fn defines(&self, rule_id: &str) -> bool {
+        self.layer.position(rule_id).is_some() || self.layer.unreadable.contains_key(rule_id)
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        fn changes(tier: &LinkedLayer) -> impl Iterator<Item = (&usize, &str)> {
+            tier.overlay.iter().map(|(position, linked)| (position, linked.canonical()))
+        }
+        Arc::ptr_eq(&self.layer, &other.layer) && changes(self).eq(changes(other))
+    }
+
+    /// Applies a lower layer's change, if the rule is here.
+    fn amend(
+        &mut self,
+        Amendment { rule_id: id, change }: &Amendment,
+        origin: Origin,
+    ) -> Vec<SourceFinding> {
+        let target = self.layer.position(id).and_then(|position| {
+            Some((position, self.linked(position)?, self.layer.rules.get(position)?))
+        });
+        let Some((position, linked, shipped)) = target else { return Vec::new() };
+        if !linked.rule.overridable {
+            let message = format!(
+                "{id} belongs to the {} layer, which has not marked it overridable",
+                self.kind().as_str()
+            );
+            let fix = "remove this entry, or ask the rule's owners for `overridable: true`";
+            return vec![origin.blame(Code::NotOverridable, id, &["rule_id"], message, fix)];
+        }
+        let mut findings = Vec::new();
+        if let Some(amended) =
+            amend(&linked.rule, &shipped.rule, change, Author::LowerLayer, origin, &mut findings)
+        {
+            let amended = Arc::new(LinkedRule::new(Arc::new(amended), linked.origin));
+            self.overlay.insert(position, amended);
+        }
+        findings
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.layer.rules.is_empty() && self.default_verdict() == Decision::Allow
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &LinkedRule> {
+        (0..self.layer.rules.len()).filter_map(|position| self.linked(position))
+    }
+
+    fn candidates<'a>(
+        &'a self,
+        proposal: &Proposal,
+        slots: Option<&[Slot<'_>]>,
+    ) -> impl Iterator<Item = &'a LinkedRule> + use<'a> {
+        let mut positions = self.layer.index.candidates(proposal, slots);
+        // A parameter that a lower layer has replaced can be a regex that the index never saw.
+        positions.extend(self.overlay.keys());
+        positions.sort_unstable();
+        positions.dedup();
+        positions.into_iter().filter_map(|position| self.linked(position))
+    }
+
+    fn linked(&self, position: usize) -> Option<&LinkedRule> {
+        self.overlay.get(&position).map(Arc::as_ref).or_else(|| self.layer.rules.get(position))
+    }
+
+    fn refer<'a>(&self, linked: &'a LinkedRule) -> RuleRef<'a> {
+        RuleRef {
+            rule: &linked.rule,
+            layer: self.kind(),
+            source: self.layer.source_offset + linked.origin.source,
+        }
+    }
+}

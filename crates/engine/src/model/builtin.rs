@@ -1,0 +1,49 @@
+//! The ids that Kuberein keeps for itself.
+
+/// The hits that no policy writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Builtin {
+    BudgetExhausted,
+    Unattended,
+    OutsideMandate,
+    Default,
+    RuleSkipped,
+    Denied,
+    TooLongToShow,
+    /// An adapter could not tell what the action does.
+    Unreadable,
+    /// In shadow mode, for an action that would have got an error in place of a verdict.
+    Unavailable,
+}
+
+impl Builtin {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::BudgetExhausted => "AG-BUD-001",
+            Self::Unattended => "AG-IDN-007",
+            Self::OutsideMandate => "AG-IDN-006",
+            Self::Default => "AG-DEF-001",
+            Self::RuleSkipped => "AG-PRD-001",
+            Self::Denied => "KR-APR-001",
+            Self::TooLongToShow => "KR-APR-002",
+            Self::Unreadable => "KR-READ-001",
+            Self::Unavailable => "KR-ERR-001",
+        }
+    }
+
+    pub fn from_id(id: &str) -> Option<Self> {
+        [
+            Self::BudgetExhausted,
+            Self::Unattended,
+            Self::OutsideMandate,
+            Self::Default,
+            Self::RuleSkipped,
+            Self::Denied,
+            Self::TooLongToShow,
+            Self::Unreadable,
+            Self::Unavailable,
+        ]
+        .into_iter()
+        .find(|builtin| builtin.id() == id)
+    }
+}

@@ -1,0 +1,209 @@
+//! A compiled rule, and the changes that can be made to one.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::cel::Match;
+use crate::detect::Check;
+use crate::json::canonical;
+use crate::model::applies_to::AppliesTo;
+use crate::model::template::Template;
+use crate::pattern::{Glob, Pattern};
+use crate::predicate::{Leaf, Predicate, Test, When};
+use crate::time::Duration;
+use crate::vocabulary::{Decision, Mode, OnError, Severity};
+
+/// Serialises to exactly what the policy hash covers.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(description = "A rule, or a change to one.")]
+pub struct Rule {
+    /// A stable id in capitals, such as DB-001 or SEC-NET-002. Required.
+    pub rule_id: String,
+    /// A short title. Required.
+    pub name: String,
+    /// What the agent is told when the rule fires. Required.
+    pub message: String,
+    /// Required. Only a rule with a check can REDACT.
+    #[schemars(with = "String", extend("enum" = ["BLOCK", "REQUIRE_APPROVAL", "REDACT"]))]
+    pub verdict: Decision,
+    /// For reports; it never decides. The default is MEDIUM.
+    pub severity: Severity,
+    /// A shadow rule is evaluated and reported but does not decide. The default is enforce.
+    pub mode: Mode,
+    /// Which actions the rule looks at. Every list given must hold; an absent list means any.
+    pub applies_to: AppliesTo,
+    /// The condition under which it fires. Absent means always.
+    #[schemars(with = "When")]
+    pub when: Option<Arc<Predicate>>,
+    /// Who may approve, and for how long.
+    pub approval: Option<Approval>,
+    /// What the agent can do instead.
+    pub fix: Option<String>,
+    /// The controls that the rule serves.
+    pub compliance: Vec<Control>,
+    /// Switches the rule off. Needs a reason. With only a rule_id, it switches off a rule defined elsewhere.
+    pub disabled: bool,
+    /// Why the rule is disabled.
+    pub reason: Option<String>,
+    /// A CEL expression that must be true for the rule to apply. It sees no parameter's value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
+    pub r#match: Option<Arc<Match>>,
+    /// A detector that must find something in the parameters for the rule to fire.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Check")]
+    pub check: Option<Arc<Check>>,
+    /// What happens if the rule can't be evaluated. The default is continue_unjudged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_error: Option<OnError>,
+    /// Who decided to disable the rule.
+    #[serde(skip_serializing)]
+    pub disabled_by: Option<String>,
+    /// Lets a lower layer soften, narrow or disable the rule. The default is false.
+    #[serde(skip_serializing)]
+    pub overridable: bool,
+    /// Links to the reasons for the rule.
+    #[serde(skip_serializing)]
+    pub references: Vec<String>,
+    /// What `when` was made from, if the rule has parameters.
+    #[serde(skip)]
+    pub template: Option<Arc<Template>>,
+    /// The digest of the library that defines it.
+    #[serde(skip)]
+    pub library: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Approval {
+    /// The users and groups who may approve.
+    pub approvers: Vec<String>,
+    /// How long a request waits. The default is 15m.
+    pub timeout: Option<Duration>,
+    /// The longest window that an approver can grant. The default is 1h; 0s allows single uses only.
+    pub window_max: Option<Duration>,
+    /// Who may also approve once escalate_after has passed.
+    pub escalate_to: Option<Vec<String>>,
+    /// How long a request waits before it escalates.
+    pub escalate_after: Option<Duration>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Control {
+    /// A framework, such as eu_ai_act or soc2.
+    pub framework: String,
+    /// The article or control within it.
+    pub control: String,
+}
+
+/// An entry that changes a rule defined elsewhere.
+#[derive(Clone, Debug, Serialize)]
+pub struct Amendment {
+    pub rule_id: String,
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Change {
+    Disable { reason: String, by: Option<String> },
+    Override { enables: bool, keys: Box<Override> },
+}
+
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Override {
+    /// A softer one: REQUIRE_APPROVAL or, for a rule with a check, REDACT.
+    #[schemars(with = "String")]
+    pub verdict: Option<Decision>,
+    /// shadow in place of enforce.
+    #[schemars(with = "String")]
+    pub mode: Option<Mode>,
+    /// Replaces applies_to whole, and must be no wider on any axis.
+    pub applies_to: Option<AppliesTo>,
+    /// Replaces approval whole. Only in the rule's own layer.
+    pub approval: Option<Approval>,
+    /// Only in the rule's own layer.
+    pub severity: Option<Severity>,
+    /// New values for the rule's parameters, each checked against its schema.
+    pub parameters: Map<String, Value>,
+}
+
+impl Approval {
+    pub const DEFAULT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(15 * 60);
+    pub const DEFAULT_WINDOW_MAX: std::time::Duration = std::time::Duration::from_secs(3600);
+}
+
+impl Rule {
+    /// Whether the two would decide alike, in every layer.
+    pub fn same_as(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+            || self.same_beyond_hash(other) && canonical(self) == canonical(other)
+    }
+
+    /// Compares what the policy hash leaves out and a lower layer can still tell.
+    pub(crate) fn same_beyond_hash(&self, other: &Self) -> bool {
+        self.overridable == other.overridable
+            && canonical(&self.template) == canonical(&other.template)
+    }
+
+    /// Equal for two rules that fire for the same actions.
+    pub(crate) fn conditions(&self) -> String {
+        canonical(&(
+            &self.applies_to,
+            &self.when,
+            &self.r#match,
+            &self.check,
+            self.on_error,
+            self.disabled,
+        ))
+    }
+
+    /// Whether the two are one library's rule, come by two ways.
+    pub(crate) fn is_same_import(&self, other: &Self) -> bool {
+        self.library.is_some() && self.library == other.library && self.same_as(other)
+    }
+
+    pub(crate) fn is_enforced(&self) -> bool {
+        !self.disabled && self.mode == Mode::Enforce
+    }
+
+    /// The fields that its `when` and its `match` read, possibly with repeats.
+    pub fn fields_read(&self) -> impl Iterator<Item = &str> {
+        let of_match = self.r#match.iter().flat_map(|cel| cel.variables.iter().copied());
+        self.leaves().map(|leaf| leaf.path.field.path.as_str()).chain(of_match)
+    }
+
+    pub(crate) fn lacks_approvers(&self) -> bool {
+        self.verdict == Decision::RequireApproval
+            && self.approval.as_ref().is_none_or(|approval| approval.approvers.is_empty())
+    }
+
+    pub(crate) fn reads_history(&self) -> bool {
+        let reads = self.leaves().any(|leaf| leaf.path.field.is_history())
+            || self.r#match.as_ref().is_some_and(|cel| cel.reads_history);
+        reads && !self.disabled
+    }
+
+    /// The most work that one byte of a proposal can cause.
+    pub(crate) fn weight(&self) -> u64 {
+        let others =
+            self.r#match.iter().map(|cel| cel.weight()).chain(self.check.iter().map(|_| 8));
+        self.leaves()
+            .map(Leaf::weight)
+            .chain(self.applies_to.globs().map(Glob::weight))
+            .chain(others)
+            .sum()
+    }
+
+    pub(crate) fn patterns(&self) -> impl Iterator<Item = &Arc<Pattern>> {
+        let of_when = self.leaves().filter_map(|leaf| {
+            if let Test::Regex(pattern) = &leaf.test { Some(pattern) } else { None }
+        });
+        of_when.chain(self.r#match.iter().flat_map(|cel| &cel.patterns))
+    }
+
+    fn leaves(&self) -> impl Iterator<Item = &Leaf> {
+        self.when.iter().flat_map(|when| when.leaves())
+    }
+}

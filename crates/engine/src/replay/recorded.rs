@@ -1,0 +1,243 @@
+//! A verdict's entry in the record, read back.
+
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::{CallerOnFile, FactsPair};
+use crate::action::budget::Budget;
+use crate::action::caller::Caller;
+use crate::action::derived::History;
+use crate::action::field::Percent;
+use crate::action::proposal::{Action, Proposal};
+use crate::facts::blast_radius::environment_points;
+use crate::facts::{DecisionContext, Facts, Reading};
+use crate::link::{RuleRef, Stack};
+use crate::model::builtin::Builtin;
+use crate::model::mandate::Mandate;
+use crate::model::scope::LayerKind;
+use crate::time::Time;
+use crate::vocabulary::{Decision, Environment, Unseen};
+
+#[derive(Debug, Deserialize)]
+pub struct Recorded {
+    pub caller: Caller,
+    pub proposal: Proposal,
+    #[serde(default, deserialize_with = "json_text")]
+    params: Option<Value>,
+    /// The fields that are not as the rules saw them: left out, or with credentials masked.
+    #[serde(default, rename = "redacted")]
+    incomplete: Vec<String>,
+    #[serde(default)]
+    claimed: ClaimedFields,
+    pub(super) decision: Option<Decision>,
+    derived: Inputs,
+    hits: Vec<Hit>,
+    policy_hash: String,
+    #[serde(default)]
+    readings: Vec<RecordedReading>,
+    time: Time,
+}
+
+#[derive(Debug, Default, Deserialize)]
+struct ClaimedFields {
+    environment: Option<Environment>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Inputs {
+    also_in: Option<Second>,
+    blast_radius: u8,
+    budget: Option<Budget>,
+    #[serde(default)]
+    from_adapter: bool,
+    history: Option<History>,
+    mandate_present: bool,
+    unseen: Option<Unseen>,
+}
+
+#[derive(Debug, Deserialize)]
+struct RecordedReading {
+    action: Action,
+    adapter: String,
+    blast_radius: u8,
+    /// Its parameters are not the first reading's.
+    #[serde(default)]
+    own_params: bool,
+    #[serde(default, deserialize_with = "json_text")]
+    params: Option<Value>,
+    unseen: Option<Unseen>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Second {
+    blast_radius: u8,
+    environment: Environment,
+}
+
+#[derive(Debug, Deserialize)]
+struct Hit {
+    layer: Option<LayerKind>,
+    rule_id: String,
+}
+
+impl Recorded {
+    /// Whether it was stopped before any rule ran.
+    pub(super) fn was_gated(&self) -> bool {
+        let by_mandates = [Builtin::BudgetExhausted, Builtin::Unattended, Builtin::OutsideMandate];
+        self.was_undecidable() || by_mandates.into_iter().any(|it| self.has(it))
+    }
+
+    /// Whether it was stopped for a cause that no policy or Mandate can change.
+    pub(super) fn was_undecidable(&self) -> bool {
+        self.has(Builtin::Unreadable) || self.has(Builtin::Unavailable)
+    }
+
+    fn has(&self, builtin: Builtin) -> bool {
+        self.hits.iter().any(|hit| hit.rule_id == builtin.id())
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.incomplete.is_empty()
+    }
+
+    pub(super) fn lacks(&self, path: &str) -> bool {
+        self.incomplete.iter().any(|field| field == path)
+            || path.starts_with("derived.history") && !self.has_history()
+    }
+
+    pub(super) fn incomplete(&self) -> impl Iterator<Item = &str> {
+        self.incomplete.iter().map(String::as_str)
+    }
+
+    pub(super) fn has_history(&self) -> bool {
+        self.derived.history.is_some()
+    }
+
+    /// Whether `applies_to` can be judged from `proposal` alone.
+    pub(super) fn scope_is_certain(&self) -> bool {
+        self.derived.also_in.is_none()
+            && self.readings.is_empty()
+            && !["action.name", "action.target", "context.adapter"].iter().any(|it| self.lacks(it))
+    }
+
+    /// Whether its hits say, of each of this stack's rules, whether it fired.
+    pub(super) fn was_made_under(&self, stack: &Stack) -> bool {
+        self.policy_hash == stack.hash()
+            && self.derived.also_in.is_none()
+            && !self.has(Builtin::RuleSkipped)
+            && !self.was_gated()
+    }
+
+    pub(super) fn fired(&self, origin: RuleRef<'_>) -> bool {
+        self.hits
+            .iter()
+            .any(|hit| hit.rule_id == origin.rule.rule_id && hit.layer == Some(origin.layer))
+    }
+
+    /// As it was decided.
+    pub(super) fn facts(&self) -> FactsPair<'_> {
+        let facts = |environment| self.facts_in(environment, &self.caller, None, None);
+        let other = self.derived.also_in.as_ref().map(|second| facts(second.environment));
+        (facts(self.proposal.context.environment), other)
+    }
+
+    /// As it would be decided on one side. `budget` is that of the Mandate charged there.
+    pub(super) fn facts_on<'a>(
+        &'a self,
+        side: &'a CallerOnFile<'_>,
+        budget: Option<Budget>,
+    ) -> FactsPair<'a> {
+        let facts = |environment| self.facts_in(environment, &side.caller, side.mandates, budget);
+        let (own, other) = self.environments(side);
+        (facts(own), other.map(facts))
+    }
+
+    /// The Mandate with a budget that would pay for it on one side.
+    pub(super) fn charged<'a>(&self, side: &CallerOnFile<'a>) -> Option<&'a Mandate> {
+        let (own, other) = self.environments(side);
+        other.into_iter().chain([own]).find_map(|environment| {
+            let mut proposal = self.proposal.clone();
+            proposal.context.environment = environment;
+            Mandate::covering(side.mandates?, &proposal, self.time.0).filter(|it| it.caps.is_some())
+        })
+    }
+
+    /// The recorded use under this Mandate's caps, if the use was this Mandate's.
+    pub(super) fn budget_of(&self, mandate: &Mandate) -> Option<Budget> {
+        let is_its = self.proposal.principal.mandate_id.as_ref() == Some(&mandate.id);
+        let used = self.derived.budget.filter(|_| is_its)?;
+        Some(Budget { budget: mandate.caps?, ..used })
+    }
+
+    fn environments(&self, side: &CallerOnFile<'_>) -> (Environment, Option<Environment>) {
+        let second = self.derived.also_in.as_ref().map(|second| second.environment);
+        let Some(own) = side.environment else {
+            return (self.proposal.context.environment, second);
+        };
+        // A second environment is that of the object acted on, or else a stricter one that was claimed.
+        let claimed = self.claimed.environment;
+        let of_object = second.filter(|it| Some(*it) != claimed);
+        (own, of_object.or(claimed.filter(|it| *it > own)).filter(|it| *it != own))
+    }
+
+    /// With no `mandates`, the record says whether there were any, and what was left of the budget.
+    fn facts_in<'a>(
+        &'a self,
+        environment: Environment,
+        caller: &'a Caller,
+        mandates: Option<&'a [Mandate]>,
+        budget: Option<Budget>,
+    ) -> Facts<'a> {
+        let mut proposal = self.proposal.clone();
+        proposal.action.params_redacted.clone_from(&self.params);
+        proposal.context.environment = environment;
+        proposal.principal.mandate_id.take_if(|_| mandates.is_some());
+        let decision_context = DecisionContext {
+            now: self.time.0,
+            caller,
+            budget: if mandates.is_some() { budget } else { self.derived.budget },
+            mandates: mandates.unwrap_or_default(),
+            history: self.derived.history,
+        };
+        let mut facts = Facts::new(proposal, decision_context);
+        let points = self.blast_radius_in(environment, facts.blast_radius());
+        facts.derived.blast_radius = Percent::capped(points.into());
+        facts.derived.mandate.present |= mandates.is_none() && self.derived.mandate_present;
+        if self.derived.from_adapter {
+            let readings = self.readings.iter().map(|it| it.reading(self.params.as_ref()));
+            facts = facts.built_by_adapter(self.derived.unseen, readings.collect());
+        }
+        // The record has each reading's blast radius in the caller's own environment.
+        for (reading, recorded) in facts.readings.iter_mut().zip(&self.readings) {
+            let points = u128::from(recorded.blast_radius) + u128::from(points);
+            reading.derived.blast_radius =
+                Percent::capped(points.saturating_sub(self.derived.blast_radius.into()));
+        }
+        facts
+    }
+
+    /// `visible` counts only what the record shows, and so misses words in parameters that it lacks.
+    fn blast_radius_in(&self, environment: Environment, visible: u8) -> u8 {
+        let (recorded, points) = (self.proposal.context.environment, self.derived.blast_radius);
+        match &self.derived.also_in {
+            _ if environment == recorded => points,
+            Some(second) if second.environment == environment => second.blast_radius,
+            _ => {
+                let elsewhere = points.saturating_sub(environment_points(recorded));
+                visible.max(elsewhere.saturating_add(environment_points(environment)))
+            }
+        }
+    }
+}
+
+impl RecordedReading {
+    fn reading(&self, first_params: Option<&Value>) -> Reading {
+        let params = if self.own_params { self.params.as_ref() } else { first_params };
+        let action = Action { params_redacted: params.cloned(), ..self.action.clone() };
+        Reading { action, adapter: self.adapter.clone(), unseen: self.unseen }
+    }
+}
+
+fn json_text<'de, D: Deserializer<'de>>(decoder: D) -> Result<Option<Value>, D::Error> {
+    serde_json::from_str(&String::deserialize(decoder)?).map_err(serde::de::Error::custom)
+}

@@ -1,0 +1,86 @@
+//! `detectors.jsonl` is model-labelled. Its numbers and tokens are made up.
+
+use kuberein_engine::detect::{BuiltinDetector, texts};
+
+use super::*;
+
+#[test]
+fn the_manual_gives_each_detectors_precision_and_recall() {
+    let samples: Vec<Value> = include_str!("detectors.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    let row = |detector: BuiltinDetector| {
+        let own = || samples.iter().filter(|sample| sample["detector"] == detector.name());
+        let is_found =
+            |sample: &&Value| !detector.find(&texts(Some(&json!({"x": sample["x"]})))).is_empty();
+        let labelled = |holds: bool| own().filter(move |sample| sample["holds"] == holds);
+        let (positives, negatives) = (labelled(true).count(), labelled(false).count());
+        let (caught, found) =
+            (labelled(true).filter(is_found).count(), own().filter(is_found).count());
+        own()
+            .filter(|sample| sample["holds"] != is_found(sample))
+            .for_each(|wrong| println!("{wrong}"));
+        let percent = |of: usize| (100.0 * caught as f64 / of as f64).round();
+        format!(
+            "| `{}` | {positives} | {negatives} | {}% | {}% |\n",
+            detector.name(),
+            percent(found),
+            percent(positives)
+        )
+    };
+    let table = BuiltinDetector::ALL.map(row).concat();
+    assert!(
+        include_str!("../../../../docs/checks.md").contains(&table),
+        "docs/checks.md should have:\n{table}"
+    );
+}
+
+const PIECES: &[&str] = &[
+    "4111",
+    "1111",
+    " ",
+    "-",
+    "\u{a0}",
+    "123",
+    "456",
+    "782",
+    "51",
+    "2123",
+    "45670",
+    "1",
+    "tfn",
+    "é",
+    "🛑",
+    "@",
+    "a",
+    ".",
+    "com",
+    "://",
+    ":",
+    "password",
+    "=",
+    "\"",
+    "'",
+    "Bearer ",
+    "0123456789abcdef",
+    "-----BEGIN PRIVATE KEY-----",
+    "\n",
+    "[REDACTED]",
+];
+
+proptest! {
+    #![proptest_config(seeded(3000))]
+
+    #[test]
+    fn no_text_breaks_a_detector_or_its_masking(key in pieces(PIECES, 6), text in pieces(PIECES, 16)) {
+        let params = json!({key: [text]});
+        let texts = texts(Some(&params));
+        let found: Vec<_> = BuiltinDetector::ALL.iter().flat_map(|detector| detector.find(&texts)).collect();
+        for finding in &found {
+            prop_assert!(texts[finding.text].text.get(finding.bytes.clone()).is_some_and(|value| !value.is_empty()));
+        }
+        let masked = detect::Masks::default().with(&found).apply(&params);
+        prop_assert_eq!(masked == params, found.is_empty());
+    }
+}
