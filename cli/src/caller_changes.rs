@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use kuberein_crds::Scope;
+use kuberein_engine::Scope;
 use kuberein_engine::replay::CallerOnFile;
 use kuberein_engine::text::{listed, printable};
 use kuberein_engine::{Caller, Difference, Direction, Labels, Mandate, NAME_LABEL, environment_of};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use kuberein_crds::Scope;
+use kuberein_engine::Scope;
 use kuberein_engine::detect::Masking;
 use kuberein_engine::replay::{Effect, Recorded, Replay};
 use kuberein_engine::text::{clip, printable};
@@ -49,7 +49,7 @@ pub enum Shift {
     Unknown { unknown: String },
 }
 
-pub struct Tally<'a> {
+pub struct ImpactCounter<'a> {
     sides: [&'a Workspace; 2],
     /// By the lowest layer that each side has for a caller.
     comparisons: HashMap<[&'a Scope; 2], Replay<'a>>,
@@ -58,7 +58,7 @@ pub struct Tally<'a> {
     may_loosen: bool,
 }
 
-impl<'a> Tally<'a> {
+impl<'a> ImpactCounter<'a> {
     pub fn new(from: &'a Workspace, to: &'a Workspace) -> Self {
         Self {
             sides: [from, to],

@@ -59,5 +59,5 @@ pub fn reason(error: &kube::Error) -> String {
 
 /// A call to the API server, failing in its own words.
 pub async fn call<T>(call: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
-    kuberein_crds::timely(call).await.map_err(|error| anyhow::anyhow!(reason(&error)))
+    kuberein_cluster::with_timeout(call).await.map_err(|error| anyhow::anyhow!(reason(&error)))
 }

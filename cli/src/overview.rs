@@ -6,11 +6,10 @@ use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::events::v1::Event;
 use kube::api::ListParams;
 use kube::{Api, Client, Resource};
-use kuberein_crds::event::{CANDIDATE_LOOSER, CANDIDATE_STRICTER, candidate_label};
-use kuberein_crds::{
-    BundleSpec, ClusterPolicy, Mandate, Policy, PolicyBundle, Scope, Status, Stored, api,
-    status_code, timely,
-};
+use kuberein_cluster::event::{CANDIDATE_LOOSER, CANDIDATE_STRICTER, candidate_label};
+use kuberein_cluster::{Stored, api, status_code, with_timeout};
+use kuberein_crds::{BundleSpec, ClusterPolicy, Mandate, Policy, PolicyBundle, Status};
+use kuberein_engine::Scope;
 use serde::Serialize;
 
 use crate::kubeconfig::reason;
@@ -169,7 +168,8 @@ async fn disagreements(
     let events = Api::<Event>::namespaced(client.clone(), scope.namespace().unwrap_or("default"));
     let count = async |reason: &str| {
         let all =
-            timely(events.list(&ListParams::default().fields(&format!("reason={reason}")))).await?;
+            with_timeout(events.list(&ListParams::default().fields(&format!("reason={reason}"))))
+                .await?;
         let own = all.iter().filter(|it| {
             it.note.as_ref().is_some_and(|note| note.starts_with(&candidate_label(revision)))
         });
@@ -204,9 +204,10 @@ async fn replicas(
     layers: &[Layer],
     notes: &mut Vec<String>,
 ) -> Vec<Replica> {
-    let pods =
-        timely(api::<Pod>(client, Some(home)).list(&ListParams::default().labels(WEBHOOK_PODS)))
-            .await;
+    let pods = with_timeout(
+        api::<Pod>(client, Some(home)).list(&ListParams::default().labels(WEBHOOK_PODS)),
+    )
+    .await;
     let mut replicas = Vec::new();
     for pod in pods.inspect_err(|error| notes.push(reason(error))).into_iter().flatten() {
         let url = kube::core::Request::new(format!(
@@ -218,7 +219,7 @@ async fn replicas(
                 .request(url.get("layers", &Default::default()).map_err(kube::Error::BuildRequest)?)
                 .await
         };
-        let answer = timely(ask).await.inspect_err(|error| {
+        let answer = with_timeout(ask).await.inspect_err(|error| {
             notes.push(format!("can't ask {}: {}", pod.name(), reason(error)))
         });
         let mut digests: BTreeMap<String, String> = answer.unwrap_or_default();
@@ -238,5 +239,5 @@ async fn list<K: Resource<DynamicType = ()>>(
     client: &Client,
     namespace: Option<&str>,
 ) -> kube::Result<Vec<Stored>> {
-    Ok(timely(api::<K>(client, namespace).list(&ListParams::default())).await?.items)
+    Ok(with_timeout(api::<K>(client, namespace).list(&ListParams::default())).await?.items)
 }

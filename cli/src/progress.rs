@@ -8,9 +8,9 @@ use indicatif::{ProgressBar, ProgressFinish};
 /// Below this a run is over before a bar could be read.
 const WORTH_A_BAR: u64 = 16 << 20;
 
-pub struct Progress(ProgressBar);
+pub struct InputProgress(ProgressBar);
 
-impl Progress {
+impl InputProgress {
     pub fn over(files: &[PathBuf]) -> Self {
         let bytes = files.iter().filter_map(|path| path.metadata().ok()).map(|it| it.len()).sum();
         let bar = if bytes < WORTH_A_BAR { ProgressBar::hidden() } else { ProgressBar::new(bytes) };

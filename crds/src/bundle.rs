@@ -33,14 +33,14 @@ pub struct BundleSpec {
     pub previous: Vec<Vec<Pointer>>,
     /// The one revision that is being rolled out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub candidate: Option<OnTrial>,
+    pub candidate: Option<CandidateSpec>,
     /// Revisions that were in force or on trial, newest first, kept to go back to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retired: Vec<Pointer>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct OnTrial {
+pub struct CandidateSpec {
     /// It takes the place of the source with its name, if there is one.
     pub source: Pointer,
     pub rollout: Rollout,

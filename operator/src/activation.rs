@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kuberein_crds::event::MAX_NOTE_BYTES;
+use kuberein_cluster::event::MAX_NOTE_BYTES;
 use kuberein_engine::json::canonical;
 use kuberein_engine::text::{clip, listed, printable};
 use kuberein_engine::{Change, Rule, Source};

@@ -10,8 +10,8 @@ use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::Api;
-use kuberein_crds::keys::{ADMISSION_PATH, ADMISSION_SECRET, ADMISSION_SECRET_ENTRIES};
-use kuberein_crds::timely;
+use kuberein_cluster::secrets::{ADMISSION_PATH, ADMISSION_SECRET, ADMISSION_SECRET_ENTRIES};
+use kuberein_cluster::with_timeout;
 use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
@@ -27,7 +27,7 @@ pub async fn keep(cluster: &Cluster, owners: &[OwnerReference]) {
         if let Err(error) = pass(cluster, owners).await {
             // The status alone: the API server's message could repeat the path.
             tracing::warn!(
-                status = kuberein_crds::status_code(&error),
+                status = kuberein_cluster::status_code(&error),
                 "can't register admission for agents"
             );
         }
@@ -40,12 +40,12 @@ async fn pass(
     owners: &[OwnerReference],
 ) -> kube::Result<()> {
     let configuration =
-        timely(Api::<ValidatingWebhookConfiguration>::all(client.clone()).get_opt(ADMISSION))
+        with_timeout(Api::<ValidatingWebhookConfiguration>::all(client.clone()).get_opt(ADMISSION))
             .await?;
     let registered = configuration
         .and_then(|it| it.webhooks?.into_iter().find(|webhook| webhook.name == WEBHOOK));
     let secrets = Api::<Secret>::namespaced(client.clone(), home);
-    let (secret, now) = (timely(secrets.get_opt(ADMISSION_SECRET)).await?, Timestamp::now());
+    let (secret, now) = (with_timeout(secrets.get_opt(ADMISSION_SECRET)).await?, Timestamp::now());
     let stored = |key| entry(secret.as_ref(), key).map(str::to_owned);
     let changed = stored("changed").and_then(|time| time.parse::<Timestamp>().ok());
     let mut current = stored("current").unwrap_or_default();

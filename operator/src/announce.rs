@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use kuberein_crds::event::Notice;
-use kuberein_crds::{Pointer, Stored};
+use kuberein_cluster::Stored;
+use kuberein_cluster::event::Notice;
+use kuberein_crds::Pointer;
 use kuberein_engine::Source;
 
 use crate::activation;
 use crate::cluster::Cluster;
-use crate::plan::{Held, InForce, LayerPlan, Trial};
+use crate::plan::{ActiveRevision, InForce, LayerPlan, Trial};
 use crate::reconcile::Policies;
 
 /// One Event for each policy whose revision changed: on the policy or, if that left, on the bundle.
@@ -21,15 +22,16 @@ pub async fn announce(
     bundle: Option<&Stored>,
 ) {
     let nothing = Arc::new(Source::default());
-    let source = |held: Option<&Held>| {
+    let source = |active: Option<&ActiveRevision>| {
         Arc::clone(
-            held.and_then(|held| held.revision.as_ref())
+            active
+                .and_then(|active| active.revision.as_ref())
                 .map_or(&nothing, |revision| &revision.source),
         )
     };
     let has_stopped_waiting = !before.previous.is_empty() && plan.in_force.previous.is_empty();
-    let before: BTreeMap<&str, &Held> =
-        before.sources.iter().map(|held| (held.pointer.name.as_str(), held)).collect();
+    let before: BTreeMap<&str, &ActiveRevision> =
+        before.sources.iter().map(|active| (active.pointer.name.as_str(), active)).collect();
     let hash =
         || plan.linked.hash().map(|hash| format!("; policy hash {hash}")).unwrap_or_default();
     let but = |name| {
@@ -38,21 +40,21 @@ pub async fn announce(
     };
 
     let mut activations = Vec::new();
-    for held in &plan.in_force.sources {
-        let old = before.get(held.pointer.name.as_str()).copied();
-        if old.is_none_or(|old| old.pointer.revision != held.pointer.revision) {
+    for active in &plan.in_force.sources {
+        let old = before.get(active.pointer.name.as_str()).copied();
+        if old.is_none_or(|old| old.pointer.revision != active.pointer.revision) {
             let policy = policies
-                .get(&held.pointer.name)
+                .get(&active.pointer.name)
                 .map(|policy| policy.reference(plan.scope.source_kind()));
             let heading = {
-                let Pointer { name, generation, .. } = &held.pointer;
+                let Pointer { name, generation, .. } = &active.pointer;
                 format!("Generation {generation} is in force{}{}.", but(name), hash())
             };
             activations
-                .push((policy, activation::notes(&heading, &source(old), &source(Some(held)))));
+                .push((policy, activation::notes(&heading, &source(old), &source(Some(active)))));
         }
     }
-    for (name, old) in before.iter().filter(|(name, _)| plan.held(name).is_none()) {
+    for (name, old) in before.iter().filter(|(name, _)| plan.active(name).is_none()) {
         let heading =
             format!("{} left this layer{}{}.", plan.scope.source_label(name), but(name), hash());
         activations.push((
@@ -86,9 +88,12 @@ pub async fn announce_trial(
     before: Option<&Trial>,
     policies: &Policies,
 ) {
-    let Some((Trial { held: Held { pointer, .. }, rollout }, hash)) = &plan.trial else { return };
+    let Some((Trial { active: ActiveRevision { pointer, .. }, rollout }, hash)) = &plan.trial
+    else {
+        return;
+    };
     let is_news = before.is_none_or(|old| {
-        (&old.held.pointer.revision, &old.rollout) != (&pointer.revision, rollout)
+        (&old.active.pointer.revision, &old.rollout) != (&pointer.revision, rollout)
     });
     if let Some(policy) = policies.get(&pointer.name).filter(|_| is_news) {
         let note = format!("Generation {} is {rollout}; policy hash {hash}.", pointer.generation);

@@ -3,18 +3,19 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use kuberein_crds::{BundleSpec, Shelf, Stored};
+use kuberein_cluster::{Stored, VisibleLibraries};
+use kuberein_crds::BundleSpec;
 use kuberein_engine::{Code, Finding, Library, NonNullKey, Place};
 
 use crate::cluster::Cluster;
-use crate::plan::Candidate;
+use crate::plan::CompiledPolicy;
 use crate::signers::{Import, Signers};
 
 const MAX_POLICIES: usize = 1000;
 const MAX_POLICY_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
-pub struct Candidates {
+pub struct CompiledPolicies {
     /// By uid.
     known: HashMap<String, Known>,
     pub signers: Signers,
@@ -26,23 +27,23 @@ struct Known {
     library: Option<Arc<Library>>,
     imports: Vec<Import>,
     /// With the fingerprint of the libraries that it was compiled against, if it imports any.
-    compiled: Option<(String, Arc<Candidate>)>,
+    compiled: Option<(String, Arc<CompiledPolicy>)>,
 }
 
-impl Candidates {
+impl CompiledPolicies {
     pub fn is_empty(&self) -> bool {
         self.known.is_empty()
     }
 
-    /// Returns the candidates, and `shelf` with this owner's libraries on it.
+    /// Returns the candidates, and `visible` with this owner's libraries on it.
     pub async fn compile(
         &mut self,
         policies: Vec<Arc<Stored>>,
         bundles: &[BundleSpec],
-        mut shelf: Shelf,
+        mut visible: VisibleLibraries,
         cluster: &Cluster,
-    ) -> (Vec<Arc<Candidate>>, Shelf) {
-        let (policies, excess) = within_quota(policies, shelf.namespace());
+    ) -> (Vec<Arc<CompiledPolicy>>, VisibleLibraries) {
+        let (policies, excess) = within_quota(policies, visible.namespace());
         let mut before = std::mem::take(&mut self.known);
         let outline = |policy: &Arc<Stored>| {
             let current = before.remove(policy.uid()).filter(|known| {
@@ -54,33 +55,36 @@ impl Candidates {
         let mut known: Vec<Known> =
             tokio::task::block_in_place(|| policies.iter().map(outline).collect());
         for library in known.iter().flat_map(|known| &known.library) {
-            cluster.revisions.remember(shelf.namespace(), library);
-            shelf.offer(Arc::clone(library));
+            cluster.revisions.remember(visible.namespace(), library);
+            visible.offer(Arc::clone(library));
         }
-        let current = shelf.clone();
+        let current = visible.clone();
         let imports = || known.iter().flat_map(|known| &known.imports);
         cluster
             .revisions
-            .complete(&mut shelf, imports().map(|it| it.digest.clone()).collect())
+            .complete(&mut visible, imports().map(|it| it.digest.clone()).collect())
             .await;
-        let fetched = self.signers.shelve_fetched(imports(), &mut shelf);
+        let fetched = self.signers.shelve_fetched(imports(), &mut visible);
 
-        let fingerprint = shelf.libraries().fingerprint();
+        let fingerprint = visible.all().fingerprint();
         let compile = |(policy, known): (&Arc<Stored>, &mut Known)| {
             known.compiled.take_if(|(seen, _)| !known.imports.is_empty() && *seen != fingerprint);
             let new = || {
-                (fingerprint.clone(), Arc::new(Candidate::new(policy, &shelf, &cluster.detectors)))
+                (
+                    fingerprint.clone(),
+                    Arc::new(CompiledPolicy::new(policy, &visible, &cluster.detectors)),
+                )
             };
             Arc::clone(&known.compiled.get_or_insert_with(new).1)
         };
         let mut candidates: Vec<_> = tokio::task::block_in_place(|| {
             let compiled: Vec<_> = policies.iter().zip(&mut known).map(compile).collect();
-            let mut check = self.signers.check(fetched, bundles, &shelf, cluster);
+            let mut check = self.signers.check(fetched, bundles, &visible, cluster);
             let checked = policies.iter().zip(&known).zip(compiled);
             checked.map(|((policy, known), it)| check.policy(policy, &known.imports, it)).collect()
         });
         self.known = policies.iter().map(|policy| policy.uid().to_owned()).zip(known).collect();
-        candidates.extend(excess.iter().map(|policy| unread(policy, &shelf, cluster)));
+        candidates.extend(excess.iter().map(|policy| unread(policy, &visible, cluster)));
         (candidates, current)
     }
 }
@@ -101,7 +105,7 @@ fn within_quota(
     })
 }
 
-fn unread(policy: &Stored, shelf: &Shelf, cluster: &Cluster) -> Arc<Candidate> {
+fn unread(policy: &Stored, visible: &VisibleLibraries, cluster: &Cluster) -> Arc<CompiledPolicy> {
     let message = format!(
         "a namespace may have {MAX_POLICIES} Policies, of {} MiB in all",
         MAX_POLICY_BYTES >> 20
@@ -112,9 +116,9 @@ fn unread(policy: &Stored, shelf: &Shelf, cluster: &Cluster) -> Arc<Candidate> {
         message,
         "merge or delete some",
     )];
-    Arc::new(Candidate {
+    Arc::new(CompiledPolicy {
         findings,
-        ..Candidate::new(&policy.without_spec(), shelf, &cluster.detectors)
+        ..CompiledPolicy::new(&policy.without_spec(), visible, &cluster.detectors)
     })
 }
 

@@ -6,19 +6,20 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::{Client, Resource};
-use kuberein_crds::event::{Notice, Reporter};
-use kuberein_crds::{
-    API_VERSION, BundleSpec, Mirror, PolicyBundle, PolicyRevision, Revision, RevisionSpec,
-    Revisions, Scope, Status, Stored, api, delete, status_code, timely, write,
+use kuberein_cluster::event::{Notice, Reporter};
+use kuberein_cluster::{
+    Revision, Revisions, Stored, WatchCache, api, delete, status_code, with_timeout, write,
 };
+use kuberein_crds::{API_VERSION, BundleSpec, PolicyBundle, PolicyRevision, RevisionSpec, Status};
+use kuberein_engine::Scope;
 use kuberein_engine::detect::ExternalDetectors;
 use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::accounts::Accounts;
-use crate::artefact::Registries;
 use crate::fetch::Fetcher;
 use crate::metrics::Metrics;
+use kuberein_artefact::Registries;
 
 pub const MANAGER: &str = "kuberein-operator";
 
@@ -27,10 +28,10 @@ pub struct Cluster {
     /// The namespace of revisions and the platform bundle.
     pub home: String,
     pub metrics: Metrics,
-    pub cluster_policies: Mirror,
-    pub policies: Mirror,
-    pub mandates: Mirror,
-    pub bundles: Mirror,
+    pub cluster_policies: WatchCache,
+    pub policies: WatchCache,
+    pub mandates: WatchCache,
+    pub bundles: WatchCache,
     pub revisions: Revisions,
     pub accounts: Accounts,
     pub detectors: ExternalDetectors,
@@ -61,22 +62,22 @@ impl Cluster {
             client,
             home,
             metrics,
-            cluster_policies: Mirror::default(),
-            policies: Mirror::default(),
-            mandates: Mirror::default(),
-            bundles: Mirror::default(),
+            cluster_policies: WatchCache::default(),
+            policies: WatchCache::default(),
+            mandates: WatchCache::default(),
+            bundles: WatchCache::default(),
         }
     }
 
     pub async fn synced(&self) {
-        for mirror in [
+        for cache in [
             &self.cluster_policies,
             &self.policies,
             &self.mandates,
             &self.bundles,
-            &self.revisions.mirror,
+            &self.revisions.cache,
         ] {
-            mirror.synced().await;
+            cache.synced().await;
         }
         self.accounts.tried().await;
     }
@@ -107,14 +108,14 @@ impl Cluster {
     }
 
     async fn store_one(&self, spec: RevisionSpec) -> kube::Result<()> {
-        let (name, mirror) = (spec.name(), &self.revisions.mirror);
-        match mirror.get(&self.home, &name) {
+        let (name, cache) = (spec.name(), &self.revisions.cache);
+        match cache.get(&self.home, &name) {
             Some(stored) if self.is_intact(&stored) => return Ok(()),
-            Some(forged) => self.delete::<PolicyRevision>(mirror, &forged).await?,
+            Some(forged) => self.delete::<PolicyRevision>(cache, &forged).await?,
             None => {}
         }
         let written =
-            mirror.put(write(&self.client, &self.home, &PolicyRevision::new(&name, spec)).await?);
+            cache.put(write(&self.client, &self.home, &PolicyRevision::new(&name, spec)).await?);
         self.written.lock().insert(written.uid().to_owned());
         // Or this would delete and write it again without end.
         let changed = "the API server changed a revision as it stored it; apply the output of `kuberein crds`";
@@ -149,17 +150,17 @@ impl Cluster {
 
     pub async fn delete<K: Resource<DynamicType = ()>>(
         &self,
-        mirror: &Mirror,
+        cache: &WatchCache,
         object: &Stored,
     ) -> kube::Result<()> {
         delete::<K>(&self.client, object).await?;
-        mirror.remove(object);
+        cache.remove(object);
         Ok(())
     }
 
     pub async fn store_status<K: Resource<DynamicType = ()>>(
         &self,
-        mirror: &Mirror,
+        cache: &WatchCache,
         object: &Stored,
         status: &Status,
     ) -> kube::Result<()> {
@@ -172,9 +173,9 @@ impl Cluster {
         );
         let params = PatchParams::apply(MANAGER).force();
         let api = api::<K>(&self.client, object.metadata.namespace.as_deref());
-        match timely(api.patch_status(object.name(), &params, &patch)).await {
-            Err(error) if status_code(&error) == Some(404) => mirror.remove(object),
-            written => drop(mirror.put(written?)),
+        match with_timeout(api.patch_status(object.name(), &params, &patch)).await {
+            Err(error) if status_code(&error) == Some(404) => cache.remove(object),
+            written => drop(cache.put(written?)),
         }
         Ok(())
     }

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kuberein_crds::{BundleSpec, Mirror, PolicyRevision, Stored, revision_name};
+use kuberein_cluster::{Stored, WatchCache};
+use kuberein_crds::{BundleSpec, PolicyRevision, revision_name};
 use serde::Deserialize;
 
 use crate::cluster::Cluster;
@@ -20,14 +21,14 @@ pub async fn unused_revisions(cluster: &Cluster) {
         tokio::time::sleep(INTERVAL).await;
         let sources = [&cluster.cluster_policies, &cluster.policies, &cluster.mandates]
             .into_iter()
-            .flat_map(Mirror::all);
+            .flat_map(WatchCache::all);
         let broken = sources.filter(|source| {
             source.status().is_some_and(|status| status.condition("Stalled").is_some())
         });
         cluster.metrics.broken.set(broken.count() as i64);
         let unused = tokio::task::block_in_place(|| unused(cluster));
         for revision in unused.iter().filter(|revision| unused_before.contains(revision.uid())) {
-            match cluster.delete::<PolicyRevision>(&cluster.revisions.mirror, revision).await {
+            match cluster.delete::<PolicyRevision>(&cluster.revisions.cache, revision).await {
                 Ok(()) => drop(cluster.metrics.collected.inc()),
                 Err(error) => {
                     tracing::warn!(%error, name = revision.name(), "can't delete a revision")
@@ -41,7 +42,7 @@ pub async fn unused_revisions(cluster: &Cluster) {
 fn unused(cluster: &Cluster) -> Vec<Arc<Stored>> {
     let used = used(cluster);
     let mut written = cluster.written.lock();
-    let mut revisions = cluster.revisions.mirror.all();
+    let mut revisions = cluster.revisions.cache.all();
     let all: HashSet<&str> = revisions.iter().map(|revision| revision.uid()).collect();
     written.retain(|uid| all.contains(uid.as_str()));
     drop(written);
@@ -83,7 +84,7 @@ fn used(cluster: &Cluster) -> HashSet<String> {
     let mut used = HashSet::new();
     while let Some(name) = waiting.pop() {
         let stored =
-            cluster.revisions.mirror.get(&cluster.home, &name).filter(|_| !used.contains(&name));
+            cluster.revisions.cache.get(&cluster.home, &name).filter(|_| !used.contains(&name));
         used.insert(name);
         if let Some(Importer { namespace, policy }) = stored.and_then(|stored| stored.spec_as()) {
             for Import { digest } in policy.imports.unwrap_or_default() {

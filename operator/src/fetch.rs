@@ -8,13 +8,13 @@ use kuberein_engine::detect::ExternalDetectors;
 use tokio::sync::{Mutex, Semaphore, mpsc, watch};
 use tokio::task::AbortHandle;
 
-use crate::artefact::{self, Pulled, Refusal, Registries};
+use kuberein_artefact::{ArtefactError, Pulled, Registries};
 
 const TENANT_FETCHES_AT_ONCE: usize = 4;
 const SLOWEST_RETRY: Duration = Duration::from_secs(60);
 
 /// `None` until the first attempt has ended.
-pub type State = Option<Result<Pulled, Refusal>>;
+pub type State = Option<Result<Pulled, ArtefactError>>;
 
 pub struct Fetcher {
     pub registries: Registries,
@@ -60,7 +60,8 @@ impl Fetcher {
                 } else {
                     None
                 };
-                let result = artefact::pull(&fetcher.registries, &remote, &detectors).await;
+                let result =
+                    kuberein_artefact::pull(&fetcher.registries, &remote, &detectors).await;
                 drop(turn);
                 let is_done = result.is_ok();
                 sender.send_replace(Some(result));

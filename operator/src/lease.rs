@@ -8,7 +8,7 @@ use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, OwnerReference};
 use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Client};
-use kuberein_crds::timely;
+use kuberein_cluster::with_timeout;
 use tokio::time::{Instant, sleep, timeout_at};
 
 const NAME: &str = "kuberein-operator";
@@ -55,7 +55,7 @@ impl Election {
         seen: &mut (Option<String>, Instant),
         owners: &[OwnerReference],
     ) -> kube::Result<bool> {
-        let Some(lease) = timely(self.leases.get_opt(NAME)).await? else {
+        let Some(lease) = with_timeout(self.leases.get_opt(NAME)).await? else {
             // A Lease that was deleted may have a holder still.
             if seen.0.is_some() && seen.1.elapsed() < DURATION + RETRY {
                 return Ok(false);
@@ -65,9 +65,11 @@ impl Election {
                 owner_references: Some(owners.to_vec()),
                 ..ObjectMeta::default()
             };
-            return timely(self.leases.create(&PostParams::default(), &self.held(metadata)))
-                .await
-                .map(|_| true);
+            return with_timeout(
+                self.leases.create(&PostParams::default(), &self.active(metadata)),
+            )
+            .await
+            .map(|_| true);
         };
         if seen.0 != lease.metadata.resource_version {
             *seen = (lease.metadata.resource_version.clone(), Instant::now());
@@ -77,7 +79,7 @@ impl Election {
         {
             return Ok(false);
         }
-        self.replace(self.held(lease.metadata)).await.map(|()| true)
+        self.replace(self.active(lease.metadata)).await.map(|()| true)
     }
 
     /// Renews the Lease until that fails for good, and says why.
@@ -85,7 +87,7 @@ impl Election {
         loop {
             let attempt = async {
                 sleep(RETRY).await;
-                (Instant::now(), self.update(|lease| self.held(lease.metadata)).await)
+                (Instant::now(), self.update(|lease| self.active(lease.metadata)).await)
             };
             match timeout_at(renewed + RENEW_DEADLINE, attempt).await {
                 Ok((began, Ok(true))) => renewed = began,
@@ -121,10 +123,10 @@ impl Election {
 
     /// Its resourceVersion makes this fail if anyone has written since it was read.
     async fn replace(&self, lease: Lease) -> kube::Result<()> {
-        timely(self.leases.replace(NAME, &PostParams::default(), &lease)).await.map(drop)
+        with_timeout(self.leases.replace(NAME, &PostParams::default(), &lease)).await.map(drop)
     }
 
-    fn held(&self, metadata: ObjectMeta) -> Lease {
+    fn active(&self, metadata: ObjectMeta) -> Lease {
         let spec = LeaseSpec {
             holder_identity: Some(self.identity.clone()),
             lease_duration_seconds: Some(DURATION.as_secs() as i32),

@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::api::{Patch, PatchParams};
 use kube::{Api, Client, Resource};
-use kuberein_crds::timely;
+use kuberein_cluster::with_timeout;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -36,7 +36,7 @@ where
     if let Value::Object(content) = &mut content {
         content.extend(head.map(|(key, value)| (key.to_owned(), value)));
     }
-    timely(api.patch(name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(content)))
+    with_timeout(api.patch(name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(content)))
         .await
         .map(drop)
 }
@@ -53,7 +53,7 @@ pub fn bytes(text: &str) -> ByteString {
 pub async fn patch_webhooks(client: &Client, webhooks: Vec<Value>) -> kube::Result<()> {
     let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
     let configurations = Api::<ValidatingWebhookConfiguration>::all(client.clone());
-    timely(configurations.patch(
+    with_timeout(configurations.patch(
         ADMISSION,
         &params,
         &Patch::Strategic(json!({"webhooks": webhooks})),

@@ -3,13 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use kuberein_crds::{BundleSpec, OnTrial, Pointer, Revision, Scope, Stored};
+use kuberein_cluster::{Revision, Stored};
+use kuberein_crds::{BundleSpec, CandidateSpec, Pointer};
+use kuberein_engine::Scope;
 use kuberein_engine::has_errors;
 
 use crate::announce::{announce, announce_trial};
-use crate::candidates::Candidates;
+use crate::candidates::CompiledPolicies;
 use crate::cluster::Cluster;
-use crate::plan::{self, Above, Before, Candidate, Held, InForce, LayerPlan, Restored, Trial};
+use crate::plan::{
+    self, ActiveRevision, Before, CompiledPolicy, InForce, LayerPlan, ParentLayers, Restored, Trial,
+};
 use crate::report::Reporter;
 use crate::restore::Copies;
 use crate::store::Writer;
@@ -18,7 +22,7 @@ use crate::store::Writer;
 pub struct Reconciler {
     /// `None` for the platform.
     namespace: Option<String>,
-    candidates: Candidates,
+    candidates: CompiledPolicies,
     /// As last written, to restore a bundle or a revision that is deleted by hand.
     written: Before,
     copies: Copies,
@@ -33,7 +37,7 @@ impl Reconciler {
     pub fn new(namespace: Option<String>) -> Self {
         Self {
             namespace,
-            candidates: Candidates::default(),
+            candidates: CompiledPolicies::default(),
             written: Before::default(),
             copies: Copies::default(),
             reporter: Reporter::default(),
@@ -49,21 +53,21 @@ impl Reconciler {
     pub async fn run(
         &mut self,
         cluster: &Cluster,
-        above: &Above,
-        enforced: impl Fn(&Above),
+        above: &ParentLayers,
+        enforced: impl Fn(&ParentLayers),
     ) -> kube::Result<()> {
         let namespace = self.namespace.as_deref();
         let policies = namespace.map_or_else(
             || cluster.cluster_policies.all(),
             |here| cluster.policies.in_namespace(here),
         );
-        let shelf = above.shelf.for_namespace(namespace);
+        let visible = above.visible.for_namespace(namespace);
         let bundles = cluster.bundles_of(namespace);
         let restored = self.copies.restored(cluster, namespace);
         let specs = bundles.values().filter_map(|bundle| bundle.spec_as());
         let specs: Vec<BundleSpec> = specs.chain(restored.values().cloned()).collect();
-        let (candidates, shelf) =
-            self.candidates.compile(policies.clone(), &specs, shelf, cluster).await;
+        let (candidates, visible) =
+            self.candidates.compile(policies.clone(), &specs, visible, cluster).await;
         let policies: Policies =
             policies.into_iter().map(|policy| (policy.name().to_owned(), policy)).collect();
         let mut opener = self.opener(cluster, &candidates);
@@ -74,7 +78,7 @@ impl Reconciler {
             let (in_force, trial) = opener.open(&scope, copy).await;
             before.restore(&scope, Restored { in_force, trial, broken }, &candidates);
         }
-        let above = Above { shelf: Arc::new(shelf), ..above.clone() };
+        let above = ParentLayers { visible: Arc::new(visible), ..above.clone() };
 
         // What the API server refuses to store is left out of the next plan, so that the rest goes on.
         let mut writer = Writer::new(cluster, candidates, before, &stored);
@@ -110,11 +114,11 @@ impl Reconciler {
         self.written.trials = plans.iter().filter_map(trial).collect();
     }
 
-    fn opener<'a>(&self, cluster: &'a Cluster, candidates: &[Arc<Candidate>]) -> Opener<'a> {
-        let trials = self.written.trials.values().map(|trial| &trial.held);
+    fn opener<'a>(&self, cluster: &'a Cluster, candidates: &[Arc<CompiledPolicy>]) -> Opener<'a> {
+        let trials = self.written.trials.values().map(|trial| &trial.active);
         let remembered = self.written.layers.values().flat_map(InForce::all).chain(trials);
         let valid = candidates.iter().filter(|candidate| !has_errors(&candidate.findings));
-        let known = (remembered.filter_map(|held| held.revision.as_ref()))
+        let known = (remembered.filter_map(|active| active.revision.as_ref()))
             .chain(valid.map(|candidate| &candidate.revision))
             .map(|revision| (revision.name.clone(), Arc::clone(revision)));
         Opener { cluster, known: known.collect() }
@@ -150,13 +154,15 @@ impl Opener<'_> {
         for state in bundle.previous {
             in_force.previous.push(self.state(scope, state).await);
         }
-        let Some(OnTrial { source, rollout }) = bundle.candidate else { return (in_force, None) };
-        let held = self.state(scope, vec![source]).await.pop();
-        (in_force, held.map(|held| Trial { held, rollout }))
+        let Some(CandidateSpec { source, rollout }) = bundle.candidate else {
+            return (in_force, None);
+        };
+        let active = self.state(scope, vec![source]).await.pop();
+        (in_force, active.map(|active| Trial { active, rollout }))
     }
 
     /// A pointer to another scope's revision is left out.
-    async fn state(&mut self, scope: &Scope, pointers: Vec<Pointer>) -> Vec<Held> {
+    async fn state(&mut self, scope: &Scope, pointers: Vec<Pointer>) -> Vec<ActiveRevision> {
         let mut state = Vec::new();
         for pointer in pointers {
             if !self.known.contains_key(&pointer.revision)
@@ -166,7 +172,7 @@ impl Opener<'_> {
             }
             let revision = self.known.get(&pointer.revision).cloned();
             if revision.as_ref().is_none_or(|revision| revision.scope() == *scope) {
-                state.push(Held { pointer, revision });
+                state.push(ActiveRevision { pointer, revision });
             }
         }
         state

@@ -6,8 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::Api;
-use kuberein_crds::keys::{PrivateKey, RECORD_PUBLIC_KEYS, RECORD_SECRET, RECORD_SECRET_ENTRY};
-use kuberein_crds::timely;
+use kuberein_cluster::secrets::{RECORD_PUBLIC_KEYS, RECORD_SECRET, RECORD_SECRET_ENTRY};
+use kuberein_cluster::with_timeout;
+use kuberein_signing::PrivateKey;
 use serde_json::json;
 
 use crate::cluster::Cluster;
@@ -35,7 +36,7 @@ async fn pass(
         Api::<Secret>::namespaced(client.clone(), home),
         Api::<ConfigMap>::namespaced(client.clone(), home),
     );
-    let (secret, now) = (timely(secrets.get_opt(RECORD_SECRET)).await?, Timestamp::now());
+    let (secret, now) = (with_timeout(secrets.get_opt(RECORD_SECRET)).await?, Timestamp::now());
     let created = entry(secret.as_ref(), "created").and_then(|time| time.parse::<Timestamp>().ok());
     let current = entry(secret.as_ref(), RECORD_SECRET_ENTRY).and_then(PrivateKey::from_pem);
     let current =
@@ -43,7 +44,7 @@ async fn pass(
     let is_new = current.is_none();
     let key = current.unwrap_or_else(PrivateKey::generate);
 
-    let mut published = timely(maps.get_opt(RECORD_PUBLIC_KEYS))
+    let mut published = with_timeout(maps.get_opt(RECORD_PUBLIC_KEYS))
         .await?
         .and_then(|map| map.data)
         .unwrap_or_default();

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use kube::Resource;
-use kuberein_crds::event::Notice;
-use kuberein_crds::{ClusterPolicy, Mandate, Mirror, Policy, PolicyBundle, Status, Stored};
+use kuberein_cluster::event::Notice;
+use kuberein_cluster::{Stored, WatchCache};
+use kuberein_crds::{ClusterPolicy, Mandate, Policy, PolicyBundle, Status};
 use kuberein_engine::Code;
 use serde_json::Value;
 
 use crate::cluster::{Cluster, refusal};
-use crate::plan::{Candidate, LayerPlan};
+use crate::plan::{CompiledPolicy, LayerPlan};
 use crate::reconcile::Policies;
 use crate::{signers, status};
 
@@ -28,7 +29,7 @@ impl Reporter {
         cluster: &Cluster,
         namespace: Option<&str>,
         plans: &[LayerPlan],
-        libraries: &[Arc<Candidate>],
+        libraries: &[Arc<CompiledPolicy>],
         policies: &Policies,
     ) -> kube::Result<()> {
         let (now, mut result) = (Timestamp::now(), Ok(()));
@@ -83,11 +84,11 @@ impl Reporter {
     async fn write<K: Resource<DynamicType = ()>>(
         &mut self,
         cluster: &Cluster,
-        mirror: &Mirror,
+        cache: &WatchCache,
         object: &Stored,
         status: &Status,
     ) -> kube::Result<()> {
-        let written = cluster.store_status::<K>(mirror, object, status).await;
+        let written = cluster.store_status::<K>(cache, object, status).await;
         let before = object.status().unwrap_or_default();
         if written.is_ok() {
             signers::announce(cluster, object.reference(&K::kind(&())), &before, status).await;

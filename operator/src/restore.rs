@@ -9,7 +9,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use kuberein_crds::{BundleSpec, PolicyBundle, Scope, Stored, write};
+use kuberein_cluster::{Stored, write};
+use kuberein_crds::{BundleSpec, PolicyBundle};
+use kuberein_engine::Scope;
 
 use crate::cluster::Cluster;
 use crate::plan::LayerPlan;

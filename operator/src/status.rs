@@ -1,11 +1,12 @@
 //! A plan as the status of each object. `Ready` is derived here and nowhere else.
 
 use jiff::Timestamp;
-use kuberein_crds::{Condition, ReportedFinding, RolloutStatus, Status, Stored};
+use kuberein_cluster::Stored;
+use kuberein_crds::{Condition, ReportedFinding, RolloutStatus, Status};
 use kuberein_engine::text::{counted, listed};
 use kuberein_engine::{Code, Finding, Level, Stage};
 
-use crate::plan::{Candidate, Held, LayerPlan, Outcome, Trial};
+use crate::plan::{ActiveRevision, CompiledPolicy, LayerPlan, PolicyOutcome, Trial};
 
 pub const MAX_FINDINGS: usize = 100;
 const MAX_WAITING_NAMED: usize = 20;
@@ -21,11 +22,16 @@ enum State {
 /// A condition's status, reason and message.
 type Statement = (bool, &'static str, String);
 
-pub fn of_policy(policy: &Stored, outcome: &Outcome, plan: &LayerPlan, now: Timestamp) -> Status {
+pub fn of_policy(
+    policy: &Stored,
+    outcome: &PolicyOutcome,
+    plan: &LayerPlan,
+    now: Timestamp,
+) -> Status {
     let pointer = &outcome.candidate.pointer;
-    let held = plan.held(&pointer.name);
-    let is_in_force = held.is_some_and(|held| held.pointer == *pointer);
-    let trial = plan.trial.as_ref().filter(|(trial, _)| trial.held.pointer.name == pointer.name);
+    let active = plan.active(&pointer.name);
+    let is_in_force = active.is_some_and(|active| active.pointer == *pointer);
+    let trial = plan.trial.as_ref().filter(|(trial, _)| trial.active.pointer.name == pointer.name);
     let waiting = plan.waiting_changes(Some(&pointer.name));
     let state = match (first_error(&outcome.findings), &plan.linked.refusal) {
         (Some((_, message)), _) if is_fetching(&outcome.findings) => {
@@ -34,7 +40,7 @@ pub fn of_policy(policy: &Stored, outcome: &Outcome, plan: &LayerPlan, now: Time
         (None, None)
             if let Some(rollout) = outcome.candidate.rollout.filter(|_| trial.is_some()) =>
         {
-            let rest = if held.is_some() {
+            let rest = if active.is_some() {
                 "the stable one decides"
             } else {
                 "none of this policy's rules is enforced"
@@ -71,10 +77,10 @@ pub fn of_policy(policy: &Stored, outcome: &Outcome, plan: &LayerPlan, now: Time
             State::Waiting("CallersRefused", format!("Callers get 503, because {refusal}."))
         }
         (None, None) => {
-            State::Ready("Active", format!("{} in force.", counted(rule_count(held), "rule")))
+            State::Ready("Active", format!("{} in force.", counted(rule_count(active), "rule")))
         }
     };
-    let serving = match held {
+    let serving = match active {
         Some(_) if is_in_force && !waiting.is_empty() => (
             true,
             "LastGood",
@@ -83,7 +89,7 @@ pub fn of_policy(policy: &Stored, outcome: &Outcome, plan: &LayerPlan, now: Time
                 pointer.generation, plan.scope
             ),
         ),
-        Some(Held { pointer, revision: Some(_) }) => (
+        Some(ActiveRevision { pointer, revision: Some(_) }) => (
             true,
             if is_in_force {
                 "Current"
@@ -99,10 +105,10 @@ pub fn of_policy(policy: &Stored, outcome: &Outcome, plan: &LayerPlan, now: Time
     };
     Status {
         policy_hash: plan.linked.hash(),
-        revision: held.map(|held| held.pointer.revision.clone()),
+        revision: active.map(|active| active.pointer.revision.clone()),
         bundle: Some(plan.scope.bundle_name()),
         digest: (!outcome.is_broken).then(|| outcome.candidate.revision.spec.digest.clone()),
-        rules: Some(rule_count(held) as i64),
+        rules: Some(rule_count(active) as i64),
         rollout: trial.map(rollout_status),
         findings: with_stale_overrides(outcome),
         ..with_conditions(policy, state, Some(serving), now)
@@ -111,7 +117,7 @@ pub fn of_policy(policy: &Stored, outcome: &Outcome, plan: &LayerPlan, now: Time
 
 pub fn of_library(
     policy: &Stored,
-    Candidate { revision, findings, .. }: &Candidate,
+    CompiledPolicy { revision, findings, .. }: &CompiledPolicy,
     now: Timestamp,
 ) -> Status {
     let rules = revision.source.rules.len();
@@ -234,10 +240,10 @@ fn with_conditions(
     }
 }
 
-fn rollout_status((Trial { held, rollout }, hash): &(Trial, String)) -> RolloutStatus {
+fn rollout_status((Trial { active, rollout }, hash): &(Trial, String)) -> RolloutStatus {
     RolloutStatus {
         rollout: *rollout,
-        revision: held.pointer.revision.clone(),
+        revision: active.pointer.revision.clone(),
         policy_hash: hash.clone(),
     }
 }
@@ -267,7 +273,7 @@ fn reported(findings: &[Finding]) -> Vec<ReportedFinding> {
 }
 
 fn with_stale_overrides(
-    Outcome { findings, stale_overrides, .. }: &Outcome,
+    PolicyOutcome { findings, stale_overrides, .. }: &PolicyOutcome,
 ) -> Vec<ReportedFinding> {
     let stale = stale_overrides.iter().map(|finding| {
         let reported = ReportedFinding::from(finding);
@@ -295,9 +301,10 @@ fn broken_sources(plan: &LayerPlan, names: &[String]) -> String {
     listed(names.iter().take(10).map(|name| plan.scope.source_label(name)))
 }
 
-fn rule_count<'a>(held: impl IntoIterator<Item = &'a Held>) -> usize {
-    held.into_iter()
-        .filter_map(|held| held.revision.as_ref())
+fn rule_count<'a>(active: impl IntoIterator<Item = &'a ActiveRevision>) -> usize {
+    active
+        .into_iter()
+        .filter_map(|active| active.revision.as_ref())
         .map(|revision| revision.source.rules.len())
         .sum()
 }

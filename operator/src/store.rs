@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use kuberein_crds::{PolicyBundle, Scope};
+use kuberein_crds::PolicyBundle;
+use kuberein_engine::Scope;
 use kuberein_engine::has_errors;
 
 use crate::cluster::{Cluster, refusal};
-use crate::plan::{Before, Candidate, Held, LayerPlan};
+use crate::plan::{ActiveRevision, Before, CompiledPolicy, LayerPlan};
 
 /// The inputs of a plan, as refusals have changed them so far.
 pub struct Writer<'a> {
     cluster: &'a Cluster,
-    pub candidates: Vec<Arc<Candidate>>,
+    pub candidates: Vec<Arc<CompiledPolicy>>,
     pub before: Before,
     /// `before`, without what a restored backup adds.
     stored: &'a Before,
@@ -21,7 +22,7 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(
         cluster: &'a Cluster,
-        candidates: Vec<Arc<Candidate>>,
+        candidates: Vec<Arc<CompiledPolicy>>,
         before: Before,
         stored: &'a Before,
     ) -> Self {
@@ -36,7 +37,7 @@ impl<'a> Writer<'a> {
         plans.sort_by_key(|plan| {
             let mut before =
                 self.before.layers.get(&plan.scope).into_iter().flat_map(|it| &it.sources);
-            before.any(|held| plan.held(&held.pointer.name).is_none())
+            before.any(|active| plan.active(&active.pointer.name).is_none())
         });
         for plan in plans {
             if !self.store_revisions(plan).await? {
@@ -51,9 +52,11 @@ impl<'a> Writer<'a> {
     }
 
     async fn store_revisions(&mut self, plan: &LayerPlan) -> kube::Result<bool> {
-        let trial = plan.trial.iter().map(|(trial, _)| &trial.held);
+        let trial = plan.trial.iter().map(|(trial, _)| &trial.active);
         let mut is_stored = true;
-        for Held { pointer, revision } in plan.in_force.all().chain(trial).collect::<Vec<_>>() {
+        for ActiveRevision { pointer, revision } in
+            plan.in_force.all().chain(trial).collect::<Vec<_>>()
+        {
             let Some(revision) = revision else { continue };
             if let Some(cause) = self.refusal(self.cluster.store_revision(revision).await)? {
                 // An old revision that can't be put back must not hold up new ones.
@@ -67,12 +70,12 @@ impl<'a> Writer<'a> {
     fn freeze(&mut self, scope: &Scope, cause: &str) {
         let (layer, trial) =
             (self.stored.layers.get(scope).cloned(), self.stored.trials.get(scope).cloned());
-        let is_left_out = |it: &Candidate| {
-            let is_same = |held: &Held| held.pointer.revision == it.pointer.revision;
+        let is_left_out = |it: &CompiledPolicy| {
+            let is_same = |active: &ActiveRevision| active.pointer.revision == it.pointer.revision;
             it.revision.scope() == *scope
                 && !it.revision.source.is_library
                 && !layer.iter().flat_map(|layer| &layer.sources).any(is_same)
-                && !trial.iter().any(|old| is_same(&old.held) && Some(old.rollout) == it.rollout)
+                && !trial.iter().any(|old| is_same(&old.active) && Some(old.rollout) == it.rollout)
         };
         self.mark(is_left_out, "its PolicyBundle", cause);
         self.before.layers.insert(scope.clone(), layer.unwrap_or_default());
@@ -82,7 +85,12 @@ impl<'a> Writer<'a> {
     }
 
     /// Returns whether that was news for any candidate.
-    fn mark(&mut self, is_refused: impl Fn(&Candidate) -> bool, what: &str, cause: &str) -> bool {
+    fn mark(
+        &mut self,
+        is_refused: impl Fn(&CompiledPolicy) -> bool,
+        what: &str,
+        cause: &str,
+    ) -> bool {
         let refused = self.candidates.iter_mut().filter(|it| is_refused(it) && !it.is_not_stored());
         refused.map(|it| *it = Arc::new(it.not_stored(what, cause))).count() > 0
     }
@@ -91,8 +99,8 @@ impl<'a> Writer<'a> {
     pub async fn store_libraries(
         &mut self,
         plans: &[LayerPlan],
-    ) -> kube::Result<Vec<Arc<Candidate>>> {
-        let is_stranded = |library: &Candidate| {
+    ) -> kube::Result<Vec<Arc<CompiledPolicy>>> {
+        let is_stranded = |library: &CompiledPolicy| {
             let mut placed = plans.iter().flat_map(|plan| &plan.outcomes);
             placed.any(|outcome| outcome.candidate.pointer.name == library.pointer.name)
         };

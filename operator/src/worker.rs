@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use kuberein_crds::{Scope, Status};
+use kuberein_crds::Status;
+use kuberein_engine::Scope;
 use tokio::sync::watch;
 use tokio::task::{JoinError, JoinSet};
 
 use crate::cluster::Cluster;
-use crate::plan::Above;
+use crate::plan::ParentLayers;
 use crate::queue::{Priority, Queue};
 use crate::reconcile::Reconciler;
 use crate::{restore, status};
@@ -28,7 +29,7 @@ pub struct Workers {
     pub platform: Arc<Queue>,
     pub tenants: Arc<Queue>,
     /// The platform layer, once its bundle is written.
-    above_tenants: watch::Sender<Option<Above>>,
+    above_tenants: watch::Sender<Option<ParentLayers>>,
 }
 
 impl Workers {
@@ -47,7 +48,7 @@ impl Workers {
         loop {
             let key = self.platform.pop().await;
             let result = reconciler
-                .run(&self.cluster, &Above::top(), |platform| self.publish(platform))
+                .run(&self.cluster, &ParentLayers::top(), |platform| self.publish(platform))
                 .await;
             self.settle(result, &mut reconciler, &self.platform, key);
         }
@@ -115,7 +116,7 @@ impl Workers {
         }
     }
 
-    fn publish(self: &Arc<Self>, platform: &Above) {
+    fn publish(self: &Arc<Self>, platform: &ParentLayers) {
         let before = self.above_tenants.send_replace(Some(platform.clone()));
         if before.is_some_and(|before| !before.same_as(platform)) {
             let workers = Arc::clone(self);

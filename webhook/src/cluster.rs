@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kube::Client;
-use kuberein_crds::{Staleness, status_code, timely};
+use kuberein_cluster::{Staleness, status_code, with_timeout};
 use kuberein_decision::approval::Approvals;
 use kuberein_engine::detect::ExternalDetectors;
 use kuberein_record::Recorder;
@@ -59,8 +59,8 @@ impl Cluster {
         let approval_store =
             Arc::new(StoredApprovals::new(client.clone(), home.clone(), notifier, events.clone()));
         let watched = Watched::new(client.clone(), home.clone());
-        let mirrors = watched.mirrors().into_iter().chain(approval_store.mirrors());
-        let watches: Vec<_> = mirrors.map(|(kind, it)| (kind, it.staleness().clone())).collect();
+        let caches = watched.caches().into_iter().chain(approval_store.caches());
+        let watches: Vec<_> = caches.map(|(kind, it)| (kind, it.staleness().clone())).collect();
         Staleness::export(watches.iter().map(|(kind, it)| (*kind, it)), registry);
         let budgets = Arc::new(StoredBudgets::new(client.clone(), watched.usages.clone()));
         let histories = Arc::new(StoredHistories::new(client.clone(), watched.histories.clone()));
@@ -87,7 +87,7 @@ impl Cluster {
     /// The object at a path of the API server. `None` if there is none.
     pub async fn fetch(&self, path: &str) -> kube::Result<Option<Value>> {
         let request = axum::http::Request::get(path).body(Vec::new());
-        match timely(self.client.request(request.map_err(kube::Error::HttpError)?)).await {
+        match with_timeout(self.client.request(request.map_err(kube::Error::HttpError)?)).await {
             Err(error) if status_code(&error) == Some(404) => Ok(None),
             fetched => fetched.map(Some),
         }
@@ -105,8 +105,8 @@ impl Cluster {
             );
         });
         tasks.spawn(async move {
-            for (_, mirror) in linking.approval_store.mirrors() {
-                mirror.synced().await;
+            for (_, cache) in linking.approval_store.caches() {
+                cache.synced().await;
             }
             linking.policies.keep_current(&linking.recorder).await;
         });

@@ -1,36 +1,14 @@
 //! Shares, so that no one address or caller can take all of a replica.
 
-use std::collections::HashMap;
-use std::net::IpAddr;
-use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::sync::Arc;
 
-use parking_lot::Mutex;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
+use kuberein_server::Problem;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::problem::Problem;
-
-const MAX_CONNECTIONS: usize = 2048;
-const MAX_UNVERIFIED_AT_ONCE: usize = 4;
-const MAX_WAIT_FOR_A_TURN: Duration = Duration::from_secs(5);
 const MAX_BYTES_IN_FLIGHT: usize = 32 << 20;
 /// What any request counts for, which makes 1,024 of them the most.
 const LEAST_BYTES: usize = 32 << 10;
 const LARGE_BYTES: usize = 64 << 10;
-
-#[derive(Default)]
-pub struct Addresses(Mutex<HashMap<IpAddr, Weak<Address>>>);
-
-struct Address {
-    connections: Arc<Semaphore>,
-    unverified: Semaphore,
-}
-
-/// One open connection.
-pub struct Peer {
-    address: Arc<Address>,
-    _slot: OwnedSemaphorePermit,
-}
 
 /// One ServiceAccount's, whatever tokens and addresses it uses.
 #[derive(Debug)]
@@ -44,40 +22,6 @@ pub struct Allowance {
 pub struct Share {
     allowance: Option<Arc<Allowance>>,
     held: Option<OwnedSemaphorePermit>,
-}
-
-impl Addresses {
-    /// `None` if the address has too many connections open.
-    pub fn admit(&self, ip: IpAddr) -> Option<Arc<Peer>> {
-        let mut known = self.0.lock();
-        let address = known.get(&ip).and_then(Weak::upgrade).unwrap_or_else(|| {
-            if known.len() == known.capacity() {
-                known.retain(|_, address| address.strong_count() > 0);
-            }
-            let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-            let address = Arc::new(Address {
-                connections,
-                unverified: Semaphore::new(MAX_UNVERIFIED_AT_ONCE),
-            });
-            known.insert(ip, Arc::downgrade(&address));
-            address
-        });
-        Some(Arc::new(Peer {
-            _slot: Arc::clone(&address.connections).try_acquire_owned().ok()?,
-            address,
-        }))
-    }
-}
-
-impl Peer {
-    /// For work that anyone can cause: checking a new token, or linting at admission.
-    pub async fn turn(&self) -> Result<SemaphorePermit<'_>, Problem> {
-        let turn =
-            tokio::time::timeout(MAX_WAIT_FOR_A_TURN, self.address.unverified.acquire()).await;
-        turn.ok().and_then(Result::ok).ok_or_else(|| {
-            Problem::too_many("too many unverified requests from this address are waiting")
-        })
-    }
 }
 
 impl Default for Allowance {

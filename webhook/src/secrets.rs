@@ -6,12 +6,12 @@ use std::time::Duration;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client};
-use kuberein_crds::keys::{
-    ADMISSION_PATH, ADMISSION_SECRET, ADMISSION_SECRET_ENTRIES, PrivateKey, RECORD_SECRET,
-    RECORD_SECRET_ENTRY,
+use kuberein_cluster::secrets::{
+    ADMISSION_PATH, ADMISSION_SECRET, ADMISSION_SECRET_ENTRIES, RECORD_SECRET, RECORD_SECRET_ENTRY,
 };
-use kuberein_crds::timely;
+use kuberein_cluster::with_timeout;
 use kuberein_record::Recorder;
+use kuberein_signing::PrivateKey;
 use parking_lot::RwLock;
 use sha2::{Digest, Sha256};
 
@@ -64,7 +64,7 @@ impl Secrets {
     }
 
     async fn read(&self, name: &str) -> Option<BTreeMap<String, ByteString>> {
-        match timely(self.api.get_opt(name)).await {
+        match with_timeout(self.api.get_opt(name)).await {
             Ok(secret) => secret?.data,
             Err(error) => {
                 tracing::warn!(%error, name, "can't read a Secret");

@@ -12,8 +12,8 @@ use prometheus_client::registry::Registry;
 use tokio::sync::watch;
 
 use crate::cluster::{Cluster, ClusterOptions};
-use crate::detectors::HttpDetectors;
 use crate::metrics::{InForce, Metrics, RuleCollector};
+use kuberein_outbound::HttpDetectors;
 
 /// Well above what heavy decisions and callers' large bodies take, so that the record never waits for one.
 pub const SPARE_THREADS: usize = 512;

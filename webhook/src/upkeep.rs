@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use kube::{Client, Resource};
-use kuberein_crds::{History, Stored, Usage, UsageSpec, delete};
+use kuberein_cluster::{Stored, delete};
+use kuberein_crds::{History, Usage, UsageSpec};
 
 use crate::policies::Policies;
 use crate::stores::{StoredBudgets, StoredHistories};

@@ -7,19 +7,15 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use axum::Router;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use kuberein_crds::keys::PrivateKey;
 use kuberein_engine::Mode;
+use kuberein_outbound::HttpDetectors;
 use kuberein_record::RecordOptions;
-use kuberein_webhook::{
-    Certificate, HttpDetectors, Listener, Options, Routes, Service, layers_router, metrics_router,
-    probes_router, terminated,
-};
+use kuberein_signing::PrivateKey;
+use kuberein_webhook::Options;
 use prometheus_client::registry::Registry;
 use tracing_subscriber::EnvFilter;
 
@@ -118,64 +114,4 @@ pub fn run(
 
 pub fn registry() -> Registry {
     Registry::with_prefix("kuberein")
-}
-
-/// Returns only on an error.
-pub async fn serve_ops(address: Option<SocketAddr>, ops: Router) -> anyhow::Result<()> {
-    match address {
-        Some(address) => Ok(Listener::bind(address, "probes")?
-            .serve(ops.into(), None, std::future::pending())
-            .await?),
-        None => std::future::pending().await,
-    }
-}
-
-/// How a service meets the network.
-pub struct Serving {
-    pub listen: SocketAddr,
-    pub ops: Ops,
-    pub certificate: Option<Certificate>,
-    pub drain_delay: Duration,
-}
-
-/// Where metrics are served. Probes are always beside the proposals too.
-pub enum Ops {
-    /// Beside the proposals, for a service with one caller.
-    Shared,
-    /// On a port that agents don't reach, if at all.
-    Apart(Option<SocketAddr>),
-}
-
-/// Answers proposals until SIGTERM, then drains.
-pub async fn serve(
-    service: Arc<Service>,
-    registry: Registry,
-    serving: Serving,
-) -> anyhow::Result<()> {
-    let Serving { listen, ops, certificate, drain_delay } = serving;
-    let probed = Arc::clone(&service);
-    let probes = probes_router(move || probed.readiness());
-    let private = probes.clone().merge(metrics_router(registry));
-    let (public, ops_listen) = match ops {
-        Ops::Shared => (private.clone(), None),
-        Ops::Apart(address) => (probes, address),
-    };
-    let signal = terminated()?;
-    let stop = async {
-        signal.await;
-        service.leave();
-        tokio::time::sleep(drain_delay).await;
-    };
-    let answering = async {
-        Listener::bind(listen, "proposals")?
-            .serve(Routes::of_service(Arc::clone(&service), public), certificate, stop)
-            .await?;
-        service.finish().await;
-        Ok(())
-    };
-    tokio::select! {
-        result = answering => result,
-        result = serve_ops(ops_listen, private.merge(layers_router(Arc::clone(&service)))) => result,
-        result = service.run() => Ok(result?),
-    }
 }

@@ -12,8 +12,8 @@ use kuberein_record::{FORMAT_PREFIX, Line, each_line};
 
 use super::check::detect;
 use crate::files::{self, ContextArgs, Governed, Workspace};
-use crate::impact::Tally;
-use crate::progress::Progress;
+use crate::impact::ImpactCounter;
+use crate::progress::InputProgress;
 use crate::{proposals, render};
 
 /// A record shows itself within this much, whatever other logs come first.
@@ -54,16 +54,17 @@ enum Output {
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let load = |paths| Workspace::new(files::read(paths), &args.context)?.sound(|_| true);
     let (from, to) = (load(&args.from)?, load(&args.to)?);
-    let (mut tally, progress) = (Tally::new(&from, &to), Progress::over(&args.traffic));
+    let (mut counter, progress) =
+        (ImpactCounter::new(&from, &to), InputProgress::over(&args.traffic));
     for path in &args.traffic {
         let (mut input, mut head) = (progress.open(path)?, Vec::new());
         input.by_ref().take(LOOK_AHEAD).read_to_end(&mut head)?;
         let is_record = String::from_utf8_lossy(&head).contains(FORMAT_PREFIX);
         let input = Cursor::new(head).chain(input);
         let replayed = if is_record {
-            replay_record(input, &mut tally)
+            replay_record(input, &mut counter)
         } else {
-            replay_proposals(input, [&from, &to], &args.context, &mut tally)
+            replay_proposals(input, [&from, &to], &args.context, &mut counter)
         };
         ensure!(
             replayed.with_context(|| format!("in {}", path.display()))? > 0,
@@ -73,7 +74,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     }
     drop(progress);
 
-    let impact = tally.finish();
+    let impact = counter.finish();
     let mut out = anstream::stdout().lock();
     match args.output {
         Output::Human => render::impact(&mut out, &impact)?,
@@ -95,13 +96,13 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 }
 
 /// Returns how many lines of a record there were.
-fn replay_record(input: impl BufRead, tally: &mut Tally<'_>) -> anyhow::Result<u64> {
+fn replay_record(input: impl BufRead, counter: &mut ImpactCounter<'_>) -> anyhow::Result<u64> {
     let (mut lines, mut unreadable) = (0, Vec::new());
     each_line(input, |number, line| {
         lines += 1;
         let entry = line.filter(Line::is_known).map(|line| line.entry.get());
         match entry.map(|entry| (serde_json::from_str::<Recorded>(entry), entry)) {
-            Some((Ok(recorded), _)) => tally.add_record(&recorded),
+            Some((Ok(recorded), _)) => counter.add_record(&recorded),
             Some((_, entry)) if !entry.contains("\"proposal\"") => {}
             _ => unreadable.extend((unreadable.len() < 2).then_some(number)),
         }
@@ -121,7 +122,7 @@ fn replay_proposals(
     input: impl Read,
     sides: [&Workspace; 2],
     context: &ContextArgs,
-    tally: &mut Tally<'_>,
+    counter: &mut ImpactCounter<'_>,
 ) -> anyhow::Result<u64> {
     let (detectors, now) = (context.detectors.connected()?, Timestamp::now());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -137,7 +138,7 @@ fn replay_proposals(
             runtime.block_on(detect(&detectors, side.stack, &facts));
             facts
         });
-        tally.add(&governed[1].context.caller, new.0.proposal(), |comparison| {
+        counter.add(&governed[1].context.caller, new.0.proposal(), |comparison| {
             comparison.of_facts([&old, &new])
         });
         count += 1;

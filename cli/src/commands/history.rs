@@ -3,9 +3,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 use kube::api::ListParams;
-use kuberein_crds::{
-    API_VERSION, BundleSpec, Pointer, PolicyBundle, PolicyRevision, Scope, api, verified,
-};
+use kuberein_cluster::{api, verified};
+use kuberein_crds::{API_VERSION, BundleSpec, Pointer, PolicyBundle, PolicyRevision};
+use kuberein_engine::Scope;
 use kuberein_engine::text::{printable, quoted};
 use serde_json::json;
 

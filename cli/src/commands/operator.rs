@@ -1,8 +1,6 @@
-use std::sync::Arc;
 use std::time::Duration;
 
-use kuberein_operator::{Certificates, Issuing, Operator, Options};
-use kuberein_webhook::{metrics_router, probes_router, terminated};
+use kuberein_operator::{Certificates, Issuing, Options};
 
 use super::daemon::{self, ClusterArgs};
 
@@ -54,7 +52,6 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         ca_namespaces,
         owner,
     } = args;
-    let stop = terminated()?;
     let issuing = (!names.is_empty()).then_some(Issuing { names, lifetime, ca_lifetime });
     let certificates = tls_secret.map(|secret| Certificates {
         secret,
@@ -69,21 +66,6 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         certificates,
         owner,
     };
-    let mut registry = daemon::registry();
-    let operator =
-        Arc::new(Operator::new(cluster.kubeconfig.client().await?, options, &mut registry));
-    let probed = Arc::clone(&operator);
-    let readiness = move || {
-        probed
-            .is_ready()
-            .then_some(())
-            .ok_or_else(|| "the cluster has not been read yet".to_owned())
-    };
-    tokio::select! {
-        result = operator.run() => return result,
-        result = daemon::serve_ops(cluster.ops_listen, probes_router(readiness).merge(metrics_router(registry))) => return result,
-        () = stop => {}
-    }
-    operator.resign().await;
-    Ok(())
+    let client = cluster.kubeconfig.client().await?;
+    kuberein_operator::run(client, options, daemon::registry(), cluster.ops_listen).await
 }

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use docker_credential::{CredentialRetrievalError, DockerCredential, get_credential_from_reader};
+use kuberein_artefact::{self as artefact, Access, Contents, Repository};
 use kuberein_engine::Source;
 use kuberein_engine::json::canonical_without_nulls;
 use kuberein_engine::text::listed;
-use kuberein_operator::artefact::{self, Access, Contents, Repository};
 use serde_json::json;
 
 use super::Output;

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use kuberein_decision::CallerContext;
 use kuberein_decision::policy::{EffectivePolicy, LoadedLayer};
-use kuberein_webhook::Service;
+use kuberein_webhook::{Ops, Service, Serving};
 
-use super::daemon::{self, Ops, ServiceArgs, Serving};
+use super::daemon::{self, ServiceArgs};
 use crate::files::{self, File, PolicyArgs};
 
 const POLL: Duration = Duration::from_millis(400);
@@ -30,7 +30,7 @@ pub async fn run(Args { policies, listen, service }: Args) -> anyhow::Result<()>
     let service = Service::of_files(context.clone(), options, &mut registry);
     let reloading = Arc::clone(&service);
     std::thread::spawn(move || reload(&policies, files, context, &reloading));
-    daemon::serve(
+    kuberein_webhook::serve(
         service,
         registry,
         Serving { listen, ops: Ops::Shared, certificate: None, drain_delay: Duration::ZERO },

@@ -5,13 +5,14 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
-use kuberein_crds::keys::{PublicKey, RECORD_PUBLIC_KEYS};
+use kuberein_cluster::secrets::RECORD_PUBLIC_KEYS;
 use kuberein_record::{Verifier, each_line};
+use kuberein_signing::PublicKey;
 use serde_json::json;
 
 use super::Output;
 use crate::kubeconfig::{InstallArgs, call};
-use crate::progress::Progress;
+use crate::progress::InputProgress;
 use crate::{proposals, render};
 
 const MAX_UNREADABLE_NAMED: usize = 100;
@@ -35,7 +36,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (mut verifier, mut unreadable) = (Verifier::new(keys(&args).await?), Vec::new());
-    let progress = Progress::over(&args.files);
+    let progress = InputProgress::over(&args.files);
     for path in &args.files {
         let read = each_line(progress.open(path)?, |number, line| {
             let at = || format!("{}:{number}", path.display());

@@ -3,9 +3,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
-use kuberein_webhook::{Certificate, ClusterOptions, Format, Notifier, Service};
+use kuberein_server::Certificate;
+use kuberein_webhook::{ClusterOptions, Format, Notifier, Ops, Service, Serving};
 
-use super::daemon::{self, ClusterArgs, Ops, ServiceArgs, Serving};
+use super::daemon::{self, ClusterArgs, ServiceArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,7 +59,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let service =
         Service::of_cluster(cluster.kubeconfig.client().await?, in_cluster, options, &mut registry);
     let serving = Serving { listen, ops: Ops::Apart(cluster.ops_listen), certificate, drain_delay };
-    daemon::serve(service, registry, serving).await
+    kuberein_webhook::serve(service, registry, serving).await
 }
 
 impl Args {

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use kuberein_artefact::{Registries, pull};
 use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::{Library, remotes};
-use kuberein_operator::artefact::{Registries, pull};
 
 use super::diagnostic::Report;
 use super::manifest::Manifest;

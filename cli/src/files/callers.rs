@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Context, bail};
-use kuberein_crds::Scope;
+use kuberein_engine::Scope;
 use kuberein_engine::text::{listed, printable, quoted};
 use kuberein_engine::{Caller, Layer, OfflineContext, Stack, known_environment};
 

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow};
+use kuberein_artefact::Registries;
 use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::document;
-use kuberein_operator::artefact::Registries;
-use kuberein_webhook::HttpDetectors;
+use kuberein_outbound::HttpDetectors;
 use serde_json::{Value, json};
 
 #[derive(clap::Args)]

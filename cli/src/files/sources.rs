@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use kuberein_crds::{Scope, check_size};
+use kuberein_crds::check_size;
+use kuberein_engine::Scope;
 use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::json::canonical_without_nulls;
 use kuberein_engine::text::quoted;

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::bail;
-use kuberein_crds::Scope;
+use kuberein_engine::Scope;
 use kuberein_engine::text::listed;
 use kuberein_engine::{
-    Case, Code, Finding, Labels, Layer, Library, Mandate, Place, SourceFinding, Stack, has_errors,
+    Case, Code, Finding, Labels, Library, Linked, Mandate, Place, SourceFinding, Stack, has_errors,
 };
 use serde_json::Value;
 
@@ -30,12 +30,6 @@ pub struct Workspace {
     pub test_files: Vec<(String, Vec<Case>)>,
     pub fetched: Vec<Arc<Library>>,
     pub diagnostics: Vec<Diagnostic>,
-}
-
-pub struct Linked {
-    pub layer: Arc<Layer>,
-    /// The layer and those above it.
-    pub stack: Stack,
 }
 
 impl Workspace {
@@ -149,18 +143,14 @@ fn link(policies: &[Compiled], report: &mut Report) -> BTreeMap<Scope, Linked> {
         }
         let named: Vec<_> =
             members.iter().map(|member| (member.label.clone(), &member.source)).collect();
-        let (layer, within) = Layer::new(scope.layer(), &named);
-        let (stack, across) = governing(&layers, scope)
-            .last()
-            .map_or(&Stack::default(), |(_, above)| &above.stack)
-            .with(&layer);
-        for SourceFinding { source, finding } in within.into_iter().chain(across) {
-            members
-                .get(source)
-                .into_iter()
-                .for_each(|member| report.add(&member.site, finding.clone()));
+        let above = governing(&layers, scope).last().map(|(_, above)| &above.stack);
+        let linked = above.unwrap_or(&Stack::default()).link(scope.layer(), &named, &[]);
+        for SourceFinding { source, finding } in linked.findings() {
+            if let Some(member) = members.get(*source) {
+                report.add(&member.site, finding.clone());
+            }
         }
-        layers.insert(scope.clone(), Linked { layer, stack });
+        layers.insert(scope.clone(), linked);
     }
     layers
 }

@@ -74,7 +74,7 @@ fn as_stored_revision(policy: Value, input: &str) -> (Value, Vec<Value>) {
         CompileOptions { owner: Owner::Platform, libraries: &libraries, purpose: Purpose::Reopen };
     let (source, findings) = compile(policy, setting);
     assert!(!has_errors(&findings), "{findings:?}");
-    let (layer, _) = Layer::new(LayerKind::Platform, &[(String::new(), &source)]);
+    let (layer, _) = Layer::new(LayerKind::Platform, &[(String::new(), &source)], &[]);
     let ((stack, _), context) = (Stack::default().with(&layer), OfflineContext::default());
     let verdict = |line: &str| {
         let Envelope { claim, given } = Envelope::parse(line.as_bytes()).unwrap();

@@ -11,7 +11,7 @@ pub struct Translation {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Effect {
+pub enum SideEffect {
     Reads,
     /// Or may.
     Writes,
@@ -25,20 +25,20 @@ pub fn action(kind: Kind, name: &str, target: String, params: Value) -> Action {
 }
 
 impl Translation {
-    pub(crate) fn new(adapter: &str, action: Action, effect: Effect) -> Self {
+    pub(crate) fn new(adapter: &str, action: Action, effect: SideEffect) -> Self {
         let mut proposal = Proposal::of(action);
         let context = &mut proposal.context;
         adapter.clone_into(&mut context.adapter);
         context.enforcement = Enforcement::Enforcing;
-        context.blast_radius_hints.writes = effect == Effect::Writes;
-        context.blast_radius_hints.deletes = effect == Effect::Deletes;
+        context.blast_radius_hints.writes = effect == SideEffect::Writes;
+        context.blast_radius_hints.deletes = effect == SideEffect::Deletes;
         Self { proposal, adapted: Adapted::default() }
     }
 
     /// `action` holds as much as is known, for the record.
     pub(crate) fn unreadable(adapter: &str, action: Action, why: String) -> Self {
         let mut translation =
-            Self::new(adapter, Action { params_redacted: None, ..action }, Effect::Writes);
+            Self::new(adapter, Action { params_redacted: None, ..action }, SideEffect::Writes);
         translation.adapted.unreadable = Some(why);
         translation
     }

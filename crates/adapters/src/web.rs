@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::translation::{Effect, Translation, action};
+use crate::translation::{SideEffect, Translation, action};
 
 pub struct Address {
     /// Scheme, host, port and path.
@@ -84,9 +84,9 @@ pub fn request(
     unseen: Option<Unseen>,
 ) -> Translation {
     let effect = match action.name.as_str() {
-        "GET" | "HEAD" | "OPTIONS" => Effect::Reads,
-        "DELETE" => Effect::Deletes,
-        _ => Effect::Writes,
+        "GET" | "HEAD" | "OPTIONS" => SideEffect::Reads,
+        "DELETE" => SideEffect::Deletes,
+        _ => SideEffect::Writes,
     };
     let mut translation = Translation::new(adapter, action, effect);
     translation.adapted.unseen = unseen;

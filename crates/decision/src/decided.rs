@@ -5,10 +5,10 @@ use kuberein_engine::{Builtin, Decision, Environment, Evaluation, Facts, Mode, V
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::approval::{Outcome, Progress};
+use crate::approval::{ApprovalOutcome, Progress};
 use crate::caller::CallerContext;
-use crate::case::Case;
 use crate::policy::ComparisonPolicy;
+use crate::prepared::PreparedAction;
 use crate::usage::Charge;
 
 const MAX_TOLD: usize = 5;
@@ -20,7 +20,7 @@ pub struct Decided<'a> {
     pub approval: Option<Progress>,
     /// One for each candidate above the caller.
     pub comparisons: Vec<Comparison<'a>>,
-    pub(crate) case: &'a Case<'a>,
+    pub(crate) prepared: &'a PreparedAction<'a>,
     /// The same call has been let through by this approval before.
     pub(crate) is_retry: bool,
 }
@@ -56,26 +56,26 @@ pub fn cannot_judge(why: &str) -> String {
 }
 
 impl<'a> Decided<'a> {
-    pub(crate) fn new(case: &'a Case<'a>) -> Self {
-        let context = case.shared.context;
-        let (evaluation, facts) = case.evaluate(&context.policy.stack);
+    pub(crate) fn new(prepared: &'a PreparedAction<'a>) -> Self {
+        let context = prepared.shared.context;
+        let (evaluation, facts) = prepared.evaluate(&context.policy.stack);
         let compare = |with: &'a ComparisonPolicy| {
             let enforced = evaluation.verdict.decision;
-            let other = case.evaluate(&with.policy.stack).0.verdict.decision;
+            let other = prepared.evaluate(&with.policy.stack).0.verdict.decision;
             let (stable, candidate) =
                 if with.candidate_decides { (other, enforced) } else { (enforced, other) };
             Comparison { with, stable, candidate }
         };
         let comparisons = context.comparisons.iter().map(compare).collect();
-        Self { evaluation, facts, approval: None, comparisons, case, is_retry: false }
+        Self { evaluation, facts, approval: None, comparisons, prepared, is_retry: false }
     }
 
     pub fn context(&self) -> &'a CallerContext {
-        self.case.shared.context
+        self.prepared.shared.context
     }
 
     pub fn mode(&self) -> Mode {
-        self.case.shared.mode
+        self.prepared.shared.mode
     }
 
     pub fn decision(&self) -> Decision {
@@ -110,7 +110,7 @@ impl<'a> Decided<'a> {
 
     /// What it costs its Mandate, if that has a budget.
     pub(crate) fn charge(&self) -> Option<Charge> {
-        let charge = self.case.charge.clone()?;
+        let charge = self.prepared.charge.clone()?;
         Some(if self.approval.is_some() { charge.approved(self.is_retry) } else { charge })
     }
 
@@ -119,7 +119,7 @@ impl<'a> Decided<'a> {
         if self.may_go_ahead() {
             return None;
         }
-        if let Some(why) = self.case.unreadable() {
+        if let Some(why) = self.prepared.unreadable() {
             return Some(printable(&cannot_judge(why)).into_owned());
         }
         let verdict = &self.evaluation.verdict;
@@ -170,17 +170,19 @@ impl<'a> Decided<'a> {
         Some(printable(&sentences.join(" ")).into_owned())
     }
 
-    pub(crate) fn take(&mut self, outcome: Outcome) {
+    pub(crate) fn take(&mut self, outcome: ApprovalOutcome) {
         let verdict = &mut self.evaluation.verdict;
         let progress = match outcome {
-            Outcome::TooLong(message) => return verdict.block(Builtin::TooLongToShow, message),
-            Outcome::Waiting(progress) => progress,
-            Outcome::Granted { progress, is_retry } => {
+            ApprovalOutcome::TooLong(message) => {
+                return verdict.block(Builtin::TooLongToShow, message);
+            }
+            ApprovalOutcome::Waiting(progress) => progress,
+            ApprovalOutcome::Granted { progress, is_retry } => {
                 verdict.approve(progress.approval_id.as_deref().unwrap_or_default());
                 self.is_retry = is_retry;
                 progress
             }
-            Outcome::Denied(progress) => {
+            ApprovalOutcome::Denied(progress) => {
                 let (denied, until) =
                     (progress.message.as_deref(), progress.expires_at.unwrap_or_default());
                 verdict.block(

@@ -9,18 +9,18 @@ use kuberein_engine::{
 use kuberein_record::sorted::{Object, object};
 use serde_json::json;
 
-use crate::case::Case;
 use crate::decided::Decided;
+use crate::prepared::PreparedAction;
 
 const PARAMS: &str = "action.params_redacted";
 
 /// Masks the caller's texts, and remembers which fields it changed.
 #[derive(Default)]
-struct Censor {
+struct Masker {
     incomplete: Vec<&'static str>,
 }
 
-impl Censor {
+impl Masker {
     fn text<'a>(&mut self, path: &'static str, text: &'a str) -> Cow<'a, str> {
         let masked = Masking::Whole.text(text);
         if matches!(masked, Cow::Owned(_)) {
@@ -59,9 +59,9 @@ impl Censor {
 }
 
 pub fn entry(decided: &Decided<'_>, with_params: bool) -> Vec<u8> {
-    let Case { facts: own, elsewhere: other, claimed, shared, .. } = decided.case;
+    let PreparedAction { facts: own, elsewhere: other, claimed, shared, .. } = decided.prepared;
     let DecisionContext { now, caller, budget, mandates, history } = own.decision_context();
-    let (verdict, mut censor) = (&decided.evaluation.verdict, Censor::default());
+    let (verdict, mut masker) = (&decided.evaluation.verdict, Masker::default());
     let mut out = Vec::with_capacity(1024);
     object(&mut out, |entry| {
         entry.optional("approval_id", verdict.approval_id.as_ref());
@@ -93,22 +93,22 @@ pub fn entry(decided: &Decided<'_>, with_params: bool) -> Vec<u8> {
             it.optional("layer", hit.origin.map(|origin| origin.layer));
             // No policy has these hits' words, so the record must say what went wrong.
             let cause =
-                hit.origin.is_none().then(|| decided.case.unreadable().or(shared.unresolved));
+                hit.origin.is_none().then(|| decided.prepared.unreadable().or(shared.unresolved));
             it.optional("message", cause.flatten().map(|why| Masking::Whole.text(why)));
             it.field("mode", hit.mode);
             it.field("rule_id", hit.rule_id);
             it.field("severity", hit.severity);
             it.field("verdict", hit.verdict);
         });
-        entry.optional("params", censor.params(own, with_params));
+        entry.optional("params", masker.params(own, with_params));
         entry.field("policy_hash", verdict.policy_hash);
-        entry.object("proposal", |it| write_proposal(it, own.proposal(), &mut censor));
+        entry.object("proposal", |it| write_proposal(it, own.proposal(), &mut masker));
         if !own.further_readings().is_empty() {
             entry.objects("readings", own.further_readings(), |it, reading| {
-                write_reading(it, reading, own, with_params, &mut censor);
+                write_reading(it, reading, own, with_params, &mut masker);
             });
         }
-        entry.optional("redacted", Some(&censor.incomplete).filter(|it| !it.is_empty()));
+        entry.optional("redacted", Some(&masker.incomplete).filter(|it| !it.is_empty()));
         entry.optional("retry", decided.is_retry.then_some(true));
         if !decided.comparisons.is_empty() {
             entry.objects("rollouts", &decided.comparisons, |it, compared| {
@@ -155,14 +155,14 @@ fn write_claimed(it: &mut Object<'_>, claimed: &ClaimedFields) {
 }
 
 /// What is absent or has its default is left out.
-fn write_proposal(it: &mut Object<'_>, proposal: &Proposal, censor: &mut Censor) {
+fn write_proposal(it: &mut Object<'_>, proposal: &Proposal, masker: &mut Masker) {
     let Proposal { id, ts, schema_version, principal, action, context } = proposal;
-    it.object("action", |it| write_action(it, action, censor));
+    it.object("action", |it| write_action(it, action, masker));
     it.object("context", |it| {
-        it.field("adapter", censor.text("context.adapter", &context.adapter));
+        it.field("adapter", masker.text("context.adapter", &context.adapter));
         it.optional(
             "adapter_id",
-            censor.optional("context.adapter_id", context.adapter_id.as_ref()),
+            masker.optional("context.adapter_id", context.adapter_id.as_ref()),
         );
         if context.blast_radius_hints != BlastRadiusHints::default() {
             let BlastRadiusHints { writes, deletes, scope } = context.blast_radius_hints;
@@ -175,7 +175,7 @@ fn write_proposal(it: &mut Object<'_>, proposal: &Proposal, censor: &mut Censor)
         let CostEstimate { tokens, money_cents, currency, known } = &context.cost_estimate;
         if (*tokens, *money_cents, currency.as_str(), *known) != (0, 0, "USD", true) {
             it.object("cost_estimate", |it| {
-                it.field("currency", censor.text("context.cost_estimate.currency", currency));
+                it.field("currency", masker.text("context.cost_estimate.currency", currency));
                 it.field("known", known);
                 it.field("money_cents", money_cents);
                 it.field("tokens", tokens);
@@ -183,39 +183,39 @@ fn write_proposal(it: &mut Object<'_>, proposal: &Proposal, censor: &mut Censor)
         }
         it.field("enforcement", context.enforcement);
         it.field("environment", context.environment);
-        it.optional("intent", censor.optional("context.intent", context.intent.as_ref()));
+        it.optional("intent", masker.optional("context.intent", context.intent.as_ref()));
         it.optional("mode", context.mode);
         it.optional(
             "summary",
-            censor.optional("context.summary", Some(&context.summary).filter(|it| !it.is_empty())),
+            masker.optional("context.summary", Some(&context.summary).filter(|it| !it.is_empty())),
         );
-        it.optional("tags", censor.list("context.tags", &context.tags));
+        it.optional("tags", masker.list("context.tags", &context.tags));
     });
-    it.field("id", censor.text("id", id));
+    it.field("id", masker.text("id", id));
     it.object("principal", |it| {
-        it.optional("agent_chain", censor.list("principal.agent_chain", &principal.agent_chain));
+        it.optional("agent_chain", masker.list("principal.agent_chain", &principal.agent_chain));
         for (key, path, text) in [
             ("client_fingerprint", "principal.client_fingerprint", &principal.client_fingerprint),
             ("human_hash", "principal.human_hash", &principal.human_hash),
             ("mandate_id", "principal.mandate_id", &principal.mandate_id),
             ("token_jti", "principal.token_jti", &principal.token_jti),
         ] {
-            it.optional(key, censor.optional(path, text.as_ref()));
+            it.optional(key, masker.optional(path, text.as_ref()));
         }
     });
     it.optional(
         "schema_version",
-        censor.optional("schema_version", Some(schema_version).filter(|it| *it != "1.0")),
+        masker.optional("schema_version", Some(schema_version).filter(|it| *it != "1.0")),
     );
     it.field("ts", ts);
 }
 
-fn write_action(it: &mut Object<'_>, action: &Action, censor: &mut Censor) {
+fn write_action(it: &mut Object<'_>, action: &Action, masker: &mut Masker) {
     it.field("kind", action.kind);
-    it.optional("method", censor.optional("action.method", action.method.as_ref()));
-    it.field("name", censor.text("action.name", &action.name));
-    it.optional("params_hash", censor.optional("action.params_hash", action.params_hash.as_ref()));
-    it.field("target", censor.text("action.target", &action.target));
+    it.optional("method", masker.optional("action.method", action.method.as_ref()));
+    it.field("name", masker.text("action.name", &action.name));
+    it.optional("params_hash", masker.optional("action.params_hash", action.params_hash.as_ref()));
+    it.field("target", masker.text("action.target", &action.target));
 }
 
 fn write_reading(
@@ -223,15 +223,15 @@ fn write_reading(
     reading: &Facts<'_>,
     first: &Facts<'_>,
     with_params: bool,
-    censor: &mut Censor,
+    masker: &mut Masker,
 ) {
     let Proposal { action, context, .. } = reading.proposal();
-    it.object("action", |it| write_action(it, action, censor));
+    it.object("action", |it| write_action(it, action, masker));
     it.field("adapter", &context.adapter);
     it.field("blast_radius", reading.blast_radius());
     if !reading.shares_params_with(first) {
         it.field("own_params", true);
-        it.optional("params", censor.params(reading, with_params));
+        it.optional("params", masker.params(reading, with_params));
     }
     it.optional("unseen", reading.unseen());
 }

@@ -6,15 +6,15 @@
 mod advice;
 pub mod approval;
 mod caller;
-mod case;
 mod decided;
 mod detectors;
 mod entry;
 mod error;
+mod locks;
 mod pipeline;
 pub mod policy;
+mod prepared;
 mod request;
-mod turns;
 pub mod usage;
 
 pub use caller::{Account, CallerContext, PolicySource};

@@ -8,15 +8,15 @@ use kuberein_engine::{Budget, Decision, Mode};
 use kuberein_record::Recorder;
 use tokio::sync::Semaphore;
 
-use crate::approval::{Approvals, Outcome, Progress, Reservation, Wanted};
+use crate::approval::{ApprovalOutcome, ApprovalQuery, Approvals, Progress, Reservation};
 use crate::caller::{Account, CallerContext, PolicySource};
-use crate::case::{Case, Shared};
 use crate::decided::Decided;
 use crate::detectors::{Detectors, run_detectors};
 use crate::entry::entry;
 use crate::error::Error;
+use crate::locks::KeyedLocks;
+use crate::prepared::{PreparedAction, RequestContext};
 use crate::request::Request;
-use crate::turns::Turns;
 use crate::usage::{Bill, BudgetStore, HistoryStore};
 
 /// Worst-case steps above which a decision leaves the threads that serve requests: some 20 ms.
@@ -46,14 +46,14 @@ pub struct Pipeline {
     mode: Mode,
     services: Services,
     /// By namespace, so that one tenant's costly decisions wait only for each other.
-    heavy_turns: Turns,
+    heavy_turns: KeyedLocks,
     heavy_decisions: Semaphore,
 }
 
 impl Pipeline {
     pub fn new(mode: Mode, services: Services) -> Self {
         let heavy_decisions = Semaphore::new(MAX_HEAVY_DECISIONS);
-        Self { mode, services, heavy_turns: Turns::default(), heavy_decisions }
+        Self { mode, services, heavy_turns: KeyedLocks::default(), heavy_decisions }
     }
 
     /// Resolves the caller, enriches and evaluates each action, seeks approval, charges and records.
@@ -72,7 +72,7 @@ impl Pipeline {
 
         let (context, unresolved) = self.resolve(account.as_deref())?;
         let (caller, now) = (&context.caller, Timestamp::now());
-        let shared = Shared {
+        let shared = RequestContext {
             account: account.as_deref(),
             may_attest,
             context: &context,
@@ -82,15 +82,16 @@ impl Pipeline {
             is_dry_run,
             now,
         };
-        let mut cases: Vec<_> = actions.into_iter().map(|it| Case::new(it, shared)).collect();
+        let mut all_prepared: Vec<_> =
+            actions.into_iter().map(|it| PreparedAction::new(it, shared)).collect();
         let mut bill = Bill::new(&**budgets, &caller.namespace);
-        self.enrich(&mut cases, &bill).await;
+        self.enrich(&mut all_prepared, &bill).await;
 
         let mut reservation = Reservation::default();
         let settling = async {
             for _ in 0..MAX_ATTEMPTS {
                 reservation.clear();
-                let mut decided = self.evaluate(&cases).await;
+                let mut decided = self.evaluate(&all_prepared).await;
                 if decided.iter().any(Decided::needs_approval) {
                     Box::pin(self.approve(&mut decided, &mut reservation)).await?;
                 }
@@ -98,10 +99,10 @@ impl Pipeline {
                     bill.refund().await;
                 } else if let Some(actual) = self.charge(&decided, &mut bill).await? {
                     // Others were charged in the meantime, and rules can read what is left.
-                    for (case, budget) in
-                        cases.iter_mut().filter(|it| it.charge.is_some()).zip(actual)
+                    for (prepared, budget) in
+                        all_prepared.iter_mut().filter(|it| it.charge.is_some()).zip(actual)
                     {
-                        case.set_budget(budget);
+                        prepared.set_budget(budget);
                     }
                     continue;
                 } else if !self.spend(&mut reservation).await? {
@@ -146,12 +147,15 @@ impl Pipeline {
     }
 
     /// Gives each action its budget, and the findings of the operator's detectors.
-    async fn enrich(&self, cases: &mut [Case<'_>], bill: &Bill<'_>) {
-        let expected = bill.expected(cases.iter().filter_map(|case| case.charge.as_ref()));
-        for (case, budget) in cases.iter_mut().filter(|it| it.charge.is_some()).zip(expected) {
-            case.set_budget(budget);
+    async fn enrich(&self, all_prepared: &mut [PreparedAction<'_>], bill: &Bill<'_>) {
+        let expected =
+            bill.expected(all_prepared.iter().filter_map(|prepared| prepared.charge.as_ref()));
+        for (prepared, budget) in
+            all_prepared.iter_mut().filter(|it| it.charge.is_some()).zip(expected)
+        {
+            prepared.set_budget(budget);
         }
-        let runs = cases.iter().flat_map(Case::runs);
+        let runs = all_prepared.iter().flat_map(PreparedAction::runs);
         let runs: Vec<_> = runs.filter(|(stack, _)| stack.has_external_checks()).collect();
         if !runs.is_empty() {
             Box::pin(run_detectors(&*self.services.detectors, &runs)).await;
@@ -159,11 +163,13 @@ impl Pipeline {
     }
 
     /// Costly rules on a large body run on a thread of their own, so that they hold up nobody else.
-    async fn evaluate<'a>(&self, cases: &'a [Case<'a>]) -> Vec<Decided<'a>> {
-        let evaluate = || cases.iter().map(Decided::new).collect();
-        let work = cases.iter().map(Case::work).fold(0, u64::saturating_add);
-        let Some(case) = cases.first().filter(|_| work > LIGHT_WORK) else { return evaluate() };
-        let _turn = self.heavy_turns.take(&case.shared.context.caller.namespace).await;
+    async fn evaluate<'a>(&self, all_prepared: &'a [PreparedAction<'a>]) -> Vec<Decided<'a>> {
+        let evaluate = || all_prepared.iter().map(Decided::new).collect();
+        let work = all_prepared.iter().map(PreparedAction::work).fold(0, u64::saturating_add);
+        let Some(prepared) = all_prepared.first().filter(|_| work > LIGHT_WORK) else {
+            return evaluate();
+        };
+        let _turn = self.heavy_turns.take(&prepared.shared.context.caller.namespace).await;
         let _permit = self.heavy_decisions.acquire().await;
         tokio::task::block_in_place(evaluate)
     }
@@ -177,13 +183,13 @@ impl Pipeline {
         // Nobody is asked about an action that their yes could not let through.
         let is_hopeless = decided.iter().any(|it| !it.lets_through() && !it.needs_approval());
         for decided in decided.iter_mut().filter(|it| it.needs_approval()) {
-            let (case, evaluation) = (decided.case, &decided.evaluation);
-            let outcome = match self.services.approvals.as_ref().zip(case.shared.account) {
+            let (prepared, evaluation) = (decided.prepared, &decided.evaluation);
+            let outcome = match self.services.approvals.as_ref().zip(prepared.shared.account) {
                 Some((approvals, account)) => {
-                    let wanted = Wanted { account, case, evaluation, is_hopeless };
-                    approvals.seek(wanted, reservation).await?
+                    let query = ApprovalQuery { account, prepared, evaluation, is_hopeless };
+                    approvals.seek(query, reservation).await?
                 }
-                None => Outcome::Waiting(Progress::with_nobody_to_ask(evaluation)),
+                None => ApprovalOutcome::Waiting(Progress::with_nobody_to_ask(evaluation)),
             };
             decided.take(outcome);
         }

@@ -49,7 +49,7 @@ pub use facts::offline::OfflineContext;
 pub use facts::{DecisionContext, Facts, Reading};
 pub use finding::{Code, Finding, Level, has_errors};
 pub use limits::{MAX_BODY_BYTES, MAX_BODY_DEPTH};
-pub use link::{Layer, RuleRef, SourceFinding, Stack};
+pub use link::{Layer, Linked, RuleRef, SourceFinding, Stack};
 pub use load::cases::compile_tests;
 pub use load::compiler::{CompileOptions, Purpose, compile};
 pub use load::schema::{PolicySpec, editor_schema};

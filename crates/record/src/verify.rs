@@ -17,7 +17,7 @@ const MAX_GAPS: usize = 100_000;
 pub struct Verifier {
     /// By id.
     keys: HashMap<String, PublicKey>,
-    chains: BTreeMap<String, Progress>,
+    chains: BTreeMap<String, ChainCheck>,
     scratch: Vec<u8>,
 }
 
@@ -44,7 +44,7 @@ pub struct Fault {
     pub at: Option<String>,
 }
 
-struct Progress {
+struct ChainCheck {
     report: ChainReport,
     next: u64,
     last: Hash,
@@ -78,7 +78,7 @@ impl Verifier {
 
     pub fn add(&mut self, line: &Line<'_>, at: impl Fn() -> String) {
         if !self.chains.contains_key(line.chain) {
-            self.chains.insert(line.chain.to_owned(), Progress::new(line.chain));
+            self.chains.insert(line.chain.to_owned(), ChainCheck::new(line.chain));
         }
         let Some(chain) = self.chains.get_mut(line.chain) else { return };
         let (seq, this) = (line.seq, line.seq..line.seq.saturating_add(1));
@@ -137,7 +137,7 @@ fn matches(line: &Line<'_>, before: &Hash, scratch: &mut Vec<u8>) -> bool {
         || json::parse(entry.as_bytes(), 16).is_ok_and(|entry| matches(&entry.to_string()))
 }
 
-impl Progress {
+impl ChainCheck {
     fn new(id: &str) -> Self {
         let chain = printable(&clip(id, 64)).into_owned();
         let report = ChainReport {

@@ -40,7 +40,7 @@ pub fn link(spec: Value) -> (Stack, Vec<Finding>) {
         purpose: Purpose::Admit(&detectors),
     };
     let (source, findings) = compile(spec, setting);
-    let (layer, _) = Layer::new(LayerKind::Platform, &[("fuzz".to_owned(), &source)]);
+    let (layer, _) = Layer::new(LayerKind::Platform, &[("fuzz".to_owned(), &source)], &[]);
     (Stack::default().with(&layer).0, findings)
 }
 

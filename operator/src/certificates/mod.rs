@@ -13,7 +13,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::runtime::reflector::{self, ObjectRef, Store};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Resource, ResourceExt};
-use kuberein_crds::timely;
+use kuberein_cluster::with_timeout;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -85,14 +85,14 @@ impl Keeper<'_> {
         Certificates { secret, issuing, .. }: &Certificates,
     ) -> anyhow::Result<()> {
         let secrets = Api::<Secret>::namespaced(self.cluster.client.clone(), &self.cluster.home);
-        let served = timely(secrets.get_opt(secret)).await?;
+        let served = with_timeout(secrets.get_opt(secret)).await?;
         let Some(issuing) = issuing else {
             let bundle = entry(served.as_ref(), "ca.crt")
                 .with_context(|| format!("the Secret {secret} has no ca.crt"))?;
             return self.publish(bundle).await;
         };
 
-        let stored = timely(secrets.get_opt(CA)).await?;
+        let stored = with_timeout(secrets.get_opt(CA)).await?;
         let before: Chain = entry(stored.as_ref(), "chain.json")
             .map(serde_json::from_str)
             .transpose()?
@@ -129,7 +129,7 @@ impl Keeper<'_> {
     async fn publish(&self, bundle: &str) -> anyhow::Result<()> {
         let client = &self.cluster.client;
         let configurations = Api::<ValidatingWebhookConfiguration>::all(client.clone());
-        let webhooks = timely(configurations.get_opt(ADMISSION))
+        let webhooks = with_timeout(configurations.get_opt(ADMISSION))
             .await?
             .and_then(|found| found.webhooks)
             .unwrap_or_default();

@@ -2,25 +2,27 @@
 
 use std::sync::Arc;
 
-use kuberein_crds::Scope;
+use kuberein_engine::Scope;
 use kuberein_engine::json::canonical;
 use kuberein_engine::text::listed;
 use kuberein_engine::{
-    Amendment, Change, Code, Finding, Layer, Source, SourceFinding, Stack, has_errors,
+    Amendment, Change, Code, Finding, Linked, Source, SourceFinding, Stack, has_errors,
 };
 
-use super::{Above, Candidate, Held, InForce, LayerPlan, Outcome, loosening};
+use super::{
+    ActiveRevision, CompiledPolicy, InForce, LayerPlan, ParentLayers, PolicyOutcome, loosening,
+};
 
 /// A candidate, and the layer that it is judged in.
 pub struct Placed {
-    pub candidate: Arc<Candidate>,
+    pub candidate: Arc<CompiledPolicy>,
     pub scope: Scope,
     /// It is here only because it could not enter the layer that it asks for; its findings there.
     pub stranded: Option<Vec<Finding>>,
 }
 
 impl Placed {
-    pub fn where_it_asks(candidate: &Arc<Candidate>) -> Self {
+    pub fn where_it_asks(candidate: &Arc<CompiledPolicy>) -> Self {
         Self { candidate: Arc::clone(candidate), scope: candidate.revision.scope(), stranded: None }
     }
 }
@@ -31,7 +33,7 @@ pub fn plan(
     members: &[&Placed],
     before: &InForce,
     is_frozen: bool,
-    above: &Above,
+    above: &ParentLayers,
 ) -> LayerPlan {
     let outcomes = judge(scope, members, before, &above.stack);
     let mut in_force = InForce { sources: sources(&outcomes, before), previous: Vec::new() };
@@ -41,85 +43,94 @@ pub fn plan(
         in_force.previous =
             loosening::states_to_keep(scope, before, &in_force.sources, &above.stack);
     }
-    let (stack, _) = link(scope, &in_force.sources, &in_force.previous, &above.stack);
+    let stack = link(scope, &in_force.sources, &in_force.previous, &above.stack).stack;
     let waiting = loosening::waiting(scope, &in_force, &above.stack);
-    let linked = Above {
+    let linked = ParentLayers {
         stack: Arc::new(stack),
         refusal: above.refusal.clone().or_else(|| refusal(scope, &in_force, &outcomes)),
-        shelf: Arc::clone(&above.shelf),
+        visible: Arc::clone(&above.visible),
     };
     LayerPlan { scope: scope.clone(), in_force, waiting, outcomes, linked, trial: None }
 }
 
 /// Valid policies first, so that a broken one's old rule never displaces theirs.
-fn sources(outcomes: &[Outcome], before: &InForce) -> Vec<Held> {
+fn sources(outcomes: &[PolicyOutcome], before: &InForce) -> Vec<ActiveRevision> {
     let (broken, valid): (Vec<_>, Vec<_>) = outcomes.iter().partition(|it| it.is_broken);
-    let last_good = broken.into_iter().filter_map(|Outcome { candidate, .. }| {
-        let mut held = before.source(&candidate.pointer.name)?.clone();
-        if held.pointer.revision == candidate.pointer.revision {
-            held.pointer = candidate.pointer.clone();
+    let last_good = broken.into_iter().filter_map(|PolicyOutcome { candidate, .. }| {
+        let mut active = before.source(&candidate.pointer.name)?.clone();
+        if active.pointer.revision == candidate.pointer.revision {
+            active.pointer = candidate.pointer.clone();
         }
         // A policy that was restored or made again has a new uid, which its Events need.
-        held.pointer.uid.clone_from(&candidate.pointer.uid);
-        Some(held)
+        active.pointer.uid.clone_from(&candidate.pointer.uid);
+        Some(active)
     });
-    valid.into_iter().map(|it| it.candidate.held()).chain(last_good).collect()
+    valid.into_iter().map(|it| it.candidate.active()).chain(last_good).collect()
 }
 
-fn refusal(scope: &Scope, in_force: &InForce, outcomes: &[Outcome]) -> Option<String> {
+fn refusal(scope: &Scope, in_force: &InForce, outcomes: &[PolicyOutcome]) -> Option<String> {
     let label = |name: &String| scope.source_label(name);
     let mut errors = outcomes.iter().filter(|it| it.refuses_callers()).take(10).peekable();
     if in_force.is_empty() && errors.peek().is_some() {
         let names = listed(errors.map(|outcome| label(&outcome.candidate.pointer.name)));
         return Some(format!("{scope} has never compiled: {names}"));
     }
-    let lost = in_force.all().filter(|held| held.revision.is_none());
+    let lost = in_force.all().filter(|active| active.revision.is_none());
     let lost: std::collections::BTreeSet<_> = lost.map(|it| label(&it.pointer.name)).collect();
     (!lost.is_empty())
         .then(|| format!("{scope} has lost the last good revision of {}", listed(lost)))
 }
 
 /// Links the layer as its owners want it. In a clash, the policy that changed is the one at fault.
-fn judge(scope: &Scope, members: &[&Placed], before: &InForce, above: &Stack) -> Vec<Outcome> {
+fn judge(
+    scope: &Scope,
+    members: &[&Placed],
+    before: &InForce,
+    above: &Stack,
+) -> Vec<PolicyOutcome> {
     let mut members = members.to_vec();
     members.sort_by_cached_key(|placed| {
         let pointer = &placed.candidate.pointer;
-        let held = before.source(&pointer.name);
+        let active = before.source(&pointer.name);
         (
-            held.is_none_or(|held| held.pointer.revision != pointer.revision),
-            held.is_none(),
+            active.is_none_or(|active| active.pointer.revision != pointer.revision),
+            active.is_none(),
             pointer.name.clone(),
         )
     });
-    let wanted: Vec<Held> = members.iter().map(|placed| placed.candidate.held()).collect();
+    let wanted: Vec<ActiveRevision> =
+        members.iter().map(|placed| placed.candidate.active()).collect();
     let mut of_linking = vec![Vec::new(); members.len()];
-    for SourceFinding { source, finding } in link(scope, &wanted, &[], above).1 {
+    for SourceFinding { source, finding } in link(scope, &wanted, &[], above).findings().cloned() {
         if let Some(findings) = of_linking.get_mut(source) {
             findings.push(finding);
         }
     }
     let outcome = |(placed, of_linking): (&&Placed, Vec<Finding>)| {
-        let outcome = Outcome::new(&placed.candidate, of_linking, before);
+        let outcome = PolicyOutcome::new(&placed.candidate, of_linking, before);
         match placed.stranded.clone() {
-            Some(findings) => Outcome { findings, is_broken: true, ..outcome },
+            Some(findings) => PolicyOutcome { findings, is_broken: true, ..outcome },
             None => outcome,
         }
     };
-    let mut outcomes: Vec<Outcome> = members.iter().zip(of_linking).map(outcome).collect();
+    let mut outcomes: Vec<PolicyOutcome> = members.iter().zip(of_linking).map(outcome).collect();
     outcomes.sort_by(|one, other| one.candidate.pointer.name.cmp(&other.candidate.pointer.name));
     outcomes
 }
 
-impl Outcome {
+impl PolicyOutcome {
     pub(super) fn new(
-        candidate: &Arc<Candidate>,
+        candidate: &Arc<CompiledPolicy>,
         of_linking: Vec<Finding>,
         before: &InForce,
     ) -> Self {
-        let accepted = before.source(&candidate.pointer.name).and_then(Held::source);
+        let accepted = before.source(&candidate.pointer.name).and_then(ActiveRevision::source);
         let is_stale = |finding: &Finding| {
             accepted.is_some_and(|old| is_stale_override(finding, old, &candidate.revision.source))
-                && !before.all().filter_map(Held::source).any(|it| defines_target(it, finding))
+                && !before
+                    .all()
+                    .filter_map(ActiveRevision::source)
+                    .any(|it| defines_target(it, finding))
         };
         let (stale_overrides, others): (_, Vec<_>) = of_linking.into_iter().partition(is_stale);
         let findings = [candidate.findings.clone(), others].concat();
@@ -158,16 +169,16 @@ fn defines_target(source: &Source, finding: &Finding) -> bool {
 /// Sources whose revision is lost are left out.
 pub fn link(
     scope: &Scope,
-    sources: &[Held],
-    previous: &[Vec<Held>],
+    sources: &[ActiveRevision],
+    previous: &[Vec<ActiveRevision>],
     above: &Stack,
-) -> (Stack, Vec<SourceFinding>) {
-    fn named<'a>(scope: &Scope, state: &'a [Held]) -> Vec<(String, &'a Source)> {
-        let named = |held: &'a Held| Some((scope.source_label(&held.pointer.name), held.source()?));
+) -> Linked {
+    fn named<'a>(scope: &Scope, state: &'a [ActiveRevision]) -> Vec<(String, &'a Source)> {
+        let named = |active: &'a ActiveRevision| {
+            Some((scope.source_label(&active.pointer.name), active.source()?))
+        };
         state.iter().filter_map(named).collect()
     }
     let previous: Vec<_> = previous.iter().map(|state| named(scope, state)).collect();
-    let (layer, within) = Layer::with_previous(scope.layer(), &named(scope, sources), &previous);
-    let (stack, across) = above.with(&layer);
-    (stack, [within, across].concat())
+    above.link(scope.layer(), &named(scope, sources), &previous)
 }

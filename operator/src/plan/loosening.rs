@@ -5,11 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use kuberein_crds::Scope;
+use kuberein_engine::Scope;
 use kuberein_engine::{Difference, Direction, Source, Stack};
 
 use super::layer::link;
-use super::{Held, InForce};
+use super::{ActiveRevision, InForce};
 
 /// Each is decided in full for every action, so their number is bounded.
 const MAX_PREVIOUS: usize = 4;
@@ -27,17 +27,17 @@ pub struct Waiting {
 pub fn states_to_keep(
     scope: &Scope,
     before: &InForce,
-    sources: &[Held],
+    sources: &[ActiveRevision],
     above: &Stack,
-) -> Vec<Vec<Held>> {
-    let mut kept: Vec<Vec<Held>> = Vec::new();
+) -> Vec<Vec<ActiveRevision>> {
+    let mut kept: Vec<Vec<ActiveRevision>> = Vec::new();
     for state in before.previous.iter().chain([&before.sources]) {
-        let is_known = |other: &[Held]| revisions(other) == revisions(state);
+        let is_known = |other: &[ActiveRevision]| revisions(other) == revisions(state);
         if state.is_empty() || is_known(sources) || kept.iter().any(|other| is_known(other)) {
             continue;
         }
         // With no state at all callers would be refused, and a lost one can't be compared.
-        let must_stay = sources.is_empty() || state.iter().any(|held| held.revision.is_none());
+        let must_stay = sources.is_empty() || state.iter().any(|active| active.revision.is_none());
         if must_stay || !loosenings(scope, state, sources, above).is_empty() {
             kept.push(state.clone());
         }
@@ -53,11 +53,13 @@ pub fn waiting(scope: &Scope, in_force: &InForce, above: &Stack) -> BTreeSet<Wai
     let mut waiting = BTreeSet::new();
     for state in &in_force.previous {
         let (old, new) = (revisions(state), revisions(&in_force.sources));
-        let changed: Vec<&Held> = (state.iter().chain(&in_force.sources))
-            .filter(|held| !old.contains(&held.key()) || !new.contains(&held.key()))
+        let changed: Vec<&ActiveRevision> = (state.iter().chain(&in_force.sources))
+            .filter(|active| !old.contains(&active.key()) || !new.contains(&active.key()))
             .collect();
         for Difference { rule_id, what, .. } in loosenings(scope, state, &in_force.sources, above) {
-            let is_cause = |held: &&&Held| held.source().is_some_and(|it| mentions(it, &rule_id));
+            let is_cause = |active: &&&ActiveRevision| {
+                active.source().is_some_and(|it| mentions(it, &rule_id))
+            };
             let policies = changed.iter().filter(is_cause).map(|it| it.pointer.name.clone());
             waiting.insert(Waiting {
                 policies: policies.collect(),
@@ -68,15 +70,20 @@ pub fn waiting(scope: &Scope, in_force: &InForce, above: &Stack) -> BTreeSet<Wai
     waiting
 }
 
-fn loosenings(scope: &Scope, from: &[Held], to: &[Held], above: &Stack) -> Vec<Difference> {
-    let [from, to] = [from, to].map(|state| link(scope, state, &[], above).0);
+fn loosenings(
+    scope: &Scope,
+    from: &[ActiveRevision],
+    to: &[ActiveRevision],
+    above: &Stack,
+) -> Vec<Difference> {
+    let [from, to] = [from, to].map(|state| link(scope, state, &[], above).stack);
     let mut differences = from.differences(&to);
     differences.retain(|difference| difference.direction > Direction::Tightened);
     differences
 }
 
-fn revisions(state: &[Held]) -> BTreeSet<(&str, &str)> {
-    state.iter().map(Held::key).collect()
+fn revisions(state: &[ActiveRevision]) -> BTreeSet<(&str, &str)> {
+    state.iter().map(ActiveRevision::key).collect()
 }
 
 /// `subject` is a rule's id, or `default_verdict`.

@@ -10,7 +10,9 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use kuberein_crds::{BundleSpec, OnTrial, Pointer, Revision, Scope, Shelf, Stored};
+use kuberein_cluster::{Revision, Stored, VisibleLibraries};
+use kuberein_crds::{BundleSpec, CandidateSpec, Pointer};
+use kuberein_engine::Scope;
 use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::{Code, Finding, Place, Rollout, Source, Stack, has_errors};
 
@@ -22,7 +24,7 @@ const MAX_BROKEN_NAMED: usize = 100;
 
 /// The newest generation of a policy, compiled by itself.
 #[derive(Clone, Debug)]
-pub struct Candidate {
+pub struct CompiledPolicy {
     pub pointer: Pointer,
     pub revision: Arc<Revision>,
     pub findings: Vec<Finding>,
@@ -31,7 +33,7 @@ pub struct Candidate {
 
 /// A policy's generation in force.
 #[derive(Clone, Debug)]
-pub struct Held {
+pub struct ActiveRevision {
     pub pointer: Pointer,
     /// `None` if it is lost. The pointer stays, so that the layer is refused and not served short.
     pub revision: Option<Arc<Revision>>,
@@ -41,19 +43,19 @@ pub struct Held {
 #[derive(Clone, Debug, Default)]
 pub struct InForce {
     /// One for each policy.
-    pub sources: Vec<Held>,
+    pub sources: Vec<ActiveRevision>,
     /// Earlier `sources` that an action must pass too, while a policy is broken.
-    pub previous: Vec<Vec<Held>>,
+    pub previous: Vec<Vec<ActiveRevision>>,
 }
 
 /// What a layer is linked under.
 #[derive(Clone, Debug)]
-pub struct Above {
+pub struct ParentLayers {
     pub stack: Arc<Stack>,
     /// Why callers are refused, if they are.
     pub refusal: Option<String>,
     /// The platform's libraries.
-    pub shelf: Arc<Shelf>,
+    pub visible: Arc<VisibleLibraries>,
 }
 
 #[derive(Debug)]
@@ -62,17 +64,17 @@ pub struct LayerPlan {
     pub in_force: InForce,
     pub waiting: BTreeSet<Waiting>,
     /// By name.
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<PolicyOutcome>,
     /// This layer and those above it.
-    pub linked: Above,
+    pub linked: ParentLayers,
     /// With the hash that it gives.
     pub trial: Option<(Trial, String)>,
 }
 
 /// What became of a candidate.
 #[derive(Debug)]
-pub struct Outcome {
-    pub candidate: Arc<Candidate>,
+pub struct PolicyOutcome {
+    pub candidate: Arc<CompiledPolicy>,
     /// Its own and those from linking it.
     pub findings: Vec<Finding>,
     /// Errors in a new policy, but only warnings in one that was accepted with these overrides.
@@ -89,9 +91,9 @@ pub struct Before {
     pub frozen: BTreeSet<Scope>,
 }
 
-impl Candidate {
-    pub fn new(policy: &Stored, shelf: &Shelf, detectors: &ExternalDetectors) -> Self {
-        let (revision, findings) = Revision::of(policy, shelf, detectors);
+impl CompiledPolicy {
+    pub fn new(policy: &Stored, visible: &VisibleLibraries, detectors: &ExternalDetectors) -> Self {
+        let (revision, findings) = Revision::of(policy, visible, detectors);
         let pointer = Pointer {
             name: policy.name().to_owned(),
             uid: policy.uid().to_owned(),
@@ -101,8 +103,8 @@ impl Candidate {
         Self { pointer, rollout: revision.source.rollout, revision: Arc::new(revision), findings }
     }
 
-    pub fn held(&self) -> Held {
-        Held { pointer: self.pointer.clone(), revision: Some(Arc::clone(&self.revision)) }
+    pub fn active(&self) -> ActiveRevision {
+        ActiveRevision { pointer: self.pointer.clone(), revision: Some(Arc::clone(&self.revision)) }
     }
 
     /// The same, with the error that the API server refused to store it. `what` is the object refused.
@@ -118,7 +120,7 @@ impl Candidate {
     }
 }
 
-impl Held {
+impl ActiveRevision {
     pub fn source(&self) -> Option<&Source> {
         self.revision.as_ref().map(|revision| revision.source.as_ref())
     }
@@ -129,11 +131,11 @@ impl Held {
 }
 
 impl InForce {
-    pub fn source(&self, name: &str) -> Option<&Held> {
-        self.sources.iter().find(|held| held.pointer.name == name)
+    pub fn source(&self, name: &str) -> Option<&ActiveRevision> {
+        self.sources.iter().find(|active| active.pointer.name == name)
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Held> {
+    pub fn all(&self) -> impl Iterator<Item = &ActiveRevision> {
         self.sources.iter().chain(self.previous.iter().flatten())
     }
 
@@ -144,12 +146,12 @@ impl InForce {
 
 impl Before {
     /// The layer that has the policy in force, and its revision there.
-    pub fn source(&self, name: &str) -> Option<(&Scope, &Held)> {
+    pub fn source(&self, name: &str) -> Option<(&Scope, &ActiveRevision)> {
         self.layers.iter().find_map(|(scope, layer)| Some((scope, layer.source(name)?)))
     }
 }
 
-impl Outcome {
+impl PolicyOutcome {
     /// Whether callers are refused if its layer has nothing else to go by. They are not for a
     /// rollout, which must be safe to try, or for a policy that is valid and could not be stored.
     fn refuses_callers(&self) -> bool {
@@ -157,14 +159,14 @@ impl Outcome {
     }
 }
 
-impl Above {
+impl ParentLayers {
     pub fn top() -> Self {
-        Self { stack: Arc::default(), refusal: None, shelf: Arc::default() }
+        Self { stack: Arc::default(), refusal: None, visible: Arc::default() }
     }
 
     pub fn same_as(&self, other: &Self) -> bool {
         let identity = |above: &Self| {
-            (above.refusal.clone(), above.stack.digest(), above.shelf.libraries().fingerprint())
+            (above.refusal.clone(), above.stack.digest(), above.visible.all().fingerprint())
         };
         identity(self) == identity(other)
     }
@@ -177,11 +179,14 @@ impl Above {
 impl LayerPlan {
     pub fn bundle(&self) -> BundleSpec {
         // A bundle that names a broken policy and has no sources refuses every caller.
-        let counts = |outcome: &&Outcome| outcome.refuses_callers() || !self.in_force.is_empty();
+        let counts =
+            |outcome: &&PolicyOutcome| outcome.refuses_callers() || !self.in_force.is_empty();
         let broken = self.outcomes.iter().filter(|outcome| outcome.is_broken).filter(counts);
-        let pointers = |state: &Vec<Held>| state.iter().map(|held| held.pointer.clone()).collect();
-        let candidate = |(Trial { held, rollout }, _): &(Trial, String)| OnTrial {
-            source: held.pointer.clone(),
+        let pointers = |state: &Vec<ActiveRevision>| {
+            state.iter().map(|active| active.pointer.clone()).collect()
+        };
+        let candidate = |(Trial { active, rollout }, _): &(Trial, String)| CandidateSpec {
+            source: active.pointer.clone(),
             rollout: *rollout,
         };
         BundleSpec {
@@ -196,7 +201,7 @@ impl LayerPlan {
         }
     }
 
-    pub fn held(&self, name: &str) -> Option<&Held> {
+    pub fn active(&self, name: &str) -> Option<&ActiveRevision> {
         self.in_force.source(name)
     }
 
@@ -218,9 +223,9 @@ impl LayerPlan {
 /// Plans the platform layer, or all the layers of one namespace, highest first.
 pub fn plan(
     namespace: Option<&str>,
-    candidates: &[Arc<Candidate>],
+    candidates: &[Arc<CompiledPolicy>],
     before: &Before,
-    above: &Above,
+    above: &ParentLayers,
 ) -> Vec<LayerPlan> {
     let (stable, tried) = rollout::split(candidates, before);
     let mut before = before.clone();
@@ -239,14 +244,14 @@ pub fn plan(
 
 fn plan_stable(
     namespace: Option<&str>,
-    candidates: &[Arc<Candidate>],
+    candidates: &[Arc<CompiledPolicy>],
     before: &Before,
-    above: &Above,
+    above: &ParentLayers,
 ) -> Vec<LayerPlan> {
     let was_in: HashMap<&str, &Scope> = (before.layers.iter())
         .flat_map(|(scope, layer)| layer.sources.iter().map(move |it| (&*it.pointer.name, scope)))
         .collect();
-    let place = |candidate: &Arc<Candidate>| {
+    let place = |candidate: &Arc<CompiledPolicy>| {
         if !candidate.revision.source.is_library {
             return Some(layer::Placed::where_it_asks(candidate));
         }
@@ -268,10 +273,11 @@ fn plan_stable(
         let plans = plan_placed(namespace, &placed, before, above);
         let mut stranded = HashMap::new();
         for plan in &plans {
-            for Outcome { candidate, findings, .. } in &plan.outcomes {
+            for PolicyOutcome { candidate, findings, .. } in &plan.outcomes {
                 let name = candidate.pointer.name.as_str();
-                if let Some(old) =
-                    was_in.get(name).filter(|old| ***old != plan.scope && plan.held(name).is_none())
+                if let Some(old) = was_in
+                    .get(name)
+                    .filter(|old| ***old != plan.scope && plan.active(name).is_none())
                 {
                     stranded.insert(name.to_owned(), ((*old).clone(), findings.clone()));
                 }
@@ -292,14 +298,14 @@ fn plan_placed(
     namespace: Option<&str>,
     placed: &[layer::Placed],
     before: &Before,
-    above: &Above,
+    above: &ParentLayers,
 ) -> Vec<LayerPlan> {
     let mut members: BTreeMap<&Scope, Vec<&layer::Placed>> = BTreeMap::new();
     for placed in placed {
         members.entry(&placed.scope).or_default().push(placed);
     }
     let nothing = InForce::default();
-    let plan = |scope: &Scope, above: &Above| {
+    let plan = |scope: &Scope, above: &ParentLayers| {
         let members = members.get(scope).map_or(&[][..], Vec::as_slice);
         let in_force = before.layers.get(scope).unwrap_or(&nothing);
         layer::plan(scope, members, in_force, before.frozen.contains(scope), above)

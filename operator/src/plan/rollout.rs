@@ -6,37 +6,37 @@ use kuberein_crds::Pointer;
 use kuberein_engine::{Code, Finding, Place, Rollout, Stack, has_errors};
 
 use super::layer::link;
-use super::{Before, Candidate, Held, LayerPlan, Outcome};
+use super::{ActiveRevision, Before, CompiledPolicy, LayerPlan, PolicyOutcome};
 
 #[derive(Clone, Debug)]
 pub struct Trial {
-    pub held: Held,
+    pub active: ActiveRevision,
     pub rollout: Rollout,
 }
 
 /// The candidates as the stable arm sees them, and those that are to be tried.
 pub fn split(
-    candidates: &[Arc<Candidate>],
+    candidates: &[Arc<CompiledPolicy>],
     before: &Before,
-) -> (Vec<Arc<Candidate>>, Vec<Arc<Candidate>>) {
+) -> (Vec<Arc<CompiledPolicy>>, Vec<Arc<CompiledPolicy>>) {
     let (mut stable, mut tried) = (Vec::new(), Vec::new());
     for candidate in candidates {
         if candidate.rollout.is_none() {
             stable.push(Arc::clone(candidate));
             continue;
         }
-        match before.source(&candidate.pointer.name).map(|(_, held)| held) {
+        match before.source(&candidate.pointer.name).map(|(_, active)| active) {
             None => tried.push(Arc::clone(candidate)),
-            Some(held) if held.pointer.revision == candidate.pointer.revision => {
+            Some(active) if active.pointer.revision == candidate.pointer.revision => {
                 stable.push(Arc::clone(candidate))
             }
-            Some(Held { revision: None, .. }) => {
+            Some(ActiveRevision { revision: None, .. }) => {
                 stable.push(refused(candidate, "the stable revision is lost", "remove `rollout`"));
             }
-            Some(Held { pointer, revision: Some(revision) }) => {
+            Some(ActiveRevision { pointer, revision: Some(revision) }) => {
                 let pointer = Pointer { uid: candidate.pointer.uid.clone(), ..pointer.clone() };
                 let moves = revision.scope() != candidate.revision.scope();
-                stable.push(Arc::new(Candidate {
+                stable.push(Arc::new(CompiledPolicy {
                     pointer,
                     revision: Arc::clone(revision),
                     findings: Vec::new(),
@@ -59,7 +59,7 @@ pub fn split(
     (stable, tried)
 }
 
-fn refused(candidate: &Candidate, message: &str, fix: &str) -> Arc<Candidate> {
+fn refused(candidate: &CompiledPolicy, message: &str, fix: &str) -> Arc<CompiledPolicy> {
     let mut candidate = candidate.clone();
     candidate.findings.push(Finding::new(
         Code::InvalidRollout,
@@ -71,10 +71,15 @@ fn refused(candidate: &Candidate, message: &str, fix: &str) -> Arc<Candidate> {
 }
 
 /// Gives the plan its one trial. A candidate with errors holds up nothing but itself.
-pub fn add(plan: &mut LayerPlan, tried: &[Arc<Candidate>], last: Option<&Trial>, above: &Stack) {
+pub fn add(
+    plan: &mut LayerPlan,
+    tried: &[Arc<CompiledPolicy>],
+    last: Option<&Trial>,
+    above: &Stack,
+) {
     let mut tried: Vec<_> = tried.iter().filter(|it| it.revision.scope() == plan.scope).collect();
     tried.sort_by_key(|it| {
-        (last.is_none_or(|last| last.held.pointer.name != it.pointer.name), &it.pointer.name)
+        (last.is_none_or(|last| last.active.pointer.name != it.pointer.name), &it.pointer.name)
     });
     let first = tried.first().map(|it| it.pointer.name.clone()).unwrap_or_default();
     for candidate in tried {
@@ -87,11 +92,11 @@ pub fn add(plan: &mut LayerPlan, tried: &[Arc<Candidate>], last: Option<&Trial>,
             );
             refused(candidate, &message, "promote or revert that one first")
         };
-        let held = candidate.held();
-        let (hash, of_linking) = linked(plan, &held, above);
-        let outcome = Outcome::new(&candidate, of_linking, &plan.in_force);
+        let active = candidate.active();
+        let (hash, of_linking) = linked(plan, &active, above);
+        let outcome = PolicyOutcome::new(&candidate, of_linking, &plan.in_force);
         if let Some(rollout) = candidate.rollout.filter(|_| !outcome.is_broken) {
-            plan.trial = Some((Trial { held, rollout }, hash));
+            plan.trial = Some((Trial { active, rollout }, hash));
         }
         plan.outcomes.retain(|outcome| outcome.candidate.pointer.name != candidate.pointer.name);
         plan.outcomes.push(outcome);
@@ -101,30 +106,32 @@ pub fn add(plan: &mut LayerPlan, tried: &[Arc<Candidate>], last: Option<&Trial>,
 
     // An edit that breaks the candidate leaves the last good trial running.
     let is_unsettled = |last: &&Trial| {
-        let name = &last.held.pointer.name;
+        let name = &last.active.pointer.name;
         plan.outcomes.iter().any(|it| it.is_broken && it.candidate.pointer.name == *name)
     };
     if let Some(last) = last
-        .filter(|last| plan.trial.is_none() && last.held.revision.is_some())
+        .filter(|last| plan.trial.is_none() && last.active.revision.is_some())
         .filter(is_unsettled)
     {
-        let (hash, findings) = linked(plan, &last.held, above);
+        let (hash, findings) = linked(plan, &last.active, above);
         plan.trial = (!has_errors(&findings)).then(|| (last.clone(), hash));
     }
 }
 
-/// The hash with `held` in place of its stable revision, and the findings that are its own doing.
-fn linked(plan: &LayerPlan, held: &Held, above: &Stack) -> (String, Vec<Finding>) {
+/// The hash with `active` in place of its stable revision, and the findings that are its own doing.
+fn linked(plan: &LayerPlan, active: &ActiveRevision, above: &Stack) -> (String, Vec<Finding>) {
     let (scope, in_force) = (&plan.scope, &plan.in_force);
-    let is_other =
-        |other: &&Held| other.pointer.name != held.pointer.name && other.source().is_some();
-    let sources: Vec<Held> =
-        in_force.sources.iter().filter(is_other).chain([held]).cloned().collect();
-    let (stack, blamed) = link(scope, &sources, &in_force.previous, above);
-    let (_, before) = link(scope, &in_force.sources, &[], above);
-    let is_new_error =
-        |finding: &Finding| finding.is_error() && !before.iter().any(|old| old.finding == *finding);
+    let is_other = |other: &&ActiveRevision| {
+        other.pointer.name != active.pointer.name && other.source().is_some()
+    };
+    let sources: Vec<ActiveRevision> =
+        in_force.sources.iter().filter(is_other).chain([active]).cloned().collect();
+    let tried = link(scope, &sources, &in_force.previous, above);
+    let before = link(scope, &in_force.sources, &[], above);
+    let is_new_error = |finding: &Finding| {
+        finding.is_error() && !before.findings().any(|old| old.finding == *finding)
+    };
     let own =
-        blamed.into_iter().filter(|it| it.source + 1 == sources.len() || is_new_error(&it.finding));
-    (stack.hash().to_owned(), own.map(|it| it.finding).collect())
+        tried.findings().filter(|it| it.source + 1 == sources.len() || is_new_error(&it.finding));
+    (tried.stack.hash().to_owned(), own.map(|it| it.finding.clone()).collect())
 }

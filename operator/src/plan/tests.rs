@@ -32,9 +32,9 @@ impl Namespace {
         let candidate = |(name, spec): &(&str, Value)| {
             let object =
                 json!({"metadata": {"name": name, "namespace": "shop", "uid": name}, "spec": spec});
-            Arc::new(Candidate::new(
+            Arc::new(CompiledPolicy::new(
                 &serde_json::from_str(&object.to_string()).unwrap(),
-                &Shelf::default().for_namespace(Some("shop")),
+                &VisibleLibraries::default().for_namespace(Some("shop")),
                 &ExternalDetectors::new(),
             ))
         };
@@ -42,7 +42,7 @@ impl Namespace {
         if let Some(backup) = self.backup.clone() {
             self.before.restore(&Scope::new(Some("shop"), None), backup, &candidates);
         }
-        let plans = plan(Some("shop"), &candidates, &self.before, &Above::top());
+        let plans = plan(Some("shop"), &candidates, &self.before, &ParentLayers::top());
         self.before.layers =
             plans.iter().map(|plan| (plan.scope.clone(), plan.in_force.clone())).collect();
         self.before.trials = plans
@@ -58,7 +58,7 @@ impl Namespace {
             let trial = plan
                 .trial
                 .iter()
-                .flat_map(|(trial, _)| &trial.held.revision)
+                .flat_map(|(trial, _)| &trial.active.revision)
                 .flat_map(|it| &it.source.rules);
             let trial: String = trial.map(|(_, rule)| format!(" ~{}", rule.rule_id)).collect();
             format!(
@@ -170,7 +170,7 @@ fn a_layer_with_a_lost_revision_is_refused_rather_than_served_short() {
     let mut namespace = Namespace::default();
     namespace.reconcile(&[("a", rules(&["AA-01"])), ("b", rules(&["BB-01"]))]);
     let layers = namespace.before.layers.values_mut();
-    layers.flat_map(|layer| &mut layer.sources).for_each(|held| held.revision = None);
+    layers.flat_map(|layer| &mut layer.sources).for_each(|active| active.revision = None);
     assert_eq!(
         namespace.reconcile(&[("a", rules(&["AA-01"])), ("b", broken())]),
         ["tenant: refused / b"]

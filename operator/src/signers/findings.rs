@@ -1,13 +1,14 @@
 //! What a policy is told about an artefact that no trusted key is known to have signed.
 
 use k8s_openapi::api::core::v1::ObjectReference;
-use kuberein_crds::event::Notice;
-use kuberein_crds::{ReportedFinding, Status, Stored};
+use kuberein_cluster::Stored;
+use kuberein_cluster::event::Notice;
+use kuberein_crds::{ReportedFinding, Status};
 use kuberein_engine::{Code, Finding, Place};
 
 use super::trace::Dependency;
-use crate::artefact::Refusal;
 use crate::cluster::Cluster;
+use kuberein_artefact::ArtefactError;
 
 const FIX: &str = "sign it with a key that the operator trusts, or remove the import";
 
@@ -18,7 +19,7 @@ pub struct Doubt {
     /// It was once verified, with a key or under a prefix that has since been removed.
     pub is_signer_removed: bool,
     /// What came of asking the registry again. `None` until it has answered.
-    pub refusal: Option<Refusal>,
+    pub refusal: Option<ArtefactError>,
 }
 
 impl Doubt {

@@ -10,7 +10,8 @@ mod trace;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use kuberein_crds::{BundleSpec, Shelf, Stored};
+use kuberein_cluster::{Stored, VisibleLibraries};
+use kuberein_crds::BundleSpec;
 use kuberein_engine::{Code, Finding, Place, Remote, Stage};
 
 use findings::Doubt;
@@ -21,7 +22,7 @@ use trace::{Dependency, Tracer};
 
 use crate::cluster::Cluster;
 use crate::fetch::{Fetch, State};
-use crate::plan::Candidate;
+use crate::plan::CompiledPolicy;
 
 /// What is remembered between passes.
 #[derive(Default)]
@@ -35,7 +36,7 @@ pub struct Signers {
 pub struct Check<'a> {
     signers: &'a mut Signers,
     cluster: &'a Cluster,
-    shelf: &'a Shelf,
+    visible: &'a VisibleLibraries,
     tracer: Tracer<'a>,
     earlier_fetches: HashMap<Remote, Fetch>,
     /// As they stood when the shelf was filled.
@@ -49,14 +50,14 @@ impl Signers {
     pub fn shelve_fetched<'a>(
         &self,
         imports: impl Iterator<Item = &'a Import>,
-        shelf: &mut Shelf,
+        visible: &mut VisibleLibraries,
     ) -> HashMap<Remote, State> {
         let fetched: HashMap<_, _> =
             self.fetches.iter().map(|(remote, fetch)| (remote.clone(), fetch.state())).collect();
         let wanted = imports.filter_map(|import| fetched.get(import.remote.as_ref()?));
         for library in wanted.flatten().flatten().flat_map(|pulled| &pulled.libraries) {
-            if shelf.libraries().get(&library.digest).is_none() {
-                shelf.retain(Arc::clone(library), true);
+            if visible.all().get(&library.digest).is_none() {
+                visible.retain(Arc::clone(library), true);
             }
         }
         fetched
@@ -66,7 +67,7 @@ impl Signers {
         &'a mut self,
         fetched: HashMap<Remote, State>,
         bundles: &[BundleSpec],
-        shelf: &'a Shelf,
+        visible: &'a VisibleLibraries,
         cluster: &'a Cluster,
     ) -> Check<'a> {
         let Self { fetches: earlier_fetches, origins } = std::mem::take(self);
@@ -75,11 +76,11 @@ impl Signers {
         });
         let trusted = origins.into_values().flatten().filter(|it| it.is_trusted(cluster));
         Check {
-            tracer: Tracer::new(cluster, shelf, trusted.chain(just_verified).collect()),
+            tracer: Tracer::new(cluster, visible, trusted.chain(just_verified).collect()),
             in_force: in_force(bundles),
             signers: self,
             cluster,
-            shelf,
+            visible,
             earlier_fetches,
             fetched,
         }
@@ -101,13 +102,13 @@ impl Check<'_> {
         &mut self,
         policy: &Stored,
         imports: &[Import],
-        mut candidate: Arc<Candidate>,
-    ) -> Arc<Candidate> {
-        let (mut held, mut held_digests) = (Vec::new(), Vec::new());
+        mut candidate: Arc<CompiledPolicy>,
+    ) -> Arc<CompiledPolicy> {
+        let (mut active, mut held_digests) = (Vec::new(), Vec::new());
         for revision in self.revisions_in_force(policy, &candidate) {
             let imports = origin::imports_in(&revision);
             for dependency in self.tracer.dependencies(&imports) {
-                held.push((self.doubt(&dependency, revision.name(), false), dependency));
+                active.push((self.doubt(&dependency, revision.name(), false), dependency));
             }
             held_digests.extend(imports.into_iter().map(|import| import.digest));
         }
@@ -115,7 +116,7 @@ impl Check<'_> {
 
         let (wanted, mut findings) = (self.tracer.dependencies(imports), Vec::new());
         for dependency in &wanted {
-            let is_missing = self.shelf.libraries().get(&dependency.library).is_none();
+            let is_missing = self.visible.all().get(&dependency.library).is_none();
             // Only a direct import is fetched. Lint reports any other that is missing.
             if is_missing && !dependency.is_direct() {
                 continue;
@@ -125,7 +126,7 @@ impl Check<'_> {
             };
             let is_in_force = !is_missing
                 && held_libraries.contains(&dependency.library)
-                && held.iter().any(|(_, it)| !it.remotes.is_disjoint(&dependency.remotes));
+                && active.iter().any(|(_, it)| !it.remotes.is_disjoint(&dependency.remotes));
             if is_in_force {
                 findings.extend(doubt.warning(findings::place(dependency), policy));
             } else {
@@ -133,7 +134,7 @@ impl Check<'_> {
             }
         }
         // The newest generation has dropped these, but may be broken, waiting or on trial.
-        for (doubt, dependency) in held {
+        for (doubt, dependency) in active {
             if wanted.iter().all(|it| it.remotes.is_disjoint(&dependency.remotes)) {
                 findings.extend(
                     doubt.and_then(|it| it.warning(Place::default().key("imports"), policy)),
@@ -194,7 +195,7 @@ impl Check<'_> {
         let start = || {
             fetcher.start(
                 remote.clone(),
-                self.shelf.namespace().map(str::to_owned),
+                self.visible.namespace().map(str::to_owned),
                 detectors.clone(),
             )
         };
@@ -202,7 +203,7 @@ impl Check<'_> {
         self.signers.fetches.entry(remote.clone()).or_insert_with(fetch);
     }
 
-    fn revisions_in_force(&self, policy: &Stored, candidate: &Candidate) -> Vec<Arc<Stored>> {
+    fn revisions_in_force(&self, policy: &Stored, candidate: &CompiledPolicy) -> Vec<Arc<Stored>> {
         let mut names = self.in_force.get(policy.name()).cloned().unwrap_or_default();
         // A library is in no layer. The nearest thing is to have been accepted, and so stored.
         if candidate.revision.source.is_library {
@@ -211,7 +212,7 @@ impl Check<'_> {
             names.dedup();
         }
         let Cluster { revisions, home, .. } = self.cluster;
-        names.iter().filter_map(|name| revisions.mirror.get(home, name)).collect()
+        names.iter().filter_map(|name| revisions.cache.get(home, name)).collect()
     }
 }
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use kube::api::{Patch, PatchParams};
-use kuberein_crds::{PolicyRevision, Stored, api, status_code, timely};
+use kuberein_cluster::{Stored, api, status_code, with_timeout};
+use kuberein_crds::PolicyRevision;
 use kuberein_engine::Remote;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -45,16 +46,16 @@ impl Origin {
     /// no annotation, because a revision is stored only once its artefacts are verified.
     pub fn stored(cluster: &Cluster, namespace: Option<&str>) -> BTreeSet<Self> {
         #[derive(Deserialize)]
-        struct Owned {
+        struct WithOwner {
             namespace: Option<String>,
         }
 
         let mut origins = BTreeSet::new();
-        for revision in cluster.revisions.mirror.all() {
+        for revision in cluster.revisions.cache.all() {
             let is_importer =
                 revision.annotation(ANNOTATION).is_some() || mentions(&revision, "\"oci\":");
             let is_visible =
-                |it: Owned| it.namespace.is_none() || it.namespace.as_deref() == namespace;
+                |it: WithOwner| it.namespace.is_none() || it.namespace.as_deref() == namespace;
             if is_importer && revision.spec_as().is_some_and(is_visible) {
                 let named = imports_in(&revision).into_iter().filter_map(|import| import.remote);
                 origins.extend(named.map(|remote| Self::new(&remote, None)));
@@ -67,16 +68,16 @@ impl Origin {
 
 /// Annotates a revision, if it is stored and does not say this already.
 pub async fn record(cluster: &Cluster, name: &str, origins: &BTreeSet<Origin>) -> kube::Result<()> {
-    let mirror = &cluster.revisions.mirror;
-    if mirror.get(&cluster.home, name).is_none_or(|revision| recorded(&revision) == *origins) {
+    let cache = &cluster.revisions.cache;
+    if cache.get(&cluster.home, name).is_none_or(|revision| recorded(&revision) == *origins) {
         return Ok(());
     }
     let patch = json!({"metadata": {"annotations": {ANNOTATION: json!(origins).to_string()}}});
     let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
     let revisions = api::<PolicyRevision>(&cluster.client, Some(&cluster.home));
-    match timely(revisions.patch(name, &params, &Patch::Merge(patch))).await {
+    match with_timeout(revisions.patch(name, &params, &Patch::Merge(patch))).await {
         Err(error) if status_code(&error) == Some(404) => Ok(()),
-        written => written.map(|revision| drop(mirror.put(revision))),
+        written => written.map(|revision| drop(cache.put(revision))),
     }
 }
 

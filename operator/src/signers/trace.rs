@@ -3,7 +3,8 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use kuberein_crds::{Shelf, revision_name};
+use kuberein_cluster::VisibleLibraries;
+use kuberein_crds::revision_name;
 use kuberein_engine::{MAX_LIBRARIES, Remote, remotes};
 use serde_json::Value;
 
@@ -31,7 +32,7 @@ pub struct Dependency {
 
 pub struct Tracer<'a> {
     cluster: &'a Cluster,
-    shelf: &'a Shelf,
+    visible: &'a VisibleLibraries,
     /// Known to be trusted, which usually saves reading the revisions.
     trusted: BTreeSet<Origin>,
     stored: OnceCell<BTreeSet<Origin>>,
@@ -59,8 +60,12 @@ impl Dependency {
 }
 
 impl<'a> Tracer<'a> {
-    pub fn new(cluster: &'a Cluster, shelf: &'a Shelf, trusted: BTreeSet<Origin>) -> Self {
-        Self { cluster, shelf, trusted, stored: OnceCell::new(), by_library: OnceCell::new() }
+    pub fn new(
+        cluster: &'a Cluster,
+        visible: &'a VisibleLibraries,
+        trusted: BTreeSet<Origin>,
+    ) -> Self {
+        Self { cluster, visible, trusted, stored: OnceCell::new(), by_library: OnceCell::new() }
     }
 
     /// The search ends at each artefact, because its signature covers all that is in it.
@@ -99,13 +104,13 @@ impl<'a> Tracer<'a> {
     }
 
     fn imports_of(&self, digest: &str) -> Vec<Import> {
-        if let Some(library) = self.shelf.libraries().get(digest) {
+        if let Some(library) = self.visible.all().get(digest) {
             return Import::all_in(&library.spec);
         }
         let stored = |owner| {
-            self.cluster.revisions.mirror.get(&self.cluster.home, &revision_name(owner, digest))
+            self.cluster.revisions.cache.get(&self.cluster.home, &revision_name(owner, digest))
         };
-        let revision = stored(None).or_else(|| stored(self.shelf.namespace()));
+        let revision = stored(None).or_else(|| stored(self.visible.namespace()));
         revision.map(|revision| imports_in(&revision)).unwrap_or_default()
     }
 
@@ -122,7 +127,7 @@ impl<'a> Tracer<'a> {
 
     /// Empty for a library that is an object in the cluster: whoever wrote that vouches for it.
     fn origins_of_library(&self, digest: &str) -> BTreeSet<Origin> {
-        if self.shelf.libraries().is_current(digest) {
+        if self.visible.all().is_current(digest) {
             return BTreeSet::new();
         }
         let by_library = self.by_library.get_or_init(|| {
@@ -138,6 +143,6 @@ impl<'a> Tracer<'a> {
     }
 
     fn stored(&self) -> &BTreeSet<Origin> {
-        self.stored.get_or_init(|| Origin::stored(self.cluster, self.shelf.namespace()))
+        self.stored.get_or_init(|| Origin::stored(self.cluster, self.visible.namespace()))
     }
 }

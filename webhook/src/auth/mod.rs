@@ -17,15 +17,17 @@ use k8s_openapi::api::authorization::v1::{
 };
 use kube::api::PostParams;
 use kube::{Api, Client};
-use kuberein_crds::{GROUP, timely};
+use kuberein_cluster::with_timeout;
+use kuberein_crds::GROUP;
 use kuberein_decision::Account;
 use moka::future::Cache;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
-use crate::limits::{Allowance, Peer};
-use crate::problem::Problem;
+use crate::limits::Allowance;
+use kuberein_server::Peer;
+use kuberein_server::Problem;
 use reviews::{Reviews, TokenHash};
 
 const AUDIENCE: &str = "kuberein";
@@ -163,7 +165,7 @@ impl Authenticator {
         let _turn = tokio::time::timeout(MAX_WAIT_FOR_A_TURN, self.reviews.acquire())
             .await
             .map_err(|_| Problem::too_many("too many new tokens are waiting to be checked"))?;
-        timely(review).await.map_err(|error| {
+        with_timeout(review).await.map_err(|error| {
             tracing::warn!(%error, "can't have a caller reviewed");
             Problem::unavailable("the API server could not be asked about this token")
         })

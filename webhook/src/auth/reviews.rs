@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use moka::Expiry;
 use moka::future::Cache;
 
-use crate::problem::Problem;
+use kuberein_server::Problem;
 
 /// The API server remembers a good token for 10 s itself; together that is under a minute.
 const REMEMBER_YES: Duration = Duration::from_secs(45);

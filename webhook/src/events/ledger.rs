@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
+use kuberein_cluster::event::Notice;
 use kuberein_crds::API_VERSION;
-use kuberein_crds::event::Notice;
 use kuberein_decision::policy::ObjectRef;
 
 use super::observation::{Entry, Reason};

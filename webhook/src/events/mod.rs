@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use kube::Client;
-use kuberein_crds::event::Reporter;
+use kuberein_cluster::event::Reporter;
 use kuberein_decision::policy::ObjectRef;
 use kuberein_decision::{Account, Decided, Observer};
 use parking_lot::Mutex;

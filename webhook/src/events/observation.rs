@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use kuberein_crds::event::{CANDIDATE_LOOSER, CANDIDATE_STRICTER, candidate_label};
+use kuberein_cluster::event::{CANDIDATE_LOOSER, CANDIDATE_STRICTER, candidate_label};
 use kuberein_decision::approval::Step;
 use kuberein_decision::policy::{Candidate, EffectivePolicy, ObjectRef};
 use kuberein_decision::{Account, Decided};

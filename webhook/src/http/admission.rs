@@ -5,14 +5,14 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::State;
 use axum::{Extension, Json};
-use kuberein_crds::Stored;
+use kuberein_cluster::Stored;
 use kuberein_crds::approval::{ApprovalSpec, Choice};
 use serde_json::Value;
 
 use super::body::read_review;
 use crate::cluster::Cluster;
-use crate::limits::Peer;
-use crate::problem::Problem;
+use kuberein_server::Peer;
+use kuberein_server::Problem;
 
 /// `POST /v1/admission/policies`.
 pub async fn policy(

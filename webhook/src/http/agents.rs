@@ -13,8 +13,8 @@ use super::body::read_review;
 use super::caller::{conclude, refusal};
 use crate::auth::account_of;
 use crate::cluster::Cluster;
-use crate::problem::Problem;
 use crate::service::Service;
+use kuberein_server::Problem;
 
 pub async fn review(State(service): State<Arc<Service>>, request: Request) -> Response {
     conclude(&service, handle(&service, request).await, Problem::into_response)

@@ -9,9 +9,10 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 
 use super::caller::{bearer, conclude};
-use crate::limits::{Peer, Share};
-use crate::problem::Problem;
+use crate::limits::Share;
 use crate::service::Service;
+use kuberein_server::Peer;
+use kuberein_server::Problem;
 
 const MAX_WAIT: Duration = Duration::from_secs(60);
 

@@ -10,9 +10,9 @@ use kuberein_adapters::gateway;
 
 use super::body;
 use super::caller::{Sender, bearer, conclude};
-use crate::limits::Peer;
-use crate::problem::Problem;
 use crate::service::Service;
+use kuberein_server::Peer;
+use kuberein_server::Problem;
 
 pub async fn check(
     State(service): State<Arc<Service>>,

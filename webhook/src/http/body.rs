@@ -10,7 +10,7 @@ use kuberein_engine::{InvalidProposal, MAX_BODY_BYTES};
 use serde::de::DeserializeOwned;
 
 use crate::limits::Share;
-use crate::problem::Problem;
+use kuberein_server::Problem;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// Most clients send a whole body before they read, and would see a broken pipe in place of a refusal.

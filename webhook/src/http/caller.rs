@@ -10,9 +10,10 @@ use kuberein_adapters::Translation;
 use kuberein_decision::{Decided, Request, Submission};
 
 use crate::auth::Identity;
-use crate::limits::{Peer, Share};
-use crate::problem::Problem;
+use crate::limits::Share;
 use crate::service::Service;
+use kuberein_server::Peer;
+use kuberein_server::Problem;
 
 /// Of a refused batch, how many actions' reasons are given.
 const MAX_REFUSALS: usize = 3;

@@ -9,9 +9,9 @@ use kuberein_adapters::claude_code;
 
 use super::body;
 use super::caller::{Sender, bearer, conclude};
-use crate::limits::Peer;
-use crate::problem::Problem;
 use crate::service::Service;
+use kuberein_server::Peer;
+use kuberein_server::Problem;
 
 pub async fn claude_code(
     State(service): State<Arc<Service>>,

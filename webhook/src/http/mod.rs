@@ -8,7 +8,6 @@ mod body;
 mod caller;
 mod hook;
 mod openapi;
-mod ops;
 mod proposals;
 
 use std::sync::Arc;
@@ -19,51 +18,39 @@ use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 use kuberein_adapters::gateway;
-use tower::ServiceExt;
+use kuberein_server::Routes;
 
 use caller::conclude;
-pub use ops::{layers_router, metrics_router, probes_router};
 
-use crate::limits::Peer;
-use crate::problem::Problem;
 use crate::service::Service;
+use kuberein_server::Peer;
+use kuberein_server::Problem;
 
-/// What one listener answers.
-#[derive(Clone)]
-pub struct Routes {
+/// Everything that agents, gateways and the API server can call.
+pub struct Api {
+    service: Arc<Service>,
     router: Router,
-    service: Option<Arc<Service>>,
 }
 
-impl From<Router> for Routes {
-    fn from(router: Router) -> Self {
-        Self { router, service: None }
+impl Api {
+    /// `ops` is served beside it.
+    pub fn new(service: Arc<Service>, ops: Router) -> Self {
+        Self { router: router(Arc::clone(&service), ops), service }
     }
 }
 
-impl Routes {
-    /// `ops` is served beside the API.
-    pub fn of_service(service: Arc<Service>, ops: Router) -> Self {
-        Self { router: router(Arc::clone(&service), ops), service: Some(service) }
-    }
-
-    pub(crate) async fn answer(&self, mut request: Request, peer: &Arc<Peer>) -> Response {
-        match &self.service {
-            // Nearly every request is this one, and the router costs as much as the rules do.
-            Some(service)
-                if request.method() == Method::POST && request.uri().path() == "/v1/proposals" =>
-            {
-                conclude(
-                    service,
-                    proposals::handle(service, peer, request).await,
-                    Problem::into_response,
-                )
-            }
-            _ => {
-                request.extensions_mut().insert(Arc::clone(peer));
-                self.router.clone().oneshot(request).await.into_response()
-            }
+impl Routes for Api {
+    async fn answer(&self, request: Request, peer: &Arc<Peer>) -> Response {
+        // Nearly every request is this one, and the router costs as much as the rules do.
+        if request.method() == Method::POST && request.uri().path() == "/v1/proposals" {
+            let result = proposals::handle(&self.service, peer, request).await;
+            return conclude(&self.service, result, Problem::into_response);
         }
+        self.router.answer(request, peer).await
+    }
+
+    fn only_waits(&self, method: &Method, path: &str) -> bool {
+        method == Method::GET && path.starts_with("/v1/approvals/")
     }
 }
 

@@ -9,9 +9,9 @@ use kuberein_engine::{Claim, Decision, MAX_BODY_BYTES};
 
 use super::body;
 use super::caller::{Sender, bearer};
-use crate::limits::Peer;
-use crate::problem::Problem;
 use crate::service::Service;
+use kuberein_server::Peer;
+use kuberein_server::Problem;
 
 pub async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use kuberein_crds::{BundleSpec, OnTrial, Pointer, Revision, Revisions, Scope, Stored};
+use kuberein_cluster::{Revision, Revisions, Stored};
+use kuberein_crds::{BundleSpec, CandidateSpec, Pointer};
 use kuberein_decision::policy::{Candidate, LoadedLayer, ObjectRef};
 use kuberein_engine::Layer;
+use kuberein_engine::Scope;
 use kuberein_engine::text::{listed, printable};
 
 use super::snapshot::Resolved;
@@ -16,19 +18,19 @@ const MAX_NAMED: usize = 10;
 #[derive(Default)]
 pub struct LayerState {
     /// The newest state that was verified.
-    good: Option<Good>,
-    /// What is wrong: with `good` it is `degraded`, and without it the reason for a 503.
+    verified: Option<VerifiedLayer>,
+    /// What is wrong: with `verified` it is `degraded`, and without it the reason for a 503.
     troubles: Vec<String>,
     /// For `degraded` alone.
     unstored: Vec<String>,
-    /// The bundle is ahead of `good`, and a revision may yet arrive.
+    /// The bundle is ahead of `verified`, and a revision may yet arrive.
     pub is_behind: bool,
 }
 
-struct Good {
+struct VerifiedLayer {
     /// The bundle's sources, and then each of its previous states.
     states: Vec<Vec<Pointer>>,
-    terms: Option<OnTrial>,
+    terms: Option<CandidateSpec>,
     revisions: Opened,
     layer: Arc<LoadedLayer>,
     candidate: Option<Arc<Candidate>>,
@@ -47,7 +49,7 @@ impl LayerState {
         self.is_behind = false;
         self.troubles = spec.broken.iter().take(MAX_NAMED).map(|name| label(scope, name)).collect();
         if spec.is_refused() {
-            self.good = None;
+            self.verified = None;
             self.troubles = vec![format!("{scope} has never compiled: {}", listed(&self.troubles))];
             return false;
         }
@@ -71,7 +73,7 @@ impl LayerState {
         let terms = spec.candidate.filter(|terms| is_own(&terms.source));
         if !states.iter().flatten().all(is_own) {
             self.troubles.push(format!("the bundle of {scope} points to another scope's revision"));
-            if self.good.is_some() {
+            if self.verified.is_some() {
                 return false;
             }
             states.iter_mut().for_each(|state| state.retain(is_own));
@@ -79,8 +81,8 @@ impl LayerState {
         if self.has(&states, terms.as_ref()) {
             return false;
         }
-        let link = || Good::new(scope, states, terms, opened, self.good.as_ref());
-        self.good = Some(tokio::task::block_in_place(link));
+        let link = || VerifiedLayer::new(scope, states, terms, opened, self.verified.as_ref());
+        self.verified = Some(tokio::task::block_in_place(link));
         true
     }
 
@@ -95,8 +97,10 @@ impl LayerState {
         self.unstored = names.iter().take(MAX_NAMED).map(note).collect();
     }
 
-    fn has(&self, states: &[Vec<Pointer>], terms: Option<&OnTrial>) -> bool {
-        self.good.as_ref().is_some_and(|good| good.states == states && good.terms.as_ref() == terms)
+    fn has(&self, states: &[Vec<Pointer>], terms: Option<&CandidateSpec>) -> bool {
+        self.verified
+            .as_ref()
+            .is_some_and(|verified| verified.states == states && verified.terms.as_ref() == terms)
     }
 
     /// False if the revision can't be had.
@@ -108,7 +112,7 @@ impl LayerState {
         opened: &mut Opened,
     ) -> bool {
         let name = &pointer.revision;
-        let known = opened.get(name).or_else(|| self.good.as_ref()?.revisions.get(name));
+        let known = opened.get(name).or_else(|| self.verified.as_ref()?.revisions.get(name));
         let revision = match known {
             Some(known) => Ok(Arc::clone(known)),
             None => revisions.open(name).await.map(Arc::new),
@@ -125,36 +129,36 @@ impl LayerState {
     }
 
     pub fn layer(&self) -> Option<&Arc<LoadedLayer>> {
-        self.good.as_ref().map(|good| &good.layer)
+        self.verified.as_ref().map(|verified| &verified.layer)
     }
 
     pub fn candidate(&self) -> Option<&Arc<Candidate>> {
-        self.good.as_ref()?.candidate.as_ref()
+        self.verified.as_ref()?.candidate.as_ref()
     }
 
     pub fn under(&self, above: &Resolved) -> Resolved {
         let above = above.as_ref().map_err(String::clone)?;
         let degraded = [&*self.troubles, &*self.unstored].concat();
-        match &self.good {
-            Some(good) => {
-                Ok(above.with(Arc::clone(&good.layer), &degraded, good.candidate.clone()).into())
-            }
+        match &self.verified {
+            Some(verified) => Ok(above
+                .with(Arc::clone(&verified.layer), &degraded, verified.candidate.clone())
+                .into()),
             None if self.troubles.is_empty() => Ok(above.degraded_by(&degraded).into()),
             None => Err(degraded.join("; ")),
         }
     }
 }
 
-impl Good {
+impl VerifiedLayer {
     fn new(
         scope: &Scope,
         states: Vec<Vec<Pointer>>,
-        terms: Option<OnTrial>,
+        terms: Option<CandidateSpec>,
         revisions: Opened,
         before: Option<&Self>,
     ) -> Self {
         let layer = load(scope, &states, &revisions, before.map(|it| &*it.layer));
-        let candidate = terms.as_ref().map(|OnTrial { source, rollout }| {
+        let candidate = terms.as_ref().map(|CandidateSpec { source, rollout }| {
             let mut tried = states.clone();
             let mut has_stable = false;
             if let Some(sources) = tried.first_mut() {
@@ -188,7 +192,7 @@ fn load(
     let named = |it: &Pointer| Some((it.name.clone(), &*revisions.get(&it.revision)?.source));
     let mut sources = states.iter().map(|state| state.iter().filter_map(named).collect::<Vec<_>>());
     let (current, previous) = (sources.next().unwrap_or_default(), sources.collect::<Vec<_>>());
-    let (layer, _) = Layer::with_previous(scope.layer(), &current, &previous);
+    let (layer, _) = Layer::new(scope.layer(), &current, &previous);
     let policies = states.iter().flatten().map(|pointer| reference(scope, pointer)).collect();
     Arc::new(LoadedLayer::new(scope.clone(), layer, policies, replaces))
 }

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use kuberein_adapters::admission::Review;
-use kuberein_crds::{ReportedFinding, Revision, Scope, Shelf, Stored};
+use kuberein_cluster::{Revision, Stored, VisibleLibraries};
+use kuberein_crds::ReportedFinding;
+use kuberein_engine::Scope;
 use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::text::{clip_bytes, counted, printable};
-use kuberein_engine::{Code, Finding, Layer, Stack, imported};
+use kuberein_engine::{Code, Finding, Linked, Source, Stack, imported};
 use tokio::sync::Semaphore;
 use tokio::task::block_in_place;
 
@@ -75,13 +77,14 @@ impl Linter {
 
     /// A policy's own findings, and those against the layers now above it.
     async fn lint(&self, policy: &Stored) -> (Vec<Finding>, Vec<Finding>) {
-        let mut shelf = Shelf::default().for_namespace(policy.metadata.namespace.as_deref());
+        let mut visible =
+            VisibleLibraries::default().for_namespace(policy.metadata.namespace.as_deref());
         let imports = imported(&policy.spec_value().unwrap_or_default(), "digest")
             .map(str::to_owned)
             .collect();
-        self.policies.watched.revisions.complete(&mut shelf, imports).await;
+        self.policies.watched.revisions.complete(&mut visible, imports).await;
         block_in_place(|| {
-            let (revision, mut own) = Revision::of(policy, &shelf, &self.detectors);
+            let (revision, mut own) = Revision::of(policy, &visible, &self.detectors);
             // Only the operator knows which libraries are current, and only it fetches.
             own.retain(|finding| {
                 !matches!(finding.code, Code::ImportStale | Code::ImportUnfetched)
@@ -90,20 +93,23 @@ impl Linter {
                 return (own, Vec::new());
             }
             let scope = revision.scope();
-            let (layer, within) = Layer::new(scope.layer(), &[(String::new(), &revision.source)]);
-            own.extend(within.into_iter().map(|blamed| blamed.finding));
-            (own, self.link(&scope, &layer))
+            let (within, across) = self.link(&scope, &revision.source);
+            own.extend(within);
+            (own, across)
         })
     }
 
-    fn link(&self, scope: &Scope, layer: &Arc<Layer>) -> Vec<Finding> {
+    /// The findings about the source by itself, and those about it and the layers above.
+    fn link(&self, scope: &Scope, source: &Source) -> (Vec<Finding>, Vec<Finding>) {
         let snapshot = self.policies.snapshot.load();
         let above = snapshot
             .governing(scope.service_account().and(scope.namespace()), None)
             .ok()
             .filter(|_| *scope != Scope::Platform);
-        let (_, across) =
-            above.as_ref().map_or(&Stack::default(), |above| &above.stack).with(layer);
+        let Linked { within, across, .. } = (above
+            .as_ref()
+            .map_or(&Stack::default(), |it| &it.stack))
+        .link(scope.layer(), &[(String::new(), source)], &[]);
         let current = snapshot.governing(scope.namespace(), scope.service_account()).ok();
         let siblings = current.as_ref().and_then(|policy| policy.layer(scope));
         let about_a_sibling = |finding: &Finding| {
@@ -119,7 +125,8 @@ impl Linter {
             }
             _ => Some(finding),
         };
-        across.into_iter().filter_map(|blamed| keep(blamed.finding)).collect()
+        let across = across.into_iter().filter_map(|it| keep(it.finding)).collect();
+        (within.into_iter().map(|it| it.finding).collect(), across)
     }
 }
 

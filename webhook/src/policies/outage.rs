@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
-use kuberein_crds::Staleness;
+use kuberein_cluster::Staleness;
 use kuberein_engine::text::listed;
 
 /// A healthy watch is renewed every 20 s.

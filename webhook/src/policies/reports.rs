@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use kuberein_crds::{Scope, Stored};
+use kuberein_cluster::Stored;
 use kuberein_engine::Code;
+use kuberein_engine::Scope;
 use parking_lot::Mutex;
 
 /// By namespace, which is empty for a ClusterPolicy, and then by name.

@@ -14,14 +14,14 @@ pub type Resolved = Result<Arc<EffectivePolicy>, String>;
 pub struct Snapshot {
     /// `Err` says why there is no platform bundle to go by, and the replica is then unready.
     pub platform: Result<Resolved, String>,
-    pub namespaces: HashMap<String, Arc<Tenancy>>,
+    pub namespaces: HashMap<String, Arc<NamespacePolicies>>,
     /// Each layer once, for metrics.
     pub layers: Vec<Arc<LoadedLayer>>,
     pub candidates: Vec<Arc<Candidate>>,
 }
 
 /// One namespace, with its layers linked under the platform's.
-pub struct Tenancy {
+pub struct NamespacePolicies {
     pub namespace: NamespaceState,
     pub tenant: Resolved,
     /// By ServiceAccount.

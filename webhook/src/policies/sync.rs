@@ -5,14 +5,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
-use kuberein_crds::{Scope, Stored};
+use kuberein_cluster::Stored;
+use kuberein_engine::Scope;
 use kuberein_engine::text::closest;
 use kuberein_engine::{Environment, Mandate};
 use kuberein_record::Recorder;
 use serde_json::value::RawValue;
 
 use super::layers::LayerState;
-use super::snapshot::{NamespaceState, Resolved, Snapshot, Tenancy};
+use super::snapshot::{NamespacePolicies, NamespaceState, Resolved, Snapshot};
 use super::watched::Watched;
 
 const ENVIRONMENT_LABEL: &str = "kuberein.io/environment";
@@ -36,8 +37,8 @@ pub async fn keep_current(
     recorder: &Recorder,
     tokens_last: Duration,
 ) {
-    for (_, mirror) in watched.mirrors() {
-        mirror.synced().await;
+    for (_, cache) in watched.caches() {
+        cache.synced().await;
     }
     let (mut layers, mut snapshot) = (Layers::default(), Snapshot::default());
     let mut is_first = true;
@@ -186,7 +187,12 @@ impl Layers {
         }
     }
 
-    fn link(&self, name: &str, platform: &Resolved, namespace: NamespaceState) -> Tenancy {
+    fn link(
+        &self,
+        name: &str,
+        platform: &Resolved,
+        namespace: NamespaceState,
+    ) -> NamespacePolicies {
         let states = self.below.get(name);
         let tenant = states.and_then(|states| states.get(&Scope::new(Some(name), None)));
         let tenant = tenant.map_or_else(|| platform.clone(), |state| state.under(platform));
@@ -194,7 +200,7 @@ impl Layers {
             Some((scope.service_account()?.to_owned(), state.under(&tenant)))
         };
         let applications = states.into_iter().flatten().filter_map(application).collect();
-        Tenancy { namespace, tenant, applications }
+        NamespacePolicies { namespace, tenant, applications }
     }
 }
 

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Namespace;
 use kube::Client;
-use kuberein_crds::{
-    Change, ClusterPolicy, History, Mandate, Mirror, Policy, PolicyBundle, Revisions, Scope,
-    Stored, Usage, api, timely,
-};
+use kuberein_cluster::{Change, Revisions, Stored, WatchCache, api, with_timeout};
+use kuberein_crds::{ClusterPolicy, History, Mandate, Policy, PolicyBundle, Usage};
+use kuberein_engine::Scope;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -17,14 +16,14 @@ use super::reports::Reports;
 pub struct Watched {
     client: Client,
     pub home: String,
-    pub bundles: Mirror,
+    pub bundles: WatchCache,
     pub revisions: Revisions,
-    pub mandates: Mirror,
-    pub namespaces: Mirror,
-    pub usages: Arc<Mirror>,
-    pub histories: Arc<Mirror>,
-    policies: Mirror,
-    cluster_policies: Mirror,
+    pub mandates: WatchCache,
+    pub namespaces: WatchCache,
+    pub usages: Arc<WatchCache>,
+    pub histories: Arc<WatchCache>,
+    policies: WatchCache,
+    cluster_policies: WatchCache,
     pub(super) reports: Reports,
     pub(super) dirty: Mutex<Dirty>,
     pub(super) changed: Notify,
@@ -43,13 +42,13 @@ impl Watched {
             revisions: Revisions::new(&client, &home),
             client,
             home,
-            bundles: Mirror::default(),
-            mandates: Mirror::default(),
-            namespaces: Mirror::default(),
+            bundles: WatchCache::default(),
+            mandates: WatchCache::default(),
+            namespaces: WatchCache::default(),
             usages: Arc::default(),
             histories: Arc::default(),
-            policies: Mirror::without_specs(),
-            cluster_policies: Mirror::without_specs(),
+            policies: WatchCache::without_specs(),
+            cluster_policies: WatchCache::without_specs(),
             reports: Reports::default(),
             dirty: Mutex::default(),
             changed: Notify::new(),
@@ -57,10 +56,10 @@ impl Watched {
     }
 
     /// Each with its kind.
-    pub fn mirrors(&self) -> [(&'static str, &Mirror); 8] {
+    pub fn caches(&self) -> [(&'static str, &WatchCache); 8] {
         [
             ("PolicyBundle", &self.bundles),
-            ("PolicyRevision", &self.revisions.mirror),
+            ("PolicyRevision", &self.revisions.cache),
             ("Mandate", &self.mandates),
             ("Namespace", &self.namespaces),
             ("Usage", &self.usages),
@@ -76,7 +75,7 @@ impl Watched {
         match self.bundles.get(namespace, &name) {
             None if must_exist => {
                 let bundles = api::<PolicyBundle>(&self.client, Some(namespace));
-                timely(bundles.get(&name)).await.ok().map(Arc::new)
+                with_timeout(bundles.get(&name)).await.ok().map(Arc::new)
             }
             known => known,
         }
@@ -92,9 +91,9 @@ impl Watched {
                 self.mark(if is_platform { "" } else { object.namespace() });
             }
         };
-        let policy_changed = |mirror: &Mirror, object: &Stored| {
+        let policy_changed = |cache: &WatchCache, object: &Stored| {
             let (namespace, name) = (object.namespace(), object.name());
-            if self.reports.update(namespace, name, mirror.get(namespace, name).as_deref()) {
+            if self.reports.update(namespace, name, cache.get(namespace, name).as_deref()) {
                 self.mark(namespace);
             }
         };

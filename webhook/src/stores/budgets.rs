@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use kube::Client;
-use kuberein_crds::{Mirror, Stored, Usage, UsageSpec, status_code, write};
+use kuberein_cluster::{Stored, WatchCache, status_code, write};
+use kuberein_crds::{Usage, UsageSpec};
 use kuberein_decision::Error;
 use kuberein_decision::usage::{BudgetStore, Charge, Receipt, Spent};
 use parking_lot::Mutex;
@@ -22,7 +23,7 @@ const RESTORED_AFTER: SignedDuration = SignedDuration::from_secs(60);
 #[derive(Clone)]
 pub struct StoredBudgets {
     client: Client,
-    usages: Arc<Mirror>,
+    usages: Arc<WatchCache>,
     /// By namespace and name. There is an entry while a writer is at work.
     waiting: Arc<Mutex<HashMap<Key, Vec<Waiting>>>>,
 }
@@ -53,7 +54,7 @@ impl BudgetStore for StoredBudgets {
 }
 
 impl StoredBudgets {
-    pub fn new(client: Client, usages: Arc<Mirror>) -> Self {
+    pub fn new(client: Client, usages: Arc<WatchCache>) -> Self {
         Self { client, usages, waiting: Arc::default() }
     }
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use futures::StreamExt;
 use jiff::Timestamp;
 use kube::Client;
-use kuberein_crds::{HistorySpec, Mirror, Stored, status_code, write};
+use kuberein_cluster::{Stored, WatchCache, status_code, write};
+use kuberein_crds::HistorySpec;
 use kuberein_decision::usage::{HistoryStore, Periods};
 use kuberein_engine::{Caller, History};
 use parking_lot::Mutex;
@@ -18,7 +19,7 @@ type Key = (String, String);
 
 pub struct StoredHistories {
     client: Client,
-    stored: Arc<Mirror>,
+    stored: Arc<WatchCache>,
     counts: Mutex<HashMap<Key, Counts>>,
     /// Serialises flushes, so that no count is added twice.
     flushing: tokio::sync::Mutex<()>,
@@ -49,7 +50,7 @@ impl HistoryStore for StoredHistories {
 }
 
 impl StoredHistories {
-    pub fn new(client: Client, stored: Arc<Mirror>) -> Self {
+    pub fn new(client: Client, stored: Arc<WatchCache>) -> Self {
         Self { client, stored, counts: Mutex::default(), flushing: Default::default() }
     }
 

@@ -15,7 +15,7 @@ use call::{Call, remove, set, text};
 pub use parent::parent_path;
 pub use review::{MAX_REVIEW_BYTES, Review};
 
-use crate::translation::{Effect, Translation, action};
+use crate::translation::{SideEffect, Translation, action};
 
 const ADAPTER: &str = "k8s-admission/1";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -45,8 +45,11 @@ pub fn translate(review: &AgentReview, caller: &Account, fetched: Option<Value>)
     let deletes = verb == "delete" || review.sub_resource == "eviction";
     let abridged = (verb == "delete").then(|| abridged(&object));
     let first = action(Kind::Custom, &name, target.clone(), params(review, object));
-    let mut translation =
-        Translation::new(ADAPTER, first, if deletes { Effect::Deletes } else { Effect::Writes });
+    let mut translation = Translation::new(
+        ADAPTER,
+        first,
+        if deletes { SideEffect::Deletes } else { SideEffect::Writes },
+    );
     translation.proposal.context.blast_radius_hints.scope = match resource.as_str() {
         "namespaces" | "customresourcedefinitions" if deletes => Reach::Account,
         _ if review.namespace().is_empty() => Reach::MultiResource,

@@ -6,7 +6,7 @@ use kuberein_engine::{Kind, MAX_BODY_DEPTH, json};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::translation::{Effect, Translation, action};
+use crate::translation::{SideEffect, Translation, action};
 use crate::web;
 use path::Folders;
 
@@ -80,22 +80,26 @@ fn tool_use(
         params.get("ws").and_then(|ws| ws.get("url")?.as_str()).filter(|_| tool == "Monitor");
     let socket = socket.map(|url| web::address(&as_http(url))).transpose()?;
     let (kind, name, targets, effect) = match tool.as_str() {
-        "Bash" => (Kind::Shell, "bash", here, Effect::Writes),
-        "Monitor" if params.contains_key("command") => (Kind::Shell, "bash", here, Effect::Writes),
-        "PowerShell" => (Kind::Shell, "powershell", here, Effect::Writes),
-        "Read" => file("fs.read_file", text("file_path")?, Effect::Reads),
-        "Write" => file("fs.write_file", text("file_path")?, Effect::Writes),
-        "Edit" | "MultiEdit" => file("fs.edit_file", text("file_path")?, Effect::Writes),
-        "NotebookEdit" => file("fs.edit_file", text("notebook_path")?, Effect::Writes),
-        "Glob" | "Grep" => file("fs.search", text("path").unwrap_or("."), Effect::Reads),
-        "WebSearch" => (Kind::McpTool, "web.search", vec!["web".to_owned()], Effect::Reads),
-        "Skill" => (Kind::Skill, "load", vec![format!("skill:{}", text("skill")?)], Effect::Reads),
+        "Bash" => (Kind::Shell, "bash", here, SideEffect::Writes),
+        "Monitor" if params.contains_key("command") => {
+            (Kind::Shell, "bash", here, SideEffect::Writes)
+        }
+        "PowerShell" => (Kind::Shell, "powershell", here, SideEffect::Writes),
+        "Read" => file("fs.read_file", text("file_path")?, SideEffect::Reads),
+        "Write" => file("fs.write_file", text("file_path")?, SideEffect::Writes),
+        "Edit" | "MultiEdit" => file("fs.edit_file", text("file_path")?, SideEffect::Writes),
+        "NotebookEdit" => file("fs.edit_file", text("notebook_path")?, SideEffect::Writes),
+        "Glob" | "Grep" => file("fs.search", text("path").unwrap_or("."), SideEffect::Reads),
+        "WebSearch" => (Kind::McpTool, "web.search", vec!["web".to_owned()], SideEffect::Reads),
+        "Skill" => {
+            (Kind::Skill, "load", vec![format!("skill:{}", text("skill")?)], SideEffect::Reads)
+        }
         "WebFetch" => return Ok(fetch(&web::address(text("url")?)?, Map::new())),
         _ => match tool.strip_prefix("mcp__").and_then(|rest| rest.split_once("__")) {
             Some((server, name)) => {
-                (Kind::McpTool, name, vec![format!("mcp:{server}")], Effect::Writes)
+                (Kind::McpTool, name, vec![format!("mcp:{server}")], SideEffect::Writes)
             }
-            None => (Kind::Custom, other.as_str(), here, Effect::Writes),
+            None => (Kind::Custom, other.as_str(), here, SideEffect::Writes),
         },
     };
     let socket = socket.map(|address| fetch(&address, params.clone()));

@@ -14,7 +14,7 @@ pub use answer::{allow, deny, own_token};
 use body::{Body, FOR_UPLOADS};
 use head::{Bodies, RequestLine, has_other_than, header};
 
-use crate::translation::{Effect, Translation, action};
+use crate::translation::{SideEffect, Translation, action};
 use crate::web::{self, Address};
 
 const MCP_ADAPTER: &str = "mcp-proxy/1";
@@ -126,7 +126,7 @@ fn tool_call(
     address: &Address,
 ) -> Translation {
     let action = action(Kind::McpTool, name, address.target.clone(), arguments.into());
-    let mut call = Translation::new(MCP_ADAPTER, action, Effect::Writes);
+    let mut call = Translation::new(MCP_ADAPTER, action, SideEffect::Writes);
     // The query is no part of a tool call, yet an approver must see it.
     if let Some(query) = &address.query {
         call.proposal.context.summary = format!("?{query}");

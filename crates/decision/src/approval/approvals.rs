@@ -11,7 +11,7 @@ use super::store::ApprovalStore;
 use super::ticket::{Step, Ticket};
 use crate::caller::Account;
 use crate::error::Error;
-use crate::turns::{Turn, Turns};
+use crate::locks::{KeyedLocks, Turn};
 
 const MAX_WAIT_FOR_A_TURN: Duration = Duration::from_secs(5);
 
@@ -21,7 +21,7 @@ pub struct Approvals {
     pub(super) fallback: Option<String>,
     recorder: Arc<Recorder>,
     /// By user name. One caller has one call to the store under way, however many requests it sends.
-    turns: Turns,
+    turns: KeyedLocks,
 }
 
 /// The approvals that one request will use up if it goes ahead.
@@ -56,7 +56,7 @@ impl Approvals {
         fallback: Option<String>,
         recorder: Arc<Recorder>,
     ) -> Self {
-        Self { store, fallback, recorder, turns: Turns::default() }
+        Self { store, fallback, recorder, turns: KeyedLocks::default() }
     }
 
     pub async fn turn(&self, account: &Account) -> Result<Turn, Error> {

@@ -6,8 +6,8 @@
 mod approvals;
 mod digest;
 mod model;
-mod need;
 mod progress;
+mod requirement;
 mod seek;
 mod shown;
 mod store;
@@ -17,6 +17,6 @@ pub use approvals::Approvals;
 pub(crate) use approvals::Reservation;
 pub use model::{ApprovalRequest, ApprovalStatus, Ask, Choice, Phase, Ruling, Shown};
 pub use progress::Progress;
-pub(crate) use seek::{Outcome, Wanted};
+pub(crate) use seek::{ApprovalOutcome, ApprovalQuery};
 pub use store::ApprovalStore;
 pub use ticket::{Step, Ticket, after};

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::model::Phase;
-use super::need::Need;
+use super::requirement::Requirement;
 use super::ticket::Ticket;
 
 const NO_GUARD: &str = "No approval is honoured, because the ValidatingAdmissionPolicy kuberein-guard is missing or not in force; the Helm chart installs it.";
@@ -50,15 +50,15 @@ impl Progress {
     }
 
     pub(crate) fn with_nobody_to_ask(evaluation: &Evaluation<'_>) -> Self {
-        let need = Need::new(evaluation, None, Timestamp::now());
-        Self::not_opened(&need, "With no cluster, no request is opened.")
+        let requirement = Requirement::new(evaluation, None, Timestamp::now());
+        Self::not_opened(&requirement, "With no cluster, no request is opened.")
     }
 
-    pub(super) fn not_opened(need: &Need, message: &str) -> Self {
+    pub(super) fn not_opened(requirement: &Requirement, message: &str) -> Self {
         Self {
             approval_id: None,
             status: "not_opened",
-            approvers: need.approvers(),
+            approvers: requirement.approvers(),
             expires_at: None,
             poll: None,
             message: Some(message.to_owned()),

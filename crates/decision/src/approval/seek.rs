@@ -11,13 +11,13 @@ use serde_json::json;
 use super::approvals::{Approvals, Reservation};
 use super::digest::{asking_readings, bound_action, digest};
 use super::model::{ApprovalRequest, ApprovalStatus, Phase, Shown};
-use super::need::Need;
 use super::progress::Progress;
+use super::requirement::Requirement;
 use super::shown::{self, MAX_SHOWN_BYTES};
 use super::ticket::{Ticket, after};
 use crate::caller::Account;
-use crate::case::Case;
 use crate::error::Error;
+use crate::prepared::PreparedAction;
 use crate::request::Binding;
 
 const MAX_CONFLICTS: usize = 8;
@@ -32,15 +32,15 @@ const TWICE: &str = "The approval is for one use, and the batch has this call tw
 
 /// An action that needs approval.
 #[derive(Clone, Copy)]
-pub struct Wanted<'a> {
+pub struct ApprovalQuery<'a> {
     pub account: &'a Account,
-    pub case: &'a Case<'a>,
+    pub prepared: &'a PreparedAction<'a>,
     pub evaluation: &'a Evaluation<'a>,
     /// Another action of the request is refused whatever anyone says.
     pub is_hopeless: bool,
 }
 
-pub enum Outcome {
+pub enum ApprovalOutcome {
     Granted { progress: Progress, is_retry: bool },
     Denied(Progress),
     Waiting(Progress),
@@ -51,16 +51,16 @@ impl Approvals {
     /// An approval for a single use is only added to `reservation`.
     pub(crate) async fn seek(
         &self,
-        wanted: Wanted<'_>,
+        query: ApprovalQuery<'_>,
         reservation: &mut Reservation,
-    ) -> Result<Outcome, Error> {
-        let Wanted { account, case, evaluation, .. } = wanted;
-        let need = Need::new(evaluation, self.fallback.as_ref(), Timestamp::now());
-        if need.asks.iter().any(|ask| ask.approvers.is_empty()) {
-            return Ok(Outcome::Waiting(Progress::not_opened(&need, NOBODY)));
+    ) -> Result<ApprovalOutcome, Error> {
+        let ApprovalQuery { account, prepared, evaluation, .. } = query;
+        let requirement = Requirement::new(evaluation, self.fallback.as_ref(), Timestamp::now());
+        if requirement.asks.iter().any(|ask| ask.approvers.is_empty()) {
+            return Ok(ApprovalOutcome::Waiting(Progress::not_opened(&requirement, NOBODY)));
         }
-        let action = bound_action(case, evaluation);
-        let digest_for = |uid: &str| digest(&account.user_name, uid, case, &action);
+        let action = bound_action(prepared, evaluation);
+        let digest_for = |uid: &str| digest(&account.user_name, uid, prepared, &action);
         // An account that is made again, as by a restore, has a new uid. Its denials must still hold.
         let denied = self.store.denied_accounts(&account.namespace);
         for uid in denied.iter().filter(|uid| **uid != account.uid) {
@@ -75,7 +75,7 @@ impl Approvals {
             reservation.turn = Some(self.turn(account).await?);
         }
         let search =
-            Search { approvals: self, wanted, need, digest, guard: self.store.guard().await };
+            Search { approvals: self, query, requirement, digest, guard: self.store.guard().await };
         for _ in 0..MAX_CONFLICTS {
             if let Some(outcome) = search.run(reservation).await? {
                 reservation.turn.take_if(|_| reservation.uses.is_empty());
@@ -86,22 +86,22 @@ impl Approvals {
     }
 }
 
-fn denial(tickets: &[Ticket], now: Timestamp) -> Option<Outcome> {
+fn denial(tickets: &[Ticket], now: Timestamp) -> Option<ApprovalOutcome> {
     let holds = |it: &&Ticket| it.status.phase == Phase::Denied && now < it.status.until;
-    tickets.iter().find(holds).map(|denied| Outcome::Denied(Progress::of(denied, None)))
+    tickets.iter().find(holds).map(|denied| ApprovalOutcome::Denied(Progress::of(denied, None)))
 }
 
 struct Search<'a> {
     approvals: &'a Approvals,
-    wanted: Wanted<'a>,
-    need: Need,
+    query: ApprovalQuery<'a>,
+    requirement: Requirement,
     digest: String,
     guard: Option<String>,
 }
 
 impl Search<'_> {
     /// `None` if another replica got in between.
-    async fn run(&self, reservation: &mut Reservation) -> Result<Option<Outcome>, Error> {
+    async fn run(&self, reservation: &mut Reservation) -> Result<Option<ApprovalOutcome>, Error> {
         let Some(tickets) = self.current_tickets().await? else { return Ok(None) };
         let now = Timestamp::now();
         if let Some(denied) = denial(&tickets, now) {
@@ -109,7 +109,7 @@ impl Search<'_> {
         }
         let fitting = || {
             let guarded = tickets.iter().filter(|it| it.request.guard == self.guard);
-            guarded.filter(|it| self.need.is_met_by(&it.request))
+            guarded.filter(|it| self.requirement.is_met_by(&it.request))
         };
         // A retry comes before a fresh yes, which it would otherwise use up for nothing.
         let mut usable: Vec<_> = fitting().filter(|_| self.guard.is_some()).collect();
@@ -118,7 +118,7 @@ impl Search<'_> {
             return Ok(Some(granted));
         }
         match fitting().find(|it| it.status.phase == Phase::Pending && now < it.status.until) {
-            Some(pending) => Ok(Some(Outcome::Waiting(self.progress(pending)))),
+            Some(pending) => Ok(Some(ApprovalOutcome::Waiting(self.progress(pending)))),
             None => self.open(&tickets, now).await,
         }
     }
@@ -126,7 +126,7 @@ impl Search<'_> {
     /// The requests for this action, each with the status that it is due.
     async fn current_tickets(&self) -> Result<Option<Vec<Ticket>>, Error> {
         let store = &self.approvals.store;
-        let mut tickets = store.find(&self.wanted.account.namespace, &self.digest);
+        let mut tickets = store.find(&self.query.account.namespace, &self.digest);
         for ticket in &mut tickets {
             // It may have been decided a moment ago.
             if ticket.status.phase == Phase::Pending {
@@ -150,54 +150,63 @@ impl Search<'_> {
         ticket: &Ticket,
         reservation: &mut Reservation,
         now: Timestamp,
-    ) -> Option<Outcome> {
-        let (case, status) = (self.wanted.case, &ticket.status);
-        let granted =
-            |ticket, is_retry| Outcome::Granted { progress: self.progress(ticket), is_retry };
-        let is_retry = status.used_by.is_some() && status.used_by == case.retry_key();
+    ) -> Option<ApprovalOutcome> {
+        let (prepared, status) = (self.query.prepared, &ticket.status);
+        let granted = |ticket, is_retry| ApprovalOutcome::Granted {
+            progress: self.progress(ticket),
+            is_retry,
+        };
+        let is_retry = status.used_by.is_some() && status.used_by == prepared.retry_key();
         let mut next = match status.phase {
             Phase::Used if is_retry && now < status.until => return Some(granted(ticket, true)),
             Phase::Used if self.is_next_round(ticket, now) => status.clone(),
             Phase::Approved if now >= status.until => return None,
             Phase::Approved if ticket.window().is_some() => {
-                let is_open = now < after(status.since, self.need.window_max());
+                let is_open = now < after(status.since, self.requirement.window_max());
                 return is_open.then(|| granted(ticket, false));
             }
-            Phase::Approved if case.shared.is_dry_run => return Some(granted(ticket, false)),
-            Phase::Approved => ticket.used(case.retry_key(), now),
+            Phase::Approved if prepared.shared.is_dry_run => return Some(granted(ticket, false)),
+            Phase::Approved => ticket.used(prepared.retry_key(), now),
             _ => return None,
         };
         if reservation.has(ticket) {
             let message = Some(TWICE.to_owned());
-            return Some(Outcome::Waiting(Progress { message, ..self.progress(ticket) }));
+            return Some(ApprovalOutcome::Waiting(Progress { message, ..self.progress(ticket) }));
         }
-        next.rounds.extend(case.round().map(str::to_owned));
+        next.rounds.extend(prepared.round().map(str::to_owned));
         reservation.uses.push((ticket.clone(), next.clone()));
         Some(granted(&Ticket { status: next, ..ticket.clone() }, false))
     }
 
     fn is_next_round(&self, Ticket { request, status: used, .. }: &Ticket, now: Timestamp) -> bool {
-        self.wanted.case.round().is_some_and(|round| !used.rounds.iter().any(|it| it == round))
+        self.query.prepared.round().is_some_and(|round| !used.rounds.iter().any(|it| it == round))
             && request.further_rounds.is_some_and(|most| used.rounds.len() < most as usize)
-            && now < after(used.since, ROUNDS_LAST.min(self.need.window_max()))
+            && now < after(used.since, ROUNDS_LAST.min(self.requirement.window_max()))
     }
 
     fn progress(&self, ticket: &Ticket) -> Progress {
         Progress::of(ticket, self.guard.as_deref())
     }
 
-    async fn open(&self, earlier: &[Ticket], now: Timestamp) -> Result<Option<Outcome>, Error> {
+    async fn open(
+        &self,
+        earlier: &[Ticket],
+        now: Timestamp,
+    ) -> Result<Option<ApprovalOutcome>, Error> {
         let Some(action) = self.shown() else {
             let limit = MAX_SHOWN_BYTES >> 10;
-            return Ok(Some(Outcome::TooLong(format!(
+            return Ok(Some(ApprovalOutcome::TooLong(format!(
                 "This action needs approval, and is too long to show whole: the limit is {limit} KiB."
             ))));
         };
-        let Wanted { account, case, is_hopeless, .. } = self.wanted;
+        let ApprovalQuery { account, prepared, is_hopeless, .. } = self.query;
         if let Some(why) =
-            case.shared.is_dry_run.then_some(DRY_RUN).or(is_hopeless.then_some(HOPELESS))
+            prepared.shared.is_dry_run.then_some(DRY_RUN).or(is_hopeless.then_some(HOPELESS))
         {
-            return Ok(Some(Outcome::Waiting(Progress::not_opened(&self.need, why))));
+            return Ok(Some(ApprovalOutcome::Waiting(Progress::not_opened(
+                &self.requirement,
+                why,
+            ))));
         }
         let ticket = Ticket {
             namespace: account.namespace.clone(),
@@ -208,12 +217,12 @@ impl Search<'_> {
             decisions: BTreeMap::new(),
             status: ApprovalStatus {
                 since: now,
-                until: self.need.expires_at,
+                until: self.requirement.expires_at,
                 ..Default::default()
             },
         };
         let opened = self.approvals.open(ticket).await?;
-        Ok(opened.map(|opened| Outcome::Waiting(self.progress(&opened))))
+        Ok(opened.map(|opened| ApprovalOutcome::Waiting(self.progress(&opened))))
     }
 
     /// Replicas that race to open the same request come to the same name, so only one is created.
@@ -221,27 +230,27 @@ impl Search<'_> {
         let earlier: BTreeSet<&str> = earlier.iter().map(|ticket| &*ticket.uid).collect();
         let minute = earlier.is_empty().then(|| now.as_second() / 60);
         let unique = sha256_hex(&json!([self.digest, earlier, minute]).to_string());
-        let account: String = self.wanted.account.name.chars().take(40).collect();
+        let account: String = self.query.account.name.chars().take(40).collect();
         format!("{}-{}", account.trim_end_matches(['.', '-']), unique.get(..10).unwrap_or_default())
     }
 
     /// `None` if the action is too long.
     fn shown(&self) -> Option<Shown> {
-        let Wanted { case, evaluation, .. } = self.wanted;
+        let ApprovalQuery { prepared, evaluation, .. } = self.query;
         // A rule on the whole HTTP request asks about more than the one tool call in it.
-        let is_bound = matches!(case.binding(), Binding::Part(_));
-        let wider =
-            asking_readings(case, evaluation).find(|it| !it.shares_params_with(&case.facts));
-        let action = &wider.filter(|_| is_bound).unwrap_or(&case.facts).proposal().action;
+        let is_bound = matches!(prepared.binding(), Binding::Part(_));
+        let wider = asking_readings(prepared, evaluation)
+            .find(|it| !it.shares_params_with(&prepared.facts));
+        let action = &wider.filter(|_| is_bound).unwrap_or(&prepared.facts).proposal().action;
         shown::action(action, evaluation.verdict.masked_params.as_ref().or(action.params()))
-            .or_else(|| shown::action(action, Some(case.abridged_params()?)))
+            .or_else(|| shown::action(action, Some(prepared.abridged_params()?)))
     }
 
     fn request(&self, action: Shown) -> ApprovalRequest {
-        let Wanted { account, case, evaluation, .. } = self.wanted;
-        let (proposal, [own, other]) = (case.facts.proposal(), case.environments());
+        let ApprovalQuery { account, prepared, evaluation, .. } = self.query;
+        let (proposal, [own, other]) = (prepared.facts.proposal(), prepared.environments());
         let context = &proposal.context;
-        let has_rounds = case.round().is_some() && !self.need.window_max().is_zero();
+        let has_rounds = prepared.round().is_some() && !self.requirement.window_max().is_zero();
         let mut rules = shown::rules(&evaluation.verdict);
         rules.extend(has_rounds.then(|| format!(
             "The agent says that the server has asked for input. A yes lets it send this call up to {} times, with answers that are not shown here.",
@@ -260,8 +269,8 @@ impl Search<'_> {
             blast_radius: evaluation.verdict.blast_radius.into(),
             rules,
             further_rounds: has_rounds.then_some(MAX_ROUNDS),
-            asks: self.need.asks.clone(),
-            expires_at: self.need.expires_at,
+            asks: self.requirement.asks.clone(),
+            expires_at: self.requirement.expires_at,
         }
     }
 }

@@ -58,7 +58,7 @@ impl Fixture {
         };
         let (source, findings) = compile(json!({"rules": rules}), setting);
         assert!(!has_errors(&findings), "{findings:?}");
-        let (layer, _) = Layer::new(LayerKind::Platform, &[("top".to_owned(), &source)]);
+        let (layer, _) = Layer::new(LayerKind::Platform, &[("top".to_owned(), &source)], &[]);
         let layer = Arc::new(LoadedLayer::new(Scope::Platform, layer, Vec::new(), None));
         let mandate = json!({"service_account": "bot", "allowed": {}, "valid": {"until": "2099-01-01T00:00:00Z"}, "budget": {"steps": 3}});
         let context = CallerContext {

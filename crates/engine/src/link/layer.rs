@@ -17,6 +17,9 @@ use crate::pattern::{MAX_TENANT_SIZE, Pattern, TOO_COSTLY_FIX};
 use crate::text::printable;
 use crate::vocabulary::Decision;
 
+/// Each source with the name by which findings call it.
+pub type NamedSources<'a> = [(String, &'a Source)];
+
 #[derive(Debug)]
 pub struct Layer {
     pub(super) kind: LayerKind,
@@ -72,16 +75,13 @@ impl LinkedRule {
 }
 
 impl Layer {
-    /// Each source comes with the name by which findings call it. Of two that clash, the later is blamed.
-    pub fn new(kind: LayerKind, sources: &[(String, &Source)]) -> (Arc<Self>, Vec<SourceFinding>) {
-        Self::with_previous(kind, sources, &[])
-    }
-
-    /// A layer whose `previous` states decide beside it, so that none of its loosening takes effect.
+    /// Of two sources that clash, the later gets the finding.
+    ///
+    /// The `previous` states decide beside the layer, so that none of its loosening takes effect.
     /// Sources are numbered on through those states, and findings are only about `sources`.
-    pub fn with_previous(
+    pub fn new(
         kind: LayerKind,
-        sources: &[(String, &Source)],
+        sources: &NamedSources<'_>,
         previous: &[Vec<(String, &Source)>],
     ) -> (Arc<Self>, Vec<SourceFinding>) {
         let (mut layer, findings) = Self::join(kind, sources);
@@ -93,7 +93,7 @@ impl Layer {
         (Arc::new(layer), findings)
     }
 
-    fn join(kind: LayerKind, sources: &[(String, &Source)]) -> (Self, Vec<SourceFinding>) {
+    fn join(kind: LayerKind, sources: &NamedSources<'_>) -> (Self, Vec<SourceFinding>) {
         let mut findings = Vec::new();
         let mut rules = define(sources, &mut findings);
         let mut overrides_above = Vec::new();
@@ -223,10 +223,7 @@ fn too_costly(rules: &[LinkedRule]) -> Option<SourceFinding> {
 /// Every id that is defined, with its rule if that could be read.
 type Definitions<'a> = BTreeMap<&'a str, (Origin, Option<Arc<Rule>>)>;
 
-fn define<'a>(
-    sources: &[(String, &'a Source)],
-    findings: &mut Vec<SourceFinding>,
-) -> Definitions<'a> {
+fn define<'a>(sources: &NamedSources<'a>, findings: &mut Vec<SourceFinding>) -> Definitions<'a> {
     let mut rules = Definitions::new();
     for (source, (_, compiled)) in sources.iter().enumerate() {
         let readable = compiled
@@ -268,7 +265,7 @@ fn define<'a>(
 
 /// At most one for each rule, so that their order can't matter.
 fn amendments<'a>(
-    sources: &[(String, &'a Source)],
+    sources: &NamedSources<'a>,
     findings: &mut Vec<SourceFinding>,
 ) -> Vec<(Origin, &'a Amendment)> {
     let mut first: HashMap<&str, Origin> = HashMap::new();
@@ -297,7 +294,7 @@ fn amendments<'a>(
     kept
 }
 
-fn whereabouts(other: Origin, seen_from: Origin, sources: &[(String, &Source)]) -> String {
+fn whereabouts(other: Origin, seen_from: Origin, sources: &NamedSources<'_>) -> String {
     match sources.get(other.source).filter(|_| other.source != seen_from.source) {
         Some((name, _)) => format!("in {}", printable(name)),
         None => format!("at {}", other.entry.place()),

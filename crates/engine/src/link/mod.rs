@@ -16,4 +16,4 @@ pub use layer::Layer;
 pub(crate) use layer::LinkedRule;
 pub use origin::SourceFinding;
 pub(crate) use stack::LinkedLayer;
-pub use stack::{RuleRef, Stack};
+pub use stack::{Linked, RuleRef, Stack};

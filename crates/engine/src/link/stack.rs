@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::amend::{Author, amend};
 use super::hash;
-use super::layer::{Layer, LinkedRule};
+use super::layer::{Layer, LinkedRule, NamedSources};
 use super::origin::{Origin, SourceFinding};
 use crate::action::field::Slot;
 use crate::action::proposal::Proposal;
@@ -14,6 +14,7 @@ use crate::finding::Code;
 use crate::json;
 use crate::model::rule::{Amendment, Rule};
 use crate::model::scope::LayerKind;
+use crate::model::source::Source;
 use crate::text::closest;
 use crate::vocabulary::Decision;
 
@@ -43,7 +44,36 @@ pub struct RuleRef<'a> {
     pub source: usize,
 }
 
+/// A layer that has been joined from its sources, and put below a stack.
+pub struct Linked {
+    pub layer: Arc<Layer>,
+    /// The layer and those above it.
+    pub stack: Stack,
+    /// About the sources among themselves.
+    pub within: Vec<SourceFinding>,
+    /// About them and the layers above.
+    pub across: Vec<SourceFinding>,
+}
+
+impl Linked {
+    pub fn findings(&self) -> impl Iterator<Item = &SourceFinding> {
+        self.within.iter().chain(&self.across)
+    }
+}
+
 impl Stack {
+    /// Joins `sources` in a layer below this stack. The arguments are those of [`Layer::new`].
+    pub fn link(
+        &self,
+        kind: LayerKind,
+        sources: &NamedSources<'_>,
+        previous: &[Vec<(String, &Source)>],
+    ) -> Linked {
+        let (layer, within) = Layer::new(kind, sources, previous);
+        let (stack, across) = self.with(&layer);
+        Linked { layer, stack, within, across }
+    }
+
     /// This stack with `layer` below it. The findings are all about that layer's sources.
     pub fn with(&self, layer: &Arc<Layer>) -> (Self, Vec<SourceFinding>) {
         let (mut stack, findings) = self.with_state(layer);

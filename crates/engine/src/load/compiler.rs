@@ -13,7 +13,7 @@ use crate::detect::ExternalDetectors;
 use crate::facts::offline::OfflineContext;
 use crate::finding::{Code, Finding};
 use crate::json;
-use crate::link::{Layer, Stack};
+use crate::link::{Linked, Stack};
 use crate::load::testing::{Case, run_cases};
 use crate::model::library::Libraries;
 use crate::model::scope::LayerKind;
@@ -130,10 +130,15 @@ impl Compiler<'_> {
 
 /// A library is in no layer, so its overrides are applied and judged here.
 fn settle_library(source: &mut Source, lint: &mut Lint) {
-    let (layer, within) = Layer::new(LayerKind::Platform, &[(String::new(), source)]);
-    let (_, across) = Stack::default().with(&layer);
-    within.into_iter().chain(across).for_each(|blamed| lint.add(blamed.finding));
-    (source.rules, source.amendments) = (layer.entries().collect(), Vec::new());
+    let linked = link_alone(source);
+    for found in linked.findings() {
+        lint.add(found.finding.clone());
+    }
+    (source.rules, source.amendments) = (linked.layer.entries().collect(), Vec::new());
+}
+
+fn link_alone(source: &Source) -> Linked {
+    Stack::default().link(LayerKind::Platform, &[(String::new(), source)], &[])
 }
 
 /// A rule that the profile leaves out takes its override with it.
@@ -161,8 +166,7 @@ fn test(cases: Vec<Case>, source: &mut Source, lint: &mut Lint) {
         default_verdict: source.default_verdict,
         ..Source::default()
     };
-    let (stack, _) =
-        Stack::default().with(&Layer::new(LayerKind::Platform, &[(String::new(), &alone)]).0);
+    let stack = link_alone(&alone).stack;
     let caller = Caller {
         service_account: source.service_account.clone().unwrap_or_default(),
         ..Caller::default()

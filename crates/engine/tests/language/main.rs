@@ -66,17 +66,12 @@ fn link(layers: &[&[Value]]) -> (Stack, Vec<Finding>) {
         let (mut sources, own): (Vec<_>, Vec<_>) =
             specs.iter().map(|spec| compile_for(Owner::Tenant, spec, &layers.concat())).unzip();
         sources.retain(|source| !source.is_library);
-        let (layer, within) = Layer::new(
-            kind,
-            &sources.iter().map(|source| ("other".to_owned(), source)).collect::<Vec<_>>(),
-        );
-        let across;
-        (stack, across) = stack.with(&layer);
+        let named: Vec<_> = sources.iter().map(|source| ("other".to_owned(), source)).collect();
+        let linked = stack.link(kind, &named, &[]);
         findings.extend(
-            own.into_iter()
-                .flatten()
-                .chain(within.into_iter().chain(across).map(|blamed| blamed.finding)),
+            own.into_iter().flatten().chain(linked.findings().map(|it| it.finding.clone())),
         );
+        stack = linked.stack;
     }
     (stack, findings)
 }

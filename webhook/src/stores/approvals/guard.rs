@@ -6,7 +6,8 @@ use k8s_openapi::api::admissionregistration::v1::{
 use kube::Client;
 use kube::api::PostParams;
 use kube::core::Request;
-use kuberein_crds::{API_VERSION, Mirror, Stored, timely};
+use kuberein_cluster::{Stored, WatchCache, with_timeout};
+use kuberein_crds::API_VERSION;
 use kuberein_engine::json::sha256_hex;
 use parking_lot::Mutex;
 use serde_json::json;
@@ -16,8 +17,8 @@ const NAME: &str = "kuberein-guard";
 pub struct Guard {
     client: Client,
     home: String,
-    policies: Mirror,
-    bindings: Mirror,
+    policies: WatchCache,
+    bindings: WatchCache,
     /// The stamp under which the API server was last seen to refuse a forgery.
     proven: Mutex<Option<String>>,
 }
@@ -27,8 +28,8 @@ impl Guard {
         Self {
             client,
             home,
-            policies: Mirror::default(),
-            bindings: Mirror::default(),
+            policies: WatchCache::default(),
+            bindings: WatchCache::default(),
             proven: Mutex::default(),
         }
     }
@@ -42,7 +43,7 @@ impl Guard {
         );
     }
 
-    pub fn mirrors(&self) -> [(&'static str, &Mirror); 2] {
+    pub fn caches(&self) -> [(&'static str, &WatchCache); 2] {
         [
             ("ValidatingAdmissionPolicy", &self.policies),
             ("ValidatingAdmissionPolicyBinding", &self.bindings),
@@ -75,7 +76,7 @@ impl Guard {
         let url = Request::new(format!("/apis/{API_VERSION}/namespaces/{}/approvals", self.home));
         let dry_run = PostParams { dry_run: true, field_manager: None };
         let Ok(request) = url.create(&dry_run, forgery.to_string().into()) else { return false };
-        let answer = timely(self.client.request::<Stored>(request)).await;
+        let answer = with_timeout(self.client.request::<Stored>(request)).await;
         matches!(answer, Err(kube::Error::Api(status)) if status.message.contains(&format!("ValidatingAdmissionPolicy '{NAME}'")))
     }
 }

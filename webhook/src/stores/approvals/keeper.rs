@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use kuberein_cluster::{Stored, delete};
 use kuberein_crds::approval::Approval;
-use kuberein_crds::{Stored, delete};
 use kuberein_decision::approval::{ApprovalStatus, Approvals, Phase, after};
 
 use super::store::{StoredApprovals, ticket};
@@ -32,7 +32,7 @@ impl StoredApprovals {
             }
         };
         tokio::join!(
-            self.mirror.follow::<Approval>(&self.client, None, |_| changed()),
+            self.cache.follow::<Approval>(&self.client, None, |_| changed()),
             self.guard.follow(changed),
             self.keep(approvals),
             notifying,
@@ -40,16 +40,16 @@ impl StoredApprovals {
     }
 
     async fn keep(&self, approvals: &Approvals) {
-        for (_, mirror) in self.mirrors() {
-            mirror.synced().await;
+        for (_, cache) in self.caches() {
+            cache.synced().await;
         }
         let (mut changes, mut schedule) = (self.changes.subscribe(), Schedule::new());
         loop {
-            let all = self.mirror.all();
+            let all = self.cache.all();
             schedule = self.step(approvals, &all, schedule).await;
             for stored in finished(&all, Timestamp::now()) {
                 match delete::<Approval>(&self.client, stored).await {
-                    Ok(()) => self.mirror.remove(stored),
+                    Ok(()) => self.cache.remove(stored),
                     Err(error) => tracing::warn!(%error, "can't delete an Approval"),
                 }
             }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::outbox::Outbox;
 use crate::events::without_secrets;
-use crate::outbound::Endpoint;
+use kuberein_outbound::Endpoint;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::Notify;
 
-use crate::outbound::{Endpoint, PostError};
+use kuberein_outbound::{Endpoint, PostError};
 
 const MAX_WAITING: usize = 1000;
 const KEPT_FOR: Duration = Duration::from_secs(3600);

@@ -17,7 +17,7 @@ impl StoredApprovals {
         enough: impl Future<Output = ()>,
     ) -> Result<Option<Progress>, Error> {
         let mut changes = self.changes.subscribe();
-        let current = || self.mirror.get(&caller.namespace, name);
+        let current = || self.cache.get(&caller.namespace, name);
         let is_name = name.len() <= 253
             && name.starts_with(|c: char| c.is_ascii_alphanumeric())
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte));

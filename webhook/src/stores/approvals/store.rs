@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use kube::Client;
+use kuberein_cluster::{Stored, WatchCache, status_code, write};
 use kuberein_crds::approval::{Approval, ApprovalSpec};
-use kuberein_crds::{Mirror, Stored, status_code, write};
 use kuberein_decision::Error;
 use kuberein_decision::approval::{ApprovalStatus, ApprovalStore, Phase, Step, Ticket};
 use kuberein_decision::policy::ObjectRef;
@@ -26,7 +26,7 @@ const MAX_KEPT_BYTES: usize = 32 << 20;
 
 pub struct StoredApprovals {
     pub(super) client: Client,
-    pub(super) mirror: Mirror,
+    pub(super) cache: WatchCache,
     pub(super) guard: Guard,
     pub(super) notifier: Option<Notifier>,
     /// Sent to whenever an Approval changes.
@@ -54,13 +54,13 @@ impl ApprovalStore for StoredApprovals {
     }
 
     fn find(&self, namespace: &str, digest: &str) -> Vec<Ticket> {
-        let neighbours = self.mirror.in_namespace(namespace);
+        let neighbours = self.cache.in_namespace(namespace);
         let labelled = neighbours.iter().filter(|it| it.label(DIGEST_LABEL) == Some(label(digest)));
         labelled.filter_map(|it| ticket(it)).filter(|it| it.request.digest == digest).collect()
     }
 
     fn denied_accounts(&self, namespace: &str) -> BTreeSet<String> {
-        let neighbours = self.mirror.in_namespace(namespace);
+        let neighbours = self.cache.in_namespace(namespace);
         let denied = neighbours.iter().filter(|it| is_in(it, Phase::Denied));
         denied.filter_map(|it| it.label(ACCOUNT_LABEL)).map(str::to_owned).collect()
     }
@@ -87,7 +87,7 @@ impl ApprovalStore for StoredApprovals {
         ticket: &Ticket,
         status: ApprovalStatus,
     ) -> Result<Option<Ticket>, Error> {
-        let Some(stored) = self.mirror.get(&ticket.namespace, &ticket.name) else {
+        let Some(stored) = self.cache.get(&ticket.namespace, &ticket.name) else {
             return Ok(None);
         };
         let mut approval =
@@ -128,16 +128,16 @@ impl StoredApprovals {
         events: Arc<Events>,
     ) -> Self {
         let (guard, changes) = (Guard::new(client.clone(), home), watch::Sender::default());
-        Self { client, mirror: Mirror::default(), guard, notifier, changes, events }
+        Self { client, cache: WatchCache::default(), guard, notifier, changes, events }
     }
 
     /// Each with its kind.
-    pub fn mirrors(&self) -> impl Iterator<Item = (&'static str, &Mirror)> {
-        [("Approval", &self.mirror)].into_iter().chain(self.guard.mirrors())
+    pub fn caches(&self) -> impl Iterator<Item = (&'static str, &WatchCache)> {
+        [("Approval", &self.cache)].into_iter().chain(self.guard.caches())
     }
 
     pub(super) async fn fetch(&self, namespace: &str, name: &str) -> Result<Option<Ticket>, Error> {
-        let stored = self.mirror.refresh::<Approval>(&self.client, namespace, name).await;
+        let stored = self.cache.refresh::<Approval>(&self.client, namespace, name).await;
         Ok(stored.map_err(unstored)?.and_then(|it| ticket(&it)))
     }
 
@@ -150,13 +150,13 @@ impl StoredApprovals {
             written => written.map_err(unstored)?,
         };
         let ticket = ticket(&written);
-        self.mirror.put(written);
+        self.cache.put(written);
         self.changes.send_replace(());
         Ok(ticket)
     }
 
     fn check_room(&self, Ticket { namespace, request, .. }: &Ticket) -> Result<(), Error> {
-        let neighbours = self.mirror.in_namespace(namespace);
+        let neighbours = self.cache.in_namespace(namespace);
         let own = neighbours
             .iter()
             .filter(|it| it.label(ACCOUNT_LABEL) == Some(&request.service_account_uid));

@@ -1,7 +1,5 @@
 //! Where the operator keeps secrets.
 
-pub use kuberein_signing::{PrivateKey, PublicKey, blocks};
-
 /// In the operator's namespace: the Secret with the record's key, and the ConfigMap with every public key so far.
 pub const RECORD_SECRET: &str = "kuberein-record-key";
 pub const RECORD_SECRET_ENTRY: &str = "key.pem";

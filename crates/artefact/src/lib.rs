@@ -1,4 +1,6 @@
-//! Libraries as signed OCI artefacts.
+//! Libraries as OCI artefacts, signed as cosign signs them.
+//!
+//! Start at [`pull`], which fetches and verifies one, and at [`push`].
 
 mod contents;
 mod cosign;
@@ -7,9 +9,9 @@ mod repository;
 
 use std::sync::Arc;
 
-use kuberein_crds::keys::PrivateKey;
 use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::{Code, Finding, Library, Place, Remote};
+use kuberein_signing::PrivateKey;
 
 pub use contents::Contents;
 pub use cosign::read_key;
@@ -19,7 +21,7 @@ pub use repository::{Access, Repository, registry_host};
 /// Why an artefact can't be used.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
-pub struct Refusal {
+pub struct ArtefactError {
     code: Code,
     message: String,
 }
@@ -33,7 +35,7 @@ pub struct Pulled {
     pub signer: String,
 }
 
-impl Refusal {
+impl ArtefactError {
     fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into() }
     }
@@ -43,7 +45,7 @@ impl Refusal {
     }
 
     /// Whether it is known that no trusted key vouches for the artefact, as against not known yet.
-    pub(crate) fn is_distrust(&self) -> bool {
+    pub fn is_distrust(&self) -> bool {
         matches!(
             self.code,
             Code::ArtefactNotAllowed | Code::ArtefactUnsigned | Code::ArtefactWrongSigner
@@ -75,7 +77,7 @@ pub async fn push(
     repository: &Repository,
     contents: &Contents,
     key: &PrivateKey,
-) -> Result<String, Refusal> {
+) -> Result<String, ArtefactError> {
     let manifest = repository.upload(contents::ARTEFACT_TYPE, contents.layers()).await?;
     let digest = repository::manifest_digest(&manifest);
     cosign::sign(repository, &digest, key).await?;
@@ -87,9 +89,10 @@ pub async fn pull(
     registries: &Registries,
     remote: &Remote,
     detectors: &ExternalDetectors,
-) -> Result<Pulled, Refusal> {
+) -> Result<Pulled, ArtefactError> {
     let (repository, signers) = registries.open(&remote.reference).await?;
-    let missing = || Refusal::new(Code::ArtefactUnavailable, "the registry has no such artefact");
+    let missing =
+        || ArtefactError::new(Code::ArtefactUnavailable, "the registry has no such artefact");
     let (manifest, digest) = repository.manifest(None).await?.ok_or_else(missing)?;
     let signer = cosign::verify(&repository, &digest, signers).await?;
     let mut files = contents::Files::new();

@@ -9,9 +9,9 @@ use tokio::sync::OwnedMutexGuard;
 pub type Turn = OwnedMutexGuard<()>;
 
 #[derive(Default)]
-pub struct Turns(Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>);
+pub struct KeyedLocks(Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>);
 
-impl Turns {
+impl KeyedLocks {
     pub async fn take(&self, name: &str) -> Turn {
         self.lock_of(name).lock_owned().await
     }

@@ -5,12 +5,12 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use crypto_secretbox::aead::Aead;
 use crypto_secretbox::{KeyInit, XSalsa20Poly1305};
-use kuberein_crds::keys::{PrivateKey, PublicKey, blocks};
 use kuberein_engine::Code;
+use kuberein_signing::{PrivateKey, PublicKey, blocks};
 use serde_json::{Value, json};
 
-use super::Refusal;
-use super::repository::{Layer, Repository};
+use crate::ArtefactError;
+use crate::repository::{OciLayer, Repository};
 
 const SIGNATURE: &str = "dev.cosignproject.cosign/signature";
 const SIMPLE_SIGNING: &str = "application/vnd.dev.cosign.simplesigning.v1+json";
@@ -64,11 +64,15 @@ pub fn read_key(pem: &str, password: &str) -> anyhow::Result<PrivateKey> {
 }
 
 /// Keeps the signatures that are there.
-pub async fn sign(repository: &Repository, digest: &str, key: &PrivateKey) -> Result<(), Refusal> {
+pub async fn sign(
+    repository: &Repository,
+    digest: &str,
+    key: &PrivateKey,
+) -> Result<(), ArtefactError> {
     let critical = json!({"identity": {"docker-reference": repository.name()}, "image": {"docker-manifest-digest": digest}, "type": SIMPLE_TYPE});
     let bytes = json!({"critical": critical, "optional": null}).to_string().into_bytes();
     let layer =
-        Layer { media_type: SIMPLE_SIGNING, annotation: (SIGNATURE, key.sign(&bytes)), bytes };
+        OciLayer { media_type: SIMPLE_SIGNING, annotation: (SIGNATURE, key.sign(&bytes)), bytes };
     let mut manifest = repository.upload_image(layer).await?;
     let earlier = repository
         .manifest(Some(&signature_tag(digest)))
@@ -88,9 +92,9 @@ pub async fn verify(
     repository: &Repository,
     digest: &str,
     signers: &[PublicKey],
-) -> Result<String, Refusal> {
+) -> Result<String, ArtefactError> {
     let signer = |it: &Signed| signers.iter().find(|key| key.verifies(&it.message, &it.signature));
-    let good = |found: &[Result<Signed, Refusal>]| {
+    let good = |found: &[Result<Signed, ArtefactError>]| {
         found.iter().flatten().filter(|it| it.digest == digest).find_map(signer).map(PublicKey::id)
     };
     // One good signature is enough, whatever else can't be read.
@@ -103,16 +107,19 @@ pub async fn verify(
     }
     let found = found.into_iter().collect::<Result<Vec<_>, _>>()?;
     Err(if found.is_empty() {
-        Refusal::new(Code::ArtefactUnsigned, "the artefact has no signature")
+        ArtefactError::new(Code::ArtefactUnsigned, "the artefact has no signature")
     } else if found.iter().any(|it| signer(it).is_some()) {
-        Refusal::tampered("the artefact's signature was made for other content")
+        ArtefactError::tampered("the artefact's signature was made for other content")
     } else {
-        Refusal::new(Code::ArtefactWrongSigner, "the artefact is not signed by a trusted key")
+        ArtefactError::new(Code::ArtefactWrongSigner, "the artefact is not signed by a trusted key")
     })
 }
 
 /// The signatures in the manifests with these tags or digests, and why any could not be read.
-async fn signatures(repository: &Repository, places: Vec<String>) -> Vec<Result<Signed, Refusal>> {
+async fn signatures(
+    repository: &Repository,
+    places: Vec<String>,
+) -> Vec<Result<Signed, ArtefactError>> {
     let (mut layers, mut all) = (Vec::new(), Vec::new());
     for place in places.into_iter().take(MAX_SIGNATURES) {
         match repository.manifest(Some(&place)).await {

@@ -9,8 +9,8 @@ use kuberein_engine::text::quoted;
 use kuberein_engine::{Code, Library, MAX_LIBRARIES, Source, document};
 use serde_json::{Value, json};
 
-use super::Refusal;
-use super::repository::{Layer, TITLE};
+use crate::ArtefactError;
+use crate::repository::{OciLayer, TITLE};
 
 pub const ARTEFACT_TYPE: &str = "application/vnd.kuberein.library";
 pub const MAX_FILES: usize = MAX_LIBRARIES + 4;
@@ -63,8 +63,8 @@ impl Contents {
         Self(files.map(|(name, text)| (name, text.into_bytes())).collect())
     }
 
-    pub(super) fn layers(&self) -> Vec<Layer> {
-        let layer = |(name, bytes): (&String, &Vec<u8>)| Layer {
+    pub(super) fn layers(&self) -> Vec<OciLayer> {
+        let layer = |(name, bytes): (&String, &Vec<u8>)| OciLayer {
             media_type: "application/json",
             annotation: (TITLE, name.clone()),
             bytes: bytes.clone(),
@@ -77,20 +77,20 @@ pub fn open(
     files: &Files,
     digest: &str,
     detectors: &ExternalDetectors,
-) -> Result<Vec<Arc<Library>>, Refusal> {
+) -> Result<Vec<Arc<Library>>, ArtefactError> {
     let read = |name: &str| {
         let bytes = files
             .get(name)
-            .ok_or_else(|| Refusal::tampered(format!("the artefact has no {name}")))?;
+            .ok_or_else(|| ArtefactError::tampered(format!("the artefact has no {name}")))?;
         json::parse(bytes, document::MAX_DEPTH)
-            .map_err(|_| Refusal::tampered(format!("the artefact's {name} is not JSON")))
+            .map_err(|_| ArtefactError::tampered(format!("the artefact's {name} is not JSON")))
     };
     check_needs(&read("artefact.json")?, detectors)?;
     let library = |name: &str, digest: &str| {
         let library = Library::of(&read(name)?)
-            .ok_or_else(|| Refusal::tampered(format!("{name} is not a library")))?;
+            .ok_or_else(|| ArtefactError::tampered(format!("{name} is not a library")))?;
         if library.digest != digest {
-            return Err(Refusal::tampered(format!(
+            return Err(ArtefactError::tampered(format!(
                 "{name} has the digest {}, and not the pinned one",
                 library.digest
             )));
@@ -107,10 +107,10 @@ pub fn open(
         && says(&provenance, "/predicateType", PROVENANCE)
         && says(&provenance, "/subject/0/digest/sha256", hex(digest)))
     {
-        return Err(Refusal::tampered("the artefact's provenance is not of this library"));
+        return Err(ArtefactError::tampered("the artefact's provenance is not of this library"));
     }
     if !says(&lock, "/digest", digest) {
-        return Err(Refusal::tampered("the artefact's lockfile is not of this library"));
+        return Err(ArtefactError::tampered("the artefact's lockfile is not of this library"));
     }
     let locked = lock.get("imports").and_then(Value::as_object).into_iter().flatten();
     for digest in locked.filter_map(|(_, it)| it.get("digest")?.as_str()).collect::<BTreeSet<_>>() {
@@ -119,8 +119,8 @@ pub fn open(
     Ok(libraries)
 }
 
-fn check_needs(about: &Value, detectors: &ExternalDetectors) -> Result<(), Refusal> {
-    let too_new = |message: String| Err(Refusal::new(Code::ArtefactTooNew, message));
+fn check_needs(about: &Value, detectors: &ExternalDetectors) -> Result<(), ArtefactError> {
+    let too_new = |message: String| Err(ArtefactError::new(Code::ArtefactTooNew, message));
     let format = about.get("format").and_then(Value::as_u64).unwrap_or(0);
     if format != FORMAT {
         return too_new(format!(

@@ -1,15 +1,18 @@
-//! Probes and metrics, and the layers in force.
+//! Probes and metrics.
 
+use std::future::pending;
+use std::io;
+use std::net::SocketAddr;
 use std::sync::Arc;
 
+use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
-use axum::{Json, Router};
 use prometheus_client::encoding::text::encode;
 use prometheus_client::registry::Registry;
 
+use crate::listener::Listener;
 use crate::problem::Problem;
-use crate::service::Service;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -31,10 +34,10 @@ pub fn metrics_router(registry: Registry) -> Router {
     Router::new().route("/metrics", get(metrics))
 }
 
-/// `/layers`, which `kuberein status` reads. Agents must not reach it either.
-pub fn layers_router(service: Arc<Service>) -> Router {
-    let digests = async move || {
-        Json(service.cluster().map(|it| it.policies.snapshot.load().digests()).unwrap_or_default())
-    };
-    Router::new().route("/layers", get(digests))
+/// Returns only on an error. With no address it serves nothing.
+pub async fn serve_probes(address: Option<SocketAddr>, router: Router) -> io::Result<()> {
+    match address {
+        Some(address) => Listener::bind(address, "probes")?.serve(router, None, pending()).await,
+        None => pending().await,
+    }
 }

@@ -5,25 +5,24 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, Time};
-use kube::api::{ApiResource, DeleteParams, ObjectMeta, PostParams, Preconditions};
-use kube::core::{DynamicResourceScope, Request};
-use kube::{Api, Client, Resource};
+use kube::Resource;
+use kube::api::{ApiResource, ObjectMeta};
+use kube::core::DynamicResourceScope;
+use kuberein_crds::{API_VERSION, Status};
 use kuberein_engine::{
     Code, Finding, MandateSpec, NonNullKey, Place, compile_mandate, document, json,
 };
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::status::Status;
-use crate::{API_VERSION, last_applied};
+use crate::last_applied;
 
-const FIELD_MANAGER: &str = "kuberein";
+pub(crate) const FIELD_MANAGER: &str = "kuberein";
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(from = "Sent")]
@@ -56,58 +55,6 @@ impl From<Sent> for Stored {
             annotations.retain(|key, _| key.starts_with("kuberein.io/"));
         }
         Self { metadata, spec, status, is_own_work, applied_nulls }
-    }
-}
-
-/// `K`'s objects in one namespace, or in all.
-pub fn api<K: Resource<DynamicType = ()>>(client: &Client, namespace: Option<&str>) -> Api<Stored> {
-    let resource = ApiResource::erase::<K>(&());
-    match namespace {
-        Some(namespace) => Api::namespaced_with(client.clone(), namespace, &resource),
-        None => Api::all_with(client.clone(), &resource),
-    }
-}
-
-/// Gives up on a call that a silent connection would leave hanging for minutes.
-pub async fn timely<T>(call: impl Future<Output = kube::Result<T>>) -> kube::Result<T> {
-    let answer = tokio::time::timeout(Duration::from_secs(10), call).await;
-    answer.map_err(|elapsed| kube::Error::Service(Box::new(elapsed)))?
-}
-
-/// The HTTP status with which the API server refused a call.
-pub fn status_code(error: &kube::Error) -> Option<u16> {
-    if let kube::Error::Api(status) = error { Some(status.code) } else { None }
-}
-
-/// Replaces the object if it has a resourceVersion, and creates it otherwise. Either fails with 409
-/// if somebody else got there first.
-pub async fn write<K: Resource<DynamicType = ()> + Serialize>(
-    client: &Client,
-    namespace: &str,
-    object: &K,
-) -> kube::Result<Stored> {
-    let url = Request::new(K::url_path(&(), Some(namespace)));
-    let params =
-        PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PostParams::default() };
-    let body = serde_json::to_vec(object).map_err(kube::Error::SerdeError)?;
-    let request = match (&object.meta().name, &object.meta().resource_version) {
-        (Some(name), Some(_)) => url.replace(name, &params, body),
-        _ => url.create(&params, body),
-    };
-    timely(client.request(request.map_err(kube::Error::BuildRequest)?)).await
-}
-
-/// Deletes this very object, and not another that has taken its name. It may be gone already.
-pub async fn delete<K: Resource<DynamicType = ()>>(
-    client: &Client,
-    object: &Stored,
-) -> kube::Result<()> {
-    let this_one = Preconditions { uid: object.metadata.uid.clone(), resource_version: None };
-    let api = api::<K>(client, object.metadata.namespace.as_deref());
-    match timely(api.delete(object.name(), &DeleteParams::default().preconditions(this_one))).await
-    {
-        Err(error) if status_code(&error) != Some(404) => Err(error),
-        _ => Ok(()),
     }
 }
 
@@ -171,7 +118,7 @@ impl Stored {
         self.spec_value().map_or_else(|finding| (None, vec![finding]), compile_mandate)
     }
 
-    /// Whether [`write`] has had a hand in it, as it has not in a copy that kubectl has made.
+    /// Whether Kuberein has had a hand in it, as it has not in a copy that kubectl has made.
     pub fn is_own_work(&self) -> bool {
         self.is_own_work
     }

@@ -7,13 +7,15 @@ use kube::{Api, Client};
 use kuberein_engine::{Library, MAX_LIBRARIES, Purpose, compile, imported};
 use parking_lot::Mutex;
 
-use crate::mirror::{Change, Mirror};
-use crate::revision::{PolicyRevision, Revision, revision_name, verified};
-use crate::shelf::Shelf;
-use crate::stored::{Stored, api, timely};
+use crate::api::{api, with_timeout};
+use crate::libraries::VisibleLibraries;
+use crate::revision::{Revision, verified};
+use crate::stored::Stored;
+use crate::watch_cache::{Change, WatchCache};
+use kuberein_crds::{PolicyRevision, revision_name};
 
 pub struct Revisions {
-    pub mirror: Mirror,
+    pub cache: WatchCache,
     api: Api<Stored>,
     home: String,
     /// By revision name, so that a thousand importers share one compiled library.
@@ -23,11 +25,16 @@ pub struct Revisions {
 impl Revisions {
     pub fn new(client: &Client, home: &str) -> Self {
         let api = api::<PolicyRevision>(client, Some(home));
-        Self { mirror: Mirror::default(), api, home: home.to_owned(), libraries: Mutex::default() }
+        Self {
+            cache: WatchCache::default(),
+            api,
+            home: home.to_owned(),
+            libraries: Mutex::default(),
+        }
     }
 
     pub async fn follow(&self, changed: impl Fn(Change<'_>)) {
-        self.mirror
+        self.cache
             .follow::<PolicyRevision>(&self.api.clone().into_client(), Some(&self.home), changed)
             .await;
     }
@@ -36,35 +43,36 @@ impl Revisions {
     pub async fn open(&self, name: &str) -> Result<Revision, String> {
         let stored = self.get(name).await.ok_or("is missing")?;
         let (spec, policy) = tokio::task::block_in_place(|| verified(&stored))?;
-        let mut shelf = Shelf::default().for_namespace(spec.namespace.as_deref());
-        self.complete(&mut shelf, imported(&policy, "digest").map(str::to_owned).collect()).await;
-        let (source, findings) =
-            tokio::task::block_in_place(|| compile(policy, shelf.setting(Purpose::Reopen)));
+        let mut visible = VisibleLibraries::default().for_namespace(spec.namespace.as_deref());
+        self.complete(&mut visible, imported(&policy, "digest").map(str::to_owned).collect()).await;
+        let (source, findings) = tokio::task::block_in_place(|| {
+            compile(policy, visible.compile_options(Purpose::Reopen))
+        });
         match findings.iter().find(|finding| finding.is_error()) {
             Some(error) => Err(format!("does not compile: {}", error.message)),
-            None => Ok(Revision::new(spec, source, &shelf)),
+            None => Ok(Revision::new(spec, source, &visible)),
         }
     }
 
     /// Adds the stored libraries that `wanted` digests lead to and the shelf lacks.
-    pub async fn complete(&self, shelf: &mut Shelf, mut wanted: Vec<String>) {
+    pub async fn complete(&self, visible: &mut VisibleLibraries, mut wanted: Vec<String>) {
         let (mut seen, mut misses) = (HashSet::new(), 0);
         while let Some(digest) = wanted.pop().filter(|_| misses < MAX_LIBRARIES) {
             if !seen.insert(digest.clone()) {
                 continue;
             }
-            if shelf.libraries().get(&digest).is_none() {
+            if visible.all().get(&digest).is_none() {
                 let own =
-                    shelf.namespace().map(|namespace| revision_name(Some(namespace), &digest));
+                    visible.namespace().map(|namespace| revision_name(Some(namespace), &digest));
                 match (self.library(&revision_name(None, &digest)).await, own) {
-                    (Some(library), _) => shelf.retain(library, false),
+                    (Some(library), _) => visible.retain(library, false),
                     (None, Some(own)) if let Some(library) = self.library(&own).await => {
-                        shelf.retain(library, true)
+                        visible.retain(library, true)
                     }
                     _ => misses += 1,
                 }
             }
-            let spec = shelf.libraries().get(&digest).map(|library| &library.spec);
+            let spec = visible.all().get(&digest).map(|library| &library.spec);
             wanted.extend(
                 spec.into_iter().flat_map(|spec| imported(spec, "digest")).map(str::to_owned),
             );
@@ -88,10 +96,10 @@ impl Revisions {
 
     /// A pointer can arrive before its revision, on another watch. Asking spares callers a 503.
     async fn get(&self, name: &str) -> Option<Arc<Stored>> {
-        if let Some(known) = self.mirror.get(&self.home, name) {
+        if let Some(known) = self.cache.get(&self.home, name) {
             return Some(known);
         }
         let is_digest = name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-        timely(is_digest.then(|| self.api.get(name))?).await.ok().map(Arc::new)
+        with_timeout(is_digest.then(|| self.api.get(name))?).await.ok().map(Arc::new)
     }
 }

@@ -11,7 +11,7 @@ use kuberein_engine::{Duration, json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::outbound::Endpoint;
+use crate::endpoint::Endpoint;
 
 const DEFAULT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(1);
 
@@ -74,7 +74,7 @@ impl HttpDetectors {
             .collect())
     }
 
-    pub(crate) fn categories(&self) -> ExternalDetectors {
+    pub fn categories(&self) -> ExternalDetectors {
         self.0.iter().map(|(name, detector)| (name.clone(), detector.categories.clone())).collect()
     }
 }

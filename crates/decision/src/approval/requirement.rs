@@ -9,13 +9,13 @@ use kuberein_engine::{Approval, Asking, Evaluation};
 use super::model::{ApprovalRequest, Ask};
 use super::ticket::after;
 
-pub struct Need {
+pub struct Requirement {
     /// One for each distinct set of approvers in each layer.
     pub asks: Vec<Ask>,
     pub expires_at: Timestamp,
 }
 
-impl Need {
+impl Requirement {
     /// `fallback` decides for a rule that names nobody.
     pub fn new(evaluation: &Evaluation<'_>, fallback: Option<&String>, now: Timestamp) -> Self {
         let (mut asks, mut timeout) = (Vec::new(), Duration::MAX);

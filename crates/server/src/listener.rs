@@ -6,8 +6,10 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use axum::body::Body;
-use axum::http::Request;
+use axum::http::{Method, Request};
+use axum::response::{IntoResponse, Response};
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::RustlsAcceptor;
 use axum_server::{Handle, Server};
@@ -16,10 +18,9 @@ use futures::future::Either;
 use hyper_util::rt::TokioTimer;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::task::TaskTracker;
-use tower::service_fn;
+use tower::{ServiceExt, service_fn};
 
-use crate::http::Routes;
-use crate::limits::Addresses;
+use crate::peer::{Addresses, Peer};
 use crate::tls::Certificate;
 use crate::unstoppable::Unstoppable;
 
@@ -29,6 +30,28 @@ const DRAIN: Duration = Duration::from_secs(20);
 const ABANDONED_DRAIN: Duration = Duration::from_secs(3);
 /// Also how long an idle connection is kept: longer than clients' pools keep theirs, so that they close first.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// What one listener answers.
+pub trait Routes: Send + Sync + 'static {
+    fn answer(
+        &self,
+        request: Request<Body>,
+        peer: &Arc<Peer>,
+    ) -> impl Future<Output = Response> + Send;
+
+    /// Whether the request only waits, and so may be dropped when its client hangs up.
+    fn only_waits(&self, _: &Method, _path: &str) -> bool {
+        false
+    }
+}
+
+/// Its handlers get the `Arc<Peer>` as an extension.
+impl Routes for Router {
+    async fn answer(&self, mut request: Request<Body>, peer: &Arc<Peer>) -> Response {
+        request.extensions_mut().insert(Arc::clone(peer));
+        self.clone().oneshot(request).await.into_response()
+    }
+}
 
 pub struct Listener(TcpListener);
 
@@ -46,7 +69,7 @@ impl Listener {
     /// Once `stop` is done, takes no more connections and finishes the requests under way.
     pub async fn serve(
         self,
-        routes: Routes,
+        routes: impl Routes,
         certificate: Option<Certificate>,
         stop: impl Future<Output = ()>,
     ) -> io::Result<()> {
@@ -62,8 +85,7 @@ impl Listener {
                 let (connection, tracker) =
                     (Arc::new((Arc::clone(&routes), peer)), tracker.clone());
                 service_fn(move |request: Request<_>| {
-                    // A GET of an approval only waits, and may do so for a minute.
-                    let may_stop = request.uri().path().starts_with("/v1/approvals/");
+                    let may_stop = connection.0.only_waits(request.method(), request.uri().path());
                     let connection = Arc::clone(&connection);
                     let answer = async move {
                         let (routes, peer) = &*connection;

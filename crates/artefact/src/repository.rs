@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::Refusal;
+use crate::ArtefactError;
 
 pub const TITLE: &str = "org.opencontainers.image.title";
 /// A library must fit in a PolicyRevision anyway.
@@ -40,15 +40,15 @@ pub struct Repository {
     auth: RegistryAuth,
 }
 
-pub struct Layer {
+pub struct OciLayer {
     pub media_type: &'static str,
     pub annotation: (&'static str, String),
     pub bytes: Vec<u8>,
 }
 
-pub fn parse(reference: &str) -> Result<Reference, Refusal> {
+pub fn parse(reference: &str) -> Result<Reference, ArtefactError> {
     reference.strip_prefix("oci://").unwrap_or(reference).parse().map_err(|_| {
-        Refusal::new(
+        ArtefactError::new(
             Code::InvalidImport,
             format!(
                 "{} is not a reference, such as registry.example.com/policies/baseline:1.0.0",
@@ -59,12 +59,12 @@ pub fn parse(reference: &str) -> Result<Reference, Refusal> {
 }
 
 /// The host that a reference's credential is kept under.
-pub fn registry_host(reference: &str) -> Result<String, Refusal> {
+pub fn registry_host(reference: &str) -> Result<String, ArtefactError> {
     Ok(parse(reference)?.resolve_registry().to_owned())
 }
 
 impl Repository {
-    pub fn new(reference: &str, access: Access) -> Result<Self, Refusal> {
+    pub fn new(reference: &str, access: Access) -> Result<Self, ArtefactError> {
         #[expect(
             deprecated,
             reason = "ring lacks post-quantum key exchange, but is the provider that kube uses"
@@ -117,7 +117,7 @@ impl Repository {
     pub(super) async fn manifest(
         &self,
         place: Option<&str>,
-    ) -> Result<Option<(OciImageManifest, String)>, Refusal> {
+    ) -> Result<Option<(OciImageManifest, String)>, ArtefactError> {
         let reference = place.map_or_else(|| self.reference.clone(), |place| self.at(place));
         let accepted =
             [OCI_IMAGE_MEDIA_TYPE, "application/vnd.docker.distribution.manifest.v2+json"];
@@ -129,7 +129,7 @@ impl Repository {
         &self,
         reference: &Reference,
         accepted: &[&str],
-    ) -> Result<Option<(T, String)>, Refusal> {
+    ) -> Result<Option<(T, String)>, ArtefactError> {
         let bytes = match self.client.pull_manifest_raw(reference, &self.auth, accepted).await {
             Err(error) if is_not_found(&error) => return Ok(None),
             pulled => pulled?.0,
@@ -139,7 +139,7 @@ impl Repository {
     }
 
     /// The digests of the manifests that are about this one.
-    pub(super) async fn referrers(&self, digest: &str) -> Result<Vec<String>, Refusal> {
+    pub(super) async fn referrers(&self, digest: &str) -> Result<Vec<String>, ArtefactError> {
         let index: Option<OciImageIndex> =
             match self.client.pull_referrers(&self.at(digest), None).await {
                 Ok(index) => Some(index),
@@ -158,8 +158,9 @@ impl Repository {
     }
 
     /// By digest alone: a descriptor's `urls` could send this anywhere.
-    pub(super) async fn blob(&self, wanted: &str) -> Result<Vec<u8>, Refusal> {
-        let tampered = || Refusal::tampered("a file in the artefact does not match its digest");
+    pub(super) async fn blob(&self, wanted: &str) -> Result<Vec<u8>, ArtefactError> {
+        let tampered =
+            || ArtefactError::tampered("a file in the artefact does not match its digest");
         let mut chunks = self
             .client
             .pull_blob_stream(
@@ -170,14 +171,14 @@ impl Repository {
         let mut bytes = Vec::new();
         while let Some(chunk) = chunks.next().await {
             let cut_short = |_| {
-                Refusal::new(
+                ArtefactError::new(
                     Code::ArtefactUnavailable,
                     "a file in the artefact was cut short, or does not match its digest",
                 )
             };
             bytes.extend_from_slice(&chunk.map_err(cut_short)?);
             if bytes.len() > MAX_BLOB_BYTES {
-                return Err(Refusal::new(
+                return Err(ArtefactError::new(
                     Code::InvalidImport,
                     "a file in the artefact is larger than 2 MiB",
                 ));
@@ -190,15 +191,18 @@ impl Repository {
     pub(super) async fn upload(
         &self,
         artefact_type: &str,
-        layers: Vec<Layer>,
-    ) -> Result<OciImageManifest, Refusal> {
+        layers: Vec<OciLayer>,
+    ) -> Result<OciImageManifest, ArtefactError> {
         let manifest =
             self.upload_with("application/vnd.oci.empty.v1+json", b"{}".to_vec(), layers).await?;
         Ok(OciImageManifest { artifact_type: Some(artefact_type.to_owned()), ..manifest })
     }
 
     /// The same in the guise of an image, which is how cosign keeps a signature.
-    pub(super) async fn upload_image(&self, layer: Layer) -> Result<OciImageManifest, Refusal> {
+    pub(super) async fn upload_image(
+        &self,
+        layer: OciLayer,
+    ) -> Result<OciImageManifest, ArtefactError> {
         let config = json!({"architecture": "", "os": "", "config": {}, "rootfs": {"type": "layers", "diff_ids": [digest(&layer.bytes)]}});
         self.upload_with(
             "application/vnd.oci.image.config.v1+json",
@@ -212,8 +216,8 @@ impl Repository {
         &self,
         config_type: &str,
         config: Vec<u8>,
-        layers: Vec<Layer>,
-    ) -> Result<OciImageManifest, Refusal> {
+        layers: Vec<OciLayer>,
+    ) -> Result<OciImageManifest, ArtefactError> {
         self.client.auth(&self.reference, &self.auth, RegistryOperation::Push).await?;
         let config = self.upload_blob(config_type, config).await?;
         let mut manifest = OciImageManifest {
@@ -221,7 +225,7 @@ impl Repository {
             config,
             ..OciImageManifest::default()
         };
-        for Layer { media_type, annotation: (key, value), bytes } in layers {
+        for OciLayer { media_type, annotation: (key, value), bytes } in layers {
             let descriptor = self.upload_blob(media_type, bytes).await?;
             manifest.layers.push(OciDescriptor {
                 annotations: Some([(key.to_owned(), value)].into()),
@@ -235,7 +239,7 @@ impl Repository {
         &self,
         media_type: &str,
         bytes: Vec<u8>,
-    ) -> Result<OciDescriptor, Refusal> {
+    ) -> Result<OciDescriptor, ArtefactError> {
         let (digest, size) = (digest(&bytes), bytes.len() as i64);
         match self.client.push_blob(&self.reference, bytes, &digest).await {
             // Some registries store the blob and do not say where.
@@ -251,7 +255,11 @@ impl Repository {
         })
     }
 
-    pub(super) async fn put(&self, manifest: &OciImageManifest, tag: &str) -> Result<(), Refusal> {
+    pub(super) async fn put(
+        &self,
+        manifest: &OciImageManifest,
+        tag: &str,
+    ) -> Result<(), ArtefactError> {
         let media_type = http::HeaderValue::from_static(OCI_IMAGE_MEDIA_TYPE);
         self.client
             .push_manifest_raw(&self.at(tag), json!(manifest).to_string(), media_type)
@@ -265,7 +273,7 @@ pub fn manifest_digest(manifest: &OciImageManifest) -> String {
     digest(json!(manifest).to_string().as_bytes())
 }
 
-impl From<OciDistributionError> for Refusal {
+impl From<OciDistributionError> for ArtefactError {
     fn from(error: OciDistributionError) -> Self {
         match error {
             OciDistributionError::DigestError(_) => {

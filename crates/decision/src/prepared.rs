@@ -15,7 +15,7 @@ use crate::usage::Charge;
 
 /// What the actions of one request share.
 #[derive(Clone, Copy)]
-pub struct Shared<'a> {
+pub struct RequestContext<'a> {
     pub account: Option<&'a Account>,
     pub may_attest: bool,
     pub context: &'a CallerContext,
@@ -27,8 +27,8 @@ pub struct Shared<'a> {
     pub now: Timestamp,
 }
 
-pub struct Case<'a> {
-    pub shared: Shared<'a>,
+pub struct PreparedAction<'a> {
+    pub shared: RequestContext<'a>,
     pub facts: Facts<'a>,
     /// The same action in a second environment.
     pub elsewhere: Option<Facts<'a>>,
@@ -39,9 +39,12 @@ pub struct Case<'a> {
     bytes: usize,
 }
 
-impl<'a> Case<'a> {
-    pub fn new(Submission { claim, bytes, mut adapted }: Submission, shared: Shared<'a>) -> Self {
-        let Shared { account, may_attest, context, history, mode, now, .. } = shared;
+impl<'a> PreparedAction<'a> {
+    pub fn new(
+        Submission { claim, bytes, mut adapted }: Submission,
+        shared: RequestContext<'a>,
+    ) -> Self {
+        let RequestContext { account, may_attest, context, history, mode, now, .. } = shared;
         let claimed = claim.claimed();
         let verified = account.map(|account| VerifiedCaller {
             user_name: &account.user_name,
@@ -64,11 +67,13 @@ impl<'a> Case<'a> {
             facts = facts.built_by_adapter(adapted.unseen, std::mem::take(&mut adapted.readings));
         }
         let elsewhere = also_in.map(|environment| facts.in_environment(environment));
-        let mut case = Self { shared, facts, elsewhere, claimed, charge: None, adapted, bytes };
+        let mut prepared = Self { shared, facts, elsewhere, claimed, charge: None, adapted, bytes };
         // The second environment's Mandate comes first, because that is where the action lands.
-        let charge = |it: &Facts<'_>| Charge::of(mandates, it.proposal(), || case.retry_key(), now);
-        case.charge = case.elsewhere.as_ref().and_then(charge).or_else(|| charge(&case.facts));
-        case
+        let charge =
+            |it: &Facts<'_>| Charge::of(mandates, it.proposal(), || prepared.retry_key(), now);
+        prepared.charge =
+            prepared.elsewhere.as_ref().and_then(charge).or_else(|| charge(&prepared.facts));
+        prepared
     }
 
     pub fn set_budget(&mut self, budget: Budget) {

@@ -11,8 +11,9 @@ use kube::{Client, Resource};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
+use crate::api::{api, with_timeout};
 use crate::staleness::Staleness;
-use crate::stored::{Stored, api, timely};
+use crate::stored::Stored;
 
 /// The server ends each watch after this long. One that stays silent 5 s longer is dead, and is replaced.
 const WATCH_SECONDS: u32 = 20;
@@ -23,7 +24,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 type Objects = BTreeMap<(String, String), Arc<Stored>>;
 
 #[derive(Default)]
-pub struct Mirror {
+pub struct WatchCache {
     staleness: Staleness,
     objects: RwLock<Objects>,
     /// The uids deleted last. The answer to a write can arrive after the watch has told of a deletion.
@@ -39,7 +40,7 @@ pub struct Change<'a> {
     pub of_spec: bool,
 }
 
-impl Mirror {
+impl WatchCache {
     /// For a reader of status alone. Specs can be large.
     pub fn without_specs() -> Self {
         Self { drops_specs: true, ..Self::default() }
@@ -135,7 +136,7 @@ impl Mirror {
         name: &str,
     ) -> kube::Result<Option<Arc<Stored>>> {
         let known = self.get(namespace, name);
-        let current = timely(api::<K>(client, Some(namespace)).get_opt(name)).await?;
+        let current = with_timeout(api::<K>(client, Some(namespace)).get_opt(name)).await?;
         if let Some(gone) = known.filter(|_| current.is_none()) {
             self.remove(&gone);
         }

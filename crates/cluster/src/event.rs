@@ -9,7 +9,7 @@ use kube::api::{Api, ObjectMeta, Patch, PatchParams, PostParams};
 use kuberein_engine::text::{clip_bytes, printable};
 use serde_json::json;
 
-use crate::stored::timely;
+use crate::api::with_timeout;
 
 pub const MAX_NOTE_BYTES: usize = 1024;
 /// The reasons of the Events that count a candidate's disagreements, which `kuberein status` adds up.
@@ -70,7 +70,7 @@ impl Reporter {
             reporting_instance: Some(self.instance.clone()),
             ..Event::default()
         };
-        timely(self.api(notice).create(&PostParams::default(), &event)).await?;
+        with_timeout(self.api(notice).create(&PostParams::default(), &event)).await?;
         Ok(name)
     }
 
@@ -83,7 +83,7 @@ impl Reporter {
         last: Timestamp,
     ) -> kube::Result<()> {
         let patch = Patch::Merge(json!({"series": series(count, last)}));
-        timely(self.api(notice).patch(name, &PatchParams::default(), &patch)).await.map(drop)
+        with_timeout(self.api(notice).patch(name, &PatchParams::default(), &patch)).await.map(drop)
     }
 
     fn api(&self, notice: &Notice) -> Api<Event> {

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use kuberein_crds::keys::PublicKey;
 use kuberein_engine::text::quoted;
 use kuberein_engine::{Code, json};
+use kuberein_signing::PublicKey;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::repository::parse;
-use super::{Access, Refusal, Repository};
+use crate::repository::parse;
+use crate::{Access, ArtefactError, Repository};
 
 #[derive(Default)]
 pub struct Registries(Vec<(Configured, Vec<PublicKey>)>);
@@ -54,7 +54,7 @@ impl Registries {
     }
 
     /// The entry with the longest prefix that the reference is under.
-    fn find(&self, reference: &str) -> Result<&(Configured, Vec<PublicKey>), Refusal> {
+    fn find(&self, reference: &str) -> Result<&(Configured, Vec<PublicKey>), ArtefactError> {
         let parsed = parse(reference)?;
         let name = format!("{}/{}/", parsed.registry(), parsed.repository());
         let covering = self
@@ -63,7 +63,7 @@ impl Registries {
             .filter(|(it, _)| name.starts_with(&format!("{}/", it.prefix.trim_end_matches('/'))));
         let is_plain = !parsed.repository().split('/').any(|part| part.starts_with('.'));
         covering.max_by_key(|(it, _)| it.prefix.len()).filter(|_| is_plain).ok_or_else(|| {
-            Refusal::new(
+            ArtefactError::new(
                 Code::ArtefactNotAllowed,
                 format!("{} is not in an allowed registry", quoted(reference)),
             )
@@ -71,21 +71,21 @@ impl Registries {
     }
 
     /// Whether the key with this id may sign what is at the reference.
-    pub(crate) fn trusts(&self, reference: &str, signer: &str) -> bool {
+    pub fn trusts(&self, reference: &str, signer: &str) -> bool {
         self.find(reference).is_ok_and(|(_, keys)| keys.iter().any(|key| key.id() == signer))
     }
 
     pub(super) async fn open(
         &self,
         reference: &str,
-    ) -> Result<(Repository, &[PublicKey]), Refusal> {
+    ) -> Result<(Repository, &[PublicKey]), ArtefactError> {
         let (Configured { credential_file, ca, plain_http, .. }, signers) = self.find(reference)?;
         let mut access = Access { credential: None, ca: ca.clone(), plain_http: *plain_http };
         if let Some(path) = credential_file {
             // Each time, so that a rotated Secret takes effect.
             let text = tokio::fs::read_to_string(path).await.unwrap_or_default();
             let unreadable = || {
-                Refusal::new(
+                ArtefactError::new(
                     Code::ArtefactUnavailable,
                     "the registry's credential_file does not hold USER:PASSWORD",
                 )
@@ -99,7 +99,7 @@ impl Registries {
 
 #[cfg(test)]
 mod tests {
-    use kuberein_crds::keys::PrivateKey;
+    use kuberein_signing::PrivateKey;
 
     use super::*;
 
