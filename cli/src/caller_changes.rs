@@ -12,7 +12,7 @@ use crate::files::{Workspace, scope_of};
 
 type Sides<'a> = [&'a Workspace; 2];
 
-/// Each with the key of its scope.
+/// Returns each change to a Mandate, with the key of its scope.
 pub fn mandate_changes([from, to]: Sides<'_>) -> Vec<(String, Difference)> {
     let mut changes = Vec::new();
     let keys: BTreeSet<_> = from.mandate_digests.keys().chain(to.mandate_digests.keys()).collect();
@@ -22,7 +22,7 @@ pub fn mandate_changes([from, to]: Sides<'_>) -> Vec<(String, Difference)> {
         }
         let [old, new] =
             [from, to].map(|side| side.mandates_of(scope).iter().find(|it| it.id == *name));
-        let mut ways = match (old, new) {
+        let mut differences = match (old, new) {
             (Some(old), Some(new)) => old.differences(new),
             (None, _) => vec![(Direction::Loosened, "added".to_owned())],
             _ if to.mandates_of(scope).is_empty() => {
@@ -32,23 +32,23 @@ pub fn mandate_changes([from, to]: Sides<'_>) -> Vec<(String, Difference)> {
             }
             (_, None) => vec![(Direction::Tightened, "removed".to_owned())],
         };
-        let covers_less = ways.iter().any(|(direction, what)| {
+        let covers_less = differences.iter().any(|(direction, what)| {
             *direction == Direction::Tightened && !what.starts_with("budget")
         });
-        let heir = old
+        let successor = old
             .filter(|_| covers_less)
-            .and_then(|old| to.mandates_of(scope).iter().find(|it| old.may_shield(it)));
-        if let Some(Mandate { id, .. }) = heir {
-            ways.push((
+            .and_then(|old| to.mandates_of(scope).iter().find(|it| old.is_charged_before(it)));
+        if let Some(Mandate { id, .. }) = successor {
+            differences.push((
                 Direction::Doubtful,
                 format!("{} may take over what its budget capped", printable(id)),
             ));
         }
-        let direction = ways.iter().map(|(direction, _)| *direction).max();
-        let what = if ways.is_empty() {
+        let direction = differences.iter().map(|(direction, _)| *direction).max();
+        let what = if differences.is_empty() {
             "wording".to_owned()
         } else {
-            listed(ways.iter().map(|(_, what)| what))
+            listed(differences.iter().map(|(_, what)| what))
         };
         let subject = format!("Mandate {}", printable(name));
         let direction = direction.unwrap_or(Direction::Neutral);
@@ -57,7 +57,8 @@ pub fn mandate_changes([from, to]: Sides<'_>) -> Vec<(String, Difference)> {
     changes
 }
 
-/// Judged under the new rules, since changes to the rules themselves are listed apart.
+/// Label changes are judged under the new rules, because changes to the rules are listed
+/// separately.
 pub fn namespace_changes(sides @ [from, to]: Sides<'_>) -> Vec<(String, Difference)> {
     let mut changes = Vec::new();
     for name in from.namespaces.keys().chain(to.namespaces.keys()).collect::<BTreeSet<_>>() {
@@ -94,7 +95,8 @@ pub fn namespace_changes(sides @ [from, to]: Sides<'_>) -> Vec<(String, Differen
     changes
 }
 
-/// What each side says of a recorded caller, if they differ. Otherwise the record knows best.
+/// How the old and the new files describe a recorded caller. `None` if they agree, and the caller
+/// is then replayed as recorded.
 pub fn on_file<'a>(sides: Sides<'a>, recorded: &Caller) -> Option<[CallerOnFile<'a>; 2]> {
     let scope = scope_of(recorded);
     let [old, new] = sides.map(|side| written_labels(side, &recorded.namespace));

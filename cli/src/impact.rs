@@ -18,8 +18,8 @@ const MAX_EXAMPLES: usize = 3;
 pub struct Impact {
     pub rules: Vec<RuleChange>,
     pub replayed: u64,
-    pub decisions: Vec<Group>,
-    /// Some unknown decision could be a looser one.
+    pub decisions: Vec<DecisionGroup>,
+    /// A decision that could not be replayed might have become looser.
     pub may_loosen: bool,
 }
 
@@ -29,31 +29,31 @@ pub struct RuleChange {
     pub scope: String,
     #[serde(flatten)]
     pub difference: Difference,
-    /// It fired for some of the traffic before the change.
+    /// The rule fired for some of the traffic before the change.
     pub is_exercised: bool,
 }
 
 #[derive(Serialize)]
-pub struct Group {
+pub struct DecisionGroup {
     pub rule_id: String,
     #[serde(flatten)]
-    pub shift: Shift,
+    pub change: DecisionChange,
     pub count: u64,
     pub examples: Vec<String>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(untagged)]
-pub enum Shift {
+pub enum DecisionChange {
     Known { from: Decision, to: Decision },
     Unknown { unknown: String },
 }
 
 pub struct ImpactCounter<'a> {
     sides: [&'a Workspace; 2],
-    /// By the lowest layer that each side has for a caller.
-    comparisons: HashMap<[&'a Scope; 2], Replay<'a>>,
-    groups: BTreeMap<(String, Shift), (u64, Vec<String>)>,
+    /// Keyed by the lowest layer that the old and the new files have for a caller.
+    replays: HashMap<[&'a Scope; 2], Replay<'a>>,
+    groups: BTreeMap<(String, DecisionChange), (u64, Vec<String>)>,
     replayed: u64,
     may_loosen: bool,
 }
@@ -62,7 +62,7 @@ impl<'a> ImpactCounter<'a> {
     pub fn new(from: &'a Workspace, to: &'a Workspace) -> Self {
         Self {
             sides: [from, to],
-            comparisons: HashMap::new(),
+            replays: HashMap::new(),
             groups: BTreeMap::new(),
             replayed: 0,
             may_loosen: false,
@@ -71,9 +71,9 @@ impl<'a> ImpactCounter<'a> {
 
     pub fn add_record(&mut self, recorded: &Recorded) {
         let callers = on_file(self.sides, &recorded.caller);
-        self.add(&recorded.caller, &recorded.proposal, |comparison| match &callers {
-            Some(callers) => comparison.of_record_with(recorded, callers),
-            None => comparison.of_record(recorded),
+        self.add(&recorded.caller, &recorded.proposal, |replay| match &callers {
+            Some(callers) => replay.of_record_with(recorded, callers),
+            None => replay.of_record(recorded),
         });
     }
 
@@ -91,13 +91,13 @@ impl<'a> ImpactCounter<'a> {
             return;
         };
         let key = match compare(
-            self.comparisons.entry([old_scope, new_scope]).or_insert_with(|| Replay::new(old, new)),
+            self.replays.entry([old_scope, new_scope]).or_insert_with(|| Replay::new(old, new)),
         ) {
             Effect::Same => return,
-            Effect::Changed { rule_id, from, to } => (rule_id, Shift::Known { from, to }),
+            Effect::Changed { rule_id, from, to } => (rule_id, DecisionChange::Known { from, to }),
             Effect::Unknown { rule_id, lacking, may_loosen } => {
                 self.may_loosen |= may_loosen;
-                (rule_id, Shift::Unknown { unknown: lacking })
+                (rule_id, DecisionChange::Unknown { unknown: lacking })
             }
         };
         let (count, examples) = self.groups.entry(key).or_default();
@@ -111,7 +111,7 @@ impl<'a> ImpactCounter<'a> {
     }
 
     pub fn finish(self) -> Impact {
-        let is_exercised = |id: &str| self.comparisons.values().any(|it| it.has_exercised(id));
+        let is_exercised = |id: &str| self.replays.values().any(|it| it.has_exercised(id));
         let change = |(scope, difference): (String, Difference)| RuleChange {
             scope,
             is_exercised: is_exercised(&difference.rule_id),
@@ -122,8 +122,12 @@ impl<'a> ImpactCounter<'a> {
             .flat_map(|changes| changes(self.sides))
             .map(change)
             .collect();
-        let group =
-            |((rule_id, shift), (count, examples))| Group { rule_id, shift, count, examples };
+        let group = |((rule_id, change), (count, examples))| DecisionGroup {
+            rule_id,
+            change,
+            count,
+            examples,
+        };
         Impact {
             rules,
             replayed: self.replayed,
@@ -135,15 +139,15 @@ impl<'a> ImpactCounter<'a> {
 
 fn rule_changes(sides: [&Workspace; 2]) -> Vec<(String, Difference)> {
     let scopes: BTreeSet<&Scope> = sides.iter().flat_map(|side| side.layers.keys()).collect();
-    let (mut changes, mut told) = (Vec::new(), HashSet::new());
+    let (mut changes, mut reported) = (Vec::new(), HashSet::new());
     for scope in scopes {
         let [Some((_, old)), Some((_, new))] = sides.map(|side| side.stack(scope)) else {
             continue;
         };
         let above = [Scope::Platform, Scope::new(scope.namespace(), None)];
         for difference in old.differences(new) {
-            if !above.iter().any(|above| told.contains(&(above.clone(), difference.clone()))) {
-                told.insert((scope.clone(), difference.clone()));
+            if !above.iter().any(|above| reported.contains(&(above.clone(), difference.clone()))) {
+                reported.insert((scope.clone(), difference.clone()));
                 changes.push((scope.key(), difference));
             }
         }
@@ -151,23 +155,26 @@ fn rule_changes(sides: [&Workspace; 2]) -> Vec<(String, Difference)> {
     changes
 }
 
-/// A rollout can take rules out of force though none differs.
+/// Finds rollouts that take rules out of force even though no rule differs.
 fn rollout_changes([from, to]: [&Workspace; 2]) -> Vec<(String, Difference)> {
     let mut changes = Vec::new();
-    for tried in to.sources.iter().filter(|it| it.source.rollout.is_some()) {
-        let has_stable =
-            from.sources.iter().any(|it| (&it.scope, &it.name) == (&tried.scope, &tried.name));
-        let ids: HashSet<_> = tried.source.rules.iter().map(|(_, rule)| &rule.rule_id).collect();
+    for candidate in to.sources.iter().filter(|it| it.source.rollout.is_some()) {
+        let has_stable = from
+            .sources
+            .iter()
+            .any(|it| (&it.scope, &it.name) == (&candidate.scope, &candidate.name));
+        let ids: HashSet<_> =
+            candidate.source.rules.iter().map(|(_, rule)| &rule.rule_id).collect();
         if !has_stable
             && from
-                .stack(&tried.scope)
+                .stack(&candidate.scope)
                 .is_some_and(|(_, old)| old.rules().any(|it| ids.contains(&it.rule.rule_id)))
         {
             let what = "it takes rules over in a rollout, with no stable revision to enforce them meanwhile";
-            let subject = printable(&tried.scope.source_label(&tried.name)).into_owned();
+            let subject = printable(&candidate.scope.source_label(&candidate.name)).into_owned();
             changes.push((
-                tried.scope.key(),
-                Difference::other(tried.scope.layer(), subject, Direction::Loosened, what),
+                candidate.scope.key(),
+                Difference::other(candidate.scope.layer(), subject, Direction::Loosened, what),
             ));
         }
     }
@@ -186,16 +193,19 @@ fn example(caller: &Caller, Proposal { action, .. }: &Proposal) -> String {
 }
 
 impl Impact {
-    /// What can't be ruled out counts: a gate must not pass on a guess.
+    /// Whether anything changes in this direction. Uncertain changes count, so that a CI gate never
+    /// passes on a guess.
     pub fn goes(&self, direction: Direction) -> bool {
         let in_rules = self.rules.iter().any(|it| match it.difference.direction {
             Direction::Unclear => !it.is_exercised,
             found => found == direction || found == Direction::Doubtful,
         });
         in_rules
-            || self.decisions.iter().any(|group| match &group.shift {
-                Shift::Known { from, to } => Direction::of(from, to) == direction,
-                Shift::Unknown { .. } => self.may_loosen || direction == Direction::Tightened,
+            || self.decisions.iter().any(|group| match &group.change {
+                DecisionChange::Known { from, to } => Direction::of(from, to) == direction,
+                DecisionChange::Unknown { .. } => {
+                    self.may_loosen || direction == Direction::Tightened
+                }
             })
     }
 }

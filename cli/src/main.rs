@@ -22,7 +22,7 @@ fn main() -> ExitCode {
         Ok(command) => command,
         Err(usage) => {
             let _ = usage.print();
-            // Not clap's 2, which means BLOCK.
+            // A usage error exits 1, because clap's usual 2 means BLOCK here.
             return ExitCode::from(u8::from(usage.use_stderr()));
         }
     };
@@ -32,7 +32,7 @@ fn main() -> ExitCode {
     })
 }
 
-/// Installed as `kubectl-kuberein`, it calls itself what people type.
+/// When it runs as a kubectl plugin, help and errors name the command `kubectl kuberein`.
 fn arguments() -> impl Iterator<Item = std::ffi::OsString> {
     let mut arguments = std::env::args_os();
     let is_plugin = arguments

@@ -49,7 +49,7 @@ pub struct Disagreements {
 #[derive(Serialize)]
 pub struct Source {
     pub name: String,
-    /// `None` if it has been deleted, and is in force until its layer is whole.
+    /// `None` if the policy was deleted but stays in force while its layer has a broken policy.
     pub status: Option<Status>,
     pub is_ready: bool,
 }
@@ -59,12 +59,12 @@ pub struct Replica {
     pub name: String,
     /// The digest that it serves for each of the layers.
     pub digests: BTreeMap<String, String>,
-    /// The layers for which that is not the bundle's.
+    /// The layers whose served digest differs from their bundle's.
     pub behind: Vec<String>,
 }
 
 impl Overview {
-    pub fn is_well(&self) -> bool {
+    pub fn is_healthy(&self) -> bool {
         let mut sources = self.layers.iter().flat_map(|layer| &layer.sources).chain(&self.others);
         (!self.layers.is_empty() || self.without_policy.is_some())
             && sources.all(|source| source.is_ready)
@@ -140,7 +140,7 @@ pub async fn read(
     Ok(Overview { layers, others, replicas, notes, without_policy })
 }
 
-/// Takes the layer's own out of `sources`.
+/// Describes one layer, and removes its policies from `sources`.
 fn layer(scope: &Scope, bundle: &Stored, sources: &mut BTreeMap<String, Stored>) -> Layer {
     let BundleSpec { sources: pointers, broken: mut names, candidate, .. } =
         bundle.spec_as().unwrap_or_default();
@@ -197,7 +197,7 @@ fn source(name: String, object: Option<&Stored>) -> Source {
     Source { name, status, is_ready }
 }
 
-/// Each is asked through the API server, so nothing has to be exposed.
+/// Asks each webhook pod through the API server's proxy, so that no port has to be exposed.
 async fn replicas(
     client: &Client,
     home: &str,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressFinish};
 
-/// Below this a run is over before a bar could be read.
+/// Smaller inputs are read too quickly for a bar to be useful.
 const WORTH_A_BAR: u64 = 16 << 20;
 
 pub struct InputProgress(ProgressBar);
@@ -16,7 +16,9 @@ impl InputProgress {
         let bar = if bytes < WORTH_A_BAR { ProgressBar::hidden() } else { ProgressBar::new(bytes) };
         let style =
             indicatif::ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left");
-        style.into_iter().for_each(|style| bar.set_style(style));
+        if let Ok(style) = style {
+            bar.set_style(style);
+        }
         Self(bar.with_finish(ProgressFinish::AndClear))
     }
 

@@ -45,7 +45,7 @@ pub fn read(input: impl Read) -> impl Iterator<Item = anyhow::Result<Envelope>> 
 /// Stops an endless value from being gathered whole before it is found too large.
 struct Bounded<R> {
     input: R,
-    /// Since the last whole value.
+    /// Bytes read since the last complete value.
     taken: Rc<Cell<usize>>,
 }
 

@@ -68,7 +68,7 @@ impl BundleSpec {
         self.candidate.iter().map(|it| &it.source).chain(in_force).chain(&self.retired)
     }
 
-    /// This, with whatever `before` had and it has not, retired.
+    /// Adds to `retired` the revisions that `before` had and this bundle does not.
     pub fn succeeding(mut self, before: &Self) -> Self {
         let mut seen: HashSet<_> =
             self.pointers().map(|it| (it.name.clone(), it.revision.clone())).collect();
@@ -83,7 +83,7 @@ impl BundleSpec {
         self
     }
 
-    /// Somebody wrote rules for this layer and none has ever compiled, so there is nothing safe to serve.
+    /// Whether callers must be refused: the layer has policies, but none has ever compiled.
     pub fn is_refused(&self) -> bool {
         self.sources.is_empty() && self.previous.is_empty() && !self.broken.is_empty()
     }

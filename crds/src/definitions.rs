@@ -29,7 +29,7 @@ pub fn definitions() -> Vec<Value> {
         ("Until", "string", ".status.until"),
         AGE,
     ]);
-    // A request and its first status must be one write.
+    // Approval has no status subresource, so that a request and its first status are one write.
     if let Some(Value::Object(version)) = approval.pointer_mut("/spec/versions/0") {
         version.remove("subresources");
     }
@@ -104,21 +104,27 @@ fn loosen(schema: &Value) -> Map<String, Value> {
             format!("{description}{}", words.unwrap_or_default()).into(),
         );
     }
-    loose.extend(schema.get("type").map(|kind| ("type".to_owned(), kind.clone())));
-    // Where a type holds itself, the description stops.
+    if let Some(kind) = schema.get("type") {
+        loose.insert("type".into(), kind.clone());
+    }
+    // A structural schema can't recurse, so a recursive type is described as a plain object.
     if schema.get("$ref").or_else(|| schema.pointer("/allOf/0/$ref")).is_some() {
         loose.insert("type".into(), "object".into());
     }
-    loose.extend(schema.get("items").map(|items| ("items".to_owned(), loosen(items).into())));
+    if let Some(items) = schema.get("items") {
+        loose.insert("items".into(), loosen(items).into());
+    }
     if let Some(Value::Object(properties)) = schema.get("properties") {
         let loosened = properties.iter().map(|(name, property)| {
             let mut property = loosen(property);
-            // Null is absent, but server-side apply would refuse it.
+            // Kuberein reads null as absent, but server-side apply refuses null unless the field is
+            // nullable.
             property.insert("nullable".into(), true.into());
-            // Half of one manager's condition and half of another's would be nobody's rule.
-            property.extend(
-                (name == "when").then(|| ("x-kubernetes-map-type".to_owned(), "atomic".into())),
-            );
+            // `when` is atomic, so that server-side apply never merges two managers' conditions
+            // into one.
+            if name == "when" {
+                property.insert("x-kubernetes-map-type".into(), "atomic".into());
+            }
             (name.clone(), Value::Object(property))
         });
         loose.insert("properties".into(), loosened.collect());

@@ -57,7 +57,8 @@ impl RevisionSpec {
     }
 }
 
-/// It covers the owner too, so that no other scope can pass the revision off as its own.
+/// A revision's name. The hash covers the namespace too, so that no other scope can pass the
+/// revision off as its own.
 pub fn revision_name(namespace: Option<&str>, digest: &str) -> String {
     json::sha256_hex(&json::canonical(
         &json!({"format": REVISION_FORMAT, "namespace": namespace, "digest": digest}),

@@ -21,7 +21,7 @@ type Account = (String, String);
 
 #[derive(Default)]
 pub struct Accounts {
-    /// `None` until they have been listed.
+    /// `None` until the accounts have been listed.
     known: RwLock<Option<HashSet<Account>>>,
     has_tried: watch::Sender<bool>,
 }
@@ -54,7 +54,9 @@ impl Accounts {
                 }
             };
             self.has_tried.send_replace(true);
-            changes.iter().for_each(|(namespace, _)| changed(namespace));
+            for (namespace, _) in &changes {
+                changed(namespace);
+            }
         }
     }
 
@@ -80,18 +82,18 @@ impl Accounts {
         })
     }
 
-    /// Returns those that came or went.
+    /// Returns the accounts that were added or removed.
     fn replace(&self, listed: HashSet<Account>) -> Vec<Account> {
         let mut known = self.known.write();
         let old = known.take().unwrap_or_default();
         old.symmetric_difference(known.insert(listed)).cloned().collect()
     }
 
-    /// Returns the account, if that is news.
+    /// Returns the account if this added or removed it.
     fn set(&self, account: Account, exists: bool) -> Vec<Account> {
-        let is_news = self.known.write().as_mut().is_some_and(|known| {
+        let is_changed = self.known.write().as_mut().is_some_and(|known| {
             if exists { known.insert(account.clone()) } else { known.remove(&account) }
         });
-        is_news.then_some(account).into_iter().collect()
+        if is_changed { vec![account] } else { Vec::new() }
     }
 }

@@ -102,7 +102,7 @@ fn overrides(source: &Source) -> BTreeMap<&str, String> {
     overrides.map(|(_, amendment)| (amendment.rule_id.as_str(), canonical(amendment))).collect()
 }
 
-/// Why each disabled rule is, and who said so.
+/// The reason and the `disabled_by` of each disabled rule, by id.
 fn disabled(source: &Source) -> BTreeMap<&str, (&str, Option<&str>)> {
     let shipped = source.rules.iter().filter(|(_, rule)| rule.disabled);
     let shipped = shipped.map(|(_, rule)| {

@@ -1,4 +1,5 @@
-//! The secret path under which the API server asks about agents' calls. It sends no credential, so the path is one.
+//! The secret path at which the API server calls the admission webhook for agents. The API server
+//! sends no credential, so the path serves as one.
 //!
 //! When a call to a webhook fails, the API server shows its URL to the very agent that made the request.
 //! So the path keeps changing while it is registered, and webhooks know each next one in advance.
@@ -22,10 +23,11 @@ const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 const INTERVAL: Duration = Duration::from_secs(2);
 
 /// Never returns.
-pub async fn keep(cluster: &Cluster, owners: &[OwnerReference]) {
+pub async fn maintain(cluster: &Cluster, owners: &[OwnerReference]) {
     loop {
         if let Err(error) = pass(cluster, owners).await {
-            // The status alone: the API server's message could repeat the path.
+            // Only the status code is logged, because the API server's message could repeat the
+            // secret path.
             tracing::warn!(
                 status = kuberein_cluster::status_code(&error),
                 "can't register admission for agents"

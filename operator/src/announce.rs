@@ -10,15 +10,15 @@ use kuberein_engine::Source;
 
 use crate::activation;
 use crate::cluster::Cluster;
-use crate::plan::{ActiveRevision, InForce, LayerPlan, Trial};
-use crate::reconcile::Policies;
+use crate::plan::{ActiveRevision, Candidate, InForce, LayerPlan};
+use crate::policies::PoliciesByName;
 
 /// One Event for each policy whose revision changed: on the policy or, if that left, on the bundle.
 pub async fn announce(
     cluster: &Cluster,
     plan: &LayerPlan,
     before: &InForce,
-    policies: &Policies,
+    policies: &PoliciesByName,
     bundle: Option<&Stored>,
 ) {
     let nothing = Arc::new(Source::default());
@@ -82,20 +82,21 @@ pub async fn announce(
     }
 }
 
-pub async fn announce_trial(
+pub async fn announce_candidate(
     cluster: &Cluster,
     plan: &LayerPlan,
-    before: Option<&Trial>,
-    policies: &Policies,
+    before: Option<&Candidate>,
+    policies: &PoliciesByName,
 ) {
-    let Some((Trial { active: ActiveRevision { pointer, .. }, rollout }, hash)) = &plan.trial
+    let Some((Candidate { active: ActiveRevision { pointer, .. }, rollout }, hash)) =
+        &plan.candidate
     else {
         return;
     };
-    let is_news = before.is_none_or(|old| {
+    let is_changed = before.is_none_or(|old| {
         (&old.active.pointer.revision, &old.rollout) != (&pointer.revision, rollout)
     });
-    if let Some(policy) = policies.get(&pointer.name).filter(|_| is_news) {
+    if let Some(policy) = policies.get(&pointer.name).filter(|_| is_changed) {
         let note = format!("Generation {} is {rollout}; policy hash {hash}.", pointer.generation);
         let regarding = policy.reference(plan.scope.source_kind());
         cluster.announce(Notice { regarding, is_warning: false, reason: "RollingOut", note }).await;

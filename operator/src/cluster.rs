@@ -1,4 +1,5 @@
-//! The operator's view of the cluster, and its writes. None writes what is already there.
+//! The operator's view of the cluster, and its writes. A write that would change nothing is
+//! skipped.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -99,9 +100,9 @@ impl Cluster {
         bundles.filter_map(|it| Some((Scope::of_bundle(here, it.name())?, it))).collect()
     }
 
-    /// With the libraries that it draws on.
+    /// Stores a revision and the libraries that it imports.
     pub async fn store_revision(&self, revision: &Revision) -> kube::Result<()> {
-        for spec in revision.closure().collect::<Vec<_>>() {
+        for spec in revision.specs_to_store().collect::<Vec<_>>() {
             self.store_one(spec).await?;
         }
         Ok(())
@@ -117,7 +118,8 @@ impl Cluster {
         let written =
             cache.put(write(&self.client, &self.home, &PolicyRevision::new(&name, spec)).await?);
         self.written.lock().insert(written.uid().to_owned());
-        // Or this would delete and write it again without end.
+        // Fail if the stored copy differs, because each pass would otherwise delete it and write it
+        // again.
         let changed = "the API server changed a revision as it stored it; apply the output of `kuberein crds`";
         self.is_intact(&written).then_some(()).ok_or_else(|| kube::Error::Service(changed.into()))
     }
@@ -175,12 +177,14 @@ impl Cluster {
         let api = api::<K>(&self.client, object.metadata.namespace.as_deref());
         match with_timeout(api.patch_status(object.name(), &params, &patch)).await {
             Err(error) if status_code(&error) == Some(404) => cache.remove(object),
-            written => drop(cache.put(written?)),
+            written => {
+                cache.put(written?);
+            }
         }
         Ok(())
     }
 
-    /// An Event that can't be written is logged and let go: it must not hold up a policy.
+    /// Writes an Event. A failure is only logged, because it must not hold up a policy.
     pub async fn announce(&self, notice: Notice) {
         let (kind, namespace, name) =
             (&notice.regarding.kind, &notice.regarding.namespace, &notice.regarding.name);
@@ -200,8 +204,8 @@ impl Cluster {
 }
 
 /// The API server's reason, if it would refuse the same write again: a quota, admission or size.
-pub fn refusal(error: &kube::Error) -> Option<&str> {
+pub fn rejection(error: &kube::Error) -> Option<&str> {
     let kube::Error::Api(status) = error else { return None };
-    // 500 is how it reports etcd's limit on size, and an admission webhook that fails.
+    // The API server answers 500 for etcd's size limit, and for an admission webhook that fails.
     matches!(status.code, 400 | 403 | 413 | 422 | 500).then_some(&status.message)
 }

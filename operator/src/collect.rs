@@ -1,4 +1,4 @@
-//! Deleting the revisions that nothing needs, and taking stock on the same beat.
+//! Garbage collection of unused revisions. The same loop updates the gauge of broken sources.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -13,8 +13,8 @@ use crate::restore;
 
 const INTERVAL: Duration = Duration::from_secs(5);
 
-/// A revision is written before its pointer, so it must be unused on two sweeps running. Should one
-/// still be taken too early, its deletion wakes the reconciler, which writes it again.
+/// Deletes revisions that are unused on two sweeps in a row, because a revision is written before
+/// the bundle that points to it. If one is still deleted too early, the reconciler writes it again.
 pub async fn unused_revisions(cluster: &Cluster) {
     let mut unused_before = HashSet::new();
     loop {
@@ -29,7 +29,9 @@ pub async fn unused_revisions(cluster: &Cluster) {
         let unused = tokio::task::block_in_place(|| unused(cluster));
         for revision in unused.iter().filter(|revision| unused_before.contains(revision.uid())) {
             match cluster.delete::<PolicyRevision>(&cluster.revisions.cache, revision).await {
-                Ok(()) => drop(cluster.metrics.collected.inc()),
+                Ok(()) => {
+                    cluster.metrics.collected.inc();
+                }
                 Err(error) => {
                     tracing::warn!(%error, name = revision.name(), "can't delete a revision")
                 }
@@ -58,7 +60,8 @@ fn unused(cluster: &Cluster) -> Vec<Arc<Stored>> {
     revisions
 }
 
-/// What bundles point to, what libraries are, and what any of those import.
+/// The names of the revisions in use: those that bundles point to, libraries, and all that they
+/// import.
 fn used(cluster: &Cluster) -> HashSet<String> {
     #[derive(Deserialize)]
     struct Importer {

@@ -14,35 +14,35 @@ const TENANT_FETCHES_AT_ONCE: usize = 4;
 const SLOWEST_RETRY: Duration = Duration::from_secs(60);
 
 /// `None` until the first attempt has ended.
-pub type State = Option<Result<Pulled, ArtefactError>>;
+pub type FetchState = Option<Result<Pulled, ArtefactError>>;
 
 pub struct Fetcher {
     pub registries: Registries,
-    tenant_turns: Semaphore,
-    /// Takes the namespace whose fetch has news; `None` for the platform.
-    news: mpsc::UnboundedSender<Option<String>>,
-    listener: Mutex<mpsc::UnboundedReceiver<Option<String>>>,
+    tenant_permits: Semaphore,
+    /// Sent the namespace each time that one of its fetch attempts ends; `None` for the platform.
+    updates: mpsc::UnboundedSender<Option<String>>,
+    update_receiver: Mutex<mpsc::UnboundedReceiver<Option<String>>>,
 }
 
-/// It stops trying when it is dropped.
+/// A background fetch that retries until it succeeds or is dropped.
 pub struct Fetch {
-    state: watch::Receiver<State>,
+    state: watch::Receiver<FetchState>,
     task: AbortHandle,
 }
 
 impl Fetcher {
     pub fn new(registries: Registries) -> Self {
-        let (news, listener) = mpsc::unbounded_channel();
+        let (updates, update_receiver) = mpsc::unbounded_channel();
         Self {
             registries,
-            tenant_turns: Semaphore::new(TENANT_FETCHES_AT_ONCE),
-            news,
-            listener: Mutex::new(listener),
+            tenant_permits: Semaphore::new(TENANT_FETCHES_AT_ONCE),
+            updates,
+            update_receiver: Mutex::new(update_receiver),
         }
     }
 
-    pub async fn next_news(&self) -> Option<String> {
-        self.listener.lock().await.recv().await.flatten()
+    pub async fn next_update(&self) -> Option<String> {
+        self.update_receiver.lock().await.recv().await.flatten()
     }
 
     pub fn start(
@@ -55,17 +55,17 @@ impl Fetcher {
         let task = tokio::spawn(async move {
             let mut pause = Duration::from_secs(1);
             loop {
-                let turn = if namespace.is_some() {
-                    fetcher.tenant_turns.acquire().await.ok()
+                let permit = if namespace.is_some() {
+                    fetcher.tenant_permits.acquire().await.ok()
                 } else {
                     None
                 };
                 let result =
                     kuberein_artefact::pull(&fetcher.registries, &remote, &detectors).await;
-                drop(turn);
+                drop(permit);
                 let is_done = result.is_ok();
                 sender.send_replace(Some(result));
-                let _ = fetcher.news.send(namespace.clone());
+                let _ = fetcher.updates.send(namespace.clone());
                 if is_done {
                     return;
                 }
@@ -78,7 +78,7 @@ impl Fetcher {
 }
 
 impl Fetch {
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> FetchState {
         self.state.borrow().clone()
     }
 }

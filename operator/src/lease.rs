@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 const NAME: &str = "kuberein-operator";
 /// Others take over once they have seen no renewal for this long.
 const DURATION: Duration = Duration::from_secs(15);
-/// The leader stops once it has managed none for this long, which is sooner.
+/// The leader stops after failing to renew for this long, which is before others may take over.
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(2);
 
@@ -35,7 +35,7 @@ impl Election {
         Self { leases: Api::namespaced(client, namespace), identity }
     }
 
-    /// Waits for the lead, and returns a time from before it was taken.
+    /// Waits to become leader, and returns a time from just before the Lease was taken.
     pub async fn win(&self, owners: &[OwnerReference]) -> Instant {
         let mut seen = (None, Instant::now());
         loop {
@@ -49,7 +49,7 @@ impl Election {
         }
     }
 
-    /// `seen` is the Lease's version, and since when it has had it.
+    /// `seen` is the Lease's last resourceVersion, and when this process first saw it.
     async fn try_to_win(
         &self,
         seen: &mut (Option<String>, Instant),
@@ -66,7 +66,7 @@ impl Election {
                 ..ObjectMeta::default()
             };
             return with_timeout(
-                self.leases.create(&PostParams::default(), &self.active(metadata)),
+                self.leases.create(&PostParams::default(), &self.held_by_us(metadata)),
             )
             .await
             .map(|_| true);
@@ -79,7 +79,7 @@ impl Election {
         {
             return Ok(false);
         }
-        self.replace(self.active(lease.metadata)).await.map(|()| true)
+        self.replace(self.held_by_us(lease.metadata)).await.map(|()| true)
     }
 
     /// Renews the Lease until that fails for good, and says why.
@@ -87,7 +87,7 @@ impl Election {
         loop {
             let attempt = async {
                 sleep(RETRY).await;
-                (Instant::now(), self.update(|lease| self.active(lease.metadata)).await)
+                (Instant::now(), self.update(|lease| self.held_by_us(lease.metadata)).await)
             };
             match timeout_at(renewed + RENEW_DEADLINE, attempt).await {
                 Ok((began, Ok(true))) => renewed = began,
@@ -121,12 +121,12 @@ impl Election {
         }
     }
 
-    /// Its resourceVersion makes this fail if anyone has written since it was read.
+    /// Fails if anyone has written the Lease since it was read.
     async fn replace(&self, lease: Lease) -> kube::Result<()> {
         with_timeout(self.leases.replace(NAME, &PostParams::default(), &lease)).await.map(drop)
     }
 
-    fn active(&self, metadata: ObjectMeta) -> Lease {
+    fn held_by_us(&self, metadata: ObjectMeta) -> Lease {
         let spec = LeaseSpec {
             holder_identity: Some(self.identity.clone()),
             lease_duration_seconds: Some(DURATION.as_secs() as i32),

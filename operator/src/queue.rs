@@ -1,4 +1,4 @@
-//! The namespaces that need another look, each waiting once however often it changes.
+//! The namespaces to reconcile. Each is queued once, however often it changes.
 
 use std::collections::{HashSet, VecDeque};
 
@@ -9,35 +9,36 @@ use tokio::sync::Notify;
 pub enum Priority {
     /// What is enforced may change.
     Enforcement,
-    /// Most likely only a status will. A baseline change makes a thousand of these.
+    /// Probably only a status will change. A platform change queues one of these for every
+    /// namespace.
     Status,
 }
 
 #[derive(Default)]
 pub struct Queue {
-    lines: Mutex<[Line; 2]>,
+    by_priority: Mutex<[UniqueQueue; 2]>,
     filled: Notify,
 }
 
 #[derive(Default)]
-struct Line {
+struct UniqueQueue {
     order: VecDeque<String>,
     waiting: HashSet<String>,
 }
 
 impl Queue {
     pub fn push(&self, key: &str, priority: Priority) {
-        let [enforcement, status] = &mut *self.lines.lock();
-        let line = if priority == Priority::Enforcement { enforcement } else { status };
-        if line.waiting.insert(key.to_owned()) {
-            line.order.push_back(key.to_owned());
+        let [enforcement, status] = &mut *self.by_priority.lock();
+        let queue = if priority == Priority::Enforcement { enforcement } else { status };
+        if queue.waiting.insert(key.to_owned()) {
+            queue.order.push_back(key.to_owned());
         }
         self.filled.notify_one();
     }
 
     pub async fn pop(&self) -> String {
         loop {
-            if let Some(key) = self.lines.lock().iter_mut().find_map(Line::pop) {
+            if let Some(key) = self.by_priority.lock().iter_mut().find_map(UniqueQueue::pop) {
                 return key;
             }
             self.filled.notified().await;
@@ -45,7 +46,7 @@ impl Queue {
     }
 }
 
-impl Line {
+impl UniqueQueue {
     fn pop(&mut self) -> Option<String> {
         self.order.pop_front().inspect(|key| {
             self.waiting.remove(key);

@@ -18,7 +18,7 @@ const LIFETIME: SignedDuration = SignedDuration::from_hours(90 * 24);
 const INTERVAL: Duration = Duration::from_secs(5);
 
 /// Never returns.
-pub async fn keep(cluster: &Cluster, owners: &[OwnerReference]) {
+pub async fn maintain(cluster: &Cluster, owners: &[OwnerReference]) {
     loop {
         if let Err(error) = pass(cluster, owners).await {
             tracing::warn!(%error, "can't keep the record's key");
@@ -27,7 +27,8 @@ pub async fn keep(cluster: &Cluster, owners: &[OwnerReference]) {
     }
 }
 
-/// A key is public before anything can be signed with it.
+/// Rotates the key when it is due. The public key is published before anything can be signed with
+/// it.
 async fn pass(
     Cluster { client, home, .. }: &Cluster,
     owners: &[OwnerReference],
@@ -49,7 +50,7 @@ async fn pass(
         .and_then(|map| map.data)
         .unwrap_or_default();
     if published.insert(format!("{}.pem", key.public().id()), key.public().pem()).is_none() {
-        // With no owner: old records must still be verifiable after an uninstall.
+        // The ConfigMap has no owner, so that old records can still be verified after an uninstall.
         apply(&maps, &[], RECORD_PUBLIC_KEYS, json!({"data": published})).await?;
     }
     if is_new {

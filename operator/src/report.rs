@@ -11,18 +11,19 @@ use kuberein_crds::{ClusterPolicy, Mandate, Policy, PolicyBundle, Status};
 use kuberein_engine::Code;
 use serde_json::Value;
 
-use crate::cluster::{Cluster, refusal};
+use crate::cluster::{Cluster, rejection};
 use crate::plan::{CompiledPolicy, LayerPlan};
-use crate::reconcile::Policies;
+use crate::policies::PoliciesByName;
 use crate::{signers, status};
 
 #[derive(Default)]
-pub struct Reporter {
-    /// By uid, what an Event has said of each object whose status the API server refuses.
+pub struct StatusWriter {
+    /// The last Event's note for each object whose status can't be written, by uid, so that it is
+    /// not repeated.
     unwritable: HashMap<String, String>,
 }
 
-impl Reporter {
+impl StatusWriter {
     /// Tries every status, so that one which can't be written holds up no other.
     pub async fn report(
         &mut self,
@@ -30,7 +31,7 @@ impl Reporter {
         namespace: Option<&str>,
         plans: &[LayerPlan],
         libraries: &[Arc<CompiledPolicy>],
-        policies: &Policies,
+        policies: &PoliciesByName,
     ) -> kube::Result<()> {
         let (now, mut result) = (Timestamp::now(), Ok(()));
         for library in libraries {
@@ -40,9 +41,9 @@ impl Reporter {
         }
         for plan in plans {
             for outcome in &plan.outcomes {
-                let Some(policy) = policies.get(&outcome.candidate.pointer.name) else { continue };
+                let Some(policy) = policies.get(&outcome.compiled.pointer.name) else { continue };
                 let mut status = status::of_policy(policy, outcome, plan, now);
-                let account = outcome.candidate.revision.source.service_account.as_deref();
+                let account = outcome.compiled.revision.source.service_account.as_deref();
                 check_account(cluster, policy, account, &mut status);
                 result = result.and(self.report_policy(cluster, policy, &status).await);
             }
@@ -96,12 +97,12 @@ impl Reporter {
         let stalled =
             status.condition("Stalled").filter(|it| before.condition("Stalled") != Some(it));
         let error = stalled.map(|it| format!("{}: {}", it.reason, it.message));
-        let note = match written.as_ref().map_err(refusal) {
+        let note = match written.as_ref().map_err(rejection) {
             Ok(()) => {
                 self.unwritable.remove(object.uid());
                 error
             }
-            // The Event is then the only place where its owner can learn of it.
+            // The status can't be written, so only an Event can tell the object's owner.
             Err(Some(cause)) => {
                 let error = error.map(|error| format!("{error}. ")).unwrap_or_default();
                 let note = format!("{error}Its status can't be written: {cause}");

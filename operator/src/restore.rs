@@ -22,15 +22,16 @@ const RESTORE_TIME: SignedDuration = SignedDuration::from_hours(1);
 const PREFIX: &str = "copy.";
 const NAMESPACE: &str = "kuberein.io/namespace";
 const SERVICE_ACCOUNT: &str = "kuberein.io/service-account";
-/// A restore resets `creationTimestamp`.
+/// Copies carry their own time, because a restore resets `creationTimestamp`.
 const COPIED_AT: &str = "kuberein.io/copied-at";
 
 /// The copies of one namespace's bundles, or of the platform's.
 #[derive(Default)]
 pub struct Copies {
-    /// The names of this cluster's own, to tell them from restored ones once their bundles are gone.
+    /// The names of the copies that this cluster made, to tell them from restored ones once their
+    /// bundles are gone.
     own: HashSet<String>,
-    /// Those that this pass goes by, oldest first.
+    /// The restored copies that this pass uses, oldest first.
     restored: Vec<(Scope, Arc<Stored>)>,
 }
 
@@ -55,7 +56,7 @@ impl Copies {
     /// Ends a pass whose bundles are written: copies those that need it, and deletes the other copies.
     pub async fn update(&mut self, cluster: &Cluster, plans: &[LayerPlan]) -> kube::Result<()> {
         let (mut needed, mut result) = (HashSet::new(), Ok(()));
-        for plan in plans.iter().filter(|plan| plan.depends_on_the_past()) {
+        for plan in plans.iter().filter(|plan| plan.depends_on_prior_state()) {
             if let Some(bundle) = cluster.bundle(&plan.scope) {
                 needed.insert(name_of_copy(&bundle));
                 result = result.and(store(cluster, &plan.scope, &bundle).await);
@@ -64,7 +65,8 @@ impl Copies {
         self.own.extend(needed.iter().cloned());
         let unneeded = self.own.difference(&needed);
         let unneeded = unneeded.filter_map(|name| cluster.bundles.get(&cluster.home, name));
-        // A restored copy goes only after a pass has used it, however long the operator was away.
+        // A restored copy is deleted only after a pass has used it, however long the operator was
+        // down.
         let expired = self.restored.drain(..).map(|(_, it)| it).filter(|it| !is_recent(it));
         for copy in unneeded.chain(expired).collect::<Vec<_>>() {
             cluster.delete::<PolicyBundle>(&cluster.bundles, &copy).await?;
@@ -80,7 +82,7 @@ pub fn copied_scope(cluster: &Cluster, bundle: &Stored) -> Option<Scope> {
         .then(|| Scope::new(bundle.annotation(NAMESPACE), bundle.annotation(SERVICE_ACCOUNT)))
 }
 
-/// The layers whose restored copy has had its time.
+/// The layers whose restored copy is older than `RESTORE_TIME`.
 pub fn expired(cluster: &Cluster) -> Vec<Scope> {
     let is_expired = |(scope, copy): &(Scope, Arc<Stored>)| {
         !is_recent(copy) && cluster.bundle(scope).is_none_or(|it| name_of_copy(&it) != copy.name())

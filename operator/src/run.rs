@@ -103,13 +103,13 @@ impl Operator {
         let wake = |queue: &Queue, namespace: &str, change: &Change<'_>| {
             queue.push(
                 namespace,
-                if change.of_spec { Priority::Enforcement } else { Priority::Status },
+                if change.spec_changed { Priority::Enforcement } else { Priority::Status },
             );
         };
         let wake_tenant = |change: Change<'_>| wake(tenants, change.object.namespace(), &change);
         let fetches = async {
             loop {
-                match cluster.fetcher.next_news().await {
+                match cluster.fetcher.next_update().await {
                     Some(namespace) => tenants.push(&namespace, Priority::Enforcement),
                     None => platform.push("", Priority::Enforcement),
                 }
@@ -153,7 +153,8 @@ impl Operator {
                     Some(WithOwner { namespace: Some(namespace), .. }) => {
                         wake(tenants, &namespace, &change)
                     }
-                    // It may be that only a tenant still has it in memory, to write again.
+                    // Tenants are woken too, because only a tenant may still have a deleted library
+                    // in memory to write again.
                     Some(WithOwner { policy: Policy { library: Some(true) }, .. }) => {
                         wake(platform, "", &change);
                         self.workers.wake_all_tenants();
@@ -177,21 +178,27 @@ impl Operator {
         cluster.metrics.leading.set(1);
         tracing::info!("operator is at work");
 
-        // Tasks of their own, so that nothing a tenant writes can hold up the platform's changes.
+        // These are separate tasks, so that nothing a tenant writes can hold up the platform's
+        // changes.
         tasks.spawn(Arc::clone(&self.workers).serve_platform().map(Ok));
         tasks.spawn(Arc::clone(&self.workers).serve_tenants().map(|result| Ok(result?)));
-        tasks.spawn(Arc::clone(&self.workers).follow_the_clock().map(Ok));
+        tasks.spawn(Arc::clone(&self.workers).watch_expiry().map(Ok));
         let workers = Arc::clone(&self.workers);
         tasks.spawn(async move { collect::unused_revisions(&workers.cluster).map(Ok).await });
         let (workers, secret_owners) = (Arc::clone(&self.workers), owners.clone());
         tasks.spawn(async move {
             let (cluster, owners) = (&workers.cluster, &secret_owners);
-            tokio::join!(record_key::keep(cluster, owners), admission_path::keep(cluster, owners));
+            tokio::join!(
+                record_key::maintain(cluster, owners),
+                admission_path::maintain(cluster, owners)
+            );
             Ok(())
         });
         if let Some(certificates) = self.certificates.clone() {
             let workers = Arc::clone(&self.workers);
-            tasks.spawn(async move { certificates.keep(&workers.cluster, &owners).map(Ok).await });
+            tasks.spawn(
+                async move { certificates.maintain(&workers.cluster, &owners).map(Ok).await },
+            );
         }
         tasks.join_next().await.context("there are no workers")??
     }

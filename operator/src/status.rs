@@ -6,21 +6,21 @@ use kuberein_crds::{Condition, ReportedFinding, RolloutStatus, Status};
 use kuberein_engine::text::{counted, listed};
 use kuberein_engine::{Code, Finding, Level, Stage};
 
-use crate::plan::{ActiveRevision, CompiledPolicy, LayerPlan, PolicyOutcome, Trial};
+use crate::plan::{ActiveRevision, Candidate, CompiledPolicy, LayerPlan, PolicyOutcome};
 
 pub const MAX_FINDINGS: usize = 100;
 const MAX_WAITING_NAMED: usize = 20;
 
-/// How an object's newest generation stands, with a reason and a message.
+/// The state of an object's newest generation, with a reason and a message.
 enum State {
     Ready(&'static str, String),
-    /// It will come right without being edited.
+    /// The generation is not in force yet, but needs no edit to become ready.
     Waiting(&'static str, String),
     Stalled(&'static str, String),
 }
 
 /// A condition's status, reason and message.
-type Statement = (bool, &'static str, String);
+type ConditionValue = (bool, &'static str, String);
 
 pub fn of_policy(
     policy: &Stored,
@@ -28,17 +28,20 @@ pub fn of_policy(
     plan: &LayerPlan,
     now: Timestamp,
 ) -> Status {
-    let pointer = &outcome.candidate.pointer;
+    let pointer = &outcome.compiled.pointer;
     let active = plan.active(&pointer.name);
     let is_in_force = active.is_some_and(|active| active.pointer == *pointer);
-    let trial = plan.trial.as_ref().filter(|(trial, _)| trial.active.pointer.name == pointer.name);
+    let candidate = plan
+        .candidate
+        .as_ref()
+        .filter(|(candidate, _)| candidate.active.pointer.name == pointer.name);
     let waiting = plan.waiting_changes(Some(&pointer.name));
     let state = match (first_error(&outcome.findings), &plan.linked.refusal) {
         (Some((_, message)), _) if is_fetching(&outcome.findings) => {
             State::Waiting("Fetching", message)
         }
         (None, None)
-            if let Some(rollout) = outcome.candidate.rollout.filter(|_| trial.is_some()) =>
+            if let Some(rollout) = outcome.compiled.rollout.filter(|_| candidate.is_some()) =>
         {
             let rest = if active.is_some() {
                 "the stable one decides"
@@ -55,7 +58,7 @@ pub fn of_policy(
             State::Stalled(reason, format!("{message}. {effect}"))
         }
         (Some((reason, message)), _) => State::Stalled(reason, message),
-        (None, _) if !is_in_force && trial.is_none() || !waiting.is_empty() => {
+        (None, _) if !is_in_force && candidate.is_none() || !waiting.is_empty() => {
             let mut broken = plan.bundle().broken;
             broken.retain(|name| *name != pointer.name);
             let names = if broken.is_empty() {
@@ -93,7 +96,7 @@ pub fn of_policy(
             true,
             if is_in_force {
                 "Current"
-            } else if trial.is_some() {
+            } else if candidate.is_some() {
                 "Stable"
             } else {
                 "LastGood"
@@ -107,9 +110,9 @@ pub fn of_policy(
         policy_hash: plan.linked.hash(),
         revision: active.map(|active| active.pointer.revision.clone()),
         bundle: Some(plan.scope.bundle_name()),
-        digest: (!outcome.is_broken).then(|| outcome.candidate.revision.spec.digest.clone()),
+        digest: (!outcome.is_broken).then(|| outcome.compiled.revision.spec.digest.clone()),
         rules: Some(rule_count(active) as i64),
-        rollout: trial.map(rollout_status),
+        rollout: candidate.map(rollout_status),
         findings: with_stale_overrides(outcome),
         ..with_conditions(policy, state, Some(serving), now)
     }
@@ -122,7 +125,7 @@ pub fn of_library(
 ) -> Status {
     let rules = revision.source.rules.len();
     let error = first_error(findings);
-    let sound = Some(revision).filter(|_| error.is_none());
+    let valid_revision = Some(revision).filter(|_| error.is_none());
     let state = match error {
         Some((_, message)) if is_fetching(findings) => State::Waiting("Fetching", message),
         Some((reason, message)) => State::Stalled(reason, message),
@@ -135,9 +138,9 @@ pub fn of_library(
         ),
     };
     Status {
-        revision: sound.map(|revision| revision.name.clone()),
-        digest: sound.map(|revision| revision.spec.digest.clone()),
-        rules: sound.map(|_| rules as i64),
+        revision: valid_revision.map(|revision| revision.name.clone()),
+        digest: valid_revision.map(|revision| revision.spec.digest.clone()),
+        rules: valid_revision.map(|_| rules as i64),
         findings: reported(findings),
         ..with_conditions(policy, state, None, now)
     }
@@ -179,14 +182,15 @@ pub fn of_bundle(bundle: &Stored, plan: &LayerPlan, now: Timestamp) -> Status {
         policy_hash: plan.linked.hash(),
         digest: plan.linked.refusal.is_none().then(|| plan.linked.stack.digest()),
         rules: Some(rules as i64),
-        rollout: plan.trial.as_ref().map(rollout_status),
+        rollout: plan.candidate.as_ref().map(rollout_status),
         ..with_conditions(bundle, state, Some(serving), now)
     }
 }
 
 pub fn of_mandate(mandate: &Stored, now: Timestamp) -> Status {
     let (spec, findings) = mandate.as_mandate();
-    // It stays ready outside its time, or a GitOps tool would wait for what no edit of its can change.
+    // A Mandate stays Ready outside its validity period, because a GitOps tool would otherwise wait
+    // on it in vain.
     let state = match (first_error(&findings), spec.map(|spec| spec.valid)) {
         (Some((reason, message)), _) => {
             State::Stalled(reason, format!("{message}. Until then it covers no action."))
@@ -207,7 +211,7 @@ pub fn of_mandate(mandate: &Stored, now: Timestamp) -> Status {
 fn with_conditions(
     object: &Stored,
     state: State,
-    serving: Option<Statement>,
+    serving: Option<ConditionValue>,
     now: Timestamp,
 ) -> Status {
     let (ready, stalled) = match state {
@@ -218,8 +222,8 @@ fn with_conditions(
         }
     };
     let before = object.status().unwrap_or_default();
-    let condition = |(name, statement): (&str, Option<Statement>)| {
-        let (holds, reason, message) = statement?;
+    let condition = |(name, value): (&str, Option<ConditionValue>)| {
+        let (holds, reason, message) = value?;
         let status = if holds { "True" } else { "False" }.to_owned();
         let unchanged = before.condition(name).filter(|before| before.status == status);
         Some(Condition {
@@ -240,7 +244,7 @@ fn with_conditions(
     }
 }
 
-fn rollout_status((Trial { active, rollout }, hash): &(Trial, String)) -> RolloutStatus {
+fn rollout_status((Candidate { active, rollout }, hash): &(Candidate, String)) -> RolloutStatus {
     RolloutStatus {
         rollout: *rollout,
         revision: active.pointer.revision.clone(),
@@ -248,7 +252,8 @@ fn rollout_status((Trial { active, rollout }, hash): &(Trial, String)) -> Rollou
     }
 }
 
-/// A GitOps tool must wait for this, and not fail.
+/// Whether the only errors are unfinished fetches. These are not `Stalled`, so that a GitOps tool
+/// waits instead of failing.
 fn is_fetching(findings: &[Finding]) -> bool {
     findings
         .iter()

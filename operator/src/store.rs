@@ -6,27 +6,28 @@ use kuberein_crds::PolicyBundle;
 use kuberein_engine::Scope;
 use kuberein_engine::has_errors;
 
-use crate::cluster::{Cluster, refusal};
-use crate::plan::{ActiveRevision, Before, CompiledPolicy, LayerPlan};
+use crate::cluster::{Cluster, rejection};
+use crate::plan::{ActiveRevision, CompiledPolicy, LayerPlan, PriorState};
 
-/// The inputs of a plan, as refusals have changed them so far.
-pub struct Writer<'a> {
+/// Writes plans, and holds the planner's inputs, which it amends each time the API server rejects a
+/// write.
+pub struct PlanWriter<'a> {
     cluster: &'a Cluster,
-    pub candidates: Vec<Arc<CompiledPolicy>>,
-    pub before: Before,
+    pub compiled_policies: Vec<Arc<CompiledPolicy>>,
+    pub before: PriorState,
     /// `before`, without what a restored backup adds.
-    stored: &'a Before,
+    stored: &'a PriorState,
     refused: Option<kube::Error>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> PlanWriter<'a> {
     pub fn new(
         cluster: &'a Cluster,
-        candidates: Vec<Arc<CompiledPolicy>>,
-        before: Before,
-        stored: &'a Before,
+        compiled_policies: Vec<Arc<CompiledPolicy>>,
+        before: PriorState,
+        stored: &'a PriorState,
     ) -> Self {
-        Self { cluster, candidates, before, stored, refused: None }
+        Self { cluster, compiled_policies, before, stored, refused: None }
     }
 
     /// False if something was refused, and the layers must be planned again.
@@ -43,7 +44,7 @@ impl<'a> Writer<'a> {
             if !self.store_revisions(plan).await? {
                 return Ok(false);
             }
-            if let Some(cause) = self.refusal(store_bundle(self.cluster, plan).await)? {
+            if let Some(cause) = self.rejection(store_bundle(self.cluster, plan).await)? {
                 self.freeze(&plan.scope, &cause);
                 return Ok(false);
             }
@@ -52,13 +53,13 @@ impl<'a> Writer<'a> {
     }
 
     async fn store_revisions(&mut self, plan: &LayerPlan) -> kube::Result<bool> {
-        let trial = plan.trial.iter().map(|(trial, _)| &trial.active);
+        let candidate = plan.candidate.iter().map(|(candidate, _)| &candidate.active);
         let mut is_stored = true;
         for ActiveRevision { pointer, revision } in
-            plan.in_force.all().chain(trial).collect::<Vec<_>>()
+            plan.in_force.all().chain(candidate).collect::<Vec<_>>()
         {
             let Some(revision) = revision else { continue };
-            if let Some(cause) = self.refusal(self.cluster.store_revision(revision).await)? {
+            if let Some(cause) = self.rejection(self.cluster.store_revision(revision).await)? {
                 // An old revision that can't be put back must not hold up new ones.
                 is_stored &= !self.mark(|it| it.pointer == *pointer, "its PolicyRevision", &cause);
             }
@@ -68,31 +69,41 @@ impl<'a> Writer<'a> {
 
     /// Keeps a layer as it was, and says so on each policy that this leaves out.
     fn freeze(&mut self, scope: &Scope, cause: &str) {
-        let (layer, trial) =
-            (self.stored.layers.get(scope).cloned(), self.stored.trials.get(scope).cloned());
+        let (layer, candidate) =
+            (self.stored.layers.get(scope).cloned(), self.stored.candidates.get(scope).cloned());
         let is_left_out = |it: &CompiledPolicy| {
             let is_same = |active: &ActiveRevision| active.pointer.revision == it.pointer.revision;
             it.revision.scope() == *scope
                 && !it.revision.source.is_library
                 && !layer.iter().flat_map(|layer| &layer.sources).any(is_same)
-                && !trial.iter().any(|old| is_same(&old.active) && Some(old.rollout) == it.rollout)
+                && !candidate
+                    .iter()
+                    .any(|old| is_same(&old.active) && Some(old.rollout) == it.rollout)
         };
         self.mark(is_left_out, "its PolicyBundle", cause);
         self.before.layers.insert(scope.clone(), layer.unwrap_or_default());
-        self.before.trials.remove(scope);
-        self.before.trials.extend(trial.map(|trial| (scope.clone(), trial)));
+        self.before.candidates.remove(scope);
+        if let Some(candidate) = candidate {
+            self.before.candidates.insert(scope.clone(), candidate);
+        }
         self.before.frozen.insert(scope.clone());
     }
 
-    /// Returns whether that was news for any candidate.
+    /// Marks the matching policies as not stored, and returns whether any was not marked before.
     fn mark(
         &mut self,
         is_refused: impl Fn(&CompiledPolicy) -> bool,
         what: &str,
         cause: &str,
     ) -> bool {
-        let refused = self.candidates.iter_mut().filter(|it| is_refused(it) && !it.is_not_stored());
-        refused.map(|it| *it = Arc::new(it.not_stored(what, cause))).count() > 0
+        let refused =
+            self.compiled_policies.iter_mut().filter(|it| is_refused(it) && !it.is_not_stored());
+        let mut is_marked = false;
+        for compiled in refused {
+            *compiled = Arc::new(compiled.not_stored(what, cause));
+            is_marked = true;
+        }
+        is_marked
     }
 
     /// Stores the libraries that are in no layer, and returns them.
@@ -100,16 +111,16 @@ impl<'a> Writer<'a> {
         &mut self,
         plans: &[LayerPlan],
     ) -> kube::Result<Vec<Arc<CompiledPolicy>>> {
-        let is_stranded = |library: &CompiledPolicy| {
-            let mut placed = plans.iter().flat_map(|plan| &plan.outcomes);
-            placed.any(|outcome| outcome.candidate.pointer.name == library.pointer.name)
+        let is_in_a_layer = |library: &CompiledPolicy| {
+            let mut outcomes = plans.iter().flat_map(|plan| &plan.outcomes);
+            outcomes.any(|outcome| outcome.compiled.pointer.name == library.pointer.name)
         };
-        let mut libraries = self.candidates.clone();
-        libraries.retain(|it| it.revision.source.is_library && !is_stranded(it));
+        let mut libraries = self.compiled_policies.clone();
+        libraries.retain(|it| it.revision.source.is_library && !is_in_a_layer(it));
         for library in &mut libraries {
             if !has_errors(&library.findings)
                 && let Some(cause) =
-                    self.refusal(self.cluster.store_revision(&library.revision).await)?
+                    self.rejection(self.cluster.store_revision(&library.revision).await)?
             {
                 *library = Arc::new(library.not_stored("its PolicyRevision", &cause));
             }
@@ -123,9 +134,9 @@ impl<'a> Writer<'a> {
     }
 
     /// The API server's reason, if it refused the write. Any other failure ends the pass.
-    fn refusal(&mut self, written: kube::Result<()>) -> kube::Result<Option<String>> {
+    fn rejection(&mut self, written: kube::Result<()>) -> kube::Result<Option<String>> {
         let Err(error) = written else { return Ok(None) };
-        let Some(cause) = refusal(&error).map(str::to_owned) else { return Err(error) };
+        let Some(cause) = rejection(&error).map(str::to_owned) else { return Err(error) };
         self.refused = Some(error);
         Ok(Some(cause))
     }

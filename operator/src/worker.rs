@@ -17,7 +17,8 @@ use crate::reconcile::Reconciler;
 use crate::{restore, status};
 
 const TENANTS_AT_ONCE: usize = 4;
-/// One for each pass, the platform's too, and one for name lookups and files.
+/// Threads for blocking work: one for each tenant pass, one for the platform's, and one for DNS and
+/// files.
 pub const SPARE_THREADS: usize = TENANTS_AT_ONCE + 2;
 /// Lets replicas load a platform change before every tenant's status is sent to the API server.
 const HEAD_START: Duration = Duration::from_millis(500);
@@ -25,11 +26,11 @@ const CLOCK_CHECK: Duration = Duration::from_secs(5);
 
 pub struct Workers {
     pub cluster: Cluster,
-    /// Its only key is the empty one.
+    /// The platform's queue, whose only key is the empty string.
     pub platform: Arc<Queue>,
     pub tenants: Arc<Queue>,
     /// The platform layer, once its bundle is written.
-    above_tenants: watch::Sender<Option<ParentLayers>>,
+    platform_layer: watch::Sender<Option<ParentLayers>>,
 }
 
 impl Workers {
@@ -38,7 +39,7 @@ impl Workers {
             cluster,
             platform: Arc::default(),
             tenants: Arc::default(),
-            above_tenants: watch::Sender::new(None),
+            platform_layer: watch::Sender::new(None),
         }
     }
 
@@ -50,14 +51,15 @@ impl Workers {
             let result = reconciler
                 .run(&self.cluster, &ParentLayers::top(), |platform| self.publish(platform))
                 .await;
-            self.settle(result, &mut reconciler, &self.platform, key);
+            self.finish_pass(result, &mut reconciler, &self.platform, key);
         }
     }
 
-    /// A namespace has one pass under way at most, so a costly one takes one turn and leaves the others.
+    /// Runs at most one pass at a time for each namespace, so that a slow one takes only one of the
+    /// slots.
     pub async fn serve_tenants(self: Arc<Self>) -> Result<(), JoinError> {
-        let mut resting: HashMap<String, Reconciler> = HashMap::new();
-        // Whether each has changed again since its pass began.
+        let mut parked: HashMap<String, Reconciler> = HashMap::new();
+        // The namespaces with a pass under way, and whether each has changed again since it began.
         let mut busy: HashMap<String, bool> = HashMap::new();
         let mut passes = JoinSet::new();
         loop {
@@ -68,7 +70,7 @@ impl Workers {
                         continue;
                     }
                     busy.insert(namespace.clone(), false);
-                    let reconciler = resting.remove(&namespace).unwrap_or_else(|| Reconciler::new(Some(namespace.clone())));
+                    let reconciler = parked.remove(&namespace).unwrap_or_else(|| Reconciler::new(Some(namespace.clone())));
                     passes.spawn(Arc::clone(&self).pass(namespace, reconciler));
                 }
                 Some(done) = passes.join_next() => {
@@ -76,7 +78,9 @@ impl Workers {
                     if busy.remove(&namespace) == Some(true) {
                         self.tenants.push(&namespace, Priority::Enforcement);
                     }
-                    resting.extend((!reconciler.is_idle()).then_some((namespace, reconciler)));
+                    if !reconciler.is_idle() {
+                        parked.insert(namespace, reconciler);
+                    }
                 }
             }
         }
@@ -87,25 +91,27 @@ impl Workers {
         namespace: String,
         mut reconciler: Reconciler,
     ) -> (String, Reconciler) {
-        let above = self
-            .above_tenants
+        let parents = self
+            .platform_layer
             .subscribe()
             .wait_for(Option::is_some)
             .await
             .ok()
-            .and_then(|above| above.clone());
-        if let Some(above) = above {
-            let result = reconciler.run(&self.cluster, &above, |_| {}).await;
-            self.settle(result, &mut reconciler, &self.tenants, namespace.clone());
+            .and_then(|parents| parents.clone());
+        if let Some(parents) = parents {
+            let result = reconciler.run(&self.cluster, &parents, |_| {}).await;
+            self.finish_pass(result, &mut reconciler, &self.tenants, namespace.clone());
         }
         (namespace, reconciler)
     }
 
     /// Never returns. Mandates and restored copies expire, which no watch tells of.
-    pub async fn follow_the_clock(self: Arc<Self>) {
+    pub async fn watch_expiry(self: Arc<Self>) {
         loop {
             tokio::time::sleep(CLOCK_CHECK).await;
-            restore::expired(&self.cluster).iter().for_each(|scope| self.wake(scope));
+            for scope in restore::expired(&self.cluster) {
+                self.wake(&scope);
+            }
             for mandate in self.cluster.mandates.all() {
                 let reason = |status: Status| Some(status.condition("Ready")?.reason.clone());
                 let due = status::of_mandate(&mandate, Timestamp::now());
@@ -117,7 +123,7 @@ impl Workers {
     }
 
     fn publish(self: &Arc<Self>, platform: &ParentLayers) {
-        let before = self.above_tenants.send_replace(Some(platform.clone()));
+        let before = self.platform_layer.send_replace(Some(platform.clone()));
         if before.is_some_and(|before| !before.same_as(platform)) {
             let workers = Arc::clone(self);
             tokio::spawn(async move {
@@ -140,7 +146,7 @@ impl Workers {
         }
     }
 
-    fn settle(
+    fn finish_pass(
         &self,
         result: kube::Result<()>,
         reconciler: &mut Reconciler,

@@ -20,7 +20,8 @@ const INTERVAL_WHILE_MISSING: Duration = Duration::from_millis(250);
 
 pub struct Secrets {
     api: Api<Secret>,
-    /// Hashed, so that how long a comparison takes tells nothing.
+    /// The valid paths are kept as hashes, so that the time a comparison takes reveals nothing
+    /// about them.
     admission_paths: RwLock<Vec<[u8; 32]>>,
 }
 

@@ -32,7 +32,8 @@ impl Upkeep<'_> {
         loop {
             tokio::time::sleep(INTERVAL).await;
             self.histories.flush().await;
-            // This replica's view could be old, and a count that is deleted can't be had back.
+            // Nothing is deleted while this replica's view may be stale, because a deleted count
+            // can't be recovered.
             if self.policies.readiness().is_err() || self.policies.watchdog.check() != Ok(None) {
                 continue;
             }
@@ -49,7 +50,8 @@ impl Upkeep<'_> {
         }
     }
 
-    /// Deletes those that were unneeded the last time too. `before` has their uids.
+    /// Deletes the objects that were also unneeded on the previous pass, whose uids are in
+    /// `before`.
     async fn collect<K: Resource<DynamicType = ()>>(
         &self,
         unneeded: Vec<Arc<Stored>>,
@@ -70,8 +72,8 @@ impl Upkeep<'_> {
             .load()
             .governing(Some(history.namespace()), Some(history.name()));
         let is_read = policy.ok().is_none_or(|policy| policy.reads_history);
-        (is_read || !history.is_own_work() && is_new(history))
-            && !StoredHistories::is_spent(history, Timestamp::now())
+        (is_read || !history.is_written_by_kuberein() && is_new(history))
+            && !StoredHistories::is_expired(history, Timestamp::now())
     }
 
     async fn needs_usage(&self, usage: &Stored) -> bool {

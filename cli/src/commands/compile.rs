@@ -9,7 +9,7 @@ use kuberein_engine::text::printable;
 use serde_json::{Value, json};
 
 use super::Output;
-use crate::files::{self, Compiled, ContextArgs, Workspace};
+use crate::files::{self, CompiledPolicy, ContextArgs, Workspace};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +29,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let workspace =
         Workspace::keeping_texts(files::read(&args.paths), &args.context)?.sound(|_| true)?;
     let mut folders = HashSet::new();
-    for Compiled { label, id, source, canonical_text, .. } in &workspace.sources {
+    for CompiledPolicy { label, id, source, canonical_text, .. } in &workspace.sources {
         let (lock, capabilities) = (
             json!({"digest": source.digest, "imports": source.lock}),
             json!(source.capabilities()),

@@ -78,9 +78,9 @@ pub async fn run(
         render::warning(&format!("the rules cut the window to {limit}s"));
     }
 
-    let ruling = json!(Ruling { verdict, by, reason, window });
-    let decisions: Value = mine.iter().map(|ask| (ask.name.clone(), ruling.clone())).collect();
-    // With the uid, so that it is this very request that is decided.
+    let decision = json!(Ruling { verdict, by, reason, window });
+    let decisions: Value = mine.iter().map(|ask| (ask.name.clone(), decision.clone())).collect();
+    // The uid makes the patch fail if another Approval has taken this name.
     let patch =
         json!({"metadata": {"uid": approval.metadata.uid}, "spec": {"decisions": decisions}});
     let decided = call(api.patch(&name, &PatchParams::default(), &Patch::Merge(patch))).await?;

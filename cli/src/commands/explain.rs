@@ -8,7 +8,7 @@ use crate::render;
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     each_proposal(args, |out, stack, (own, other)| {
-        // Of two environments, the one whose verdict stands.
+        // An action can be decided in two environments. Explain the one whose verdict counts.
         let (_, facts) = evaluate_both(stack, own, other.as_ref());
         let explanation = explain(stack, facts);
         match args.output {

@@ -36,10 +36,11 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
             render::lint_summary(&mut out, &workspace)?;
         }
         Output::Json => writeln!(out, "{}", report(&workspace, &args.context))?,
-        Output::Github => workspace
-            .diagnostics
-            .iter()
-            .try_for_each(|diagnostic| writeln!(out, "{}", render::github(diagnostic)))?,
+        Output::Github => {
+            for diagnostic in &workspace.diagnostics {
+                writeln!(out, "{}", render::github(diagnostic))?;
+            }
+        }
         Output::Sarif => writeln!(out, "{}", render::sarif(&workspace.diagnostics))?,
     }
     Ok(ExitCode::from(u8::from(workspace.has_errors())))

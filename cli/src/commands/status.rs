@@ -28,5 +28,5 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Output::Json => writeln!(out, "{}", serde_json::to_string(&overview)?)?,
         Output::Human => render::overview(&mut out, &overview)?,
     }
-    Ok(ExitCode::from(u8::from(!overview.is_well())))
+    Ok(ExitCode::from(u8::from(!overview.is_healthy())))
 }

@@ -42,7 +42,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             let at = || format!("{}:{number}", path.display());
             match line {
                 Some(line) => verifier.add(&line, at),
-                None => unreadable.extend((unreadable.len() < MAX_UNREADABLE_NAMED).then(at)),
+                None if unreadable.len() < MAX_UNREADABLE_NAMED => unreadable.push(at()),
+                None => {}
             }
         });
         read.with_context(|| format!("can't read {}", path.display()))?;

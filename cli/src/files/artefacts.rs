@@ -23,8 +23,8 @@ pub fn fetch(
                 if !pulled.contains_key(&remote) {
                     pulled.insert(remote.clone(), pull(registries, &remote, detectors).await);
                 }
-                if let Some(Err(refusal)) = pulled.get(&remote) {
-                    report.add(site, refusal.finding(index));
+                if let Some(Err(error)) = pulled.get(&remote) {
+                    report.add(site, error.finding(index));
                 }
             }
         }

@@ -38,7 +38,9 @@ impl<'a> Callers<'a> {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(free) => {
                 let governed = self.workspace.governed(self.args, named)?;
-                governed.unset_caller().iter().for_each(|note| render::warning(note));
+                for note in governed.unset_caller() {
+                    render::warning(&note);
+                }
                 free.insert(governed)
             }
         })
@@ -77,7 +79,7 @@ impl Workspace {
         self.stack(&scope_of(&caller)).map(|(_, stack)| stack.hash())
     }
 
-    /// What `named` leaves out is taken from the arguments, and then from the manifests.
+    /// Completes the `named` caller from the arguments, and then from the manifests.
     pub fn caller(&self, args: &ContextArgs, named: Option<&Caller>) -> anyhow::Result<Caller> {
         self.choose(self.layers.keys().chain(self.mandates.keys()).collect(), args, named)
     }
@@ -159,7 +161,7 @@ fn pick<'a>(
 ) -> anyhow::Result<Option<&'a str>> {
     let choices = || printable(&listed(named.iter().take(20))).into_owned();
     match given {
-        // It may be meant, but a slip here would leave a whole layer out.
+        // An unknown name may be intended, but a typo would leave a whole layer out, so warn.
         Some(given) if !named.is_empty() && !named.contains(given) => {
             render::warning(&format!(
                 "no manifest is for {flag} {}, only for {}",

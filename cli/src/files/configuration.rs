@@ -1,4 +1,5 @@
-//! The files that only Kuberein's operator writes, and no policy can add to.
+//! The `--detectors` and `--registries` files. Only whoever runs Kuberein writes them, and no
+//! policy can add to them.
 
 use std::path::PathBuf;
 

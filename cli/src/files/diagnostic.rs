@@ -28,15 +28,15 @@ pub struct Site {
     pub file: Arc<File>,
     pub document: usize,
     pub place: Place,
-    /// It is a bare list of rules, so `rules` is not written.
+    /// The document is a bare list of rules, with no `rules` key.
     pub is_bare: bool,
 }
 
 /// Findings that have yet to be found in their files, which takes another pass over each.
 #[derive(Default)]
 pub struct Report {
-    unplaced: BTreeMap<String, Vec<(Site, Finding)>>,
-    placed: Vec<Diagnostic>,
+    unlocated: BTreeMap<String, Vec<(Site, Finding)>>,
+    located: Vec<Diagnostic>,
 }
 
 impl Site {
@@ -44,7 +44,7 @@ impl Site {
         Self { file: Arc::clone(file), document, place: Place::default(), is_bare: false }
     }
 
-    /// A place in the document, as seen from this value, if it is inside it.
+    /// Makes a place in the document relative to this value. `None` if it is outside the value.
     pub fn within(&self, place: &Place) -> Option<Place> {
         let top = if self.is_bare { Place::default().key("rules") } else { Place::default() };
         Some(top.then(place.0.strip_prefix(self.place.0.as_slice())?))
@@ -56,9 +56,9 @@ impl Site {
 }
 
 impl Report {
-    /// The finding's place is taken from `site`.
+    /// The finding's place is relative to `site`.
     pub fn add(&mut self, site: &Site, finding: Finding) {
-        self.unplaced.entry(site.file.name.clone()).or_default().push((site.clone(), finding));
+        self.unlocated.entry(site.file.name.clone()).or_default().push((site.clone(), finding));
     }
 
     pub fn invalid(&mut self, site: &Site, keys: &[&str], message: String, fix: impl Into<String>) {
@@ -68,7 +68,7 @@ impl Report {
 
     pub fn whole_file(&mut self, file: &Arc<File>, message: String, fix: &str) {
         let finding = Finding::new(Code::InvalidFile, Place::default(), message, fix);
-        self.placed.push(Diagnostic {
+        self.located.push(Diagnostic {
             finding,
             file: Arc::clone(file),
             bytes: 0..0,
@@ -96,7 +96,7 @@ impl Report {
             "check the indentation, and put text that has `: `, `#`, `*` or `\\` in single quotes";
         let fix = if file.syntax == document::Syntax::Json { "correct the JSON here" } else { fix };
         let finding = Finding::new(Code::InvalidFile, Place::default(), message, fix);
-        self.placed.push(Diagnostic {
+        self.located.push(Diagnostic {
             finding,
             file: Arc::clone(file),
             bytes: at..text.ceil_char_boundary(at + 1),
@@ -106,14 +106,14 @@ impl Report {
     }
 
     pub fn has_errors(&self) -> bool {
-        !self.placed.is_empty()
-            || self.unplaced.values().flatten().any(|(_, finding)| finding.is_error())
+        !self.located.is_empty()
+            || self.unlocated.values().flatten().any(|(_, finding)| finding.is_error())
     }
 
     /// In the order of files and lines.
     pub fn into_diagnostics(self) -> Vec<Diagnostic> {
-        let mut diagnostics = self.placed;
-        for findings in self.unplaced.into_values() {
+        let mut diagnostics = self.located;
+        for findings in self.unlocated.into_values() {
             let Some(file) = findings.first().map(|(site, _)| Arc::clone(&site.file)) else {
                 continue;
             };
@@ -126,7 +126,7 @@ impl Report {
                 document::locate(text, &findings.iter().map(in_document).collect::<Vec<_>>());
             let starts = line_starts(text);
             for ((_, finding), spans) in findings.into_iter().zip(spans) {
-                let bytes = shown(&finding, spans);
+                let bytes = highlighted_range(&finding, spans);
                 let line = starts.partition_point(|start| *start <= bytes.start);
                 let before = starts
                     .get(line.saturating_sub(1))
@@ -148,10 +148,10 @@ impl Report {
     }
 }
 
-/// A scalar itself, unless it is its key that is at fault.
-fn shown(finding: &Finding, Spans { key, value, is_scalar }: Spans) -> Range<usize> {
-    let blames_key = finding.message.starts_with("unknown key");
-    key.filter(|_| blames_key || !is_scalar || value.is_empty()).unwrap_or(value)
+/// The bytes to underline: a scalar value, or else the key.
+fn highlighted_range(finding: &Finding, Spans { key, value, is_scalar }: Spans) -> Range<usize> {
+    let points_at_key = finding.message.starts_with("unknown key");
+    key.filter(|_| points_at_key || !is_scalar || value.is_empty()).unwrap_or(value)
 }
 
 fn line_starts(text: &str) -> Vec<usize> {

@@ -9,8 +9,8 @@ use kuberein_engine::{Finding, Place};
 use serde_json::{Map, Value, json};
 
 use super::File;
+use super::core_manifests::CoreManifests;
 use super::diagnostic::{Report, Site};
-use super::surroundings::Surroundings;
 
 const KINDS: [&str; 3] = ["ClusterPolicy", "Policy", "Mandate"];
 /// What the operator and webhook write, and `kubectl get kuberein` prints beside the sources.
@@ -49,11 +49,11 @@ pub enum Kind {
 #[derive(Debug)]
 pub struct Manifest {
     pub kind: Kind,
-    /// For a plain file, the file's.
+    /// The object's name, or the file's name for a plain policy.
     pub name: String,
     pub namespace: Option<String>,
     pub spec: Value,
-    /// Of the spec.
+    /// Where the spec is in its file.
     pub site: Site,
     /// Places start at the top of the spec.
     pub spellings: Vec<(Place, Spelling)>,
@@ -63,7 +63,7 @@ pub struct Manifest {
 #[derive(Default)]
 pub struct Found {
     pub manifests: Vec<Manifest>,
-    pub surroundings: Surroundings,
+    pub core_manifests: CoreManifests,
 }
 
 pub fn read(file: &Arc<File>, found: &mut Found, report: &mut Report) {
@@ -73,7 +73,7 @@ pub fn read(file: &Arc<File>, found: &mut Found, report: &mut Report) {
             format!("can't read {}: {problem}", file.name),
             "name a folder of policies, or a file saved as UTF-8",
         ),
-        // Unlike a file of comments, this is what a failed `render > file` leaves.
+        // An empty file is an error, because a failed `render > file` leaves one.
         Ok(_) if file.text.as_ref().is_ok_and(|text| text.trim().is_empty()) => {
             report.whole_file(
                 file,
@@ -95,7 +95,7 @@ pub fn read(file: &Arc<File>, found: &mut Found, report: &mut Report) {
                     };
                     manifest.spellings = spellings.iter().filter_map(within).collect();
                 }
-                // Other people's manifests, and the metadata of ours, are not ours to judge.
+                // Only the specs of Kuberein's own kinds are checked for ambiguous YAML.
                 let specs: Vec<&Place> = found
                     .manifests
                     .iter()
@@ -107,10 +107,9 @@ pub fn read(file: &Arc<File>, found: &mut Found, report: &mut Report) {
                         found.place.0.starts_with(&spec.0) || spec.0.starts_with(&found.place.0)
                     })
                 };
-                ambiguities
-                    .into_iter()
-                    .filter(matters)
-                    .for_each(|finding| report.add(&top, finding));
+                for finding in ambiguities.into_iter().filter(matters) {
+                    report.add(&top, finding);
+                }
             }
         }
     }
@@ -170,7 +169,7 @@ fn classify(value: Value, site: &Site, found: &mut Found, report: &mut Report) {
     }
 }
 
-/// As Kustomize's patches have.
+/// Recognises Kustomize's JSON patches, which would otherwise be read as lists of rules.
 fn is_json_patch_step(step: &Value) -> bool {
     step.get("op").is_some() && step.get("path").is_some() && step.get("rule_id").is_none()
 }
@@ -197,7 +196,7 @@ fn classify_manifest(
         return;
     }
     if api_version == "v1" {
-        found.surroundings.add(&kind, &object, site, report);
+        found.core_manifests.add(&kind, &object, site, report);
     }
     if api_version != API_VERSION {
         let group = api_version.split_once('/').map(|(group, _)| group);
@@ -228,10 +227,10 @@ fn classify_manifest(
             );
         }
     };
-    found.manifests.extend(ours(kind, object, site, report));
+    found.manifests.extend(read_kuberein_manifest(kind, object, site, report));
 }
 
-fn ours(
+fn read_kuberein_manifest(
     kind: Kind,
     mut object: Map<String, Value>,
     site: &Site,

@@ -3,10 +3,10 @@
 mod artefacts;
 mod callers;
 mod configuration;
+mod core_manifests;
 mod diagnostic;
 mod manifest;
 mod sources;
-mod surroundings;
 mod walk;
 mod workspace;
 
@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use callers::{Callers, Governed, scope_of};
 pub use configuration::{DetectorArgs, RegistryArgs};
 pub use diagnostic::Diagnostic;
-pub use sources::Compiled;
+pub use sources::CompiledPolicy;
 pub use walk::{File, decoded, read};
 pub use workspace::Workspace;
 

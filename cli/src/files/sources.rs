@@ -16,28 +16,28 @@ use kuberein_engine::{
 use super::diagnostic::{Report, Site};
 use super::manifest::{Kind, Manifest};
 
-pub struct Compiled {
-    /// How messages call it.
+pub struct CompiledPolicy {
+    /// The policy's name in messages.
     pub label: String,
     /// Its object's name, or its file's without the folders.
     pub name: String,
-    /// How a folder is called after it.
+    /// The name of its folder under `kuberein compile --out`.
     pub id: String,
     pub scope: Scope,
     pub source: Source,
-    /// What its digest is of. Empty unless it was asked for.
+    /// The canonical JSON that the digest covers. Empty unless it was asked for.
     pub canonical_text: String,
     pub(super) site: Site,
 }
 
 #[derive(Default)]
 pub struct Sources {
-    pub policies: Vec<Compiled>,
+    pub policies: Vec<CompiledPolicy>,
     /// By the scope of their account, then by name.
     pub mandates: BTreeMap<Scope, BTreeMap<String, Mandate>>,
-    /// Of each Mandate's spec, by the same scope and name.
+    /// The digest of each Mandate's spec, by scope and name.
     pub mandate_digests: BTreeMap<(Scope, String), String>,
-    /// With each file's name.
+    /// Each test file's name and cases.
     pub test_files: Vec<(String, Vec<Case>)>,
 }
 
@@ -102,7 +102,7 @@ pub fn compile_all(
                 } else {
                     format!("{} ({})", scope.source_label(&name), site.file.name)
                 };
-                sources.policies.push(Compiled {
+                sources.policies.push(CompiledPolicy {
                     label,
                     name: short,
                     id,
@@ -118,9 +118,11 @@ pub fn compile_all(
         misspelt.retain(|one| !findings.iter().any(|it| it.is_error() && it.place == one.place));
         findings.extend(misspelt);
         // If fetching was tried, its own finding says what went wrong.
-        let is_news =
+        let is_unreported =
             |finding: &Finding| fetched.is_none() || finding.code != Code::ImportUnfetched;
-        findings.into_iter().filter(is_news).for_each(|finding| report.add(&site, finding));
+        for finding in findings.into_iter().filter(is_unreported) {
+            report.add(&site, finding);
+        }
     }
     sources
 }
@@ -143,7 +145,7 @@ fn without_repeats(mut manifests: Vec<Manifest>, report: &mut Report) -> Vec<Man
     manifests
 }
 
-/// For the platform, and for each namespace that has libraries of its own beside the platform's.
+/// The libraries that the platform can import, and those of each namespace that has its own too.
 fn libraries(
     manifests: &[Manifest],
     fetched: &[Arc<Library>],
@@ -154,7 +156,9 @@ fn libraries(
         .collect();
     found.sort_by_key(|(namespace, _)| *namespace);
     let mut all: BTreeMap<Option<String>, Libraries> = BTreeMap::new();
-    fetched.iter().for_each(|library| all.entry(None).or_default().retain(Arc::clone(library)));
+    for library in fetched {
+        all.entry(None).or_default().retain(Arc::clone(library));
+    }
     for (namespace, library) in found {
         let platform = all.get(&None).cloned().unwrap_or_default();
         all.entry(namespace.clone()).or_insert(platform).offer(library);
@@ -162,7 +166,7 @@ fn libraries(
     all
 }
 
-/// One safe path component.
+/// A folder name for a policy, safe to use as one path component.
 fn id(source: &Source, namespace: Option<&str>, fallback: &str) -> String {
     let parts =
         [namespace, Some(source.name.as_deref().unwrap_or(fallback)), source.version.as_deref()];

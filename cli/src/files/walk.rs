@@ -12,7 +12,7 @@ use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
 /// A ConfigMap mount's own folders, what macOS and Emacs leave beside a file, and Git's and its hosts' files.
-const PASSED_OVER: [&str; 4] = ["..", "._", ".#", ".git"];
+const IGNORED_PREFIXES: [&str; 4] = ["..", "._", ".#", ".git"];
 /// The files of Kustomize, Helm and Renovate, without their extensions.
 const TOOL_FILES: [&str; 5] = ["kustomization", "Chart", "values", "values.schema", "renovate"];
 
@@ -21,22 +21,23 @@ pub struct File {
     /// The path as the user gave it.
     pub name: String,
     pub syntax: Syntax,
-    /// Or why it could not be read.
+    /// The file's text, or why it could not be read.
     pub text: Result<String, String>,
 }
 
-/// Each file once, however many paths lead to it.
+/// Reads the policy files under `paths`, each once, however many paths lead to it.
 pub fn read(paths: &[PathBuf]) -> Vec<Arc<File>> {
     let mut seen = HashSet::new();
     let mut files = Vec::new();
     for root in paths {
         let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
         let mut is_empty = true;
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_passed_over(entry.path()))
-        {
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_ignored(entry.path())) {
             let (path, text) = match entry {
                 Ok(entry) if !is_policy_file(&entry) => continue,
-                Ok(entry) if is_for_another_tool(entry.path(), root) && !is_ours(entry.path()) => {
+                Ok(entry)
+                    if is_for_another_tool(entry.path(), root) && !holds_a_policy(entry.path()) =>
+                {
                     continue;
                 }
                 Ok(entry) => (entry.path().to_owned(), None),
@@ -70,7 +71,7 @@ pub fn read(paths: &[PathBuf]) -> Vec<Arc<File>> {
     files
 }
 
-/// UTF-8, or whatever a byte order mark says, without the mark.
+/// Decodes UTF-8, or the encoding that a byte order mark names, and drops the mark.
 pub fn decoded(input: impl Read) -> impl Read {
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
 }
@@ -101,9 +102,9 @@ fn is_policy_file(entry: &DirEntry) -> bool {
     !entry.path().is_dir() && (entry.depth() == 0 || syntax(entry.path()).is_some())
 }
 
-fn is_passed_over(path: &Path) -> bool {
+fn is_ignored(path: &Path) -> bool {
     path.file_name().is_some_and(|name| {
-        PASSED_OVER.iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
+        IGNORED_PREFIXES.iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
     })
 }
 
@@ -116,8 +117,9 @@ fn is_for_another_tool(path: &Path, root: &Path) -> bool {
         || stem.starts_with("values") && path.with_file_name("Chart.yaml").exists()
 }
 
-/// Whether it holds a policy whatever its name says, or may once a syntax error is fixed.
-fn is_ours(path: &Path) -> bool {
+/// Whether a file that looks like another tool's holds a policy, or may once a syntax error is
+/// fixed.
+fn holds_a_policy(path: &Path) -> bool {
     // A chart's values may hold rules for its templates to use.
     let is_for_a_chart = path.with_file_name("Chart.yaml").exists();
     let is_manifest = |value: &Value| value.get("apiVersion").is_some_and(|it| it == API_VERSION);

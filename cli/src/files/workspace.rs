@@ -11,16 +11,16 @@ use kuberein_engine::{
 };
 use serde_json::Value;
 
+use super::core_manifests::CoreManifests;
 use super::diagnostic::Report;
 use super::manifest::{self, Found, Kind, Manifest};
 use super::sources::{Sources, compile_all};
-use super::surroundings::Surroundings;
-use super::{Compiled, ContextArgs, Diagnostic, File, artefacts};
+use super::{CompiledPolicy, ContextArgs, Diagnostic, File, artefacts};
 use crate::render;
 
 pub struct Workspace {
-    pub sources: Vec<Compiled>,
-    /// Always has the platform's.
+    pub sources: Vec<CompiledPolicy>,
+    /// The linked layers. The platform's is always present.
     pub layers: BTreeMap<Scope, Linked>,
     /// By the scope of their account, and sorted by name.
     pub mandates: BTreeMap<Scope, Vec<Mandate>>,
@@ -37,7 +37,7 @@ impl Workspace {
         Self::read(files, args, false)
     }
 
-    /// With each source's `canonical_text`.
+    /// Like `new`, but also keeps each source's `canonical_text`.
     pub fn keeping_texts(files: Vec<Arc<File>>, args: &ContextArgs) -> anyhow::Result<Self> {
         Self::read(files, args, true)
     }
@@ -48,8 +48,8 @@ impl Workspace {
         for file in &files {
             manifest::read(file, &mut found, &mut report);
         }
-        let Found { mut manifests, surroundings } = found;
-        let namespace = default_namespace(&manifests, &surroundings, args);
+        let Found { mut manifests, core_manifests } = found;
+        let namespace = default_namespace(&manifests, &core_manifests, args);
         for manifest in manifests
             .iter_mut()
             .filter(|manifest| matches!(manifest.kind, Kind::Policy | Kind::Mandate))
@@ -57,7 +57,8 @@ impl Workspace {
             manifest.namespace.get_or_insert_with(|| namespace.clone());
             let account = manifest.spec.get("service_account").and_then(Value::as_str);
             let namespace = manifest.namespace.as_deref();
-            if let Some(finding) = account.and_then(|it| surroundings.check_account(namespace, it))
+            if let Some(finding) =
+                account.and_then(|it| core_manifests.check_account(namespace, it))
             {
                 report.add(&manifest.site, finding);
             }
@@ -85,7 +86,7 @@ impl Workspace {
                 .into_iter()
                 .map(|(scope, it)| (scope, it.into_values().collect()))
                 .collect(),
-            namespaces: surroundings.namespaces,
+            namespaces: core_manifests.namespaces,
             mandate_digests,
             test_files,
             fetched: fetched.unwrap_or_default(),
@@ -93,7 +94,8 @@ impl Workspace {
         })
     }
 
-    /// Nothing is done with policies that have errors which `matter`. Those are shown, and warnings are left to `lint`.
+    /// Prints the errors for which `matters` is true, and fails if there are any. Warnings are left
+    /// to `lint`.
     pub fn sound(mut self, matters: impl Fn(Code) -> bool) -> anyhow::Result<Self> {
         self.diagnostics
             .retain(|diagnostic| diagnostic.finding.is_error() && matters(diagnostic.finding.code));
@@ -122,16 +124,16 @@ impl Workspace {
 }
 
 /// Scopes sort from highest to lowest, so each finds the one above it already linked.
-fn link(policies: &[Compiled], report: &mut Report) -> BTreeMap<Scope, Linked> {
-    let mut sources: BTreeMap<&Scope, Vec<&Compiled>> =
+fn link(policies: &[CompiledPolicy], report: &mut Report) -> BTreeMap<Scope, Linked> {
+    let mut sources: BTreeMap<&Scope, Vec<&CompiledPolicy>> =
         BTreeMap::from([(&Scope::Platform, Vec::new())]);
     for policy in policies.iter().filter(|policy| !policy.source.is_library) {
         sources.entry(&policy.scope).or_default().push(policy);
     }
     let mut layers = BTreeMap::new();
     for (scope, members) in sources {
-        let mut tried = members.iter().filter(|member| member.source.rollout.is_some());
-        if let Some(first) = tried.next() {
+        let mut candidates = members.iter().filter(|member| member.source.rollout.is_some());
+        if let Some(first) = candidates.next() {
             let message = format!("{} is being rolled out in this layer already", first.label);
             let finding = Finding::new(
                 Code::InvalidRollout,
@@ -139,12 +141,14 @@ fn link(policies: &[Compiled], report: &mut Report) -> BTreeMap<Scope, Linked> {
                 message,
                 "promote or revert that one first",
             );
-            tried.for_each(|member| report.add(&member.site, finding.clone()));
+            for member in candidates {
+                report.add(&member.site, finding.clone());
+            }
         }
         let named: Vec<_> =
             members.iter().map(|member| (member.label.clone(), &member.source)).collect();
-        let above = governing(&layers, scope).last().map(|(_, above)| &above.stack);
-        let linked = above.unwrap_or(&Stack::default()).link(scope.layer(), &named, &[]);
+        let parents = governing(&layers, scope).last().map(|(_, parents)| &parents.stack);
+        let linked = parents.unwrap_or(&Stack::default()).link(scope.layer(), &named, &[]);
         for SourceFinding { source, finding } in linked.findings() {
             if let Some(member) = members.get(*source) {
                 report.add(&member.site, finding.clone());
@@ -165,16 +169,16 @@ pub(super) fn governing<'a>(
     scopes.into_iter().filter_map(|scope| layers.get_key_value(&scope))
 }
 
-/// For manifests that leave theirs to `kubectl -n` or Kustomize.
+/// The namespace for manifests that leave it to `kubectl -n` or Kustomize.
 fn default_namespace(
     manifests: &[Manifest],
-    surroundings: &Surroundings,
+    core_manifests: &CoreManifests,
     args: &ContextArgs,
 ) -> String {
     let mut named: BTreeSet<&String> =
         manifests.iter().filter_map(|manifest| manifest.namespace.as_ref()).collect();
     if named.is_empty() {
-        named.extend(surroundings.namespaces.keys());
+        named.extend(core_manifests.namespaces.keys());
     }
     args.namespace.as_deref().or(only(named.into_iter())).unwrap_or("default").to_owned()
 }

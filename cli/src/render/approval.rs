@@ -10,7 +10,7 @@ use super::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 
 const BRIEF_CHARS: usize = 200;
 
-/// Unless it is to be `whole`, long parts are cut, and a line says so.
+/// Unless `whole` is set, long parts are cut and a final line says so.
 pub fn approval(out: &mut impl Write, approval: &Approval, whole: bool) -> io::Result<()> {
     let (name, namespace) = (approval.name_any(), approval.namespace().unwrap_or_default());
     let (ApprovalSpec { request, decisions }, status) =

@@ -15,10 +15,10 @@ pub fn chains(
     for ChainReport { chain, host, lines, unverified, faults, more_faults } in chains {
         let state = if faults.is_empty() { paint(GREEN, "ok  ") } else { paint(RED, "FAIL") };
         let host = host
-            .iter()
+            .as_ref()
             .filter(|it| !it.is_empty())
             .map(|it| format!(" of {}", printable(it)))
-            .collect::<String>();
+            .unwrap_or_default();
         let edges = if *unverified > 0 {
             format!(", {unverified} at its edges not verified")
         } else {
@@ -31,19 +31,20 @@ pub fn chains(
             } else {
                 format!("seq {first} to {last}")
             };
-            let at = at.iter().map(|at| format!(" ({})", printable(at))).collect::<String>();
+            let at = at.as_ref().map(|at| format!(" ({})", printable(at))).unwrap_or_default();
             writeln!(out, "  {} {lines}: {message}{at}", paint(RED, kind))?;
         }
         if *more_faults > 0 {
             writeln!(out, "  and {more_faults} more")?;
         }
     }
-    unreadable.iter().try_for_each(|at| {
+    for at in unreadable {
         writeln!(
             out,
             "{} {} is part of a record, but is cut short, edited, or not on one line",
             paint(RED, "FAIL"),
             printable(at)
-        )
-    })
+        )?;
+    }
+    Ok(())
 }

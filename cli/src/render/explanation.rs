@@ -1,4 +1,4 @@
-//! A verdict's working, as a tree.
+//! How a verdict was reached, as a tree of rules and conditions.
 
 use std::io::{self, Write};
 
@@ -40,9 +40,9 @@ pub fn explanation(
     writeln!(out, "\n{}{none}", paint(BOLD, "Rules in scope"))?;
     for (rule, is_last) in with_last(rules) {
         writeln!(out, "{}{}", branch(is_last), heading(rule))?;
-        with_last(&rule.conditions).try_for_each(|(part, is_last_part)| {
-            condition(out, part, trunk(is_last), is_last_part)
-        })?;
+        for (part, is_last_part) in with_last(&rule.conditions) {
+            condition(out, part, trunk(is_last), is_last_part)?;
+        }
     }
     if !rules_skipped.is_empty() {
         writeln!(out, "\n{}", paint(BOLD, "Rules skipped"))?;

@@ -6,7 +6,7 @@ use kuberein_engine::Direction;
 use kuberein_engine::text::{counted, printable};
 
 use super::{BOLD, DIM, GREEN, RED, YELLOW, paint};
-use crate::impact::{Group, Impact, RuleChange, Shift};
+use crate::impact::{DecisionChange, DecisionGroup, Impact, RuleChange};
 
 pub fn impact(out: &mut impl Write, impact: &Impact) -> io::Result<()> {
     writeln!(out, "{}", paint(BOLD, rules_heading(impact)))?;
@@ -21,12 +21,14 @@ pub fn impact(out: &mut impl Write, impact: &Impact) -> io::Result<()> {
             difference.what
         )?;
     }
-    decisions_heading(impact)
-        .into_iter()
-        .try_for_each(|heading| writeln!(out, "{}", paint(BOLD, heading)))?;
-    for Group { rule_id, shift, count, examples } in &impact.decisions {
-        writeln!(out, "  {}: {count} {}", paint(BOLD, rule_id), described(shift))?;
-        examples.iter().try_for_each(|example| writeln!(out, "    {}", paint(DIM, example)))?;
+    if let Some(heading) = decisions_heading(impact) {
+        writeln!(out, "{}", paint(BOLD, heading))?;
+    }
+    for DecisionGroup { rule_id, change, count, examples } in &impact.decisions {
+        writeln!(out, "  {}: {count} {}", paint(BOLD, rule_id), described(change))?;
+        for example in examples {
+            writeln!(out, "    {}", paint(DIM, example))?;
+        }
     }
     Ok(())
 }
@@ -46,19 +48,19 @@ pub fn impact_markdown(out: &mut impl Write, impact: &Impact) -> io::Result<()> 
             word(difference.direction).0
         )?;
     }
-    decisions_heading(impact)
-        .into_iter()
-        .try_for_each(|heading| writeln!(out, "\n### {heading}"))?;
+    if let Some(heading) = decisions_heading(impact) {
+        writeln!(out, "\n### {heading}")?;
+    }
     if !impact.decisions.is_empty() {
         writeln!(out, "\n| Rule | Decisions | Change | Examples |\n|---|--:|---|---|")?;
     }
-    for Group { rule_id, shift, count, examples } in &impact.decisions {
+    for DecisionGroup { rule_id, change, count, examples } in &impact.decisions {
         let examples: Vec<_> = examples.iter().map(|example| code(example)).collect();
         writeln!(
             out,
             "| {} | {count} | {} | {} |",
             code(rule_id),
-            code(&described(shift)),
+            code(&described(change)),
             examples.join("<br>")
         )?;
     }
@@ -78,7 +80,7 @@ fn decisions_heading(Impact { replayed, decisions, .. }: &Impact) -> Option<Stri
     let count = |is_known| -> u64 {
         decisions
             .iter()
-            .filter(|it| matches!(it.shift, Shift::Known { .. }) == is_known)
+            .filter(|it| matches!(it.change, DecisionChange::Known { .. }) == is_known)
             .map(|it| it.count)
             .sum()
     };
@@ -93,10 +95,10 @@ fn decisions_heading(Impact { replayed, decisions, .. }: &Impact) -> Option<Stri
     })
 }
 
-fn described(shift: &Shift) -> String {
-    match shift {
-        Shift::Known { from, to } => format!("from {from} to {to}"),
-        Shift::Unknown { unknown } => {
+fn described(change: &DecisionChange) -> String {
+    match change {
+        DecisionChange::Known { from, to } => format!("from {from} to {to}"),
+        DecisionChange::Unknown { unknown } => {
             format!("unknown: the record lacks {}", printable(unknown))
         }
     }

@@ -8,7 +8,7 @@ use kuberein_engine::text::{counted, is_unprintable, printable};
 use super::{GREEN, RED, YELLOW, paint};
 use crate::files::{Diagnostic, Workspace};
 
-/// Characters shown on each side of the spot, on a line as long as minified JSON has.
+/// Characters shown on each side of a finding, because minified JSON has very long lines.
 const CONTEXT: usize = 100;
 
 pub fn diagnostics(out: &mut impl Write, diagnostics: &[Diagnostic]) -> io::Result<()> {
@@ -45,7 +45,7 @@ pub fn diagnostics(out: &mut impl Write, diagnostics: &[Diagnostic]) -> io::Resu
     Ok(())
 }
 
-/// The spot's first line, in three parts, with nothing in it that a terminal would act on.
+/// The finding's first line, split into before, at and after it, with control characters replaced.
 fn excerpt(Diagnostic { file, bytes, .. }: &Diagnostic) -> (String, String, String) {
     let text = file.text.as_deref().unwrap_or_default();
     let on_line = |c: &char| !matches!(c, '\n' | '\r');

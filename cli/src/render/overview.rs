@@ -45,11 +45,15 @@ pub fn overview(
                 "    stricter in {stricter} and looser in {looser} verdicts that Events still count"
             )?;
         }
-        sources.iter().try_for_each(|it| source(out, it))?;
+        for it in sources {
+            source(out, it)?;
+        }
     }
     if !others.is_empty() {
         writeln!(out, "{}", paint(BOLD, "in no layer"))?;
-        others.iter().try_for_each(|it| source(out, it))?;
+        for it in others {
+            source(out, it)?;
+        }
     }
     writeln!(
         out,
@@ -70,9 +74,10 @@ pub fn overview(
             writeln!(out, "    {} {}", printable(layer), printable(digest))?;
         }
     }
-    notes
-        .iter()
-        .try_for_each(|note| writeln!(out, "{}: {}", paint(YELLOW, "note"), printable(note)))
+    for note in notes {
+        writeln!(out, "{}: {}", paint(YELLOW, "note"), printable(note))?;
+    }
+    Ok(())
 }
 
 fn source(out: &mut impl Write, Source { name, status, is_ready }: &Source) -> io::Result<()> {
@@ -83,7 +88,7 @@ fn source(out: &mut impl Write, Source { name, status, is_ready }: &Source) -> i
         "deleted, or not visible to you"
     };
     let state = condition("Ready").map_or(absent, |ready| &ready.reason);
-    // A Mandate stays ready outside its time, though it covers nothing then.
+    // A Mandate stays Ready outside its validity period, though it covers nothing then.
     let dormant = condition("Ready").filter(|_| matches!(state, "Expired" | "NotYetValid"));
     let detail = condition("Serving")
         .filter(|serving| !is_ready || serving.status == "False")

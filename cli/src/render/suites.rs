@@ -33,7 +33,11 @@ pub fn tests(
                     printable(failure)
                 )?,
             }
-            *(if failure.is_none() { &mut passed } else { &mut failed }) += 1;
+            if failure.is_none() {
+                passed += 1;
+            } else {
+                failed += 1;
+            }
         }
     }
     if !uncovered.is_empty() {

@@ -19,7 +19,7 @@ const FEATURES: [&str; 4] = ["cel", "imports", "parameters", "redact"];
 const STATEMENT: &str = "https://in-toto.io/Statement/v1";
 const PROVENANCE: &str = "https://slsa.dev/provenance/v1";
 
-/// By name.
+/// File contents, by file name.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
 pub struct Contents(Files);
@@ -85,7 +85,7 @@ pub fn open(
         json::parse(bytes, document::MAX_DEPTH)
             .map_err(|_| ArtefactError::tampered(format!("the artefact's {name} is not JSON")))
     };
-    check_needs(&read("artefact.json")?, detectors)?;
+    check_requirements(&read("artefact.json")?, detectors)?;
     let library = |name: &str, digest: &str| {
         let library = Library::of(&read(name)?)
             .ok_or_else(|| ArtefactError::tampered(format!("{name} is not a library")))?;
@@ -119,7 +119,7 @@ pub fn open(
     Ok(libraries)
 }
 
-fn check_needs(about: &Value, detectors: &ExternalDetectors) -> Result<(), ArtefactError> {
+fn check_requirements(about: &Value, detectors: &ExternalDetectors) -> Result<(), ArtefactError> {
     let too_new = |message: String| Err(ArtefactError::new(Code::ArtefactTooNew, message));
     let format = about.get("format").and_then(Value::as_u64).unwrap_or(0);
     if format != FORMAT {

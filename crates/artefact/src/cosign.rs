@@ -23,11 +23,11 @@ const MAX_SIGNATURES: usize = 32;
 struct Signed {
     message: Vec<u8>,
     signature: String,
-    /// The manifest that it is about.
+    /// The digest of the manifest that was signed.
     digest: String,
 }
 
-/// As `cosign generate-key-pair` writes it, or unencrypted PKCS #8.
+/// Reads a private key from `cosign generate-key-pair`, or in unencrypted PKCS #8.
 pub fn read_key(pem: &str, password: &str) -> anyhow::Result<PrivateKey> {
     const KINDS: &str = "it must be a cosign key, or an ECDSA P-256 key in PKCS #8";
     let labels = ["ENCRYPTED SIGSTORE PRIVATE KEY", "ENCRYPTED COSIGN PRIVATE KEY"];
@@ -63,7 +63,7 @@ pub fn read_key(pem: &str, password: &str) -> anyhow::Result<PrivateKey> {
     PrivateKey::from_der(&der).context(KINDS)
 }
 
-/// Keeps the signatures that are there.
+/// Adds a signature, keeping any that the artefact already has.
 pub async fn sign(
     repository: &Repository,
     digest: &str,
@@ -118,13 +118,13 @@ pub async fn verify(
 /// The signatures in the manifests with these tags or digests, and why any could not be read.
 async fn signatures(
     repository: &Repository,
-    places: Vec<String>,
+    tags_or_digests: Vec<String>,
 ) -> Vec<Result<Signed, ArtefactError>> {
     let (mut layers, mut all) = (Vec::new(), Vec::new());
-    for place in places.into_iter().take(MAX_SIGNATURES) {
-        match repository.manifest(Some(&place)).await {
+    for tag_or_digest in tags_or_digests.into_iter().take(MAX_SIGNATURES) {
+        match repository.manifest(Some(&tag_or_digest)).await {
             Ok(found) => layers.extend(found.into_iter().flat_map(|(manifest, _)| manifest.layers)),
-            Err(refusal) => all.push(Err(refusal)),
+            Err(error) => all.push(Err(error)),
         }
     }
     layers.retain(|it| {

@@ -44,15 +44,15 @@ impl ArtefactError {
         Self::new(Code::ArtefactTampered, message)
     }
 
-    /// Whether it is known that no trusted key vouches for the artefact, as against not known yet.
-    pub fn is_distrust(&self) -> bool {
+    /// Whether the artefact is known to be untrusted. False if it only could not be checked.
+    pub fn is_trust_failure(&self) -> bool {
         matches!(
             self.code,
             Code::ArtefactNotAllowed | Code::ArtefactUnsigned | Code::ArtefactWrongSigner
         )
     }
 
-    /// As a finding on the import at `index`.
+    /// This error as a finding on the import at `index`.
     pub fn finding(&self, index: usize) -> Finding {
         let fix = match self.code {
             Code::ArtefactNotAllowed => "use a repository that the operator's --registries lists",

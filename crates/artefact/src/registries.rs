@@ -1,4 +1,5 @@
-//! Where artefacts may come from, and who must have signed them. Only the operator's owner says.
+//! Where artefacts may come from, and who must have signed them. Only the `--registries` file sets
+//! this.
 
 use std::path::PathBuf;
 
@@ -82,7 +83,7 @@ impl Registries {
         let (Configured { credential_file, ca, plain_http, .. }, signers) = self.find(reference)?;
         let mut access = Access { credential: None, ca: ca.clone(), plain_http: *plain_http };
         if let Some(path) = credential_file {
-            // Each time, so that a rotated Secret takes effect.
+            // The file is read for every pull, so that a rotated Secret takes effect.
             let text = tokio::fs::read_to_string(path).await.unwrap_or_default();
             let unreadable = || {
                 ArtefactError::new(

@@ -20,7 +20,7 @@ use sha2::{Digest, Sha256};
 use crate::ArtefactError;
 
 pub const TITLE: &str = "org.opencontainers.image.title";
-/// A library must fit in a PolicyRevision anyway.
+/// A larger library would not fit in a PolicyRevision.
 const MAX_BLOB_BYTES: usize = 2 << 20;
 const TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -28,9 +28,9 @@ const TIMEOUT: Duration = Duration::from_secs(15);
 pub struct Access {
     /// A user name and password.
     pub credential: Option<(String, String)>,
-    /// In PEM.
+    /// The registry's CA, in PEM.
     pub ca: Option<String>,
-    /// Loopback is plain unless there is a CA.
+    /// Use no TLS. A loopback registry with no CA uses none either.
     pub plain_http: bool,
 }
 
@@ -103,22 +103,23 @@ impl Repository {
         self.reference.tag().unwrap_or("latest")
     }
 
-    /// `place` is a tag or a digest.
-    fn at(&self, place: &str) -> Reference {
-        let make = if place.contains(':') { Reference::with_digest } else { Reference::with_tag };
+    fn at(&self, tag_or_digest: &str) -> Reference {
+        let make =
+            if tag_or_digest.contains(':') { Reference::with_digest } else { Reference::with_tag };
         make(
             self.reference.registry().to_owned(),
             self.reference.repository().to_owned(),
-            place.to_owned(),
+            tag_or_digest.to_owned(),
         )
     }
 
-    /// With its digest, which is worked out here and not taken from the registry.
+    /// Fetches a manifest. Its digest is computed here, because the registry is not trusted.
     pub(super) async fn manifest(
         &self,
-        place: Option<&str>,
+        tag_or_digest: Option<&str>,
     ) -> Result<Option<(OciImageManifest, String)>, ArtefactError> {
-        let reference = place.map_or_else(|| self.reference.clone(), |place| self.at(place));
+        let reference = tag_or_digest
+            .map_or_else(|| self.reference.clone(), |tag_or_digest| self.at(tag_or_digest));
         let accepted =
             [OCI_IMAGE_MEDIA_TYPE, "application/vnd.docker.distribution.manifest.v2+json"];
         self.document(&reference, &accepted).await
@@ -157,7 +158,7 @@ impl Repository {
         Ok(entries.map(|entry| entry.digest).filter(|it| is_digest(it)).collect())
     }
 
-    /// By digest alone: a descriptor's `urls` could send this anywhere.
+    /// Fetches a blob by its digest alone, because a descriptor's `urls` could point to any host.
     pub(super) async fn blob(&self, wanted: &str) -> Result<Vec<u8>, ArtefactError> {
         let tampered =
             || ArtefactError::tampered("a file in the artefact does not match its digest");
@@ -198,7 +199,7 @@ impl Repository {
         Ok(OciImageManifest { artifact_type: Some(artefact_type.to_owned()), ..manifest })
     }
 
-    /// The same in the guise of an image, which is how cosign keeps a signature.
+    /// Uploads one layer as a container image, which is how cosign stores a signature.
     pub(super) async fn upload_image(
         &self,
         layer: OciLayer,
@@ -245,7 +246,8 @@ impl Repository {
             // Some registries store the blob and do not say where.
             Err(OciDistributionError::RegistryNoLocationError)
                 if self.client.blob_exists(&self.reference, &digest).await? => {}
-            pushed => drop(pushed?),
+            Err(error) => return Err(error.into()),
+            Ok(_) => {}
         }
         Ok(OciDescriptor {
             media_type: media_type.to_owned(),
@@ -268,7 +270,7 @@ impl Repository {
     }
 }
 
-/// What it will be once the manifest is put.
+/// The digest that the manifest will have once it is pushed.
 pub fn manifest_digest(manifest: &OciImageManifest) -> String {
     digest(json!(manifest).to_string().as_bytes())
 }
@@ -279,7 +281,7 @@ impl From<OciDistributionError> for ArtefactError {
             OciDistributionError::DigestError(_) => {
                 Self::tampered("the artefact does not match its digest")
             }
-            // Its own words can hold a redirect's signed URL.
+            // The client's error text is left out, because it can hold a redirect's signed URL.
             OciDistributionError::RequestError(_) => {
                 Self::new(Code::ArtefactUnavailable, "the registry could not be reached")
             }
@@ -291,7 +293,7 @@ impl From<OciDistributionError> for ArtefactError {
     }
 }
 
-/// The registry may well answer the same request later.
+/// Whether the error is temporary, so that the same request may succeed later.
 fn is_outage(error: &OciDistributionError) -> bool {
     match error {
         OciDistributionError::RegistryError { envelope, .. } => {

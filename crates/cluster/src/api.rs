@@ -47,7 +47,8 @@ pub async fn write<K: Resource<DynamicType = ()> + Serialize>(
     with_timeout(client.request(request.map_err(kube::Error::BuildRequest)?)).await
 }
 
-/// Deletes this very object, and not another that has taken its name. It may be gone already.
+/// Deletes the object with this uid, never another that has taken its name. A 404 counts as
+/// success.
 pub async fn delete<K: Resource<DynamicType = ()>>(
     client: &Client,
     object: &Stored,

@@ -16,7 +16,7 @@ pub const MAX_NOTE_BYTES: usize = 1024;
 pub const CANDIDATE_STRICTER: &str = "CandidateStricter";
 pub const CANDIDATE_LOOSER: &str = "CandidateLooser";
 
-/// How those Events' notes begin.
+/// The prefix of the note in each of a candidate's disagreement Events.
 pub fn candidate_label(revision: &str) -> String {
     format!("Candidate {}", revision.get(..12).unwrap_or(revision))
 }

@@ -1,4 +1,4 @@
-//! The libraries open to one owner: its own and the platform's.
+//! The libraries that one namespace can import: its own and the platform's.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -7,15 +7,15 @@ use kuberein_engine::{CompileOptions, Libraries, Library, Owner, Purpose};
 
 #[derive(Clone, Debug, Default)]
 pub struct VisibleLibraries {
-    /// `None` for the platform's own shelf.
+    /// `None` for the platform.
     namespace: Option<String>,
     all: Libraries,
-    /// The digests of those that are the namespace's own.
+    /// The digests of the libraries that the namespace itself owns.
     own: HashSet<String>,
 }
 
 impl VisibleLibraries {
-    /// What a namespace starts from, if this is the platform's shelf.
+    /// Copies the platform's libraries as the starting set for a namespace.
     pub fn for_namespace(&self, namespace: Option<&str>) -> Self {
         Self { namespace: namespace.map(str::to_owned), ..self.clone() }
     }
@@ -28,7 +28,7 @@ impl VisibleLibraries {
         &self.all
     }
 
-    /// Adds a library that a policy of this owner's is now.
+    /// Adds a library that currently exists as one of this owner's policies.
     pub fn offer(&mut self, library: Arc<Library>) {
         if !self.all.is_current(&library.digest) {
             self.own.insert(library.digest.clone());
@@ -36,9 +36,11 @@ impl VisibleLibraries {
         self.all.offer(library);
     }
 
-    /// Adds one that is only stored, or fetched.
+    /// Adds a library that exists only as a stored revision or a fetched artefact.
     pub fn retain(&mut self, library: Arc<Library>, is_own: bool) {
-        self.own.extend(is_own.then(|| library.digest.clone()));
+        if is_own {
+            self.own.insert(library.digest.clone());
+        }
         self.all.retain(library);
     }
 

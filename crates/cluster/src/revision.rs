@@ -69,8 +69,9 @@ impl Revision {
         Scope::new(self.spec.namespace.as_deref(), self.source.service_account.as_deref())
     }
 
-    /// All that must be stored for it to be opened again, itself last.
-    pub fn closure(&self) -> impl Iterator<Item = RevisionSpec> {
+    /// The revisions that must be stored for this one to be opened again: its libraries, then
+    /// itself.
+    pub fn specs_to_store(&self) -> impl Iterator<Item = RevisionSpec> {
         let library = |(namespace, library): &(Option<String>, Arc<Library>)| {
             let text = serde_json::value::to_raw_value(&library.spec).unwrap_or_default();
             RevisionSpec::new(

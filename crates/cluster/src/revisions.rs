@@ -18,7 +18,7 @@ pub struct Revisions {
     pub cache: WatchCache,
     api: Api<Stored>,
     home: String,
-    /// By revision name, so that a thousand importers share one compiled library.
+    /// Compiled libraries by revision name, so that all importers share one copy.
     libraries: Mutex<HashMap<String, Weak<Library>>>,
 }
 
@@ -54,7 +54,7 @@ impl Revisions {
         }
     }
 
-    /// Adds the stored libraries that `wanted` digests lead to and the shelf lacks.
+    /// Adds to `visible` the stored libraries with the `wanted` digests, and all that they import.
     pub async fn complete(&self, visible: &mut VisibleLibraries, mut wanted: Vec<String>) {
         let (mut seen, mut misses) = (HashSet::new(), 0);
         while let Some(digest) = wanted.pop().filter(|_| misses < MAX_LIBRARIES) {
@@ -79,7 +79,7 @@ impl Revisions {
         }
     }
 
-    /// Makes a library that is in memory findable, whatever becomes of its revision.
+    /// Keeps a library findable while it is in memory, even if its revision is deleted.
     pub fn remember(&self, namespace: Option<&str>, library: &Arc<Library>) {
         let mut libraries = self.libraries.lock();
         libraries.retain(|_, library| library.strong_count() > 0);
@@ -94,7 +94,8 @@ impl Revisions {
         Library::of(&policy).inspect(|library| self.remember(spec.namespace.as_deref(), library))
     }
 
-    /// A pointer can arrive before its revision, on another watch. Asking spares callers a 503.
+    /// Falls back to the API server, because a bundle's watch can be ahead of the revisions' watch
+    /// and callers would get 503 meanwhile.
     async fn get(&self, name: &str) -> Option<Arc<Stored>> {
         if let Some(known) = self.cache.get(&self.home, name) {
             return Some(known);

@@ -5,7 +5,8 @@ pub const RECORD_SECRET: &str = "kuberein-record-key";
 pub const RECORD_SECRET_ENTRY: &str = "key.pem";
 pub const RECORD_PUBLIC_KEYS: &str = "kuberein-record-keys";
 
-/// The Secret whose entries each, after `ADMISSION_PATH`, make a path that only the API server knows. The second is registered.
+/// The Secret with the admission webhook's secret paths. Each entry is appended to
+/// `ADMISSION_PATH`, and `current` is the one registered with the API server.
 pub const ADMISSION_SECRET: &str = "kuberein-admission";
 pub const ADMISSION_SECRET_ENTRIES: [&str; 3] = ["previous", "current", "next"];
 pub const ADMISSION_PATH: &str = "/v1/admission/agents/";

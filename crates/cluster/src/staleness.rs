@@ -44,8 +44,8 @@ impl Staleness {
         *self.0.lock() = Instant::now();
     }
 
-    /// A quiet watch's only sign of life is that it is renewed, which kube does not tell. So this
-    /// client resets the clock whenever the server accepts a request.
+    /// Returns a client that resets the staleness whenever the server accepts a request. A quiet
+    /// watch's only sign of life is its renewal, and kube does not report that.
     pub fn observing(&self, client: &Client) -> Client {
         let (client, staleness) = (client.clone(), self.clone());
         let send = move |request| {

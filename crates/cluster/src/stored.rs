@@ -25,36 +25,37 @@ use crate::last_applied;
 pub(crate) const FIELD_MANAGER: &str = "kuberein";
 
 #[derive(Clone, Debug, Deserialize)]
-#[serde(from = "Sent")]
+#[serde(from = "RawObject")]
 pub struct Stored {
     pub metadata: ObjectMeta,
     pub spec: Option<Box<RawValue>>,
     status: Option<Box<RawValue>>,
-    is_own_work: bool,
+    is_written_by_kuberein: bool,
     /// Keys that were applied as null. These can change while the generation stays the same.
     pub applied_nulls: Vec<&'static NonNullKey>,
 }
 
 #[derive(Deserialize)]
-struct Sent {
+struct RawObject {
     #[serde(deserialize_with = "essentials")]
     metadata: ObjectMeta,
     spec: Option<Box<RawValue>>,
     status: Option<Box<RawValue>>,
 }
 
-impl From<Sent> for Stored {
-    fn from(Sent { mut metadata, spec, status }: Sent) -> Self {
-        // They are only names by now, and must not be written back.
+impl From<RawObject> for Stored {
+    fn from(RawObject { mut metadata, spec, status }: RawObject) -> Self {
+        // `essentials` kept only the managers' names, so these entries must not be written back.
         let managers = metadata.managed_fields.take().unwrap_or_default();
-        let is_own_work = managers.iter().any(|it| it.manager.as_deref() == Some(FIELD_MANAGER));
+        let is_written_by_kuberein =
+            managers.iter().any(|it| it.manager.as_deref() == Some(FIELD_MANAGER));
         let mut applied_nulls = Vec::new();
         if let Some(annotations) = &mut metadata.annotations {
             applied_nulls = last_applied::null_keys(annotations);
-            // Others can be large: kubectl's holds a copy of the whole object.
+            // Other annotations can be large: kubectl's holds a copy of the whole object.
             annotations.retain(|key, _| key.starts_with("kuberein.io/"));
         }
-        Self { metadata, spec, status, is_own_work, applied_nulls }
+        Self { metadata, spec, status, is_written_by_kuberein, applied_nulls }
     }
 }
 
@@ -80,7 +81,7 @@ impl Stored {
         self.metadata.labels.as_ref()?.get(key).map(String::as_str)
     }
 
-    /// Only Kuberein's own are kept.
+    /// Only annotations under `kuberein.io/` are kept.
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.metadata.annotations.as_ref()?.get(key).map(String::as_str)
     }
@@ -95,7 +96,7 @@ impl Stored {
             metadata: self.metadata.clone(),
             spec: None,
             status: None,
-            is_own_work: self.is_own_work,
+            is_written_by_kuberein: self.is_written_by_kuberein,
             applied_nulls: Vec::new(),
         }
     }
@@ -110,7 +111,9 @@ impl Stored {
                 "simplify it",
             )
         })?;
-        self.applied_nulls.iter().for_each(|key| key.restore(&mut spec));
+        for key in &self.applied_nulls {
+            key.restore(&mut spec);
+        }
         Ok(spec)
     }
 
@@ -118,9 +121,9 @@ impl Stored {
         self.spec_value().map_or_else(|finding| (None, vec![finding]), compile_mandate)
     }
 
-    /// Whether Kuberein has had a hand in it, as it has not in a copy that kubectl has made.
-    pub fn is_own_work(&self) -> bool {
-        self.is_own_work
+    /// Whether Kuberein is among its field managers. It is not for a copy that kubectl created.
+    pub fn is_written_by_kuberein(&self) -> bool {
+        self.is_written_by_kuberein
     }
 
     pub fn status(&self) -> Option<Status> {
@@ -131,7 +134,7 @@ impl Stored {
         serde_json::from_str(self.status.as_ref()?.get()).ok()
     }
 
-    /// For an object of one of Kuberein's own kinds.
+    /// A reference for an Event. `kind` must be one of Kuberein's own.
     pub fn reference(&self, kind: &str) -> ObjectReference {
         ObjectReference {
             api_version: Some(API_VERSION.to_owned()),

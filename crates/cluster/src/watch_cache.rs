@@ -27,26 +27,26 @@ type Objects = BTreeMap<(String, String), Arc<Stored>>;
 pub struct WatchCache {
     staleness: Staleness,
     objects: RwLock<Objects>,
-    /// The uids deleted last. The answer to a write can arrive after the watch has told of a deletion.
+    /// Recently deleted uids, so that a late reply to a write can't bring a deleted object back.
     deleted: Mutex<VecDeque<String>>,
     synced: watch::Sender<bool>,
     drops_specs: bool,
 }
 
 pub struct Change<'a> {
-    /// As it is now or, if it is gone, as it last was.
+    /// The object as it is now or, if it was deleted, as it last was.
     pub object: &'a Stored,
-    /// It was added, deleted or given a new spec, and not just a new status or label.
-    pub of_spec: bool,
+    /// The object was added, deleted or given a new spec, not just a new status or label.
+    pub spec_changed: bool,
 }
 
 impl WatchCache {
-    /// For a reader of status alone. Specs can be large.
+    /// A cache that drops specs, which can be large, for a reader that needs only status.
     pub fn without_specs() -> Self {
         Self { drops_specs: true, ..Self::default() }
     }
 
-    /// Never returns. `changed` is called after the mirror shows the change.
+    /// Never returns. `changed` is called after the cache shows the change.
     pub async fn follow<K: Resource<DynamicType = ()>>(
         &self,
         client: &Client,
@@ -56,7 +56,11 @@ impl WatchCache {
         let api = api::<K>(&self.staleness.observing(client), namespace);
         let url = api.resource_url().to_owned();
         let mut events = watcher::watcher(api, watcher::Config::default().timeout(WATCH_SECONDS))
-            .modify(|object| drop(object.spec.take_if(|_| self.drops_specs)))
+            .modify(|object| {
+                if self.drops_specs {
+                    object.spec = None;
+                }
+            })
             .boxed();
         let mut listed = Objects::new();
         while let Some(event) = events.next().await {
@@ -66,17 +70,19 @@ impl WatchCache {
             }
             match event {
                 Ok(Event::Init) => listed.clear(),
-                Ok(Event::InitApply(object)) => drop(listed.insert(key(&object), Arc::new(object))),
+                Ok(Event::InitApply(object)) => {
+                    listed.insert(key(&object), Arc::new(object));
+                }
                 Ok(Event::InitDone) => self.replace(std::mem::take(&mut listed), &changed),
                 Ok(Event::Apply(object)) => {
-                    let of_spec = !self
+                    let spec_changed = !self
                         .get(object.namespace(), object.name())
                         .is_some_and(|old| same_spec(&old, &object));
-                    changed(Change { object: &self.put(object), of_spec });
+                    changed(Change { object: &self.put(object), spec_changed });
                 }
                 Ok(Event::Delete(object)) => {
                     self.remove(&object);
-                    changed(Change { object: &object, of_spec: true });
+                    changed(Change { object: &object, spec_changed: true });
                 }
                 Err(error) => {
                     tracing::warn!(%error, url, "can't watch; trying again");
@@ -86,7 +92,7 @@ impl WatchCache {
         }
     }
 
-    /// All at once, so that no reader sees half a list.
+    /// Swaps in a complete list at once, so that no reader sees half of it.
     fn replace(&self, listed: Objects, changed: impl Fn(Change<'_>)) {
         let mut old = std::mem::replace(&mut *self.objects.write(), listed.clone());
         self.deleted.lock().clear();
@@ -95,11 +101,13 @@ impl WatchCache {
             if before.as_ref().is_none_or(|before| before.metadata != object.metadata) {
                 changed(Change {
                     object,
-                    of_spec: !before.is_some_and(|before| same_spec(&before, object)),
+                    spec_changed: !before.is_some_and(|before| same_spec(&before, object)),
                 });
             }
         }
-        old.values().for_each(|object| changed(Change { object, of_spec: true }));
+        for object in old.values() {
+            changed(Change { object, spec_changed: true });
+        }
         self.synced.send_replace(true);
     }
 
@@ -128,7 +136,7 @@ impl WatchCache {
         }
     }
 
-    /// Asks the API server, where the watch may not have told of the latest change yet.
+    /// Reads the object from the API server, for when the watch may be behind.
     pub async fn refresh<K: Resource<DynamicType = ()>>(
         &self,
         client: &Client,
@@ -157,7 +165,7 @@ impl WatchCache {
         self.objects.read().get(&(namespace.to_owned(), name.to_owned())).cloned()
     }
 
-    /// By name.
+    /// The objects in a namespace, sorted by name.
     pub fn in_namespace(&self, namespace: &str) -> Vec<Arc<Stored>> {
         self.with_prefix(namespace, "")
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::chain::{FORMAT_PREFIX, Line};
 
-/// A 1 MiB proposal at its worst, escaped twice over.
+/// Room for the longest line that a 1 MiB proposal can make, after it is escaped twice.
 const MAX_LINE_BYTES: u64 = 32 << 20;
 const MAX_WRAPPINGS: usize = 4;
 const MAX_DEPTH: usize = 32;
@@ -44,7 +44,7 @@ pub fn each_line(
                 }
                 _ => &text,
             };
-        // An escape could spell the marker too.
+        // A line with a backslash is searched too, because escapes could hide the marker.
         let is_marked = marker.find(whole).is_some();
         if is_marked || whole.contains(&b'\\') {
             let is_found = unwrap(whole, MAX_WRAPPINGS, &mut |line| found(number, line));
@@ -84,9 +84,15 @@ fn search(value: &Value, depth: usize, found: Found<'_>) -> bool {
             found(serde_json::from_str(&value.to_string()).ok());
             true
         }
-        // A store may keep a line both parsed and as it came.
+        // A log store may keep a line both parsed and raw, so stop at the first copy.
         Value::Object(map) => map.values().any(|value| search(value, depth, found)),
-        Value::Array(items) => items.iter().filter(|item| search(item, depth, found)).count() > 0,
+        Value::Array(items) => {
+            let mut is_found = false;
+            for item in items {
+                is_found |= search(item, depth, found);
+            }
+            is_found
+        }
         _ => false,
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::chain::{BEFORE_FIRST, Hash, Line, link, signed_text};
 
-/// For each chain. More are only counted.
+/// The most faults listed for one chain. Further ones are only counted.
 const MAX_FAULTS: usize = 100;
 const MAX_GAPS: usize = 100_000;
 
@@ -52,13 +52,14 @@ struct ChainCheck {
     unsigned_from: u64,
     has_ended: bool,
     has_checkpoint: bool,
-    /// Skipped lines, from first to beyond the last. They may yet turn up.
+    /// The ranges of `seq` that were skipped, as start and exclusive end. Those lines may still
+    /// turn up.
     gaps: BTreeMap<u64, u64>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Heading {
+struct EntryHeader {
     r#type: String,
     host: Option<String>,
     time: String,
@@ -107,14 +108,14 @@ impl Verifier {
 
         let entry = line.entry.get();
         if seq == 0 || entry.contains("\"checkpoint\"") {
-            let heading: Heading = serde_json::from_str(entry).unwrap_or_default();
-            if heading.r#type == "checkpoint" {
-                chain.has_ended = heading.end;
+            let header: EntryHeader = serde_json::from_str(entry).unwrap_or_default();
+            if header.r#type == "checkpoint" {
+                chain.has_ended = header.end;
                 if is_linked {
-                    chain.check(&heading, line, &self.keys, &at);
+                    chain.check(&header, line, &self.keys, &at);
                 }
             }
-            chain.report.host = chain.report.host.take().or(heading.host);
+            chain.report.host = chain.report.host.take().or(header.host);
         }
         (chain.next, chain.last) =
             (this.end, line.hash.as_bytes().try_into().unwrap_or(BEFORE_FIRST));
@@ -126,7 +127,8 @@ impl Verifier {
     }
 }
 
-/// As it stands or else, since a log store may have written the same JSON differently, as it was first written.
+/// Whether a line matches its hash. A log store may have reformatted the JSON, so the entry is also
+/// tried as the writer would serialise it.
 fn matches(line: &Line<'_>, before: &Hash, scratch: &mut Vec<u8>) -> bool {
     let mut matches = |entry: &str| {
         scratch.clear();
@@ -189,7 +191,7 @@ impl ChainCheck {
         }
     }
 
-    /// Whether the line had been skipped.
+    /// Removes `seq` from the gaps, and returns whether it was in one.
     fn fill(&mut self, seq: u64) -> bool {
         let gap = self.gaps.range(..=seq).next_back().map(|(start, end)| (*start, *end));
         let Some((start, end)) = gap.filter(|(_, end)| seq < *end) else { return false };
@@ -201,7 +203,7 @@ impl ChainCheck {
 
     fn check(
         &mut self,
-        checkpoint: &Heading,
+        checkpoint: &EntryHeader,
         line: &Line<'_>,
         keys: &HashMap<String, PublicKey>,
         at: &dyn Fn() -> String,

@@ -20,7 +20,7 @@ impl PrivateKey {
         Self(SigningKey::random(&mut OsRng))
     }
 
-    /// PKCS #8.
+    /// Reads a key in PKCS #8.
     pub fn from_der(der: &[u8]) -> Option<Self> {
         SigningKey::from_pkcs8_der(der).ok().map(Self)
     }
@@ -37,7 +37,7 @@ impl PrivateKey {
         PublicKey(*self.0.verifying_key())
     }
 
-    /// ASN.1, in Base64.
+    /// Returns the signature as ASN.1 DER, in Base64.
     pub fn sign(&self, message: &[u8]) -> String {
         let signature: Signature = self.0.sign(message);
         BASE64_STANDARD.encode(signature.to_der())

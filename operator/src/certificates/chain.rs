@@ -11,7 +11,7 @@ use rcgen::{
 };
 use serde::{Deserialize, Serialize};
 
-/// For clients whose clocks are behind.
+/// Certificates are backdated for clients whose clocks are behind.
 const BACKDATE_SECONDS: u64 = 3600;
 /// By default Envoy speaks TLS 1.2 to an upstream, and refuses a server's key on any other curve.
 const ALGORITHM: &SignatureAlgorithm = &PKCS_ECDSA_P256_SHA256;
@@ -57,7 +57,7 @@ impl Chain {
     pub fn renewed(mut self, issuing: &Issuing, now: u64) -> Result<Self, rcgen::Error> {
         let (life, ca_life) = (issuing.lifetime.as_secs(), issuing.ca_lifetime.as_secs());
         let age = |issued: &Issued| now.saturating_sub(issued.created);
-        let is_worn = |issued: &Issued, life: u64| {
+        let is_due_for_renewal = |issued: &Issued, life: u64| {
             age(issued) >= life.min(issued.expires.saturating_sub(issued.created)) * 2 / 3
         };
 
@@ -68,7 +68,7 @@ impl Chain {
             .map_or(0, |newest| newest.created);
         self.authorities
             .retain(|authority| authority.expires > now && authority.created >= settled);
-        if self.authorities.last().is_none_or(|newest| is_worn(newest, ca_life)) {
+        if self.authorities.last().is_none_or(|newest| is_due_for_renewal(newest, ca_life)) {
             let key = KeyPair::generate_for(ALGORITHM)?;
             let certificate = authority(now, now + ca_life).self_signed(&key)?.pem();
             self.authorities.push(Issued {
@@ -79,7 +79,7 @@ impl Chain {
             });
         }
 
-        // If the operator was away until the old CA had nearly ended, the new one can't wait its turn.
+        // If the operator was down until the old CA had nearly expired, the new CA signs at once.
         let lasting = || {
             self.authorities
                 .iter()
@@ -92,12 +92,13 @@ impl Chain {
         };
         let serves = |leaf: &Leaf| {
             let could_last_longer = leaf.issued.expires < signer.expires;
-            // Only the leaf is replaced for its curve: clients accept a CA on any, and would have to take up a new one.
+            // A key on the wrong curve replaces only the leaf. Clients accept a CA on any curve,
+            // and a new CA would have to reach them all.
             let key = KeyPair::from_pem(&leaf.issued.key);
             leaf.names == issuing.names
                 && key.is_ok_and(|key| key.algorithm() == ALGORITHM)
                 && leaf.authority == signer.created
-                && !(is_worn(&leaf.issued, life) && could_last_longer)
+                && !(is_due_for_renewal(&leaf.issued, life) && could_last_longer)
         };
         if !self.leaf.as_ref().is_some_and(serves) {
             self.leaf = Some(leaf(signer, &issuing.names, now, signer.expires.min(now + life))?);

@@ -31,13 +31,14 @@ const INTERVAL: Duration = Duration::from_secs(2);
 pub struct Certificates {
     /// The Secret that the webhook mounts.
     pub secret: String,
-    /// `None` if somebody else fills it, and its `ca.crt` is only to be passed on.
+    /// `None` if something else, such as cert-manager, fills the Secret. Its `ca.crt` is then only
+    /// published.
     pub issuing: Option<Issuing>,
     /// A label selector for the namespaces that get the CA.
     pub namespaces: String,
 }
 
-struct Keeper<'a> {
+struct CertificateManager<'a> {
     cluster: &'a Cluster,
     owners: &'a [OwnerReference],
     namespaces: Store<Namespace>,
@@ -46,21 +47,21 @@ struct Keeper<'a> {
 
 impl Certificates {
     /// Never returns.
-    pub(crate) async fn keep(&self, cluster: &Cluster, owners: &[OwnerReference]) {
+    pub(crate) async fn maintain(&self, cluster: &Cluster, owners: &[OwnerReference]) {
         let (namespaces, following_namespaces) =
             follow(cluster, watcher::Config::default().labels(&self.namespaces));
         let (config_maps, following_config_maps) =
             follow(cluster, watcher::Config::default().fields(&format!("metadata.name={CA}")));
-        let keeper = Keeper { cluster, owners, namespaces, config_maps };
-        let keeping = async {
+        let manager = CertificateManager { cluster, owners, namespaces, config_maps };
+        let maintaining = async {
             loop {
-                if let Err(error) = keeper.pass(self).await {
+                if let Err(error) = manager.pass(self).await {
                     tracing::warn!("can't keep the certificates: {error:#}");
                 }
                 tokio::time::sleep(INTERVAL).await;
             }
         };
-        tokio::join!(following_namespaces, following_config_maps, keeping);
+        tokio::join!(following_namespaces, following_config_maps, maintaining);
     }
 }
 
@@ -78,8 +79,8 @@ where
     (store, events.for_each(|_| async {}))
 }
 
-impl Keeper<'_> {
-    /// A CA is stored, then published, and only then can a certificate of its be served.
+impl CertificateManager<'_> {
+    /// Stores a CA, then publishes it, and only then serves a certificate that it signed.
     async fn pass(
         &self,
         Certificates { secret, issuing, .. }: &Certificates,

@@ -1,4 +1,4 @@
-//! What waits while a layer has a broken policy.
+//! Holding back the changes that loosen a layer while one of its policies is broken.
 //!
 //! A rule that has left one policy may be meant to arrive in the broken one. So an earlier state of
 //! the layer stays in force beside the current one for as long as it stops anything more.
@@ -8,10 +8,10 @@ use std::collections::BTreeSet;
 use kuberein_engine::Scope;
 use kuberein_engine::{Difference, Direction, Source, Stack};
 
-use super::layer::link;
+use super::link::link;
 use super::{ActiveRevision, InForce};
 
-/// Each is decided in full for every action, so their number is bounded.
+/// Every action is evaluated against each previous state, so their number is bounded.
 const MAX_PREVIOUS: usize = 4;
 
 /// A change that would let more through, and has not taken effect.
@@ -28,7 +28,7 @@ pub fn states_to_keep(
     scope: &Scope,
     before: &InForce,
     sources: &[ActiveRevision],
-    above: &Stack,
+    parents: &Stack,
 ) -> Vec<Vec<ActiveRevision>> {
     let mut kept: Vec<Vec<ActiveRevision>> = Vec::new();
     for state in before.previous.iter().chain([&before.sources]) {
@@ -36,9 +36,10 @@ pub fn states_to_keep(
         if state.is_empty() || is_known(sources) || kept.iter().any(|other| is_known(other)) {
             continue;
         }
-        // With no state at all callers would be refused, and a lost one can't be compared.
+        // A state also stays if the layer would be empty, which refuses callers, or if it has a
+        // lost revision and can't be compared.
         let must_stay = sources.is_empty() || state.iter().any(|active| active.revision.is_none());
-        if must_stay || !loosenings(scope, state, sources, above).is_empty() {
+        if must_stay || !loosenings(scope, state, sources, parents).is_empty() {
             kept.push(state.clone());
         }
     }
@@ -49,14 +50,15 @@ pub fn states_to_keep(
     kept
 }
 
-pub fn waiting(scope: &Scope, in_force: &InForce, above: &Stack) -> BTreeSet<Waiting> {
+pub fn waiting(scope: &Scope, in_force: &InForce, parents: &Stack) -> BTreeSet<Waiting> {
     let mut waiting = BTreeSet::new();
     for state in &in_force.previous {
         let (old, new) = (revisions(state), revisions(&in_force.sources));
         let changed: Vec<&ActiveRevision> = (state.iter().chain(&in_force.sources))
             .filter(|active| !old.contains(&active.key()) || !new.contains(&active.key()))
             .collect();
-        for Difference { rule_id, what, .. } in loosenings(scope, state, &in_force.sources, above) {
+        for Difference { rule_id, what, .. } in loosenings(scope, state, &in_force.sources, parents)
+        {
             let is_cause = |active: &&&ActiveRevision| {
                 active.source().is_some_and(|it| mentions(it, &rule_id))
             };
@@ -74,9 +76,9 @@ fn loosenings(
     scope: &Scope,
     from: &[ActiveRevision],
     to: &[ActiveRevision],
-    above: &Stack,
+    parents: &Stack,
 ) -> Vec<Difference> {
-    let [from, to] = [from, to].map(|state| link(scope, state, &[], above).stack);
+    let [from, to] = [from, to].map(|state| link(scope, state, &[], parents).stack);
     let mut differences = from.differences(&to);
     differences.retain(|difference| difference.direction > Direction::Tightened);
     differences

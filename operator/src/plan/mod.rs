@@ -1,6 +1,7 @@
 //! From the policies as they are now and the bundles as they were, to the bundles as they should be.
 
 mod layer;
+mod link;
 mod loosening;
 mod restored;
 mod rollout;
@@ -18,7 +19,7 @@ use kuberein_engine::{Code, Finding, Place, Rollout, Source, Stack, has_errors};
 
 use loosening::Waiting;
 pub use restored::Restored;
-pub use rollout::Trial;
+pub use rollout::Candidate;
 
 const MAX_BROKEN_NAMED: usize = 100;
 
@@ -35,7 +36,8 @@ pub struct CompiledPolicy {
 #[derive(Clone, Debug)]
 pub struct ActiveRevision {
     pub pointer: Pointer,
-    /// `None` if it is lost. The pointer stays, so that the layer is refused and not served short.
+    /// `None` if the revision is lost. The pointer stays, so that callers are refused instead of
+    /// being served with rules missing.
     pub revision: Option<Arc<Revision>>,
 }
 
@@ -48,7 +50,7 @@ pub struct InForce {
     pub previous: Vec<Vec<ActiveRevision>>,
 }
 
-/// What a layer is linked under.
+/// The linked layers above the one being planned.
 #[derive(Clone, Debug)]
 pub struct ParentLayers {
     pub stack: Arc<Stack>,
@@ -63,30 +65,31 @@ pub struct LayerPlan {
     pub scope: Scope,
     pub in_force: InForce,
     pub waiting: BTreeSet<Waiting>,
-    /// By name.
+    /// One for each policy, sorted by name.
     pub outcomes: Vec<PolicyOutcome>,
     /// This layer and those above it.
     pub linked: ParentLayers,
-    /// With the hash that it gives.
-    pub trial: Option<(Trial, String)>,
+    /// The revision being rolled out, with the policy hash of its verdicts.
+    pub candidate: Option<(Candidate, String)>,
 }
 
-/// What became of a candidate.
+/// The result of planning for one policy.
 #[derive(Debug)]
 pub struct PolicyOutcome {
-    pub candidate: Arc<CompiledPolicy>,
-    /// Its own and those from linking it.
+    pub compiled: Arc<CompiledPolicy>,
+    /// The findings from compiling the policy and from linking it.
     pub findings: Vec<Finding>,
-    /// Errors in a new policy, but only warnings in one that was accepted with these overrides.
+    /// Overrides that no longer fit their target. They are only warnings, because the policy was
+    /// accepted with them before.
     pub stale_overrides: Vec<Finding>,
     pub is_broken: bool,
 }
 
 /// The bundles of the platform or of one namespace, as they were.
 #[derive(Clone, Debug, Default)]
-pub struct Before {
+pub struct PriorState {
     pub layers: BTreeMap<Scope, InForce>,
-    pub trials: BTreeMap<Scope, Trial>,
+    pub candidates: BTreeMap<Scope, Candidate>,
     /// The layers whose bundle can't be written.
     pub frozen: BTreeSet<Scope>,
 }
@@ -107,7 +110,8 @@ impl CompiledPolicy {
         ActiveRevision { pointer: self.pointer.clone(), revision: Some(Arc::clone(&self.revision)) }
     }
 
-    /// The same, with the error that the API server refused to store it. `what` is the object refused.
+    /// Adds the finding that the API server refused to store this policy. `what` is the object
+    /// refused.
     pub fn not_stored(&self, what: &str, cause: &str) -> Self {
         let message = format!("the API server refused to store {what}: {cause}");
         let fix = "remove the cause, such as a ResourceQuota; it is tried again";
@@ -144,7 +148,7 @@ impl InForce {
     }
 }
 
-impl Before {
+impl PriorState {
     /// The layer that has the policy in force, and its revision there.
     pub fn source(&self, name: &str) -> Option<(&Scope, &ActiveRevision)> {
         self.layers.iter().find_map(|(scope, layer)| Some((scope, layer.source(name)?)))
@@ -152,10 +156,10 @@ impl Before {
 }
 
 impl PolicyOutcome {
-    /// Whether callers are refused if its layer has nothing else to go by. They are not for a
-    /// rollout, which must be safe to try, or for a policy that is valid and could not be stored.
+    /// Whether this policy makes a layer with nothing in force refuse its callers. A rollout does
+    /// not, because it must be safe to try, and nor does a valid policy that could not be stored.
     fn refuses_callers(&self) -> bool {
-        self.is_broken && self.candidate.rollout.is_none() && !self.candidate.is_not_stored()
+        self.is_broken && self.compiled.rollout.is_none() && !self.compiled.is_not_stored()
     }
 }
 
@@ -165,8 +169,8 @@ impl ParentLayers {
     }
 
     pub fn same_as(&self, other: &Self) -> bool {
-        let identity = |above: &Self| {
-            (above.refusal.clone(), above.stack.digest(), above.visible.all().fingerprint())
+        let identity = |parents: &Self| {
+            (parents.refusal.clone(), parents.stack.digest(), parents.visible.all().fingerprint())
         };
         identity(self) == identity(other)
     }
@@ -185,7 +189,7 @@ impl LayerPlan {
         let pointers = |state: &Vec<ActiveRevision>| {
             state.iter().map(|active| active.pointer.clone()).collect()
         };
-        let candidate = |(Trial { active, rollout }, _): &(Trial, String)| CandidateSpec {
+        let to_spec = |(Candidate { active, rollout }, _): &(Candidate, String)| CandidateSpec {
             source: active.pointer.clone(),
             rollout: *rollout,
         };
@@ -194,9 +198,9 @@ impl LayerPlan {
             previous: self.in_force.previous.iter().map(pointers).collect(),
             broken: broken
                 .take(MAX_BROKEN_NAMED)
-                .map(|outcome| outcome.candidate.pointer.name.clone())
+                .map(|outcome| outcome.compiled.pointer.name.clone())
                 .collect(),
-            candidate: self.trial.as_ref().map(candidate),
+            candidate: self.candidate.as_ref().map(to_spec),
             retired: Vec::new(),
         }
     }
@@ -205,7 +209,7 @@ impl LayerPlan {
         self.in_force.source(name)
     }
 
-    /// The changes that wait, of one policy or of all.
+    /// The loosening changes that are held back, for one policy or for all.
     pub fn waiting_changes(&self, policy: Option<&str>) -> Vec<&str> {
         let waiting = self.waiting.iter();
         let own = waiting.filter(|it| policy.is_none_or(|name| it.policies.contains(name)));
@@ -223,20 +227,22 @@ impl LayerPlan {
 /// Plans the platform layer, or all the layers of one namespace, highest first.
 pub fn plan(
     namespace: Option<&str>,
-    candidates: &[Arc<CompiledPolicy>],
-    before: &Before,
-    above: &ParentLayers,
+    compiled_policies: &[Arc<CompiledPolicy>],
+    before: &PriorState,
+    parents: &ParentLayers,
 ) -> Vec<LayerPlan> {
-    let (stable, tried) = rollout::split(candidates, before);
+    let (stable, rolling_out) = rollout::split(compiled_policies, before);
     let mut before = before.clone();
-    for scope in tried.iter().map(|it| it.revision.scope()).chain(before.trials.keys().cloned()) {
+    for scope in
+        rolling_out.iter().map(|it| it.revision.scope()).chain(before.candidates.keys().cloned())
+    {
         before.layers.entry(scope).or_default();
     }
-    let mut plans = plan_stable(namespace, &stable, &before, above);
+    let mut plans = plan_stable(namespace, &stable, &before, parents);
     let mut highest: Option<Arc<Stack>> = None;
     for plan in &mut plans {
-        let last = before.trials.get(&plan.scope);
-        rollout::add(plan, &tried, last, highest.as_ref().unwrap_or(&above.stack));
+        let last = before.candidates.get(&plan.scope);
+        rollout::add(plan, &rolling_out, last, highest.as_ref().unwrap_or(&parents.stack));
         highest.get_or_insert_with(|| Arc::clone(&plan.linked.stack));
     }
     plans
@@ -244,73 +250,76 @@ pub fn plan(
 
 fn plan_stable(
     namespace: Option<&str>,
-    candidates: &[Arc<CompiledPolicy>],
-    before: &Before,
-    above: &ParentLayers,
+    compiled_policies: &[Arc<CompiledPolicy>],
+    before: &PriorState,
+    parents: &ParentLayers,
 ) -> Vec<LayerPlan> {
     let was_in: HashMap<&str, &Scope> = (before.layers.iter())
         .flat_map(|(scope, layer)| layer.sources.iter().map(move |it| (&*it.pointer.name, scope)))
         .collect();
-    let place = |candidate: &Arc<CompiledPolicy>| {
-        if !candidate.revision.source.is_library {
-            return Some(layer::Placed::where_it_asks(candidate));
+    let place = |compiled: &Arc<CompiledPolicy>| {
+        if !compiled.revision.source.is_library {
+            return Some(layer::LayerMember::in_requested_layer(compiled));
         }
-        // A library is in no layer, unless a failed edit was to make it one.
+        // A library is in no layer, but a policy stays in its layer if the edit that makes it a
+        // library has errors.
         let scope = was_in
-            .get(candidate.pointer.name.as_str())
-            .filter(|_| has_errors(&candidate.findings))?;
-        Some(layer::Placed {
-            candidate: Arc::clone(candidate),
+            .get(compiled.pointer.name.as_str())
+            .filter(|_| has_errors(&compiled.findings))?;
+        Some(layer::LayerMember {
+            compiled: Arc::clone(compiled),
             scope: (*scope).clone(),
-            stranded: Some(candidate.findings.clone()),
+            failed_move: Some(compiled.findings.clone()),
         })
     };
-    let mut placed: Vec<layer::Placed> = candidates.iter().filter_map(place).collect();
+    let mut all_members: Vec<layer::LayerMember> =
+        compiled_policies.iter().filter_map(place).collect();
 
     // An edit that moves a policy to another layer, and fails there, must not take it out of this one.
-    // Putting it back breaks this one, which can fail another move in turn.
+    // Putting it back marks this layer as broken, which can fail another move, so plan again until
+    // none fails.
     loop {
-        let plans = plan_placed(namespace, &placed, before, above);
-        let mut stranded = HashMap::new();
+        let plans = plan_layers(namespace, &all_members, before, parents);
+        let mut failed_moves = HashMap::new();
         for plan in &plans {
-            for PolicyOutcome { candidate, findings, .. } in &plan.outcomes {
-                let name = candidate.pointer.name.as_str();
+            for PolicyOutcome { compiled, findings, .. } in &plan.outcomes {
+                let name = compiled.pointer.name.as_str();
                 if let Some(old) = was_in
                     .get(name)
                     .filter(|old| ***old != plan.scope && plan.active(name).is_none())
                 {
-                    stranded.insert(name.to_owned(), ((*old).clone(), findings.clone()));
+                    failed_moves.insert(name.to_owned(), ((*old).clone(), findings.clone()));
                 }
             }
         }
-        if stranded.is_empty() {
+        if failed_moves.is_empty() {
             return plans;
         }
-        for placed in &mut placed {
-            if let Some((scope, findings)) = stranded.remove(&placed.candidate.pointer.name) {
-                (placed.scope, placed.stranded) = (scope, Some(findings));
+        for member in &mut all_members {
+            if let Some((scope, findings)) = failed_moves.remove(&member.compiled.pointer.name) {
+                (member.scope, member.failed_move) = (scope, Some(findings));
             }
         }
     }
 }
 
-fn plan_placed(
+fn plan_layers(
     namespace: Option<&str>,
-    placed: &[layer::Placed],
-    before: &Before,
-    above: &ParentLayers,
+    all_members: &[layer::LayerMember],
+    before: &PriorState,
+    parents: &ParentLayers,
 ) -> Vec<LayerPlan> {
-    let mut members: BTreeMap<&Scope, Vec<&layer::Placed>> = BTreeMap::new();
-    for placed in placed {
-        members.entry(&placed.scope).or_default().push(placed);
+    let mut members: BTreeMap<&Scope, Vec<&layer::LayerMember>> = BTreeMap::new();
+    for member in all_members {
+        members.entry(&member.scope).or_default().push(member);
     }
     let nothing = InForce::default();
-    let plan = |scope: &Scope, above: &ParentLayers| {
+    let plan = |scope: &Scope, parents: &ParentLayers| {
         let members = members.get(scope).map_or(&[][..], Vec::as_slice);
         let in_force = before.layers.get(scope).unwrap_or(&nothing);
-        layer::plan(scope, members, in_force, before.frozen.contains(scope), above)
+        layer::plan(scope, members, in_force, before.frozen.contains(scope), parents)
     };
-    let highest = plan(&Scope::new(namespace, None), above);
+    let highest = plan(&Scope::new(namespace, None), parents);
     let scopes: BTreeSet<&Scope> = members.keys().copied().chain(before.layers.keys()).collect();
     let applications: Vec<_> = scopes
         .into_iter()

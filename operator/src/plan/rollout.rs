@@ -5,37 +5,42 @@ use std::sync::Arc;
 use kuberein_crds::Pointer;
 use kuberein_engine::{Code, Finding, Place, Rollout, Stack, has_errors};
 
-use super::layer::link;
-use super::{ActiveRevision, Before, CompiledPolicy, LayerPlan, PolicyOutcome};
+use super::link::link;
+use super::{ActiveRevision, CompiledPolicy, LayerPlan, PolicyOutcome, PriorState};
 
+/// A revision that is being rolled out.
 #[derive(Clone, Debug)]
-pub struct Trial {
+pub struct Candidate {
     pub active: ActiveRevision,
     pub rollout: Rollout,
 }
 
-/// The candidates as the stable arm sees them, and those that are to be tried.
+/// Splits the policies into the stable revisions and those that ask to be rolled out.
 pub fn split(
-    candidates: &[Arc<CompiledPolicy>],
-    before: &Before,
+    compiled_policies: &[Arc<CompiledPolicy>],
+    before: &PriorState,
 ) -> (Vec<Arc<CompiledPolicy>>, Vec<Arc<CompiledPolicy>>) {
-    let (mut stable, mut tried) = (Vec::new(), Vec::new());
-    for candidate in candidates {
-        if candidate.rollout.is_none() {
-            stable.push(Arc::clone(candidate));
+    let (mut stable, mut rolling_out) = (Vec::new(), Vec::new());
+    for compiled in compiled_policies {
+        if compiled.rollout.is_none() {
+            stable.push(Arc::clone(compiled));
             continue;
         }
-        match before.source(&candidate.pointer.name).map(|(_, active)| active) {
-            None => tried.push(Arc::clone(candidate)),
-            Some(active) if active.pointer.revision == candidate.pointer.revision => {
-                stable.push(Arc::clone(candidate))
+        match before.source(&compiled.pointer.name).map(|(_, active)| active) {
+            None => rolling_out.push(Arc::clone(compiled)),
+            Some(active) if active.pointer.revision == compiled.pointer.revision => {
+                stable.push(Arc::clone(compiled))
             }
             Some(ActiveRevision { revision: None, .. }) => {
-                stable.push(refused(candidate, "the stable revision is lost", "remove `rollout`"));
+                stable.push(with_rollout_error(
+                    compiled,
+                    "the stable revision is lost",
+                    "remove `rollout`",
+                ));
             }
             Some(ActiveRevision { pointer, revision: Some(revision) }) => {
-                let pointer = Pointer { uid: candidate.pointer.uid.clone(), ..pointer.clone() };
-                let moves = revision.scope() != candidate.revision.scope();
+                let pointer = Pointer { uid: compiled.pointer.uid.clone(), ..pointer.clone() };
+                let moves = revision.scope() != compiled.revision.scope();
                 stable.push(Arc::new(CompiledPolicy {
                     pointer,
                     revision: Arc::clone(revision),
@@ -43,95 +48,101 @@ pub fn split(
                     rollout: None,
                 }));
                 if moves {
-                    let mut stays = Arc::unwrap_or_clone(refused(
-                        candidate,
+                    let mut stays = Arc::unwrap_or_clone(with_rollout_error(
+                        compiled,
                         "a rollout can't move a policy to another layer",
                         "change `service_account` in a step of its own",
                     ));
                     stays.revision = Arc::clone(revision);
-                    tried.push(Arc::new(stays));
+                    rolling_out.push(Arc::new(stays));
                 } else {
-                    tried.push(Arc::clone(candidate));
+                    rolling_out.push(Arc::clone(compiled));
                 }
             }
         }
     }
-    (stable, tried)
+    (stable, rolling_out)
 }
 
-fn refused(candidate: &CompiledPolicy, message: &str, fix: &str) -> Arc<CompiledPolicy> {
-    let mut candidate = candidate.clone();
-    candidate.findings.push(Finding::new(
+fn with_rollout_error(compiled: &CompiledPolicy, message: &str, fix: &str) -> Arc<CompiledPolicy> {
+    let mut compiled = compiled.clone();
+    compiled.findings.push(Finding::new(
         Code::InvalidRollout,
         Place::default().key("rollout"),
         message,
         fix,
     ));
-    Arc::new(candidate)
+    Arc::new(compiled)
 }
 
-/// Gives the plan its one trial. A candidate with errors holds up nothing but itself.
+/// Chooses the layer's one candidate. A candidate with errors holds up no other policy.
 pub fn add(
     plan: &mut LayerPlan,
-    tried: &[Arc<CompiledPolicy>],
-    last: Option<&Trial>,
-    above: &Stack,
+    rolling_out: &[Arc<CompiledPolicy>],
+    last: Option<&Candidate>,
+    parents: &Stack,
 ) {
-    let mut tried: Vec<_> = tried.iter().filter(|it| it.revision.scope() == plan.scope).collect();
-    tried.sort_by_key(|it| {
+    let mut rolling_out: Vec<_> =
+        rolling_out.iter().filter(|it| it.revision.scope() == plan.scope).collect();
+    rolling_out.sort_by_key(|it| {
         (last.is_none_or(|last| last.active.pointer.name != it.pointer.name), &it.pointer.name)
     });
-    let first = tried.first().map(|it| it.pointer.name.clone()).unwrap_or_default();
-    for candidate in tried {
-        let candidate = if candidate.pointer.name == first {
-            Arc::clone(candidate)
+    let first = rolling_out.first().map(|it| it.pointer.name.clone()).unwrap_or_default();
+    for compiled in rolling_out {
+        let compiled = if compiled.pointer.name == first {
+            Arc::clone(compiled)
         } else {
             let message = format!(
                 "{} is being rolled out in this layer already",
                 plan.scope.source_label(&first)
             );
-            refused(candidate, &message, "promote or revert that one first")
+            with_rollout_error(compiled, &message, "promote or revert that one first")
         };
-        let active = candidate.active();
-        let (hash, of_linking) = linked(plan, &active, above);
-        let outcome = PolicyOutcome::new(&candidate, of_linking, &plan.in_force);
-        if let Some(rollout) = candidate.rollout.filter(|_| !outcome.is_broken) {
-            plan.trial = Some((Trial { active, rollout }, hash));
+        let active = compiled.active();
+        let (hash, link_findings) = link_candidate(plan, &active, parents);
+        let outcome = PolicyOutcome::new(&compiled, link_findings, &plan.in_force);
+        if let Some(rollout) = compiled.rollout.filter(|_| !outcome.is_broken) {
+            plan.candidate = Some((Candidate { active, rollout }, hash));
         }
-        plan.outcomes.retain(|outcome| outcome.candidate.pointer.name != candidate.pointer.name);
+        plan.outcomes.retain(|outcome| outcome.compiled.pointer.name != compiled.pointer.name);
         plan.outcomes.push(outcome);
     }
-    plan.outcomes
-        .sort_by(|one, other| one.candidate.pointer.name.cmp(&other.candidate.pointer.name));
+    plan.outcomes.sort_by(|one, other| one.compiled.pointer.name.cmp(&other.compiled.pointer.name));
 
-    // An edit that breaks the candidate leaves the last good trial running.
-    let is_unsettled = |last: &&Trial| {
+    // An edit that breaks the candidate leaves the last good candidate running.
+    let has_broken_edit = |last: &&Candidate| {
         let name = &last.active.pointer.name;
-        plan.outcomes.iter().any(|it| it.is_broken && it.candidate.pointer.name == *name)
+        plan.outcomes.iter().any(|it| it.is_broken && it.compiled.pointer.name == *name)
     };
     if let Some(last) = last
-        .filter(|last| plan.trial.is_none() && last.active.revision.is_some())
-        .filter(is_unsettled)
+        .filter(|last| plan.candidate.is_none() && last.active.revision.is_some())
+        .filter(has_broken_edit)
     {
-        let (hash, findings) = linked(plan, &last.active, above);
-        plan.trial = (!has_errors(&findings)).then(|| (last.clone(), hash));
+        let (hash, findings) = link_candidate(plan, &last.active, parents);
+        plan.candidate = (!has_errors(&findings)).then(|| (last.clone(), hash));
     }
 }
 
-/// The hash with `active` in place of its stable revision, and the findings that are its own doing.
-fn linked(plan: &LayerPlan, active: &ActiveRevision, above: &Stack) -> (String, Vec<Finding>) {
+/// Links the layer with `active` in place of its stable revision. Returns the hash, and the
+/// findings that the swap causes.
+fn link_candidate(
+    plan: &LayerPlan,
+    active: &ActiveRevision,
+    parents: &Stack,
+) -> (String, Vec<Finding>) {
     let (scope, in_force) = (&plan.scope, &plan.in_force);
     let is_other = |other: &&ActiveRevision| {
         other.pointer.name != active.pointer.name && other.source().is_some()
     };
     let sources: Vec<ActiveRevision> =
         in_force.sources.iter().filter(is_other).chain([active]).cloned().collect();
-    let tried = link(scope, &sources, &in_force.previous, above);
-    let before = link(scope, &in_force.sources, &[], above);
+    let with_candidate = link(scope, &sources, &in_force.previous, parents);
+    let before = link(scope, &in_force.sources, &[], parents);
     let is_new_error = |finding: &Finding| {
         finding.is_error() && !before.findings().any(|old| old.finding == *finding)
     };
-    let own =
-        tried.findings().filter(|it| it.source + 1 == sources.len() || is_new_error(&it.finding));
-    (tried.stack.hash().to_owned(), own.map(|it| it.finding.clone()).collect())
+    let own = with_candidate
+        .findings()
+        .filter(|it| it.source + 1 == sources.len() || is_new_error(&it.finding));
+    (with_candidate.stack.hash().to_owned(), own.map(|it| it.finding.clone()).collect())
 }

@@ -20,8 +20,8 @@ fn for_account(mut spec: Value) -> Value {
 /// One namespace, reconciled step by step.
 #[derive(Default)]
 struct Namespace {
-    before: Before,
-    /// Of the tenant layer, once it has been restored.
+    before: PriorState,
+    /// The tenant layer's backup, once it has been restored.
     backup: Option<Restored>,
     plans: Vec<LayerPlan>,
 }
@@ -29,7 +29,7 @@ struct Namespace {
 impl Namespace {
     /// Each layer as "bundle: rules in force / broken policies".
     fn reconcile(&mut self, policies: &[(&str, Value)]) -> Vec<String> {
-        let candidate = |(name, spec): &(&str, Value)| {
+        let compile = |(name, spec): &(&str, Value)| {
             let object =
                 json!({"metadata": {"name": name, "namespace": "shop", "uid": name}, "spec": spec});
             Arc::new(CompiledPolicy::new(
@@ -38,16 +38,16 @@ impl Namespace {
                 &ExternalDetectors::new(),
             ))
         };
-        let candidates: Vec<_> = policies.iter().map(candidate).collect();
+        let compiled_policies: Vec<_> = policies.iter().map(compile).collect();
         if let Some(backup) = self.backup.clone() {
-            self.before.restore(&Scope::new(Some("shop"), None), backup, &candidates);
+            self.before.restore(&Scope::new(Some("shop"), None), backup, &compiled_policies);
         }
-        let plans = plan(Some("shop"), &candidates, &self.before, &ParentLayers::top());
+        let plans = plan(Some("shop"), &compiled_policies, &self.before, &ParentLayers::top());
         self.before.layers =
             plans.iter().map(|plan| (plan.scope.clone(), plan.in_force.clone())).collect();
-        self.before.trials = plans
+        self.before.candidates = plans
             .iter()
-            .filter_map(|plan| Some((plan.scope.clone(), plan.trial.clone()?.0)))
+            .filter_map(|plan| Some((plan.scope.clone(), plan.candidate.clone()?.0)))
             .collect();
         let summary = |plan: &LayerPlan| {
             let own = plan.linked.stack.rules().filter(|origin| origin.layer == plan.scope.layer());
@@ -55,14 +55,15 @@ impl Namespace {
             let ids = Vec::from_iter(ids);
             let in_force =
                 if plan.linked.refusal.is_some() { "refused".to_owned() } else { ids.join(" ") };
-            let trial = plan
-                .trial
+            let candidate = plan
+                .candidate
                 .iter()
-                .flat_map(|(trial, _)| &trial.active.revision)
+                .flat_map(|(candidate, _)| &candidate.active.revision)
                 .flat_map(|it| &it.source.rules);
-            let trial: String = trial.map(|(_, rule)| format!(" ~{}", rule.rule_id)).collect();
+            let candidate: String =
+                candidate.map(|(_, rule)| format!(" ~{}", rule.rule_id)).collect();
             format!(
-                "{}: {in_force}{trial} / {}",
+                "{}: {in_force}{candidate} / {}",
                 plan.scope.bundle_name(),
                 plan.bundle().broken.join(" ")
             )
@@ -170,7 +171,9 @@ fn a_layer_with_a_lost_revision_is_refused_rather_than_served_short() {
     let mut namespace = Namespace::default();
     namespace.reconcile(&[("a", rules(&["AA-01"])), ("b", rules(&["BB-01"]))]);
     let layers = namespace.before.layers.values_mut();
-    layers.flat_map(|layer| &mut layer.sources).for_each(|active| active.revision = None);
+    for active in layers.flat_map(|layer| &mut layer.sources) {
+        active.revision = None;
+    }
     assert_eq!(
         namespace.reconcile(&[("a", rules(&["AA-01"])), ("b", broken())]),
         ["tenant: refused / b"]
@@ -209,22 +212,26 @@ fn a_broken_library_breaks_no_layer_unless_it_was_in_force() {
 }
 
 #[test]
-fn a_trial_never_holds_up_the_stable_arm_and_survives_a_broken_edit() {
-    let tried = |mut spec: Value| {
+fn a_candidate_never_holds_up_the_stable_rules_and_survives_a_broken_edit() {
+    let with_rollout = |mut spec: Value| {
         spec["rollout"] = json!({"stage": "shadow"});
         spec
     };
     let mut namespace = Namespace::default();
-    assert_eq!(namespace.reconcile(&[("z", tried(broken()))]), ["tenant:  / "]);
+    assert_eq!(namespace.reconcile(&[("z", with_rollout(broken()))]), ["tenant:  / "]);
     namespace.reconcile(&[("z", rules(&["ZZ-01"])), ("a", rules(&["AA-01"]))]);
     for (z, a, outcome) in [
-        (tried(rules(&["ZZ-02"])), rules(&["AA-02"]), "AA-02 ZZ-01 ~ZZ-02 / "),
-        (tried(rules(&["ZZ-02"])), tried(rules(&["AA-03"])), "AA-02 ZZ-01 ~ZZ-02 / a"),
-        (tried(broken()), rules(&["AA-04"]), "AA-04 ZZ-01 ~ZZ-02 / z"),
-        (tried(for_account(rules(&["ZZ-03"]))), rules(&["AA-04"]), "AA-04 ZZ-01 ~ZZ-02 / z"),
+        (with_rollout(rules(&["ZZ-02"])), rules(&["AA-02"]), "AA-02 ZZ-01 ~ZZ-02 / "),
+        (
+            with_rollout(rules(&["ZZ-02"])),
+            with_rollout(rules(&["AA-03"])),
+            "AA-02 ZZ-01 ~ZZ-02 / a",
+        ),
+        (with_rollout(broken()), rules(&["AA-04"]), "AA-04 ZZ-01 ~ZZ-02 / z"),
+        (with_rollout(for_account(rules(&["ZZ-03"]))), rules(&["AA-04"]), "AA-04 ZZ-01 ~ZZ-02 / z"),
         (rules(&["ZZ-02"]), broken(), "AA-04 ZZ-01 ZZ-02 / a"),
         (rules(&["ZZ-01"]), rules(&["AA-04"]), "AA-04 ZZ-01 / "),
-        (tried(rules(&["ZZ-02"])), rules(&["ZZ-02"]), "ZZ-01 ZZ-02 / z"),
+        (with_rollout(rules(&["ZZ-02"])), rules(&["ZZ-02"]), "ZZ-01 ZZ-02 / z"),
         (rules(&["ZZ-02"]), rules(&["AA-04"]), "AA-04 ZZ-02 / "),
     ] {
         assert_eq!(namespace.reconcile(&[("a", a), ("z", z)]), [format!("tenant: {outcome}")]);
@@ -242,9 +249,9 @@ fn a_restore_ends_the_same_in_every_order() {
     let wanted = original.reconcile(&policies);
     assert_eq!(wanted, ["tenant: AA-01 AA-02 BB-01 / a bad"]);
     let plan = &original.plans[0];
-    assert!(plan.depends_on_the_past());
+    assert!(plan.depends_on_prior_state());
     let backup =
-        Restored { in_force: plan.in_force.clone(), trial: None, broken: plan.bundle().broken };
+        Restored { in_force: plan.in_force.clone(), candidate: None, broken: plan.bundle().broken };
 
     for mut order in 0..120 {
         let (mut fresh, mut arrived) = (Namespace::default(), Vec::new());

@@ -13,20 +13,20 @@ use kuberein_artefact::ArtefactError;
 const FIX: &str = "sign it with a key that the operator trusts, or remove the import";
 
 /// Why a dependency is not trusted.
-pub struct Doubt {
+pub struct TrustProblem {
     /// The artefact's reference.
     pub oci: String,
-    /// It was once verified, with a key or under a prefix that has since been removed.
+    /// The artefact was once verified, with a key or under a prefix that has since been removed.
     pub is_signer_removed: bool,
-    /// What came of asking the registry again. `None` until it has answered.
-    pub refusal: Option<ArtefactError>,
+    /// The error from asking the registry again. `None` until it has answered.
+    pub fetch_error: Option<ArtefactError>,
 }
 
-impl Doubt {
-    /// For a policy that does not have the library in force yet.
+impl TrustProblem {
+    /// The error for a policy that does not have the library in force yet.
     pub fn error(&self, dependency: &Dependency) -> Finding {
         let place = place(dependency);
-        match &self.refusal {
+        match &self.fetch_error {
             None => Finding::new(
                 Code::ImportUnfetched,
                 place,
@@ -37,19 +37,22 @@ impl Doubt {
                 let message = format!("{}, so it can't be newly imported", self.untrusted());
                 Finding::new(Code::ArtefactSignerRemoved, place, message, FIX)
             }
-            Some(refusal) if dependency.is_direct() => refusal.finding(dependency.via.index),
-            Some(refusal) => Finding {
+            Some(fetch_error) if dependency.is_direct() => {
+                fetch_error.finding(dependency.via.index)
+            }
+            Some(fetch_error) => Finding {
                 place,
-                message: format!("this draws on {}: {refusal}", self.oci),
-                ..refusal.finding(dependency.via.index)
+                message: format!("this draws on {}: {fetch_error}", self.oci),
+                ..fetch_error.finding(dependency.via.index)
             },
         }
     }
 
-    /// For a policy that has. Its rules stay, because dropping them would let through what they stop.
+    /// The warning for a policy that already has the library in force. Its rules stay, because
+    /// dropping them would let through what they stop.
     pub fn warning(&self, place: Place, policy: &Stored) -> Option<Finding> {
-        let is_untrusted = match &self.refusal {
-            Some(refusal) => self.is_signer_removed || refusal.is_distrust(),
+        let is_untrusted = match &self.fetch_error {
+            Some(fetch_error) => self.is_signer_removed || fetch_error.is_trust_failure(),
             // A trusted key may have signed since, so keep to what was last said until the registry answers.
             None => policy.status().is_some_and(|status| status.findings.iter().any(is_untrusted)),
         };
@@ -60,7 +63,7 @@ impl Doubt {
         let message = format!(
             "{} stays in force, but who signed it is not known: {}",
             self.oci,
-            self.refusal.as_ref()?
+            self.fetch_error.as_ref()?
         );
         let fix = "check the reference and the registry; it is tried again";
         Some(Finding::new(Code::ArtefactUnverified, place, message, fix))

@@ -14,14 +14,14 @@ use kuberein_cluster::{Stored, VisibleLibraries};
 use kuberein_crds::BundleSpec;
 use kuberein_engine::{Code, Finding, Place, Remote, Stage};
 
-use findings::Doubt;
+use findings::TrustProblem;
 pub use findings::announce;
 use origin::Origin;
 pub use trace::Import;
 use trace::{Dependency, Tracer};
 
 use crate::cluster::Cluster;
-use crate::fetch::{Fetch, State};
+use crate::fetch::{Fetch, FetchState};
 use crate::plan::CompiledPolicy;
 
 /// What is remembered between passes.
@@ -32,26 +32,27 @@ pub struct Signers {
     origins: BTreeMap<String, BTreeSet<Origin>>,
 }
 
-/// One pass over the policies. When it is dropped, so are the fetches that none of them needed.
-pub struct Check<'a> {
+/// One pass over the policies. Dropping it cancels the fetches that none of them needed.
+pub struct SignerCheck<'a> {
     signers: &'a mut Signers,
     cluster: &'a Cluster,
     visible: &'a VisibleLibraries,
     tracer: Tracer<'a>,
     earlier_fetches: HashMap<Remote, Fetch>,
-    /// As they stood when the shelf was filled.
-    fetched: HashMap<Remote, State>,
+    /// The state of each fetch at the time of `add_fetched`.
+    fetched: HashMap<Remote, FetchState>,
     /// Revision names, by policy name.
     in_force: HashMap<String, Vec<String>>,
 }
 
 impl Signers {
-    /// Shelves what has been fetched for these imports, and returns how every fetch stands.
-    pub fn shelve_fetched<'a>(
+    /// Adds the libraries fetched for these imports to `visible`, and returns the state of every
+    /// fetch.
+    pub fn add_fetched<'a>(
         &self,
         imports: impl Iterator<Item = &'a Import>,
         visible: &mut VisibleLibraries,
-    ) -> HashMap<Remote, State> {
+    ) -> HashMap<Remote, FetchState> {
         let fetched: HashMap<_, _> =
             self.fetches.iter().map(|(remote, fetch)| (remote.clone(), fetch.state())).collect();
         let wanted = imports.filter_map(|import| fetched.get(import.remote.as_ref()?));
@@ -65,17 +66,17 @@ impl Signers {
 
     pub fn check<'a>(
         &'a mut self,
-        fetched: HashMap<Remote, State>,
+        fetched: HashMap<Remote, FetchState>,
         bundles: &[BundleSpec],
         visible: &'a VisibleLibraries,
         cluster: &'a Cluster,
-    ) -> Check<'a> {
+    ) -> SignerCheck<'a> {
         let Self { fetches: earlier_fetches, origins } = std::mem::take(self);
         let just_verified = fetched.iter().filter_map(|(remote, state)| {
             Some(Origin::new(remote, Some(&state.as_ref()?.as_ref().ok()?.signer)))
         });
         let trusted = origins.into_values().flatten().filter(|it| it.is_trusted(cluster));
-        Check {
+        SignerCheck {
             tracer: Tracer::new(cluster, visible, trusted.chain(just_verified).collect()),
             in_force: in_force(bundles),
             signers: self,
@@ -86,7 +87,8 @@ impl Signers {
         }
     }
 
-    /// Call it once the revisions are stored. One that can't be annotated holds up no other.
+    /// Annotates the revisions with their origins, so they must be stored first. One failure holds
+    /// up no other.
     pub async fn record(&self, cluster: &Cluster) -> kube::Result<()> {
         let mut result = Ok(());
         for (revision, origins) in &self.origins {
@@ -96,23 +98,23 @@ impl Signers {
     }
 }
 
-impl Check<'_> {
-    /// The candidate, with a finding for each artefact that is in doubt.
+impl SignerCheck<'_> {
+    /// Adds a finding to the compiled policy for each artefact that is not known to be trusted.
     pub fn policy(
         &mut self,
         policy: &Stored,
         imports: &[Import],
-        mut candidate: Arc<CompiledPolicy>,
+        mut compiled: Arc<CompiledPolicy>,
     ) -> Arc<CompiledPolicy> {
-        let (mut active, mut held_digests) = (Vec::new(), Vec::new());
-        for revision in self.revisions_in_force(policy, &candidate) {
+        let (mut active, mut active_digests) = (Vec::new(), Vec::new());
+        for revision in self.revisions_in_force(policy, &compiled) {
             let imports = origin::imports_in(&revision);
             for dependency in self.tracer.dependencies(&imports) {
-                active.push((self.doubt(&dependency, revision.name(), false), dependency));
+                active.push((self.trust_problem(&dependency, revision.name(), false), dependency));
             }
-            held_digests.extend(imports.into_iter().map(|import| import.digest));
+            active_digests.extend(imports.into_iter().map(|import| import.digest));
         }
-        let held_libraries = self.tracer.closure(held_digests);
+        let active_libraries = self.tracer.transitive_imports(active_digests);
 
         let (wanted, mut findings) = (self.tracer.dependencies(imports), Vec::new());
         for dependency in &wanted {
@@ -121,28 +123,32 @@ impl Check<'_> {
             if is_missing && !dependency.is_direct() {
                 continue;
             }
-            let Some(doubt) = self.doubt(dependency, &candidate.revision.name, is_missing) else {
+            let Some(trust_problem) =
+                self.trust_problem(dependency, &compiled.revision.name, is_missing)
+            else {
                 continue;
             };
             let is_in_force = !is_missing
-                && held_libraries.contains(&dependency.library)
+                && active_libraries.contains(&dependency.library)
                 && active.iter().any(|(_, it)| !it.remotes.is_disjoint(&dependency.remotes));
             if is_in_force {
-                findings.extend(doubt.warning(findings::place(dependency), policy));
+                findings.extend(trust_problem.warning(findings::place(dependency), policy));
             } else {
-                findings.push(doubt.error(dependency));
+                findings.push(trust_problem.error(dependency));
             }
         }
-        // The newest generation has dropped these, but may be broken, waiting or on trial.
-        for (doubt, dependency) in active {
+        // An artefact that the newest generation dropped is still in force if that generation is
+        // broken, waiting or only a candidate.
+        for (trust_problem, dependency) in active {
             if wanted.iter().all(|it| it.remotes.is_disjoint(&dependency.remotes)) {
                 findings.extend(
-                    doubt.and_then(|it| it.warning(Place::default().key("imports"), policy)),
+                    trust_problem
+                        .and_then(|it| it.warning(Place::default().key("imports"), policy)),
                 );
             }
         }
         for finding in findings.into_iter().rev() {
-            let all = &mut Arc::make_mut(&mut candidate).findings;
+            let all = &mut Arc::make_mut(&mut compiled).findings;
             let is_replaced = |other: &Finding| {
                 *other == finding
                     || other.code == Code::ImportUnfetched && other.place == finding.place
@@ -150,16 +156,17 @@ impl Check<'_> {
             all.retain(|other| !is_replaced(other));
             all.insert(0, finding);
         }
-        candidate
+        compiled
     }
 
-    /// `None` if a trusted key signed it. Otherwise, or if the library `is_missing`, the registry is asked.
-    fn doubt(
+    /// `None` if a trusted key signed the dependency. If not, or if the library `is_missing`, a
+    /// fetch is started.
+    fn trust_problem(
         &mut self,
         dependency: &Dependency,
         revision: &str,
         is_missing: bool,
-    ) -> Option<Doubt> {
+    ) -> Option<TrustProblem> {
         let Dependency { library, remotes, origins, .. } = dependency;
         let best =
             origins.iter().max_by_key(|it| (it.is_trusted(self.cluster), it.signer.is_some()));
@@ -182,11 +189,11 @@ impl Check<'_> {
             return None;
         }
         let remote = best.map(Origin::remote).or_else(|| remotes.iter().next().cloned())?;
-        let refusal = self.fetched.get(&remote).cloned().flatten().and_then(Result::err);
-        Some(Doubt {
+        let fetch_error = self.fetched.get(&remote).cloned().flatten().and_then(Result::err);
+        Some(TrustProblem {
             oci: remote.reference,
             is_signer_removed: !is_trusted && best.is_some_and(|it| it.signer.is_some()),
-            refusal: refusal.filter(|_| !is_waiting),
+            fetch_error: fetch_error.filter(|_| !is_waiting),
         })
     }
 
@@ -203,12 +210,12 @@ impl Check<'_> {
         self.signers.fetches.entry(remote.clone()).or_insert_with(fetch);
     }
 
-    fn revisions_in_force(&self, policy: &Stored, candidate: &CompiledPolicy) -> Vec<Arc<Stored>> {
+    fn revisions_in_force(&self, policy: &Stored, compiled: &CompiledPolicy) -> Vec<Arc<Stored>> {
         let mut names = self.in_force.get(policy.name()).cloned().unwrap_or_default();
-        // A library is in no layer. The nearest thing is to have been accepted, and so stored.
-        if candidate.revision.source.is_library {
+        // A library is in no layer, so it counts as in force once it has been accepted and stored.
+        if compiled.revision.source.is_library {
             names.extend(policy.status().and_then(|status| status.revision));
-            names.push(candidate.revision.name.clone());
+            names.push(compiled.revision.name.clone());
             names.dedup();
         }
         let Cluster { revisions, home, .. } = self.cluster;

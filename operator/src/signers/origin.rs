@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::Import;
 use crate::cluster::{Cluster, MANAGER};
 
-/// Not in the spec, which is immutable and gives the revision its name.
+/// Origins go in an annotation, because the spec is immutable and gives the revision its name.
 const ANNOTATION: &str = "kuberein.io/artefacts";
 
 /// Says that a library, and all that it imports, came in an artefact.
@@ -42,8 +42,9 @@ impl Origin {
         self.signer.as_ref().is_some_and(|key| cluster.fetcher.registries.trusts(&self.oci, key))
     }
 
-    /// All that the revisions of a namespace and of the platform say. An `oci` import counts even with
-    /// no annotation, because a revision is stored only once its artefacts are verified.
+    /// The origins recorded on the revisions of a namespace and of the platform. An `oci` import
+    /// counts even with no annotation, because a revision is stored only once its artefacts are
+    /// verified.
     pub fn stored(cluster: &Cluster, namespace: Option<&str>) -> BTreeSet<Self> {
         #[derive(Deserialize)]
         struct WithOwner {
@@ -77,7 +78,10 @@ pub async fn record(cluster: &Cluster, name: &str, origins: &BTreeSet<Origin>) -
     let revisions = api::<PolicyRevision>(&cluster.client, Some(&cluster.home));
     match with_timeout(revisions.patch(name, &params, &Patch::Merge(patch))).await {
         Err(error) if status_code(&error) == Some(404) => Ok(()),
-        written => written.map(|revision| drop(cache.put(revision))),
+        written => {
+            cache.put(written?);
+            Ok(())
+        }
     }
 }
 
@@ -92,7 +96,7 @@ pub fn imports_in(revision: &Stored) -> Vec<Import> {
     spec.map(|spec| Import::all_in(&spec.policy)).unwrap_or_default()
 }
 
-/// Much cheaper than parsing, which most revisions don't need.
+/// Searches the spec's raw text, to avoid parsing the many revisions that have no imports.
 fn mentions(revision: &Stored, text: &str) -> bool {
     revision.spec.as_ref().is_some_and(|spec| spec.get().contains(text))
 }

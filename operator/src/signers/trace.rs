@@ -26,17 +26,17 @@ pub struct Dependency {
     pub library: String,
     /// The artefacts that could vouch for it. Any one will do.
     pub remotes: HashSet<Remote>,
-    /// What is known of those from earlier. Empty for one that has never been verified.
+    /// The recorded origins of those artefacts. Empty if none has ever been verified.
     pub origins: BTreeSet<Origin>,
 }
 
 pub struct Tracer<'a> {
     cluster: &'a Cluster,
     visible: &'a VisibleLibraries,
-    /// Known to be trusted, which usually saves reading the revisions.
+    /// The origins already known to be trusted, which usually saves reading the revisions.
     trusted: BTreeSet<Origin>,
     stored: OnceCell<BTreeSet<Origin>>,
-    /// By digest, with the libraries that an artefact's own library imports.
+    /// The origins of each library by digest, including the libraries that an artefact imports.
     by_library: OnceCell<HashMap<String, BTreeSet<Origin>>>,
 }
 
@@ -68,14 +68,16 @@ impl<'a> Tracer<'a> {
         Self { cluster, visible, trusted, stored: OnceCell::new(), by_library: OnceCell::new() }
     }
 
-    /// The search ends at each artefact, because its signature covers all that is in it.
+    /// The artefacts that these imports lead to. The search stops at each one, because its
+    /// signature covers all that is in it.
     pub fn dependencies(&self, imports: &[Import]) -> Vec<Dependency> {
         let (mut found, mut seen) = (Vec::new(), HashSet::new());
         for via in imports {
             let mut waiting = vec![via.clone()];
             while let Some(Import { digest, remote, .. }) = waiting.pop() {
                 let origins = match &remote {
-                    // Even if a library with the digest is at hand: the import says where it must come from.
+                    // An `oci` import must come from its artefact, even if a library with that
+                    // digest is in the cluster.
                     Some(remote) => self.origins_of_artefact(remote),
                     None if !seen.insert(digest.clone()) => continue,
                     None => self.origins_of_library(&digest),
@@ -93,7 +95,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// These digests, and those of every library that they lead to.
-    pub fn closure(&self, mut waiting: Vec<String>) -> HashSet<String> {
+    pub fn transitive_imports(&self, mut waiting: Vec<String>) -> HashSet<String> {
         let mut seen = HashSet::new();
         while let Some(digest) = waiting.pop() {
             if seen.insert(digest.clone()) {
@@ -133,7 +135,7 @@ impl<'a> Tracer<'a> {
         let by_library = self.by_library.get_or_init(|| {
             let mut by_library: HashMap<_, BTreeSet<_>> = HashMap::new();
             for origin in self.trusted.union(self.stored()) {
-                for library in self.closure(vec![origin.library.clone()]) {
+                for library in self.transitive_imports(vec![origin.library.clone()]) {
                     by_library.entry(library).or_default().insert(origin.clone());
                 }
             }

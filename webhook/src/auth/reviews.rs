@@ -8,58 +8,59 @@ use moka::future::Cache;
 
 use kuberein_server::Problem;
 
-/// The API server remembers a good token for 10 s itself; together that is under a minute.
-const REMEMBER_YES: Duration = Duration::from_secs(45);
+/// The API server caches a valid token for 10 s itself, so a revoked one works for under a minute
+/// in all.
+const ACCEPTED_TTL: Duration = Duration::from_secs(45);
 /// Short, so that a newly granted Role works almost at once.
-const REMEMBER_NO: Duration = Duration::from_secs(2);
+const DENIED_TTL: Duration = Duration::from_secs(2);
 /// In an outage, how long a known caller waits for the API server, and how often.
-const PATIENCE: Duration = Duration::from_secs(2);
-const ASK_AGAIN: Duration = Duration::from_secs(10);
-const MAX_REMEMBERED: u64 = 20_000;
+const OUTAGE_TIMEOUT: Duration = Duration::from_secs(2);
+const OUTAGE_RETRY_INTERVAL: Duration = Duration::from_secs(10);
+const MAX_ENTRIES: u64 = 20_000;
 
 /// No token is kept, only its hash.
 pub type TokenHash = [u8; 32];
 
-/// An answer is `None` for no.
+/// A cache of review results, in which `None` is a denial.
 pub struct Reviews<T> {
-    /// Each with how long it is good for.
+    /// Results that are still valid, each with its time to live.
     fresh: Cache<TokenHash, (Option<T>, Duration)>,
-    /// The last real answer, and when it was given.
+    /// The API server's last answer for each token, and when it was given, for use in an outage.
     last: Cache<TokenHash, (Option<T>, Instant)>,
     grace: Duration,
     /// Denials are kept only for authenticated callers, to bound memory.
     keeps_denials: bool,
 }
 
-struct AsStated;
+struct PerEntryTtl;
 
-impl<T> Expiry<TokenHash, (T, Duration)> for AsStated {
+impl<T> Expiry<TokenHash, (T, Duration)> for PerEntryTtl {
     fn expire_after_create(
         &self,
         _: &TokenHash,
-        (_, good_for): &(T, Duration),
+        (_, ttl): &(T, Duration),
         _: Instant,
     ) -> Option<Duration> {
-        Some(*good_for)
+        Some(*ttl)
     }
 
     fn expire_after_update(
         &self,
         _: &TokenHash,
-        (_, good_for): &(T, Duration),
+        (_, ttl): &(T, Duration),
         _: Instant,
         _: Option<Duration>,
     ) -> Option<Duration> {
-        Some(*good_for)
+        Some(*ttl)
     }
 }
 
 impl<T: Clone + Send + Sync + 'static> Reviews<T> {
     pub fn new(grace: Duration, keeps_denials: bool) -> Self {
-        let fresh = Cache::builder().max_capacity(MAX_REMEMBERED).expire_after(AsStated).build();
+        let fresh = Cache::builder().max_capacity(MAX_ENTRIES).expire_after(PerEntryTtl).build();
         Self {
             fresh,
-            last: Cache::builder().max_capacity(MAX_REMEMBERED).time_to_live(grace).build(),
+            last: Cache::builder().max_capacity(MAX_ENTRIES).time_to_live(grace).build(),
             grace,
             keeps_denials,
         }
@@ -77,7 +78,8 @@ impl<T: Clone + Send + Sync + 'static> Reviews<T> {
         let answer =
             match self.fresh.get(&token).await {
                 Some(remembered) => remembered,
-                // Boxed, so that the many requests that need no review do not carry room for one.
+                // The future is boxed to keep it out of the state of the many requests that need no
+                // review.
                 None => Box::pin(self.fresh.try_get_with(
                     token,
                     self.refresh(token, review(self.last.contains_key(&token))),
@@ -96,7 +98,7 @@ impl<T: Clone + Send + Sync + 'static> Reviews<T> {
         let (asked, last) = (Instant::now(), self.last.get(&token).await);
         let silent = |_| Problem::unavailable("the API server could not be asked about this token");
         let answer = if last.is_some() {
-            tokio::time::timeout(PATIENCE, review).await.map_err(silent).flatten()
+            tokio::time::timeout(OUTAGE_TIMEOUT, review).await.map_err(silent).flatten()
         } else {
             review.await
         };
@@ -107,12 +109,12 @@ impl<T: Clone + Send + Sync + 'static> Reviews<T> {
                 } else {
                     self.last.invalidate(&token).await;
                 }
-                let good_for = if answer.is_some() { REMEMBER_YES } else { REMEMBER_NO };
-                Ok((answer, good_for))
+                let ttl = if answer.is_some() { ACCEPTED_TTL } else { DENIED_TTL };
+                Ok((answer, ttl))
             }
             Err(problem) => {
                 let graced = last.and_then(|(answer, at)| {
-                    Some((answer, self.grace.checked_sub(at.elapsed())?.min(ASK_AGAIN)))
+                    Some((answer, self.grace.checked_sub(at.elapsed())?.min(OUTAGE_RETRY_INTERVAL)))
                 });
                 graced
                     .inspect(|_| {

@@ -19,9 +19,11 @@ const MAX_NAMED: usize = 10;
 pub struct LayerState {
     /// The newest state that was verified.
     verified: Option<VerifiedLayer>,
-    /// What is wrong: with `verified` it is `degraded`, and without it the reason for a 503.
-    troubles: Vec<String>,
-    /// For `degraded` alone.
+    /// What is wrong with the layer. Callers see it as `degraded` if there is a verified state, and
+    /// as a 503 if not.
+    problems: Vec<String>,
+    /// Notes on policies that could not be stored. They appear in `degraded`, and never cause a
+    /// 503.
     unstored: Vec<String>,
     /// The bundle is ahead of `verified`, and a revision may yet arrive.
     pub is_behind: bool,
@@ -30,27 +32,26 @@ pub struct LayerState {
 struct VerifiedLayer {
     /// The bundle's sources, and then each of its previous states.
     states: Vec<Vec<Pointer>>,
-    terms: Option<CandidateSpec>,
-    revisions: Opened,
+    candidate_spec: Option<CandidateSpec>,
+    revisions: RevisionsByName,
     layer: Arc<LoadedLayer>,
     candidate: Option<Arc<Candidate>>,
 }
 
-/// By name.
-type Opened = HashMap<String, Arc<Revision>>;
+type RevisionsByName = HashMap<String, Arc<Revision>>;
 
 impl LayerState {
     /// Returns whether the rules have changed.
     pub async fn update(&mut self, scope: &Scope, bundle: &Stored, revisions: &Revisions) -> bool {
         let Some(spec) = bundle.spec_as::<BundleSpec>() else {
-            self.troubles = vec![format!("the bundle of {scope} can't be read")];
+            self.problems = vec![format!("the bundle of {scope} can't be read")];
             return false;
         };
         self.is_behind = false;
-        self.troubles = spec.broken.iter().take(MAX_NAMED).map(|name| label(scope, name)).collect();
+        self.problems = spec.broken.iter().take(MAX_NAMED).map(|name| label(scope, name)).collect();
         if spec.is_refused() {
             self.verified = None;
-            self.troubles = vec![format!("{scope} has never compiled: {}", listed(&self.troubles))];
+            self.problems = vec![format!("{scope} has never compiled: {}", listed(&self.problems))];
             return false;
         }
         let mut states: Vec<_> = [spec.sources].into_iter().chain(spec.previous).collect();
@@ -58,37 +59,41 @@ impl LayerState {
             return false;
         }
 
-        let mut opened = Opened::new();
+        let mut opened = RevisionsByName::new();
         for pointer in states.iter().flatten() {
             if !self.open(scope, pointer, revisions, &mut opened).await {
                 return false;
             }
         }
-        // A candidate that can't be had must not hold the stable rules back.
-        if let Some(terms) = &spec.candidate {
-            self.open(scope, &terms.source, revisions, &mut opened).await;
+        // A candidate that can't be loaded must not hold the stable rules back.
+        if let Some(candidate_spec) = &spec.candidate {
+            self.open(scope, &candidate_spec.source, revisions, &mut opened).await;
         }
         opened.retain(|_, revision| revision.scope() == *scope && !revision.source.is_library);
         let is_own = |pointer: &Pointer| opened.contains_key(&pointer.revision);
-        let terms = spec.candidate.filter(|terms| is_own(&terms.source));
+        let candidate_spec = spec.candidate.filter(|candidate_spec| is_own(&candidate_spec.source));
         if !states.iter().flatten().all(is_own) {
-            self.troubles.push(format!("the bundle of {scope} points to another scope's revision"));
+            self.problems.push(format!("the bundle of {scope} points to another scope's revision"));
             if self.verified.is_some() {
                 return false;
             }
-            states.iter_mut().for_each(|state| state.retain(is_own));
+            for state in &mut states {
+                state.retain(is_own);
+            }
         }
-        if self.has(&states, terms.as_ref()) {
+        if self.has(&states, candidate_spec.as_ref()) {
             return false;
         }
-        let link = || VerifiedLayer::new(scope, states, terms, opened, self.verified.as_ref());
+        let link =
+            || VerifiedLayer::new(scope, states, candidate_spec, opened, self.verified.as_ref());
         self.verified = Some(tokio::task::block_in_place(link));
         true
     }
 
-    /// For a layer whose policies are in force by their status. Its last rules stay.
+    /// Notes that the bundle is missing although a policy's status says it is in force. The last
+    /// rules stay.
     pub fn note_missing_bundle(&mut self, scope: &Scope) {
-        self.troubles = vec![format!("the bundle of {scope} is missing")];
+        self.problems = vec![format!("the bundle of {scope} is missing")];
     }
 
     pub fn note_unstored(&mut self, scope: &Scope, names: &[String]) {
@@ -97,19 +102,19 @@ impl LayerState {
         self.unstored = names.iter().take(MAX_NAMED).map(note).collect();
     }
 
-    fn has(&self, states: &[Vec<Pointer>], terms: Option<&CandidateSpec>) -> bool {
-        self.verified
-            .as_ref()
-            .is_some_and(|verified| verified.states == states && verified.terms.as_ref() == terms)
+    fn has(&self, states: &[Vec<Pointer>], candidate_spec: Option<&CandidateSpec>) -> bool {
+        self.verified.as_ref().is_some_and(|verified| {
+            verified.states == states && verified.candidate_spec.as_ref() == candidate_spec
+        })
     }
 
-    /// False if the revision can't be had.
+    /// Adds the pointer's revision to `opened`. False if it can't be loaded.
     async fn open(
         &mut self,
         scope: &Scope,
         pointer: &Pointer,
         revisions: &Revisions,
-        opened: &mut Opened,
+        opened: &mut RevisionsByName,
     ) -> bool {
         let name = &pointer.revision;
         let known = opened.get(name).or_else(|| self.verified.as_ref()?.revisions.get(name));
@@ -118,9 +123,11 @@ impl LayerState {
             None => revisions.open(name).await.map(Arc::new),
         };
         match revision {
-            Ok(revision) => drop(opened.insert(name.clone(), revision)),
+            Ok(revision) => {
+                opened.insert(name.clone(), revision);
+            }
             Err(problem) => {
-                self.troubles
+                self.problems
                     .push(format!("the revision of {} {problem}", label(scope, &pointer.name)));
                 self.is_behind = true;
             }
@@ -136,14 +143,14 @@ impl LayerState {
         self.verified.as_ref()?.candidate.as_ref()
     }
 
-    pub fn under(&self, above: &Resolved) -> Resolved {
-        let above = above.as_ref().map_err(String::clone)?;
-        let degraded = [&*self.troubles, &*self.unstored].concat();
+    pub fn link_under(&self, parents: &Resolved) -> Resolved {
+        let parents = parents.as_ref().map_err(String::clone)?;
+        let degraded = [&*self.problems, &*self.unstored].concat();
         match &self.verified {
-            Some(verified) => Ok(above
+            Some(verified) => Ok(parents
                 .with(Arc::clone(&verified.layer), &degraded, verified.candidate.clone())
                 .into()),
-            None if self.troubles.is_empty() => Ok(above.degraded_by(&degraded).into()),
+            None if self.problems.is_empty() => Ok(parents.degraded_by(&degraded).into()),
             None => Err(degraded.join("; ")),
         }
     }
@@ -153,22 +160,22 @@ impl VerifiedLayer {
     fn new(
         scope: &Scope,
         states: Vec<Vec<Pointer>>,
-        terms: Option<CandidateSpec>,
-        revisions: Opened,
+        candidate_spec: Option<CandidateSpec>,
+        revisions: RevisionsByName,
         before: Option<&Self>,
     ) -> Self {
         let layer = load(scope, &states, &revisions, before.map(|it| &*it.layer));
-        let candidate = terms.as_ref().map(|CandidateSpec { source, rollout }| {
-            let mut tried = states.clone();
+        let candidate = candidate_spec.as_ref().map(|CandidateSpec { source, rollout }| {
+            let mut with_candidate = states.clone();
             let mut has_stable = false;
-            if let Some(sources) = tried.first_mut() {
+            if let Some(sources) = with_candidate.first_mut() {
                 has_stable = sources.iter().any(|it| it.name == source.name);
                 sources.retain(|it| it.name != source.name);
                 sources.push(source.clone());
             }
             let same = before.and_then(|it| it.candidate.as_ref()).filter(|it| it.revision == source.revision);
             Arc::new(Candidate {
-                layer: load(scope, &tried, &revisions, Some(&layer)),
+                layer: load(scope, &with_candidate, &revisions, Some(&layer)),
                 policy: reference(scope, source),
                 revision: source.revision.clone(),
                 rollout: *rollout,
@@ -179,14 +186,14 @@ impl VerifiedLayer {
                 outcomes: same.map(|it| Arc::clone(&it.outcomes)).unwrap_or_default(),
             })
         });
-        Self { states, terms, revisions, layer, candidate }
+        Self { states, candidate_spec, revisions, layer, candidate }
     }
 }
 
 fn load(
     scope: &Scope,
     states: &[Vec<Pointer>],
-    revisions: &Opened,
+    revisions: &RevisionsByName,
     replaces: Option<&LoadedLayer>,
 ) -> Arc<LoadedLayer> {
     let named = |it: &Pointer| Some((it.name.clone(), &*revisions.get(&it.revision)?.source));

@@ -33,9 +33,9 @@ impl Policies {
 
     /// Never returns.
     pub async fn keep_current(&self, recorder: &Recorder) {
-        // A token is believed for this long after it was last reviewed.
-        let tokens_last = self.watchdog.grace + Duration::from_secs(120);
-        sync::keep_current(&self.watched, &self.snapshot, recorder, tokens_last).await;
+        // A token can be accepted for this long after it was last reviewed.
+        let token_lifetime = self.watchdog.grace + Duration::from_secs(120);
+        sync::keep_current(&self.watched, &self.snapshot, recorder, token_lifetime).await;
     }
 
     /// Why no request can be answered, if none can.

@@ -12,7 +12,7 @@ const STALE_AFTER: Duration = Duration::from_secs(27);
 const INTERVAL: Duration = Duration::from_millis(500);
 
 pub struct Watchdog {
-    /// By kind.
+    /// Each watched kind, with its staleness.
     watches: Vec<(&'static str, Staleness)>,
     /// How long old rules are still served.
     pub grace: Duration,

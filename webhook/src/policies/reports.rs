@@ -1,4 +1,4 @@
-//! What policies' own status says that their bundle can't: that it is missing, or could not be written.
+//! Reads from the status of policies whether their bundle is missing or could not be written.
 
 use std::collections::BTreeMap;
 
@@ -21,9 +21,9 @@ struct Report {
 /// What the policies of one layer say.
 #[derive(Default)]
 pub struct LayerReport {
-    /// One of them is in force, so the layer must have a bundle.
+    /// A policy is in force, so the layer must have a bundle.
     pub is_serving: bool,
-    /// The names of those whose newest generation the operator could not store.
+    /// The names of the policies whose newest generation the operator could not store.
     pub unstored: Vec<String>,
 }
 
@@ -48,7 +48,9 @@ impl Reports {
         for (name, report) in self.0.lock().get(namespace).into_iter().flatten() {
             let layer = layers.entry(report.scope.clone()).or_default();
             layer.is_serving |= report.is_serving;
-            layer.unstored.extend(report.is_unstored.then(|| name.clone()));
+            if report.is_unstored {
+                layer.unstored.push(name.clone());
+            }
         }
         layers
     }

@@ -35,7 +35,7 @@ pub struct NamespaceState {
     pub labels: Arc<BTreeMap<String, String>>,
     /// By ServiceAccount.
     pub mandates: HashMap<String, Arc<[Mandate]>>,
-    /// It is terminating, or gone.
+    /// The namespace is terminating, or gone.
     pub is_deleted: bool,
 }
 
@@ -59,12 +59,12 @@ impl Snapshot {
     /// What governs callers in this scope: its own layer, or else the nearest above.
     pub fn governing(&self, namespace: Option<&str>, account: Option<&str>) -> Resolved {
         let platform = self.platform.as_ref().map_err(String::clone)?;
-        let Some(tenancy) = namespace.and_then(|namespace| self.namespaces.get(namespace)) else {
+        let Some(policies) = namespace.and_then(|namespace| self.namespaces.get(namespace)) else {
             return platform.clone();
         };
         account
-            .and_then(|account| tenancy.applications.get(account))
-            .unwrap_or(&tenancy.tenant)
+            .and_then(|account| policies.applications.get(account))
+            .unwrap_or(&policies.tenant)
             .clone()
     }
 
@@ -86,9 +86,10 @@ impl Snapshot {
         &self,
         Account { namespace, name, .. }: &Account,
     ) -> Result<CallerContext, String> {
-        let tenancy = self.namespaces.get(namespace).map(|it| &it.namespace);
-        // Its policies and Mandates go in no set order, and its agents may outlive them.
-        if tenancy.is_some_and(|it| it.is_deleted) {
+        let state = self.namespaces.get(namespace).map(|it| &it.namespace);
+        // A deleted namespace loses its policies and Mandates in no set order, and its agents may
+        // outlive them.
+        if state.is_some_and(|it| it.is_deleted) {
             return Err(format!(
                 "the namespace {namespace} is being deleted, and its rules with it"
             ));
@@ -96,16 +97,16 @@ impl Snapshot {
         let caller = Caller {
             namespace: namespace.clone(),
             service_account: name.clone(),
-            namespace_labels: tenancy.map(|it| Arc::clone(&it.labels)).unwrap_or_default(),
+            namespace_labels: state.map(|it| Arc::clone(&it.labels)).unwrap_or_default(),
         };
         let (policy, comparisons) =
             self.governing(Some(namespace), Some(name))?.for_caller(&caller);
         Ok(CallerContext {
             caller,
-            environment: Some(tenancy.map(|it| it.environment).unwrap_or_default()),
+            environment: Some(state.map(|it| it.environment).unwrap_or_default()),
             policy,
             comparisons,
-            mandates: tenancy.and_then(|it| it.mandates.get(name)).cloned().unwrap_or_default(),
+            mandates: state.and_then(|it| it.mandates.get(name)).cloned().unwrap_or_default(),
             degraded: Vec::new(),
         })
     }

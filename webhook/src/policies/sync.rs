@@ -22,11 +22,12 @@ const ENVIRONMENT_LABEL: &str = "kuberein.io/environment";
 #[derive(Default)]
 struct Layers {
     platform: Option<LayerState>,
-    /// By namespace.
+    /// The tenant and application layers, by namespace.
     below: HashMap<String, BTreeMap<Scope, LayerState>>,
-    /// Those whose rules have changed since the last snapshot.
+    /// The layers whose rules have changed but are not in the decision record yet.
     unrecorded: BTreeSet<Scope>,
-    /// When each namespace was found to be gone. Its callers are refused while their tokens could still be believed.
+    /// When each namespace was found to be gone. Its callers are refused for as long as their
+    /// tokens could be accepted.
     deleted: HashMap<String, Instant>,
 }
 
@@ -35,7 +36,7 @@ pub async fn keep_current(
     watched: &Watched,
     published: &ArcSwap<Snapshot>,
     recorder: &Recorder,
-    tokens_last: Duration,
+    token_lifetime: Duration,
 ) {
     for (_, cache) in watched.caches() {
         cache.synced().await;
@@ -66,7 +67,8 @@ pub async fn keep_current(
                 newer.namespaces.append(&mut dirty.namespaces);
             }
         }
-        for (namespace, _) in layers.deleted.extract_if(|_, since| since.elapsed() > tokens_last) {
+        for (namespace, _) in layers.deleted.extract_if(|_, since| since.elapsed() > token_lifetime)
+        {
             snapshot.namespaces.remove(&namespace);
         }
         let states = layers.platform.iter().chain(layers.below.values().flat_map(BTreeMap::values));
@@ -79,7 +81,8 @@ pub async fn keep_current(
 }
 
 impl Layers {
-    /// A load is in the record before any verdict that it gives.
+    /// Records each changed layer before publishing it, so that the record shows it before any of
+    /// its verdicts.
     fn publish(&mut self, snapshot: &Snapshot, published: &ArcSwap<Snapshot>, recorder: &Recorder) {
         self.unrecorded.retain(|scope| {
             let resolved = snapshot.governing(scope.namespace(), scope.service_account());
@@ -103,15 +106,15 @@ impl Layers {
         }
         let report = watched.reports.by_layer("").remove(&Scope::Platform).unwrap_or_default();
         state.note_unstored(&Scope::Platform, &report.unstored);
-        let platform = state.under(&Ok(Arc::default()));
+        let platform = state.link_under(&Ok(Arc::default()));
         match &platform {
             Ok(policy) => {
                 tracing::info!(hash = policy.hash(), "serving the platform layer")
             }
             Err(refusal) => tracing::warn!("refusing every caller: {refusal}"),
         }
-        for (namespace, tenancy) in &mut snapshot.namespaces {
-            *tenancy = Arc::new(self.link(namespace, &platform, tenancy.namespace.clone()));
+        for (namespace, policies) in &mut snapshot.namespaces {
+            *policies = Arc::new(self.link(namespace, &platform, policies.namespace.clone()));
         }
         snapshot.platform = match platform {
             Err(unverified) if self.platform.as_ref().is_some_and(|state| state.is_behind) => {
@@ -195,9 +198,9 @@ impl Layers {
     ) -> NamespacePolicies {
         let states = self.below.get(name);
         let tenant = states.and_then(|states| states.get(&Scope::new(Some(name), None)));
-        let tenant = tenant.map_or_else(|| platform.clone(), |state| state.under(platform));
+        let tenant = tenant.map_or_else(|| platform.clone(), |state| state.link_under(platform));
         let application = |(scope, state): (&Scope, &LayerState)| {
-            Some((scope.service_account()?.to_owned(), state.under(&tenant)))
+            Some((scope.service_account()?.to_owned(), state.link_under(&tenant)))
         };
         let applications = states.into_iter().flatten().filter_map(application).collect();
         NamespacePolicies { namespace, tenant, applications }
@@ -216,7 +219,8 @@ fn environment(namespace: &str, labels: &BTreeMap<String, String>) -> Environmen
     })
 }
 
-/// By ServiceAccount. One with errors still binds the account that it names, even under a misspelt key.
+/// Groups Mandates by ServiceAccount. One with errors still binds the account that it names, even
+/// under a misspelt key.
 fn mandates(objects: &[Arc<Stored>]) -> HashMap<String, Arc<[Mandate]>> {
     let mut by_account: HashMap<String, Vec<Mandate>> = HashMap::new();
     // Deleting a Mandate revokes it at once, whatever finalizers keep it around.

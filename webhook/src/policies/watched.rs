@@ -55,7 +55,7 @@ impl Watched {
         }
     }
 
-    /// Each with its kind.
+    /// Every cache, with the kind that it holds.
     pub fn caches(&self) -> [(&'static str, &WatchCache); 8] {
         [
             ("PolicyBundle", &self.bundles),
@@ -69,7 +69,8 @@ impl Watched {
         ]
     }
 
-    /// A namespace's bundle. One that `must_exist` is asked for, because its watch may be behind the policies'.
+    /// A namespace's bundle. If it `must_exist` and is not cached, the API server is asked, because
+    /// the watch may be behind.
     pub(super) async fn bundle(&self, scope: &Scope, must_exist: bool) -> Option<Arc<Stored>> {
         let (namespace, name) = (scope.namespace()?, scope.bundle_name());
         match self.bundles.get(namespace, &name) {
@@ -84,10 +85,10 @@ impl Watched {
     /// Never returns.
     pub async fn follow(&self) {
         let client = &self.client;
-        let bundle_changed = |Change { object, of_spec }: Change<'_>| {
+        let bundle_changed = |Change { object, spec_changed }: Change<'_>| {
             let is_platform =
                 object.namespace() == self.home && object.name() == Scope::Platform.bundle_name();
-            if of_spec {
+            if spec_changed {
                 self.mark(if is_platform { "" } else { object.namespace() });
             }
         };
@@ -116,11 +117,12 @@ impl Watched {
         );
     }
 
-    /// With no namespace, it is the platform that has changed.
+    /// Marks a namespace as changed. The empty string means the platform.
     fn mark(&self, namespace: &str) {
-        match namespace {
-            "" => self.dirty.lock().platform = true,
-            _ => drop(self.dirty.lock().namespaces.insert(namespace.to_owned())),
+        if namespace.is_empty() {
+            self.dirty.lock().platform = true;
+        } else {
+            self.dirty.lock().namespaces.insert(namespace.to_owned());
         }
         self.changed.notify_one();
     }

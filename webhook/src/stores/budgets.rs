@@ -15,16 +15,18 @@ use kuberein_decision::usage::{BudgetStore, Charge, Receipt, Spent};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-/// How long a batch goes on trying while other replicas keep getting there first.
-const PATIENCE: Duration = Duration::from_secs(5);
-/// More than a write takes, and than the clocks of a replica and the API server differ by.
+/// How long a batch is retried while its write conflicts with other replicas'.
+const CONFLICT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A Usage that the cluster created this long after its own `created` came from a backup. It
+/// exceeds any write time plus clock skew.
 const RESTORED_AFTER: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Clone)]
 pub struct StoredBudgets {
     client: Client,
     usages: Arc<WatchCache>,
-    /// By namespace and name. There is an entry while a writer is at work.
+    /// The charges that wait for the next write, by Usage. There is an entry while a writer task
+    /// runs.
     waiting: Arc<Mutex<HashMap<Key, Vec<Waiting>>>>,
 }
 
@@ -62,7 +64,7 @@ impl StoredBudgets {
     pub fn is_restored(stored: &Stored, spec: &UsageSpec) -> bool {
         let made =
             stored.metadata.creation_timestamp.as_ref().zip(spec.created.or(spec.spent.first_seen));
-        !stored.is_own_work()
+        !stored.is_written_by_kuberein()
             || made.is_some_and(|(stored, made)| stored.0.duration_since(made) > RESTORED_AFTER)
     }
 
@@ -96,7 +98,7 @@ impl StoredBudgets {
                 restored.push(spec);
             }
         }
-        // One that has absorbed another comes first, so that the other is not counted twice.
+        // A Usage that has absorbed another comes first, so that the other is not counted twice.
         restored.sort_by_key(|it| std::cmp::Reverse(it.absorbed.len()));
         for UsageSpec { mandate_uid, spent, absorbed, .. } in restored {
             if !usage.spec.absorbed.contains(&mandate_uid) {
@@ -150,10 +152,11 @@ impl StoredBudgets {
                     self.usages.put(written);
                     return Ok(receipts);
                 }
-                // Any other failure may have been stored all the same, so it is not tried again.
+                // Only conflicts are retried. After any other failure the write may have been
+                // stored, and a retry would charge twice.
                 Err(error)
                     if matches!(status_code(&error), Some(404 | 409))
-                        && began.elapsed() < PATIENCE =>
+                        && began.elapsed() < CONFLICT_TIMEOUT =>
                 {
                     self.usages.refresh::<Usage>(&self.client, namespace, name).await?;
                 }
@@ -163,7 +166,8 @@ impl StoredBudgets {
     }
 }
 
-/// With the uid in it, so that replicas which disagree on whether a Mandate was replaced can't reset each other's count.
+/// A Usage's name. It includes the uid, so that replicas which disagree on whether a Mandate was
+/// replaced can't reset each other's count.
 fn name(mandate: &str, uid: &str) -> String {
     let stem: String = mandate.chars().take(200).collect();
     format!("{}-{}", stem.trim_end_matches(['.', '-']), uid.get(..8).unwrap_or_default())

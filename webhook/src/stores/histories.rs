@@ -55,11 +55,12 @@ impl StoredHistories {
     }
 
     /// Whether a stored history has nothing left in it that counts.
-    pub fn is_spent(stored: &Stored, now: Timestamp) -> bool {
+    pub fn is_expired(stored: &Stored, now: Timestamp) -> bool {
         periods(Some(stored)).total(History::default(), now).calls_24h == 0
     }
 
-    /// What can't be stored now is kept for the next time.
+    /// Adds this replica's counts to the shared History objects. Counts that can't be stored are
+    /// kept for the next flush.
     pub async fn flush(&self) {
         let _alone = self.flushing.lock().await;
         let due: Vec<(Key, Periods)> = {

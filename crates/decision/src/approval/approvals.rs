@@ -6,32 +6,33 @@ use std::time::Duration;
 use kuberein_record::Recorder;
 use serde_json::json;
 
+use super::lifecycle::{Step, Ticket};
 use super::model::{ApprovalStatus, Phase};
 use super::store::ApprovalStore;
-use super::ticket::{Step, Ticket};
 use crate::caller::Account;
 use crate::error::Error;
 use crate::locks::{KeyedLocks, Turn};
 
-const MAX_WAIT_FOR_A_TURN: Duration = Duration::from_secs(5);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Approvals {
     pub(super) store: Arc<dyn ApprovalStore>,
     /// The group that decides for a rule that names no approvers.
     pub(super) fallback: Option<String>,
     recorder: Arc<Recorder>,
-    /// By user name. One caller has one call to the store under way, however many requests it sends.
+    /// A lock for each user name, so that a caller has only one call to the store under way.
     turns: KeyedLocks,
 }
 
 /// The approvals that one request will use up if it goes ahead.
 #[derive(Default)]
 pub struct Reservation {
-    /// Each with the status that it will get.
+    /// The approvals to use, each with the status that it will get.
     pub(super) uses: Vec<(Ticket, ApprovalStatus)>,
-    /// Each as it is now, with the status that it had before.
+    /// The approvals already marked as used, each with its earlier status in case it is given back.
     spent: Vec<(Ticket, ApprovalStatus)>,
-    /// Held until they are used, so that the caller's other requests don't count on them too.
+    /// The caller's lock. It is held until the approvals are used, so that the caller's other
+    /// requests can't count on them too.
     pub(super) turn: Option<Turn>,
 }
 
@@ -40,13 +41,14 @@ impl Reservation {
         self.uses.is_empty()
     }
 
-    /// Keeps the turn, for a request that is about to be decided again.
+    /// Drops the reserved approvals but keeps the lock, for a request that is about to be decided
+    /// again.
     pub fn clear(&mut self) {
         self.uses.clear();
     }
 
-    pub(super) fn has(&self, ticket: &Ticket) -> bool {
-        self.uses.iter().any(|(reserved, _)| reserved.uid == ticket.uid)
+    pub(super) fn has(&self, approval: &Ticket) -> bool {
+        self.uses.iter().any(|(reserved, _)| reserved.uid == approval.uid)
     }
 }
 
@@ -60,31 +62,32 @@ impl Approvals {
     }
 
     pub async fn turn(&self, account: &Account) -> Result<Turn, Error> {
-        let turn = tokio::time::timeout(MAX_WAIT_FOR_A_TURN, self.turns.take(&account.user_name));
+        let turn = tokio::time::timeout(LOCK_TIMEOUT, self.turns.take(&account.user_name));
         turn.await.map_err(|_| {
             Error::TooMany("this caller is asking about too many approvals at once".to_owned())
         })
     }
 
-    /// Gives a ticket a new status. Of several replicas that try it, one succeeds; the rest get `None`.
+    /// Gives an Approval a new status. Of several replicas that try it, one succeeds; the rest get
+    /// `None`.
     pub async fn advance(
         &self,
-        ticket: &Ticket,
+        approval: &Ticket,
         status: ApprovalStatus,
     ) -> Result<Option<Ticket>, Error> {
-        let updated = self.store.update(ticket, status).await?;
-        Ok(updated.inspect(|ticket| self.announce(Step::to(ticket.status.phase), ticket)))
+        let updated = self.store.update(approval, status).await?;
+        Ok(updated.inspect(|approval| self.announce(Step::to(approval.status.phase), approval)))
     }
 
-    pub(super) async fn open(&self, ticket: Ticket) -> Result<Option<Ticket>, Error> {
-        Ok(self.store.create(ticket).await?.inspect(|it| self.announce(Step::Requested, it)))
+    pub(super) async fn open(&self, approval: Ticket) -> Result<Option<Ticket>, Error> {
+        Ok(self.store.create(approval).await?.inspect(|it| self.announce(Step::Requested, it)))
     }
 
     /// Uses up all that is reserved, or none of it. False if another replica has changed one first.
     pub(crate) async fn spend(&self, reservation: &mut Reservation) -> Result<bool, Error> {
-        for (ticket, status) in std::mem::take(&mut reservation.uses) {
-            match self.store.update(&ticket, status).await {
-                Ok(Some(used)) => reservation.spent.push((used, ticket.status)),
+        for (approval, status) in std::mem::take(&mut reservation.uses) {
+            match self.store.update(&approval, status).await {
+                Ok(Some(used)) => reservation.spent.push((used, approval.status)),
                 failed => {
                     self.give_back(reservation).await;
                     return failed.map(|_| false);
@@ -106,15 +109,15 @@ impl Approvals {
     pub(crate) async fn give_back(&self, reservation: &mut Reservation) {
         let spent = std::mem::take(&mut reservation.spent);
         for (used, before) in spent {
-            // If it can't be given back it stays used, and people must hear of that.
+            // An approval that can't be given back stays used, so its use is announced.
             if !matches!(self.store.update(&used, before).await, Ok(Some(_))) {
                 self.announce(Step::Used, &used);
             }
         }
     }
 
-    fn announce(&self, step: Step, ticket: &Ticket) {
-        let Ticket { namespace, name, request, decisions, status, .. } = ticket;
+    fn announce(&self, step: Step, approval: &Ticket) {
+        let Ticket { namespace, name, request, decisions, status, .. } = approval;
         let entry = json!({
             "approval_id": name,
             "step": step.as_str(),
@@ -124,6 +127,6 @@ impl Approvals {
             "until": status.until,
         });
         self.recorder.note("approval", entry);
-        self.store.announce(step, ticket);
+        self.store.announce(step, approval);
     }
 }

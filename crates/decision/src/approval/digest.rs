@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::prepared::PreparedAction;
 use crate::request::Binding;
 
-/// The further readings that an approver must answer for too.
+/// The other readings of the request, such as the whole HTTP call, that also need approval.
 pub fn asking_readings<'a>(
     prepared: &'a PreparedAction<'a>,
     evaluation: &Evaluation<'_>,
@@ -15,11 +15,12 @@ pub fn asking_readings<'a>(
     evaluation.asking_readings.iter().filter_map(|at| prepared.facts.further_readings().get(*at))
 }
 
-/// The action, less what may differ when it is tried again.
+/// The part of the action that an approval covers. It leaves out whatever may differ on a retry.
 pub fn bound_action(prepared: &PreparedAction<'_>, evaluation: &Evaluation<'_>) -> Value {
     let proposal = prepared.facts.proposal();
     match prepared.binding() {
-        // If a REDACT rule is dropped, what would be done is no longer what was shown.
+        // The masked parameters are included, so that dropping a REDACT rule voids an approval
+        // given for the masked action.
         Binding::Action => json!([proposal.action, evaluation.verdict.masked_params]),
         Binding::Value(value) => value.clone(),
         Binding::Part(part) => {
@@ -31,7 +32,7 @@ pub fn bound_action(prepared: &PreparedAction<'_>, evaluation: &Evaluation<'_>) 
     }
 }
 
-/// Not RFC 8785, which would give two large integers one digest.
+/// Hashes plain JSON, because RFC 8785 rounds large integers and two actions could share a digest.
 pub fn digest(
     user_name: &str,
     account_uid: &str,

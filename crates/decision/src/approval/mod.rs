@@ -5,18 +5,20 @@
 
 mod approvals;
 mod digest;
+mod lifecycle;
 mod model;
 mod progress;
 mod requirement;
 mod seek;
 mod shown;
 mod store;
-mod ticket;
 
 pub use approvals::Approvals;
 pub(crate) use approvals::Reservation;
-pub use model::{ApprovalRequest, ApprovalStatus, Ask, Choice, Phase, Ruling, Shown};
+pub use lifecycle::{Step, Ticket, after};
+pub use model::{
+    ApprovalRequest, ApprovalStatus, Choice, DisplayedAction, Phase, RequiredDecision, Ruling,
+};
 pub use progress::Progress;
 pub(crate) use seek::{ApprovalOutcome, ApprovalQuery};
 pub use store::ApprovalStore;
-pub use ticket::{Step, Ticket, after};

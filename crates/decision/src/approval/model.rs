@@ -23,7 +23,7 @@ pub struct ApprovalRequest {
     /// The strictest environment that it was decided in.
     pub environment: Environment,
     /// The action, with credentials masked and invisible characters escaped.
-    pub action: Shown,
+    pub action: DisplayedAction,
     /// The agent's own words on why.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub intent: Option<String>,
@@ -35,7 +35,7 @@ pub struct ApprovalRequest {
     /// The rules that ask, each with its message.
     pub rules: Vec<String>,
     /// Each needs a decision.
-    pub asks: Vec<Ask>,
+    pub asks: Vec<RequiredDecision>,
     /// How many more times a yes lets an MCP call be sent, with the input that its server asks for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub further_rounds: Option<i32>,
@@ -45,7 +45,7 @@ pub struct ApprovalRequest {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Shown {
+pub struct DisplayedAction {
     /// The kind of action.
     pub kind: Kind,
     /// The tool, command or operation.
@@ -62,7 +62,7 @@ pub struct Shown {
 
 /// The demand of one or more rules for one of their approvers.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Ask {
+pub struct RequiredDecision {
     /// The layer: platform, tenant or application, with -2, -3 and so on for each further set of approvers.
     pub name: String,
     /// The users and groups who may decide.
@@ -139,7 +139,7 @@ impl ApprovalRequest {
     }
 }
 
-impl Ask {
+impl RequiredDecision {
     pub fn layer(&self) -> &str {
         self.name.split('-').next().unwrap_or_default()
     }

@@ -5,9 +5,9 @@ use kuberein_engine::Evaluation;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::lifecycle::Ticket;
 use super::model::Phase;
 use super::requirement::Requirement;
-use super::ticket::Ticket;
 
 const NO_GUARD: &str = "No approval is honoured, because the ValidatingAdmissionPolicy kuberein-guard is missing or not in force; the Helm chart installs it.";
 
@@ -31,18 +31,18 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn of(ticket: &Ticket, guard: Option<&str>) -> Self {
-        let Ticket { name, status, .. } = ticket;
+    pub fn of(approval: &Ticket, guard: Option<&str>) -> Self {
+        let Ticket { name, status, .. } = approval;
         let message = match status.phase {
-            Phase::Denied => Some(format!("Denied by {}.", ticket.deciders())),
+            Phase::Denied => Some(format!("Denied by {}.", approval.deciders())),
             _ if guard.is_none() => Some(NO_GUARD.to_owned()),
-            Phase::Approved | Phase::Used => Some(format!("Approved by {}.", ticket.deciders())),
+            Phase::Approved | Phase::Used => Some(format!("Approved by {}.", approval.deciders())),
             Phase::Pending | Phase::Expired => None,
         };
         Self {
             approval_id: Some(name.clone()),
             status: status.phase.as_str(),
-            approvers: ticket.approvers(),
+            approvers: approval.approvers(),
             expires_at: Some(status.until),
             poll: Some(format!("/v1/approvals/{name}")),
             message,

@@ -1,4 +1,4 @@
-//! Whose yes the live rules demand before an action may go ahead.
+//! Who must approve an action under the rules now in force.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -6,12 +6,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use kuberein_engine::{Approval, Asking, Evaluation};
 
-use super::model::{ApprovalRequest, Ask};
-use super::ticket::after;
+use super::lifecycle::after;
+use super::model::{ApprovalRequest, RequiredDecision};
 
 pub struct Requirement {
     /// One for each distinct set of approvers in each layer.
-    pub asks: Vec<Ask>,
+    pub asks: Vec<RequiredDecision>,
     pub expires_at: Timestamp,
 }
 
@@ -43,7 +43,8 @@ impl Requirement {
         names.into_iter().cloned().collect()
     }
 
-    /// Whether `request` has, for each ask, one of the same layer that nobody else could decide.
+    /// Whether an existing request still satisfies the rules: for each required decision, it has
+    /// one in the same layer that names no other approvers.
     pub fn is_met_by(&self, request: &ApprovalRequest) -> bool {
         let within = |then: &[String], now: &[String]| then.iter().all(|name| now.contains(name));
         self.asks.iter().all(|now| {
@@ -70,14 +71,14 @@ fn ask(
     leading: Option<&Approval>,
     fallback: Option<&String>,
     now: Timestamp,
-) -> Ask {
+) -> RequiredDecision {
     let own = terms(asking);
     let named = own.map(|it| it.approvers.clone()).filter(|named| !named.is_empty());
     let window_max = leading.and_then(|it| it.window_max.as_ref()).map(|it| it.length);
     // Only a rule's own `escalate_to` may stand in for its approvers, and no sooner than it says.
     let wait = |terms: Option<&Approval>| Some(terms?.escalate_after.as_ref()?.length);
     let wait = wait(leading).zip(wait(own)).map(|(leading, own)| leading.max(own));
-    Ask {
+    RequiredDecision {
         name: asking.layer.as_str().to_owned(),
         approvers: named.unwrap_or_else(|| fallback.into_iter().cloned().collect()),
         escalate_to: wait.and_then(|_| own?.escalate_to.clone()).unwrap_or_default(),

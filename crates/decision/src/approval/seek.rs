@@ -1,4 +1,5 @@
-//! What becomes of an action that needs approval: it meets a denial, finds a yes, joins a request or opens one.
+//! Handling an action that needs approval: it is denied, uses an approval, joins a pending request
+//! or opens one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -10,25 +11,28 @@ use serde_json::json;
 
 use super::approvals::{Approvals, Reservation};
 use super::digest::{asking_readings, bound_action, digest};
-use super::model::{ApprovalRequest, ApprovalStatus, Phase, Shown};
+use super::lifecycle::{Ticket, after};
+use super::model::{ApprovalRequest, ApprovalStatus, DisplayedAction, Phase};
 use super::progress::Progress;
 use super::requirement::Requirement;
 use super::shown::{self, MAX_SHOWN_BYTES};
-use super::ticket::{Ticket, after};
 use crate::caller::Account;
 use crate::error::Error;
 use crate::prepared::PreparedAction;
 use crate::request::Binding;
 
 const MAX_CONFLICTS: usize = 8;
-/// A gateway can't see whether the server really asked for input, so rounds are few and soon over,
-/// and pass only if the approver was told of them.
+/// An MCP call is resent for each round of input that its server asks for. A gateway can't check
+/// that the server asked, so rounds are limited in number and time, and pass only if the approver
+/// was told of them.
 const MAX_ROUNDS: i32 = 4;
 const ROUNDS_LAST: Duration = Duration::from_secs(10 * 60);
-const NOBODY: &str = "No request was opened, because the rule names no approvers and the webhook has no --fallback-approvers (the chart's approvals.fallbackGroup).";
+const NO_APPROVERS: &str = "No request was opened, because the rule names no approvers and the webhook has no --fallback-approvers (the chart's approvals.fallbackGroup).";
 const DRY_RUN: &str = "A dry run opens no request.";
-const HOPELESS: &str = "No request was opened, because another action of the batch is refused.";
-const TWICE: &str = "The approval is for one use, and the batch has this call twice. Send it once.";
+const BATCH_REFUSED: &str =
+    "No request was opened, because another action of the batch is refused.";
+const REPEATED_IN_BATCH: &str =
+    "The approval is for one use, and the batch has this call twice. Send it once.";
 
 /// An action that needs approval.
 #[derive(Clone, Copy)]
@@ -36,7 +40,7 @@ pub struct ApprovalQuery<'a> {
     pub account: &'a Account,
     pub prepared: &'a PreparedAction<'a>,
     pub evaluation: &'a Evaluation<'a>,
-    /// Another action of the request is refused whatever anyone says.
+    /// Another action in the same batch is refused, so no approval could let the batch through.
     pub is_hopeless: bool,
 }
 
@@ -48,7 +52,8 @@ pub enum ApprovalOutcome {
 }
 
 impl Approvals {
-    /// An approval for a single use is only added to `reservation`.
+    /// Finds or opens the Approval for an action. A single-use one is added to `reservation`, and
+    /// is not spent yet.
     pub(crate) async fn seek(
         &self,
         query: ApprovalQuery<'_>,
@@ -57,7 +62,7 @@ impl Approvals {
         let ApprovalQuery { account, prepared, evaluation, .. } = query;
         let requirement = Requirement::new(evaluation, self.fallback.as_ref(), Timestamp::now());
         if requirement.asks.iter().any(|ask| ask.approvers.is_empty()) {
-            return Ok(ApprovalOutcome::Waiting(Progress::not_opened(&requirement, NOBODY)));
+            return Ok(ApprovalOutcome::Waiting(Progress::not_opened(&requirement, NO_APPROVERS)));
         }
         let action = bound_action(prepared, evaluation);
         let digest_for = |uid: &str| digest(&account.user_name, uid, prepared, &action);
@@ -78,7 +83,9 @@ impl Approvals {
             Search { approvals: self, query, requirement, digest, guard: self.store.guard().await };
         for _ in 0..MAX_CONFLICTS {
             if let Some(outcome) = search.run(reservation).await? {
-                reservation.turn.take_if(|_| reservation.uses.is_empty());
+                if reservation.uses.is_empty() {
+                    reservation.turn = None;
+                }
                 return Ok(outcome);
             }
         }
@@ -86,9 +93,9 @@ impl Approvals {
     }
 }
 
-fn denial(tickets: &[Ticket], now: Timestamp) -> Option<ApprovalOutcome> {
+fn denial(existing: &[Ticket], now: Timestamp) -> Option<ApprovalOutcome> {
     let holds = |it: &&Ticket| it.status.phase == Phase::Denied && now < it.status.until;
-    tickets.iter().find(holds).map(|denied| ApprovalOutcome::Denied(Progress::of(denied, None)))
+    existing.iter().find(holds).map(|denied| ApprovalOutcome::Denied(Progress::of(denied, None)))
 }
 
 struct Search<'a> {
@@ -100,18 +107,19 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// `None` if another replica got in between.
+    /// `None` if another replica changed an Approval meanwhile, and the search must be repeated.
     async fn run(&self, reservation: &mut Reservation) -> Result<Option<ApprovalOutcome>, Error> {
-        let Some(tickets) = self.current_tickets().await? else { return Ok(None) };
+        let Some(existing) = self.current_approvals().await? else { return Ok(None) };
         let now = Timestamp::now();
-        if let Some(denied) = denial(&tickets, now) {
+        if let Some(denied) = denial(&existing, now) {
             return Ok(Some(denied));
         }
         let fitting = || {
-            let guarded = tickets.iter().filter(|it| it.request.guard == self.guard);
+            let guarded = existing.iter().filter(|it| it.request.guard == self.guard);
             guarded.filter(|it| self.requirement.is_met_by(&it.request))
         };
-        // A retry comes before a fresh yes, which it would otherwise use up for nothing.
+        // An Approval that this call already used is tried first, so that a retry does not spend a
+        // new one.
         let mut usable: Vec<_> = fitting().filter(|_| self.guard.is_some()).collect();
         usable.sort_by_key(|it| (reservation.has(it), it.status.phase != Phase::Used));
         if let Some(granted) = usable.iter().find_map(|it| self.grant(it, reservation, now)) {
@@ -119,63 +127,63 @@ impl Search<'_> {
         }
         match fitting().find(|it| it.status.phase == Phase::Pending && now < it.status.until) {
             Some(pending) => Ok(Some(ApprovalOutcome::Waiting(self.progress(pending)))),
-            None => self.open(&tickets, now).await,
+            None => self.open(&existing, now).await,
         }
     }
 
-    /// The requests for this action, each with the status that it is due.
-    async fn current_tickets(&self) -> Result<Option<Vec<Ticket>>, Error> {
+    /// The Approvals for this action, each with its status brought up to date.
+    async fn current_approvals(&self) -> Result<Option<Vec<Ticket>>, Error> {
         let store = &self.approvals.store;
-        let mut tickets = store.find(&self.query.account.namespace, &self.digest);
-        for ticket in &mut tickets {
-            // It may have been decided a moment ago.
-            if ticket.status.phase == Phase::Pending {
-                let Some(current) = store.refresh(ticket).await? else { return Ok(None) };
-                *ticket = current;
+        let mut existing = store.find(&self.query.account.namespace, &self.digest);
+        for approval in &mut existing {
+            // The cache may not show a decision that was made a moment ago.
+            if approval.status.phase == Phase::Pending {
+                let Some(current) = store.refresh(approval).await? else { return Ok(None) };
+                *approval = current;
             }
-            let due = ticket.due(self.guard.as_deref(), Timestamp::now());
-            if due != ticket.status {
-                let Some(current) = self.approvals.advance(ticket, due).await? else {
+            let due = approval.status_at(self.guard.as_deref(), Timestamp::now());
+            if due != approval.status {
+                let Some(current) = self.approvals.advance(approval, due).await? else {
                     return Ok(None);
                 };
-                *ticket = current;
+                *approval = current;
             }
         }
-        Ok(Some(tickets))
+        Ok(Some(existing))
     }
 
-    /// `None` if this ticket does not let the action through.
+    /// `None` if this Approval does not let the action through.
     fn grant(
         &self,
-        ticket: &Ticket,
+        approval: &Ticket,
         reservation: &mut Reservation,
         now: Timestamp,
     ) -> Option<ApprovalOutcome> {
-        let (prepared, status) = (self.query.prepared, &ticket.status);
-        let granted = |ticket, is_retry| ApprovalOutcome::Granted {
-            progress: self.progress(ticket),
+        let (prepared, status) = (self.query.prepared, &approval.status);
+        let granted = |approval, is_retry| ApprovalOutcome::Granted {
+            progress: self.progress(approval),
             is_retry,
         };
         let is_retry = status.used_by.is_some() && status.used_by == prepared.retry_key();
         let mut next = match status.phase {
-            Phase::Used if is_retry && now < status.until => return Some(granted(ticket, true)),
-            Phase::Used if self.is_next_round(ticket, now) => status.clone(),
+            Phase::Used if is_retry && now < status.until => return Some(granted(approval, true)),
+            Phase::Used if self.is_next_round(approval, now) => status.clone(),
             Phase::Approved if now >= status.until => return None,
-            Phase::Approved if ticket.window().is_some() => {
+            Phase::Approved if approval.window().is_some() => {
                 let is_open = now < after(status.since, self.requirement.window_max());
-                return is_open.then(|| granted(ticket, false));
+                return is_open.then(|| granted(approval, false));
             }
-            Phase::Approved if prepared.shared.is_dry_run => return Some(granted(ticket, false)),
-            Phase::Approved => ticket.used(prepared.retry_key(), now),
+            Phase::Approved if prepared.shared.is_dry_run => return Some(granted(approval, false)),
+            Phase::Approved => approval.used(prepared.retry_key(), now),
             _ => return None,
         };
-        if reservation.has(ticket) {
-            let message = Some(TWICE.to_owned());
-            return Some(ApprovalOutcome::Waiting(Progress { message, ..self.progress(ticket) }));
+        if reservation.has(approval) {
+            let message = Some(REPEATED_IN_BATCH.to_owned());
+            return Some(ApprovalOutcome::Waiting(Progress { message, ..self.progress(approval) }));
         }
         next.rounds.extend(prepared.round().map(str::to_owned));
-        reservation.uses.push((ticket.clone(), next.clone()));
-        Some(granted(&Ticket { status: next, ..ticket.clone() }, false))
+        reservation.uses.push((approval.clone(), next.clone()));
+        Some(granted(&Ticket { status: next, ..approval.clone() }, false))
     }
 
     fn is_next_round(&self, Ticket { request, status: used, .. }: &Ticket, now: Timestamp) -> bool {
@@ -184,8 +192,8 @@ impl Search<'_> {
             && now < after(used.since, ROUNDS_LAST.min(self.requirement.window_max()))
     }
 
-    fn progress(&self, ticket: &Ticket) -> Progress {
-        Progress::of(ticket, self.guard.as_deref())
+    fn progress(&self, approval: &Ticket) -> Progress {
+        Progress::of(approval, self.guard.as_deref())
     }
 
     async fn open(
@@ -201,14 +209,14 @@ impl Search<'_> {
         };
         let ApprovalQuery { account, prepared, is_hopeless, .. } = self.query;
         if let Some(why) =
-            prepared.shared.is_dry_run.then_some(DRY_RUN).or(is_hopeless.then_some(HOPELESS))
+            prepared.shared.is_dry_run.then_some(DRY_RUN).or(is_hopeless.then_some(BATCH_REFUSED))
         {
             return Ok(Some(ApprovalOutcome::Waiting(Progress::not_opened(
                 &self.requirement,
                 why,
             ))));
         }
-        let ticket = Ticket {
+        let approval = Ticket {
             namespace: account.namespace.clone(),
             name: self.name(earlier, now),
             uid: String::new(),
@@ -221,21 +229,21 @@ impl Search<'_> {
                 ..Default::default()
             },
         };
-        let opened = self.approvals.open(ticket).await?;
+        let opened = self.approvals.open(approval).await?;
         Ok(opened.map(|opened| ApprovalOutcome::Waiting(self.progress(&opened))))
     }
 
     /// Replicas that race to open the same request come to the same name, so only one is created.
     fn name(&self, earlier: &[Ticket], now: Timestamp) -> String {
-        let earlier: BTreeSet<&str> = earlier.iter().map(|ticket| &*ticket.uid).collect();
+        let earlier: BTreeSet<&str> = earlier.iter().map(|approval| &*approval.uid).collect();
         let minute = earlier.is_empty().then(|| now.as_second() / 60);
         let unique = sha256_hex(&json!([self.digest, earlier, minute]).to_string());
         let account: String = self.query.account.name.chars().take(40).collect();
         format!("{}-{}", account.trim_end_matches(['.', '-']), unique.get(..10).unwrap_or_default())
     }
 
-    /// `None` if the action is too long.
-    fn shown(&self) -> Option<Shown> {
+    /// The action as approvers will see it. `None` if it is too long to show.
+    fn shown(&self) -> Option<DisplayedAction> {
         let ApprovalQuery { prepared, evaluation, .. } = self.query;
         // A rule on the whole HTTP request asks about more than the one tool call in it.
         let is_bound = matches!(prepared.binding(), Binding::Part(_));
@@ -246,16 +254,18 @@ impl Search<'_> {
             .or_else(|| shown::action(action, Some(prepared.abridged_params()?)))
     }
 
-    fn request(&self, action: Shown) -> ApprovalRequest {
+    fn request(&self, action: DisplayedAction) -> ApprovalRequest {
         let ApprovalQuery { account, prepared, evaluation, .. } = self.query;
         let (proposal, [own, other]) = (prepared.facts.proposal(), prepared.environments());
         let context = &proposal.context;
         let has_rounds = prepared.round().is_some() && !self.requirement.window_max().is_zero();
         let mut rules = shown::rules(&evaluation.verdict);
-        rules.extend(has_rounds.then(|| format!(
-            "The agent says that the server has asked for input. A yes lets it send this call up to {} times, with answers that are not shown here.",
-            1 + MAX_ROUNDS
-        )));
+        if has_rounds {
+            rules.push(format!(
+                "The agent says that the server has asked for input. A yes lets it send this call up to {} times, with answers that are not shown here.",
+                1 + MAX_ROUNDS
+            ));
+        }
         ApprovalRequest {
             service_account: account.name.clone(),
             service_account_uid: account.uid.clone(),

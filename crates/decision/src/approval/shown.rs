@@ -7,15 +7,15 @@ use kuberein_engine::text::{clip, is_unprintable, printable};
 use kuberein_engine::{Action, Decision, Mode, Verdict};
 use serde_json::{Value, json};
 
-use super::model::Shown;
+use super::model::DisplayedAction;
 
 pub const MAX_SHOWN_BYTES: usize = 512 << 10;
 const MAX_RULES_SHOWN: usize = 32;
 const MAX_PROSE_CHARS: usize = 4000;
 
-/// `None` if it is too long to show whole.
-pub fn action(action: &Action, params: Option<&Value>) -> Option<Shown> {
-    let action = Shown {
+/// `None` if the action is too long to show whole.
+pub fn action(action: &Action, params: Option<&Value>) -> Option<DisplayedAction> {
+    let action = DisplayedAction {
         kind: action.kind,
         name: shown(&action.name),
         target: shown(&action.target),
@@ -27,7 +27,8 @@ pub fn action(action: &Action, params: Option<&Value>) -> Option<Shown> {
     (parts.map(String::len).sum::<usize>() <= MAX_SHOWN_BYTES).then_some(action)
 }
 
-/// The agent's own words. They decide nothing, so they may be cut.
+/// Masks and shortens the agent's intent or summary. No decision depends on these, so they may be
+/// cut.
 pub fn prose(text: &str) -> String {
     clip(&shown(&Masking::Whole.text(text)), MAX_PROSE_CHARS).into_owned()
 }
@@ -43,7 +44,7 @@ pub fn rules(verdict: &Verdict<'_>) -> Vec<String> {
         .collect()
 }
 
-/// As it would stand inside a JSON string, so that a newline and a written `\n` look different.
+/// Escapes text as inside a JSON string, so that a newline and a written `\n` look different.
 fn shown(text: &str) -> String {
     let masked: Cow<'_, str> = Masking::OwnCharacters.text(text);
     let quoted = json!(masked).to_string();

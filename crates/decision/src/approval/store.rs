@@ -4,34 +4,35 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 
+use super::lifecycle::{Step, Ticket};
 use super::model::ApprovalStatus;
-use super::ticket::{Step, Ticket};
 use crate::error::Error;
 
 #[async_trait]
 pub trait ApprovalStore: Send + Sync {
-    /// Identifies the guard that checks who decides. `None` if there is none, and then no yes counts.
+    /// Identifies the guard: the ValidatingAdmissionPolicy that checks who decides. `None` if there
+    /// is none, and then no approval counts.
     async fn guard(&self) -> Option<String>;
 
-    /// The requests with this digest, as far as is known without asking anyone.
+    /// The Approvals with this digest, from the local cache.
     fn find(&self, namespace: &str, digest: &str) -> Vec<Ticket>;
 
     /// The uids of the accounts that have been denied something in the namespace.
     fn denied_accounts(&self, namespace: &str) -> BTreeSet<String>;
 
-    /// The ticket as it is now. `None` if it is gone.
-    async fn refresh(&self, ticket: &Ticket) -> Result<Option<Ticket>, Error>;
+    /// Reads the Approval again, bypassing the cache. `None` if it is gone.
+    async fn refresh(&self, approval: &Ticket) -> Result<Option<Ticket>, Error>;
 
     /// `None` if its name is taken.
-    async fn create(&self, ticket: Ticket) -> Result<Option<Ticket>, Error>;
+    async fn create(&self, approval: Ticket) -> Result<Option<Ticket>, Error>;
 
-    /// `None` if the ticket has changed since it was read.
+    /// `None` if the Approval has changed since it was read.
     async fn update(
         &self,
-        ticket: &Ticket,
+        approval: &Ticket,
         status: ApprovalStatus,
     ) -> Result<Option<Ticket>, Error>;
 
     /// Tells people of a step that this process has stored.
-    fn announce(&self, step: Step, ticket: &Ticket);
+    fn announce(&self, step: Step, approval: &Ticket);
 }

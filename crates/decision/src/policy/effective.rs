@@ -12,15 +12,16 @@ use super::layer::{Candidate, LoadedLayer, ObjectRef, RuleCounts};
 pub struct EffectivePolicy {
     pub stack: Stack,
     pub layers: Vec<Arc<LoadedLayer>>,
-    /// Callers' `bundle_digest`.
+    /// The `bundle_digest` in callers' verdicts.
     pub digest: String,
-    /// A rule reads it, or would if a candidate decided.
+    /// A rule reads the caller's history, or would if a candidate decided.
     pub reads_history: bool,
-    /// What of these layers is not in force as it was last written.
+    /// Messages about the parts of these layers that are not in force as last written.
     pub(crate) degraded: Vec<String>,
-    /// One for each layer.
+    /// Each layer's candidate, if it has one.
     candidates: Vec<Option<Arc<Candidate>>>,
-    /// For each way of choosing candidates in three layers, but for choosing none.
+    /// The linked policy for each non-empty set of layers whose candidate decides, indexed by bit
+    /// mask minus one.
     with_candidates: [OnceLock<Arc<Self>>; 7],
 }
 
@@ -40,14 +41,14 @@ impl ComparisonPolicy {
 }
 
 impl EffectivePolicy {
-    /// This with one more layer below it. `degraded` says what of that layer is not in force.
+    /// Adds one more layer below these. `degraded` says which parts of it are not in force.
     pub fn with(
         &self,
         layer: Arc<LoadedLayer>,
         degraded: &[String],
         candidate: Option<Arc<Candidate>>,
     ) -> Self {
-        // Whoever activated the layer has reported its findings.
+        // The findings are dropped, because they were reported when the layer was activated.
         let (stack, _) = self.stack.with(&layer.layer);
         let candidates: Vec<_> = self.candidates.iter().cloned().chain([candidate]).collect();
         let would_read = |it: &Arc<Candidate>| self.stack.with(&it.layer.layer).0.reads_history();
@@ -62,7 +63,7 @@ impl EffectivePolicy {
         }
     }
 
-    /// The same rules, with more that is not in force.
+    /// The same rules, with more `degraded` messages.
     pub fn degraded_by(&self, more: &[String]) -> Self {
         Self {
             degraded: [&self.degraded, more].concat(),
@@ -123,7 +124,8 @@ impl EffectivePolicy {
         (if chosen == 0 { self } else { self.choosing(chosen) }, comparisons)
     }
 
-    /// With the candidate of each layer whose bit is set. It is linked when it is first needed.
+    /// The policy with the candidate of each layer whose bit is set in `chosen`. It is linked on
+    /// first use.
     fn choosing(self: &Arc<Self>, chosen: usize) -> Arc<Self> {
         let Some(cell) = chosen.checked_sub(1).and_then(|at| self.with_candidates.get(at)) else {
             return Arc::clone(self);

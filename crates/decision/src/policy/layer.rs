@@ -15,12 +15,12 @@ pub struct ObjectRef {
     pub uid: String,
 }
 
-/// Its counts go when it does, so metrics never outgrow the rules.
+/// A layer and its rules' counters. They are dropped together, so that no metric outlives its rule.
 #[derive(Debug)]
 pub struct LoadedLayer {
     pub scope: Scope,
     pub layer: Arc<Layer>,
-    /// The policy that each source is. Empty without a cluster.
+    /// The object behind each of the layer's sources. Empty without a cluster.
     pub(super) policies: Vec<Arc<ObjectRef>>,
     /// In the order of the layer's rules.
     pub counts: Vec<Arc<RuleCounts>>,
@@ -60,13 +60,13 @@ impl LoadedLayer {
         Self { counts: counts.collect(), scope, layer, policies }
     }
 
-    /// For the record.
+    /// The layer's policies, digests and disabled rules, as the decision record shows them.
     pub(super) fn description(&self) -> Value {
         let disabled = |(rule_id, reason, by): (&str, Option<&str>, Option<&str>)| {
             let (reason, by) = (reason.unwrap_or_default(), by.unwrap_or_default());
             json!({"rule_id": rule_id, "reason": reason, "by": by})
         };
-        // The policies of the layer's earlier states come after these.
+        // `policies` ends with those of the layer's earlier states, which are left out.
         let current = self.policies.iter().take(self.layer.digests().len());
         json!({
             "policies": current.map(|policy| &policy.name).collect::<Vec<_>>(),

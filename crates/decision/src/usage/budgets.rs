@@ -12,14 +12,14 @@ use crate::error::Error;
 
 #[async_trait]
 pub trait BudgetStore: Send + Sync {
-    /// Of the Mandate that `charge` is to, as far as is known without asking anyone.
+    /// What the Mandate of `charge` has spent, from the local cache.
     fn spent(&self, namespace: &str, charge: &Charge) -> Spent;
 
     /// Returns once the charge is stored. Charges that begin in order are applied in order.
     async fn charge(&self, namespace: &str, charge: Charge) -> Result<Receipt, Error>;
 }
 
-/// By Mandate, for one caller.
+/// One caller's budgets in memory, by Mandate name.
 #[derive(Default)]
 pub struct MemoryBudgets(Mutex<HashMap<String, Spent>>);
 
@@ -38,7 +38,7 @@ impl BudgetStore for MemoryBudgets {
 pub struct Bill<'a> {
     store: &'a dyn BudgetStore,
     namespace: &'a str,
-    /// `None` until it has been charged.
+    /// The charges that were applied. `None` until the request has been charged.
     refundable: Option<Vec<Charge>>,
 }
 
@@ -47,7 +47,7 @@ impl<'a> Bill<'a> {
         Self { store, namespace, refundable: None }
     }
 
-    /// The budget that each charge should meet, if those before it are made.
+    /// The budget that each charge is expected to find, once those before it are applied.
     pub fn expected<'c>(&self, charges: impl Iterator<Item = &'c Charge>) -> Vec<Budget> {
         let (mut by_mandate, mut budgets) = (HashMap::new(), Vec::new());
         for charge in charges {
@@ -64,7 +64,7 @@ impl<'a> Bill<'a> {
         self.refundable.is_some()
     }
 
-    /// Returns the budget that each charge met.
+    /// Applies the charges, and returns the budget as it was before each.
     pub async fn charge(&mut self, charges: Vec<Charge>) -> Result<Vec<Budget>, Error> {
         let receipts = self.store_all(charges.clone()).await;
         let made = charges.into_iter().zip(&receipts);

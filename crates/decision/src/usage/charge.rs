@@ -6,7 +6,8 @@ use kuberein_engine::{Budget, Caps, Mandate, Proposal, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Estimates are the caller's, and sums must stay within what JSON can carry exactly.
+/// The largest integer that JSON carries exactly. Callers supply the estimates, so sums are capped
+/// here.
 const MAX_AMOUNT: i64 = (1 << 53) - 1;
 const APPROVED_REMEMBERED: usize = 16;
 
@@ -37,13 +38,13 @@ pub struct Charge {
     /// Steps, tokens and cents.
     amounts: [i64; 3],
     now: Timestamp,
-    /// The same for a retry of the action.
+    /// Identifies the action, so that a retry is recognised.
     key: String,
-    purpose: Purpose,
+    kind: ChargeKind,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Purpose {
+enum ChargeKind {
     Action,
     ApprovedAction,
     Retry,
@@ -66,7 +67,7 @@ impl Spent {
     fn add(&mut self, amounts: [i64; 3], sign: i64) {
         let sums = [&mut self.steps, &mut self.tokens, &mut self.money_cents];
         for (sum, amount) in sums.into_iter().zip(amounts) {
-            // A sum that has reached the top has lost count, and a refund must not empty it.
+            // A sum that has saturated is no longer accurate, so a refund must not reduce it.
             if *sum < MAX_AMOUNT {
                 *sum = sum.saturating_add(sign * amount.max(0)).clamp(0, MAX_AMOUNT);
             }
@@ -75,7 +76,8 @@ impl Spent {
 }
 
 impl Charge {
-    /// To the Mandate that covers the action. `None` if there is none, or it has no budget.
+    /// The charge to the Mandate that covers the action. `None` if there is none, or it has no
+    /// budget.
     pub(crate) fn of(
         mandates: &[Mandate],
         proposal: &Proposal,
@@ -93,20 +95,20 @@ impl Charge {
                 .map(|amount| amount.min(MAX_AMOUNT as u64) as i64),
             now,
             key: key.chars().take(16).collect(),
-            purpose: Purpose::Action,
+            kind: ChargeKind::Action,
         })
     }
 
     pub(crate) fn approved(self, is_retry: bool) -> Self {
-        Self { purpose: if is_retry { Purpose::Retry } else { Purpose::ApprovedAction }, ..self }
+        Self { kind: if is_retry { ChargeKind::Retry } else { ChargeKind::ApprovedAction }, ..self }
     }
 
     pub(super) fn refund(self) -> Self {
-        Self { purpose: Purpose::Refund, ..self }
+        Self { kind: ChargeKind::Refund, ..self }
     }
 
-    /// The budget to decide with. What may be a retry sees it as it was the first time; if it turns
-    /// out to be none, the charge finds the truth.
+    /// The budget to decide with. A possible retry sees it without its own first charge; if it is
+    /// not a retry, `apply` checks the real budget.
     pub(super) fn expected(&self, spent: &Spent) -> Budget {
         let mut spent = spent.clone();
         if spent.approved.contains(&self.key) {
@@ -115,22 +117,24 @@ impl Charge {
         self.budget(&spent)
     }
 
-    /// Adds it to what has been spent, unless the budget has run out.
+    /// Adds this charge to `spent`, unless the budget has run out.
     pub fn apply(&self, spent: &mut Spent) -> Receipt {
-        if self.purpose == Purpose::Retry && spent.approved.contains(&self.key) {
+        if self.kind == ChargeKind::Retry && spent.approved.contains(&self.key) {
             return Receipt { before: self.expected(spent), is_charged: false };
         }
         let before = self.budget(spent);
-        let is_charged = self.purpose != Purpose::Refund && before.exhausted(self.now).is_none();
-        if self.purpose == Purpose::Refund {
+        let is_charged = self.kind != ChargeKind::Refund && before.exhausted(self.now).is_none();
+        if self.kind == ChargeKind::Refund {
             spent.add(self.amounts, -1);
             spent.approved.retain(|key| *key != self.key);
             // A budget's time starts with the first action that goes ahead.
-            spent.first_seen.take_if(|_| spent.steps == 0);
+            if spent.steps == 0 {
+                spent.first_seen = None;
+            }
         } else if is_charged {
             spent.add(self.amounts, 1);
             spent.first_seen.get_or_insert(self.now);
-            if self.purpose != Purpose::Action {
+            if self.kind != ChargeKind::Action {
                 spent.approved.insert(0, self.key.clone());
                 spent.approved.truncate(APPROVED_REMEMBERED);
             }
@@ -162,7 +166,7 @@ mod tests {
             amounts: [1, tokens, 0],
             now: Timestamp::UNIX_EPOCH,
             key: "p".to_owned(),
-            purpose: Purpose::Action,
+            kind: ChargeKind::Action,
         }
     }
 

@@ -64,7 +64,7 @@ fn is_recent(period: &Period, now: Timestamp) -> bool {
     period.start > now.as_second() - DAY_SECONDS - PERIOD_SECONDS
 }
 
-/// For one caller.
+/// One caller's history, in memory.
 #[derive(Default)]
 pub struct MemoryHistories(Mutex<Periods>);
 

@@ -35,7 +35,7 @@ pub enum Type {
 pub struct Typed {
     pub expr: Expr,
     pub kind: Type,
-    /// The most that it can be: an int's magnitude, or the bytes of a text or of a list's item.
+    /// An upper bound on an int's magnitude, or on the bytes of a text or of a list's item.
     pub size: u64,
     /// For a list or a map, the most items.
     pub items: u64,
@@ -94,7 +94,7 @@ impl Type {
         }
     }
 
-    /// What `in` and loops find inside it.
+    /// The type of the items that `in` and loops see.
     pub fn element(self) -> Option<Self> {
         match self {
             Self::Texts | Self::Labels => Some(Self::Text),
@@ -171,7 +171,7 @@ impl Checker {
         self.risk.get_or_insert_with(|| how.into());
     }
 
-    pub fn needs(&mut self, node: &IdedExpr) {
+    pub fn require_present(&mut self, node: &IdedExpr) {
         let path = guards::path(node);
         if !path.as_ref().is_some_and(|path| self.present.contains(path)) {
             self.may_fail(format!(
@@ -235,9 +235,10 @@ impl Checker {
         };
         if let Variable::Field(field) = variable {
             self.reads_history |= field.is_history();
-            // An absent string reads as empty. No number would be as harmless.
+            // An absent string reads as empty, but a number has no safe default and needs a `has()`
+            // guard.
             if field.optional && kind != Type::Text && !field.is_history() {
-                self.needs(node);
+                self.require_present(node);
             }
         }
         Ok(Typed {

@@ -29,7 +29,7 @@ pub enum Expr {
         parts: Box<[Expr; 2]>,
     },
     Choice(Box<[Expr; 3]>),
-    /// Over the first, testing the second.
+    /// A loop over the first expression, which tests each item with the second.
     Loop(Quantifier, Box<[Expr; 2]>),
 }
 

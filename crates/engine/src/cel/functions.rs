@@ -97,7 +97,8 @@ impl Checker {
         }
     }
 
-    /// Either side can settle it whatever becomes of the other, so each guards the other.
+    /// In CEL either side of `&&` or `||` can decide the result even if the other fails, so each
+    /// guards the other.
     fn logic(&mut self, decisive: bool, left: &IdedExpr, right: &IdedExpr) -> Check {
         let mut side = |own, other| {
             self.guarded(other, !decisive, |checker| {
@@ -183,7 +184,7 @@ impl Checker {
         };
         match operator {
             Equal | In => check_words(&left, &right).and_then(|()| check_words(&right, &left))?,
-            Index => self.needs(node),
+            Index => self.require_present(node),
             Divide | Remainder if !matches!(right.expr, Expr::Int(1..)) => {
                 self.may_fail("a divisor may be 0")
             }
@@ -229,7 +230,7 @@ fn matches(text: Typed, pattern: Typed, all: &mut Vec<Arc<Pattern>>) -> Check {
     Ok(Typed::new(Expr::Matches(Box::new(text.expr), pattern), Type::Bool, 0, work))
 }
 
-/// `context.environment == 'production'` would be false for ever.
+/// Refuses a literal that the field can never equal, as in `context.environment == 'production'`.
 fn check_words(field: &Typed, other: &Typed) -> Result<(), Rejected> {
     let Some(words) = field.words else { return Ok(()) };
     let literals = if let Expr::List(items) = &other.expr {

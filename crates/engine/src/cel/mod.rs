@@ -20,7 +20,7 @@ const MAX_CHARS: usize = 4096;
 /// The parser recurses on operators and brackets, so those are counted before it runs.
 const MAX_OPERATORS: usize = 300;
 const MAX_DEPTH: u16 = 24;
-/// Three loops within each other over a caller's lists are beyond this; two are not.
+/// Allows two nested loops over a caller's lists, but not three.
 const MAX_ESTIMATE: u64 = 1_000_000 * BUDGET;
 
 #[derive(Debug)]
@@ -78,7 +78,7 @@ impl Match {
     }
 }
 
-/// An upper bound, which takes signs inside string literals for operators too.
+/// Counts operators. It may count too many, because it includes signs inside string literals.
 fn operators(text: &str) -> usize {
     text.matches(|c| "+-*/%!<>=?.([{".contains(c)).count() + text.matches(" in ").count()
 }

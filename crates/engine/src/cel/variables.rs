@@ -24,7 +24,7 @@ pub enum Variable {
 }
 
 impl Variable {
-    /// As a `match` spells it.
+    /// The variable's name in a `match`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Field(field) => &field.path,

@@ -45,7 +45,7 @@ struct Mistake {
     correction: Result<String, String>,
 }
 
-/// For a rule's `applies_to` or a Mandate's `allowed`, which is at `place`.
+/// Checks the globs of a rule's `applies_to` or a Mandate's `allowed`, which is at `place`.
 pub fn check_scope(scope: &AppliesTo, place: &Place, lint: &mut Lint) {
     type Find = fn(&str) -> Option<Mistake>;
     for (key, globs, find) in [
@@ -68,7 +68,7 @@ pub fn check_scope(scope: &AppliesTo, place: &Place, lint: &mut Lint) {
     }
 }
 
-/// For a condition, whose operand is at `place`.
+/// Checks the names in a condition, whose operand is at `place`.
 pub fn check_condition(Leaf { path, test }: &Leaf, place: &Place, lint: &mut Lint) {
     let find = match path.text.as_str() {
         "action.name" => in_name,
@@ -90,7 +90,7 @@ pub fn check_condition(Leaf { path, test }: &Leaf, place: &Place, lint: &mut Lin
     }
 }
 
-/// Leaves out those whose correction is in the list too, as in `[POST, post]`.
+/// Finds the mistaken names, except those whose correction is listed too, as in `[POST, post]`.
 fn mistakes<'a>(
     texts: &[&'a str],
     find: fn(&str) -> Option<Mistake>,

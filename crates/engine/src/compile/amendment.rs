@@ -9,7 +9,7 @@ use crate::model::rule::{Amendment, Change, Override};
 const DEFINING_KEYS: &[&str] =
     &["name", "message", "verdict", "when", "applies_to", "match", "check"];
 
-pub fn is_one(entry: &Object) -> bool {
+pub fn is_amendment(entry: &Object) -> bool {
     entry.has("override")
         || (entry.has("disabled") || entry.has("enabled"))
             && !DEFINING_KEYS.iter().any(|key| entry.has(key))

@@ -13,7 +13,7 @@ use crate::text::quoted;
 /// A key of an object's spec that may not be null.
 #[derive(Debug, PartialEq, Eq)]
 pub struct NonNullKey {
-    /// From the top of the spec.
+    /// The keys that lead to it from the top of the spec.
     pub path: &'static [&'static str],
     code: Code,
     /// What its absence means.
@@ -43,16 +43,16 @@ pub const MANDATE_KEYS: &[NonNullKey] = &[
     key(Code::InvalidMandate, &["valid", "from"], "valid at once"),
 ];
 
-/// What is under these is a test's own data.
+/// These keys hold a test's own data, in which blanks are allowed.
 const TEST_DATA: [&str; 3] = ["base", "patch", "proposal"];
 
 impl NonNullKey {
-    /// Those of policies and of Mandates that are null in this spec.
+    /// The keys, of policies and of Mandates, that are null in this spec but may not be.
     pub fn null_in(spec: &Value) -> Vec<&'static Self> {
         POLICY_KEYS.iter().chain(MANDATE_KEYS).filter(|key| key.is_null(spec)).collect()
     }
 
-    /// Puts back a null that was dropped on the way, unless the key has been given a value since.
+    /// Puts back a null that `kubectl apply` dropped, unless the key has been given a value since.
     pub fn restore(&self, spec: &mut Value) {
         let Some((key, above)) = self.path.split_last() else { return };
         let parent = above.iter().try_fold(spec, |value, key| value.get_mut(key));

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::axis::axis;
 use super::reader::{Lint, Object};
-use super::rule::axis;
 use crate::cel::Match;
 use crate::detect::{BuiltinDetector, Check, Config, Detector, ExternalDetectors};
 use crate::finding::Code;

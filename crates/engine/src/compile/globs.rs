@@ -1,7 +1,7 @@
 //! Globs that are well formed, but do not match what they appear to.
 
+use super::invisible::check_pattern;
 use super::reader::Lint;
-use super::rule::check_pattern;
 use crate::finding::Code;
 use crate::pattern::Glob;
 use crate::place::Place;
@@ -15,7 +15,8 @@ pub enum Matched {
     Text,
 }
 
-/// For a rule's `applies_to`, where a glob that matches nothing switches the rule off.
+/// Checks a glob in a rule's `applies_to`. A typo is an error there, because it would switch the
+/// rule off.
 pub fn check_in_rule(glob: &Glob, matched: Matched, place: &Place, lint: &mut Lint) {
     match typo(glob, matched) {
         Some((message, fix)) => lint.report_on_admit(Code::InvalidRule, place, message, fix),
@@ -23,7 +24,8 @@ pub fn check_in_rule(glob: &Glob, matched: Matched, place: &Place, lint: &mut Li
     }
 }
 
-/// For `when`, where odd text may be meant, and for a Mandate, where it only grants less.
+/// Checks a glob in `when` or a Mandate. A typo is only a warning: odd text may be meant in `when`,
+/// and only grants less in a Mandate.
 pub fn check(glob: &Glob, matched: Matched, place: &Place, lint: &mut Lint) {
     // A final newline has a warning of its own.
     if let Some((message, fix)) = typo(glob, matched).filter(|_| !glob.as_str().ends_with('\n')) {
@@ -32,7 +34,7 @@ pub fn check(glob: &Glob, matched: Matched, place: &Place, lint: &mut Lint) {
     check_syntax(glob, place, lint);
 }
 
-/// The message and the fix.
+/// The message and the fix for a glob that looks mistyped.
 fn typo(glob: &Glob, matched: Matched) -> Option<(String, &'static str)> {
     let text = glob.as_str();
     let (problem, fix) = if text.is_empty() {

@@ -22,7 +22,8 @@ pub enum Owner {
 pub fn read(spec: &mut Object, owner: Owner, source: &mut Source, lint: &mut Lint) {
     source.is_library = spec.optional("library", lint).unwrap_or_default();
     if source.is_library {
-        ["name", "version"].into_iter().for_each(|key| spec.require(key, lint));
+        spec.require("name", lint);
+        spec.require("version", lint);
         for key in ["default_verdict", "service_account"].into_iter().filter(|key| spec.has(key)) {
             spec.report(
                 key,

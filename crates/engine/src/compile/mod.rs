@@ -2,11 +2,14 @@
 
 mod adapter_names;
 pub mod amendment;
+mod axis;
 pub mod blanks;
 mod check;
 mod globs;
 pub mod heading;
+mod invisible;
 pub mod mandate;
+mod nesting;
 mod operand;
 mod parameters;
 pub mod profiles;
@@ -14,6 +17,7 @@ pub mod reader;
 pub mod rule;
 pub mod rule_id;
 mod schema_inclusion;
+mod schema_validation;
 pub mod spelling;
 mod typing;
 mod when;

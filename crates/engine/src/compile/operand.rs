@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::globs::{self, Matched};
+use super::invisible::{check_pattern, check_visible};
+use super::nesting::{COMPOSITES, Position};
 use super::reader::Lint;
-use super::rule::{check_pattern, check_visible};
-use super::when::{COMPOSITES, Position};
 use crate::finding::Code;
 use crate::json::type_name;
 use crate::pattern::{Dialect, Pattern, Rejected, TOO_COSTLY_FIX};
@@ -32,7 +32,7 @@ pub const OPERATORS: [&str; 12] = [
 
 /// Beyond this, the canonical JSON that is hashed rounds an integer.
 const MAX_EXACT: f64 = 9_007_199_254_740_991.0;
-/// What a refused regex counts for against a tenant's allowance: refusing it took time too.
+/// A refused regex still counts against a tenant's allowance, because compiling it took time.
 const REFUSAL_SIZE: u64 = 10_000;
 const CODE: Code = Code::InvalidPredicate;
 
@@ -72,7 +72,9 @@ pub fn read(
         );
     }
     if !matches!(operator, "glob" | "regex") {
-        values.iter().filter_map(Value::as_str).for_each(|text| check_visible(text, place, lint));
+        for text in values.iter().filter_map(Value::as_str) {
+            check_visible(text, place, lint);
+        }
     }
     let mut compare = |comparison: fn(f64) -> NumberTest| {
         if !operand.is_number() {

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use boon::{Compiler, Draft, Schemas, SchemeUrlLoader, ValidationError};
 use serde_json::{Map, Value};
 
 use super::reader::{Lint, Object};
 use super::schema_inclusion::{is_within, listed_values};
+use super::schema_validation::violation;
 use super::when;
 use crate::finding::{Code, Finding};
 use crate::json::canonical;
@@ -17,7 +17,8 @@ use crate::text::{clip, quoted, suggestion};
 
 const MAX_SCHEMA_BYTES: usize = 8192;
 const MAX_USES_TRIED: usize = 4;
-/// No `$ref` and its kin: a schema reaches nothing outside itself, and can't recurse.
+/// The allowed keywords. `$ref` and the like are left out, so that a schema can't load anything or
+/// recurse.
 const KEYWORDS: &[&str] = &[
     "type",
     "enum",
@@ -107,7 +108,8 @@ impl Template {
             .then(|| self.fill(&self.when, &mut BTreeSet::new()))
     }
 
-    /// Only a whole operand can be a parameter. Any other `$param` stays, for lint to refuse.
+    /// Replaces each operand that is a `$param` with its value. A `$param` anywhere else stays, for
+    /// lint to refuse.
     fn fill<'a>(&'a self, node: &Value, used: &mut BTreeSet<&'a str>) -> Value {
         let Value::Object(entries) = node else { return node.clone() };
         let mut fill = |key: &str, value: &Value| match (key, value) {
@@ -258,13 +260,14 @@ fn check_keywords(schema: &Value, place: &Place, lint: &mut Lint) {
                 check_keywords(inner, &place, lint)
             }
             ("prefixItems" | "allOf" | "anyOf" | "oneOf", Value::Array(items)) => {
-                items
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, item)| check_keywords(item, &place.index(index), lint));
+                for (index, item) in items.iter().enumerate() {
+                    check_keywords(item, &place.index(index), lint);
+                }
             }
             ("properties", Value::Object(map)) => {
-                map.iter().for_each(|(name, item)| check_keywords(item, &place.key(name), lint))
+                for (name, item) in map {
+                    check_keywords(item, &place.key(name), lint);
+                }
             }
             _ => {}
         }
@@ -279,39 +282,4 @@ fn validate(Parameter { value, schema }: &Parameter, place: &Place, code: Code, 
         clip(&problem, 300),
         format!("the schema is {}", clip(&canonical(schema), 300)),
     );
-}
-
-pub fn accepts_all(schema: &Value, values: &[Value]) -> bool {
-    violation(schema, values).is_none()
-}
-
-fn violation(schema: &Value, values: &[Value]) -> Option<String> {
-    const URL: &str = "urn:kuberein:parameter";
-    let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
-    compiler.set_default_draft(Draft::V2020_12);
-    compiler.enable_format_assertions();
-    compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-    let compiled = match compiler.add_resource(URL, schema.clone()) {
-        Ok(()) => compiler.compile(URL, &mut schemas),
-        Err(error) => Err(error),
-    };
-    Some(match compiled {
-        Err(boon::CompileError::ValidationError { src, .. }) => format!(
-            "its schema is not valid JSON Schema: {}",
-            src.to_string().lines().last().unwrap_or_default()
-        ),
-        Err(error) => format!("its schema is not valid JSON Schema: {error}"),
-        Ok(index) => {
-            let error = values.iter().find_map(|value| schemas.validate(value, index).err())?;
-            format!("this value does not meet the parameter's schema: {}", first_cause(&error))
-        }
-    })
-}
-
-fn first_cause(error: &ValidationError<'_, '_>) -> String {
-    match error.causes.first() {
-        Some(cause) => first_cause(cause),
-        None if error.instance_location.tokens.is_empty() => error.kind.to_string(),
-        None => format!("at {}, {}", error.instance_location, error.kind),
-    }
 }

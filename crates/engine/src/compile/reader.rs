@@ -93,7 +93,7 @@ impl Lint {
     }
 }
 
-/// How a message calls the value at a place.
+/// Names the value at a place, for a message.
 fn subject(place: &Place) -> String {
     match place.0.as_slice() {
         [.., Step::Key(key)] => quoted(key),
@@ -104,7 +104,7 @@ fn subject(place: &Place) -> String {
 
 pub struct Object {
     pub place: Place,
-    /// What a mistake here is reported as.
+    /// The code under which mistakes in this object are reported.
     pub code: Code,
     entries: Map<String, Value>,
     known: Vec<&'static str>,

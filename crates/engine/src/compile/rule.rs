@@ -1,8 +1,8 @@
 //! Reading a rule.
 
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::axis::axis;
 use super::globs::{Matched, check_in_rule};
 use super::reader::{Lint, Object};
 use super::{adapter_names, check, when};
@@ -13,7 +13,7 @@ use crate::model::rule::{Approval, Control, Rule};
 use crate::model::template::Template;
 use crate::pattern::Glob;
 use crate::place::Place;
-use crate::text::{is_unprintable, quoted, suggestion};
+use crate::text::{quoted, suggestion};
 use crate::vocabulary::Decision;
 
 const FRAMEWORKS: &[&str] = &[
@@ -28,9 +28,6 @@ const FRAMEWORKS: &[&str] = &[
     "owasp_mcp",
     "owasp_llm",
 ];
-/// Proving that an override narrows compares every old glob with every new one.
-const MAX_AXIS_ITEMS: usize = 1000;
-
 pub fn read(
     rule_id: Option<String>,
     mut entry: Object,
@@ -149,31 +146,6 @@ pub fn applies_to(parent: &mut Object, lint: &mut Lint) -> Option<AppliesTo> {
     Some(applies_to)
 }
 
-pub fn axis<T: DeserializeOwned>(
-    object: &mut Object,
-    key: &'static str,
-    lint: &mut Lint,
-) -> Option<Vec<T>> {
-    if object.is_empty_list(key) {
-        object.report(
-            key,
-            format!("`{key}` is empty, so no action would ever match"),
-            "list some, or leave the key out to mean any",
-            lint,
-        );
-    }
-    let items = object.list(key, lint)?;
-    if items.len() > MAX_AXIS_ITEMS {
-        object.report(
-            key,
-            format!("`{key}` has more than {MAX_AXIS_ITEMS} items"),
-            "use `in` under `when` for a long list",
-            lint,
-        );
-    }
-    Some(items)
-}
-
 /// `check` says how a mistaken glob is reported.
 pub fn glob_list(
     object: &mut Object,
@@ -187,32 +159,6 @@ pub fn glob_list(
         check(glob, matched, &object.place.key(key).index(index), lint);
     }
     Some(globs)
-}
-
-/// Text pasted from a web page or a chat can differ from what it looks like.
-pub fn check_visible(text: &str, place: &Place, lint: &mut Lint) {
-    if let Some(hidden) =
-        text.chars().find(|c| !c.is_ascii() && (c.is_whitespace() || is_unprintable(*c)))
-    {
-        let message = format!(
-            "this holds the invisible character U+{:04X}, and matches only text that has it too",
-            u32::from(hidden)
-        );
-        lint.report(Code::InvisibleCharacter, place, message, "retype it");
-    }
-}
-
-pub fn check_pattern(pattern: &str, place: &Place, lint: &mut Lint) {
-    check_visible(pattern, place, lint);
-    if pattern.ends_with('\n') && !pattern.starts_with("(?x") {
-        let message = "this pattern ends in a newline, and matches only text that has one there";
-        lint.report(
-            Code::TrailingNewline,
-            place,
-            message,
-            "open a YAML block with `|-` or `>-`, not `|` or `>`",
-        );
-    }
 }
 
 pub fn approval(parent: &mut Object, lint: &mut Lint) -> Option<Approval> {

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::parameters::accepts_all;
+use super::schema_validation::accepts_all;
 
-/// False also where it can't be proved.
+/// Whether `outer` accepts every value that `inner` does. False if that can't be proved.
 pub fn is_within(inner: &Value, outer: &Value) -> bool {
     if inner == outer || *inner == Value::Bool(false) {
         return true;
@@ -49,7 +49,8 @@ fn implies(inner: &Value, outer: &Value, keyword: &str, wanted: &Value) -> bool 
             .into_iter()
             .flatten()
             .all(|(name, wanted)| given.get(name).is_some_and(|given| is_within(given, wanted))),
-        // These two hold only for what their neighbour leaves over, so it must leave the same.
+        // `items` and `additionalProperties` cover what `prefixItems` and `properties` leave, so
+        // both schemas must leave the same.
         "items" => inner.get("prefixItems") == outer.get("prefixItems") && is_within(given, wanted),
         "additionalProperties" => {
             property_names(inner).eq(property_names(outer)) && is_within(given, wanted)

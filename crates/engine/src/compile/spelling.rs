@@ -23,7 +23,8 @@ pub fn check_spellings(spec: &Value, spellings: &[(Place, Spelling)]) -> Vec<Fin
     spellings.iter().filter_map(check).collect()
 }
 
-/// Only an action's parameters can hold anything. On any other field the type check catches it.
+/// Reports an operand such as `no`, which YAML reads as a boolean. Only action parameters need
+/// this, because the type check catches it on other fields.
 fn boolean_operand(spec: &Value, place: &Place, word: &str) -> Option<Finding> {
     let keys = || {
         let steps = place.0.iter().enumerate();

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use super::nesting::Position;
 use super::reader::Lint;
-use super::when::Position;
 use crate::action::field::{Slot, Type};
 use crate::finding::Code;
 use crate::json::canonical;
@@ -32,10 +32,9 @@ pub fn check(leaf: &Leaf, operator: &str, place: &Place, position: Position, lin
             false
         }
         (Test::In(set) | Test::NotIn(set), _) => {
-            set.members()
-                .iter()
-                .enumerate()
-                .for_each(|(index, value)| check_value(holds, value, &place.index(index)));
+            for (index, value) in set.members().iter().enumerate() {
+                check_value(holds, value, &place.index(index));
+            }
             false
         }
         (Test::Contains(value), Type::Text | Type::Word(_) | Type::TextList) => !value.is_string(),
@@ -79,7 +78,8 @@ pub fn check(leaf: &Leaf, operator: &str, place: &Place, position: Position, lin
     }
     if let Some(opposite) = opposite(operator)
         && !leaf.path.keys.is_empty()
-        // Only an adapter makes these, and there the other form would fire on every value.
+        // An adapter always gives query and form values as text, so the suggested `not` would fire
+        // on every value.
         && !matches!(&*leaf.path.keys, [key, _, ..] if key == "query" || key == "form")
         && !position.negated
     {

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::nesting::{COMPOSITES, Position};
 use super::operand::{self, OPERATORS};
 use super::reader::{Lint, Object};
 use super::{adapter_names, typing};
@@ -11,15 +12,6 @@ use crate::predicate::{FieldPath, Leaf, PathError, Predicate};
 use crate::text::listed;
 
 const MAX_DEPTH: usize = 20;
-pub const COMPOSITES: [&str; 3] = ["any", "all", "not"];
-
-/// Where in its rule a condition stands.
-#[derive(Clone, Copy)]
-pub struct Position {
-    depth: usize,
-    pub negated: bool,
-    pub states_on_error: bool,
-}
 
 pub fn read(
     when: Value,

@@ -97,14 +97,14 @@ fn asks(rule: &Rule) -> bool {
     rule.is_enforced() && rule.verdict == Decision::RequireApproval
 }
 
-/// Somebody new may approve at once. With nobody named, that is the fallback group.
+/// Whether somebody new may approve without escalation. Naming nobody means the fallback group.
 pub fn adds_approvers(old: &Rule, new: &Rule) -> bool {
     let [old, new] = [old, new]
         .map(|rule| rule.approval.as_ref().map(|it| it.approvers.as_slice()).unwrap_or_default());
     new.iter().any(|name| !old.contains(name)) || new.is_empty() && !old.is_empty()
 }
 
-/// It escalates to somebody new, or sooner, or an approval may last longer.
+/// Whether the rule escalates to somebody new or sooner, or lets an approval last longer.
 pub fn eases_terms(old: &Rule, new: &Rule) -> bool {
     Terms::of(new).is_easier_than(&Terms::of(old))
 }

@@ -9,31 +9,31 @@ use crate::model::scope::LayerKind;
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Difference {
     pub layer: LayerKind,
-    /// Or whatever else has changed, such as `default_verdict`.
+    /// The id of the rule that changed, or the name of another subject such as `default_verdict`.
     pub rule_id: String,
     pub direction: Direction,
     pub what: String,
-    /// It fires for the same actions as before.
+    /// The rule fires for the same actions as before.
     #[serde(skip)]
     pub(crate) keeps_conditions: bool,
 }
 
-/// A rule that changes in several ways has the last of their directions.
+/// Ordered so that a rule with several changes takes the greatest of their directions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Direction {
     /// No decision can change.
     Neutral,
     Tightened,
-    /// Only traffic can tell.
+    /// The direction can be found only by replaying traffic.
     Unclear,
-    /// It could be looser in a way that no traffic would show.
+    /// The change could be looser in a way that no replay would show.
     Doubtful,
     Loosened,
 }
 
 impl Difference {
-    /// For a change to something that is not a rule.
+    /// A change to something other than a rule.
     pub fn other(layer: LayerKind, subject: String, direction: Direction, what: &str) -> Self {
         Self { layer, rule_id: subject, direction, what: what.to_owned(), keeps_conditions: true }
     }

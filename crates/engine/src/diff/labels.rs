@@ -61,7 +61,9 @@ fn changes(rule: &Rule, from: &Labels, to: &Labels) -> Vec<Firing> {
 fn in_condition(when: &Predicate, old: Environment, new: Environment, changes: &mut Vec<Firing>) {
     match when {
         Predicate::Any(branches) | Predicate::All(branches) => {
-            branches.iter().for_each(|branch| in_condition(branch, old, new, changes));
+            for branch in branches {
+                in_condition(branch, old, new, changes);
+            }
         }
         // `not` turns the change round, and so does swapping the two environments.
         Predicate::Not(inner) => in_condition(inner, new, old, changes),

@@ -10,13 +10,13 @@ impl Mandate {
         let (Some(was), Some(is)) = (&self.terms, &new.terms) else {
             return vec![(Direction::Doubtful, "changed".to_owned())];
         };
-        let mut ways = Vec::new();
+        let mut changes = Vec::new();
         let widened: Vec<_> = was.allowed.widened_by(&is.allowed).collect();
         let narrowed = is.allowed.widened_by(&was.allowed).filter(|it| !widened.contains(it));
-        ways.extend(narrowed.map(|axis| (Direction::Tightened, format!("allowed.{axis}"))));
-        ways.extend(widened.iter().map(|axis| (Direction::Loosened, format!("allowed.{axis}"))));
-        ways.push((Direction::of(was.valid.from, is.valid.from), "valid.from".to_owned()));
-        ways.push((Direction::of(is.valid.until, was.valid.until), "valid.until".to_owned()));
+        changes.extend(narrowed.map(|axis| (Direction::Tightened, format!("allowed.{axis}"))));
+        changes.extend(widened.iter().map(|axis| (Direction::Loosened, format!("allowed.{axis}"))));
+        changes.push((Direction::of(was.valid.from, is.valid.from), "valid.from".to_owned()));
+        changes.push((Direction::of(is.valid.until, was.valid.until), "valid.until".to_owned()));
         let [was, is] = [self, new].map(|mandate| mandate.caps.unwrap_or_default());
         for (name, was, is) in [
             ("steps", was.steps, is.steps),
@@ -26,14 +26,14 @@ impl Mandate {
         ] {
             // A cap of 0 is no cap, so it sorts above all others.
             let [was, is] = [was, is].map(|cap| (cap == 0, cap));
-            ways.push((Direction::of(is, was), format!("budget.{name}")));
+            changes.push((Direction::of(is, was), format!("budget.{name}")));
         }
-        ways.retain(|(direction, _)| *direction != Direction::Neutral);
-        ways
+        changes.retain(|(direction, _)| *direction != Direction::Neutral);
+        changes
     }
 
-    /// Whether an action that this one's budget pays for could be covered by `other` too.
-    pub fn may_shield(&self, other: &Self) -> bool {
+    /// Whether this Mandate's budget is charged for actions that `other` could cover too.
+    pub fn is_charged_before(&self, other: &Self) -> bool {
         let terms = self.terms.as_ref().zip(other.terms.as_ref());
         // The first by name that covers an action is the one charged.
         self.caps.is_some()
@@ -41,7 +41,7 @@ impl Mandate {
             && terms.is_some_and(|(own, other)| own.allowed.may_overlap(&other.allowed))
     }
 
-    /// What moving its namespace to another environment does to it.
+    /// Whether the Mandate tightens or loosens when its namespace moves to another environment.
     pub fn moved(&self, from: Environment, to: Environment) -> Direction {
         let refuses = |it| self.terms.as_ref().is_none_or(|own| !own.allowed.has_environment(it));
         Direction::of(refuses(from), refuses(to))

@@ -32,24 +32,29 @@ impl Stack {
             }
             let mut pairs: BTreeMap<&str, [Option<&LinkedRule>; 2]> = BTreeMap::new();
             let [old, new] = tiers.map(|tier| tier.into_iter().flat_map(|tier| tier.all()));
-            old.for_each(|linked| pairs.entry(&linked.rule.rule_id).or_default()[0] = Some(linked));
-            new.for_each(|linked| pairs.entry(&linked.rule.rule_id).or_default()[1] = Some(linked));
+            for linked in old {
+                pairs.entry(&linked.rule.rule_id).or_default()[0] = Some(linked);
+            }
+            for linked in new {
+                pairs.entry(&linked.rule.rule_id).or_default()[1] = Some(linked);
+            }
             let enabled = tiers[0].into_iter().flat_map(|tier| tier.enabled());
             let mut asking = AskingRules::new(enabled.map(|it| it.rule));
             for (id, pair) in pairs {
                 if !matches!(pair, [Some(old), Some(new)] if old.is_same(new)) {
                     let [old, new] = pair.map(|linked| linked.map(|linked| linked.rule.as_ref()));
-                    let mut ways = ways(old, new, (was, is) == (Decision::Block, Decision::Block));
-                    ways.extend(new.and_then(|new| asking.takeover(old, new)));
+                    let mut changes =
+                        rule_changes(old, new, (was, is) == (Decision::Block, Decision::Block));
+                    changes.extend(new.and_then(|new| asking.takeover(old, new)));
                     differences.push(Difference {
                         layer,
                         rule_id: id.to_owned(),
-                        direction: ways
+                        direction: changes
                             .iter()
                             .map(|(direction, _)| *direction)
                             .max()
                             .unwrap_or(Direction::Neutral),
-                        what: crate::text::listed(ways.iter().map(|(_, what)| what)),
+                        what: crate::text::listed(changes.iter().map(|(_, what)| what)),
                         keeps_conditions: old.map(Rule::conditions) == new.map(Rule::conditions),
                     });
                 }
@@ -59,11 +64,12 @@ impl Stack {
     }
 }
 
-/// `blocks_by_default` must hold on both sides: only then was what the rule now asks about blocked.
+/// The direction when a rule fires for more actions. `blocks_by_default` must be true only if the
+/// layer blocks by default both before and after the change.
 pub(super) fn firing_more(rule: &Rule, blocks_by_default: bool) -> Direction {
     match rule.verdict {
         _ if !rule.is_enforced() => Direction::Neutral,
-        // It makes an exception to the default.
+        // Actions that the default used to block can now be approved.
         Decision::RequireApproval if blocks_by_default => Direction::Loosened,
         _ => Direction::Tightened,
     }
@@ -73,7 +79,7 @@ pub(super) fn firing_less(rule: &Rule) -> Direction {
     if rule.is_enforced() { Direction::Loosened } else { Direction::Neutral }
 }
 
-fn ways(
+fn rule_changes(
     old: Option<&Rule>,
     new: Option<&Rule>,
     blocks_by_default: bool,
@@ -86,19 +92,19 @@ fn ways(
             return old.map(|old| (firing_less(old), "removed".to_owned())).into_iter().collect();
         }
     };
-    let mut ways = Vec::new();
+    let mut changes = Vec::new();
     let switched = if new.is_enforced() { firing_more(new) } else { firing_less(old) };
     if old.disabled != new.disabled {
-        ways.push((switched, if new.disabled { "disabled" } else { "enabled" }.to_owned()));
+        changes.push((switched, if new.disabled { "disabled" } else { "enabled" }.to_owned()));
     }
     if old.mode != new.mode {
-        ways.push((switched, format!("{} to {}", old.mode, new.mode)));
+        changes.push((switched, format!("{} to {}", old.mode, new.mode)));
     }
     let mut note = |differs: bool, direction, what: String| {
         let matters = old.is_enforced() && new.is_enforced();
-        ways.extend(
-            differs.then_some((if matters { direction } else { Direction::Neutral }, what)),
-        );
+        if differs {
+            changes.push((if matters { direction } else { Direction::Neutral }, what));
+        }
     };
     note(
         old.verdict != new.verdict,
@@ -134,10 +140,10 @@ fn ways(
     for (direction, what) in schema_changes(old, new) {
         note(true, direction, what);
     }
-    if ways.is_empty() {
-        ways.push((Direction::Neutral, "wording".to_owned()));
+    if changes.is_empty() {
+        changes.push((Direction::Neutral, "wording".to_owned()));
     }
-    ways
+    changes
 }
 
 /// A parameter's schema bounds what an override may set it to.

@@ -17,7 +17,7 @@ static SPECIAL: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// The spellings on which all agree.
+/// The spellings that every YAML reader agrees on.
 static PORTABLE: LazyLock<Regex> = LazyLock::new(|| {
     fixed(concat!(
         r"(?-u)^([yYnN~]|[yY]es|YES|[nN]o|NO|[oO](n|ff)|ON|OFF|[tT]rue|TRUE|[fF]alse|FALSE|[nN]ull|NULL|",
@@ -26,7 +26,7 @@ static PORTABLE: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// By document.
+/// Finds the ambiguous YAML in a file, by document index.
 pub fn ambiguities(text: &str) -> HashMap<usize, Vec<Finding>> {
     let mut found: HashMap<usize, Vec<Finding>> = HashMap::new();
     events::walk(text, |node| {

@@ -59,7 +59,7 @@ fn parse_json(text: &str) -> Result<Vec<Document>, ParseError> {
 }
 
 fn parse_yaml(text: &str) -> Result<Vec<Document>, ParseError> {
-    // kubectl ends the last line too, which shows in a final `|` block.
+    // kubectl adds a missing final newline, which changes the value of a final `|` block.
     let ended = format!("{text}\n");
     let text = if text.ends_with('\n') { text } else { &ended };
     let options = options! {
@@ -73,7 +73,7 @@ fn parse_yaml(text: &str) -> Result<Vec<Document>, ParseError> {
             max_events: 8_000_000,
             max_nodes: 4_000_000,
             max_merge_keys: 100_000,
-            // One anchor that a thousand rules share is good style, not a bomb.
+            // Many rules may share one anchor, so a high ratio of aliases to anchors is allowed.
             enforce_alias_anchor_ratio: false,
         },
     };

@@ -15,7 +15,7 @@ pub enum Spelling {
     BooleanWord(String),
 }
 
-/// By document.
+/// Finds the suspicious spellings in a file, by document index.
 pub fn spellings(text: &str) -> HashMap<usize, Vec<(Place, Spelling)>> {
     let mut found: HashMap<usize, Vec<_>> = HashMap::new();
     events::walk(text, |node| {

@@ -11,7 +11,7 @@ use crate::load::testing::{Case, Expect};
 use crate::place::Place;
 use crate::text::{quoted, suggestion};
 
-/// Of all the cases together, with `base` written out in each.
+/// The size limit for all the cases together, with `base` written out in each.
 const MAX_BYTES: usize = 16 << 20;
 
 /// Reads a file of tests. The cases may be run only if no finding is an error.
@@ -85,15 +85,16 @@ impl Reader {
         let expect = case.child("expect", lint).map(|object| expect(object, lint));
         case.close(lint);
 
-        // Without nulls, since those do not all reach the cluster.
+        // Nulls are dropped, because `kubectl apply` drops some and a case must behave the same in
+        // a cluster.
         let text = crate::json::canonical_without_nulls(&envelope.into());
         self.bytes += text.len();
-        let envelope = Envelope::parse(text.as_bytes()).map_err(|refusal| {
+        let envelope = Envelope::parse(text.as_bytes()).map_err(|error| {
             if lint.errors == errors_before {
                 lint.report(
                     Code::InvalidTest,
                     &place,
-                    format!("this case is not valid: {refusal}"),
+                    format!("this case is not valid: {error}"),
                     "correct the case, or `base`",
                 );
             }

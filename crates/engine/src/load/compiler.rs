@@ -25,7 +25,7 @@ use crate::text::quoted;
 #[derive(Clone, Copy)]
 pub struct CompileOptions<'a> {
     pub owner: Owner,
-    /// Those that this owner may import.
+    /// The libraries that this owner may import.
     pub libraries: &'a Libraries,
     pub purpose: Purpose<'a>,
 }
@@ -83,13 +83,14 @@ impl Compiler<'_> {
         let tests =
             spec.take("tests").filter(|_| matches!(self.options.purpose, Purpose::Admit(_)));
         let cases = tests.map(|tests| cases::read(tests, spec.place.key("tests"), &mut lint));
-        // It is gone by now, but a misspelling of it should still get its suggestion.
+        // `rollout` was removed above. Taking it again marks it as known, so that a misspelling
+        // gets a suggestion.
         spec.take("rollout");
         heading::rollout(rollout, &mut source, &mut lint);
         spec.close(&mut lint);
 
         if source.is_library {
-            settle_library(&mut source, &mut lint);
+            apply_library_overrides(&mut source, &mut lint);
         } else {
             apply_profile(&mut source);
         }
@@ -105,7 +106,7 @@ impl Compiler<'_> {
         };
         let errors_before = lint.errors;
         let id = rule_id::read(&mut object, lint);
-        if amendment::is_one(&object) {
+        if amendment::is_amendment(&object) {
             let amendment =
                 amendment::read(id, object, lint).filter(|_| lint.errors == errors_before);
             source.amendments.extend(amendment.map(|amendment| (entry, amendment)));
@@ -129,7 +130,7 @@ impl Compiler<'_> {
 }
 
 /// A library is in no layer, so its overrides are applied and judged here.
-fn settle_library(source: &mut Source, lint: &mut Lint) {
+fn apply_library_overrides(source: &mut Source, lint: &mut Lint) {
     let linked = link_alone(source);
     for found in linked.findings() {
         lint.add(found.finding.clone());
@@ -153,7 +154,7 @@ fn apply_profile(source: &mut Source) {
     source.rules = selected;
 }
 
-/// Against the source alone, so that no other policy's change can fail it.
+/// Runs a policy's tests against that policy alone, so that no other policy's change can fail them.
 fn test(cases: Vec<Case>, source: &mut Source, lint: &mut Lint) {
     let rules = if source.is_library {
         source.select(source.profile.as_deref())

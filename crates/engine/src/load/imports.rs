@@ -55,7 +55,7 @@ impl Compiler<'_> {
                 Ok(rules)
             });
             match result {
-                // What comes by two ways, and is the same by both, is taken once.
+                // A rule that arrives unchanged through two imports is taken once.
                 Ok(rules) => source.rules.extend(rules.into_iter().filter_map(|(_, rule)| {
                     let is_repeat = taken
                         .insert(rule.rule_id.clone(), Arc::clone(&rule))
@@ -94,12 +94,12 @@ impl Compiler<'_> {
                     fix,
                 ));
             }
-            let namesakes: Vec<&str> = libraries
+            let same_name: Vec<&str> = libraries
                 .current()
                 .filter(|library| library.name() == Some(&import.name))
                 .map(|library| library.digest.as_str())
                 .collect();
-            let fix = match namesakes.as_slice() {
+            let fix = match same_name.as_slice() {
                 [] => "add the library, with `library: true`, as a ClusterPolicy or as a Policy in the same namespace".to_owned(),
                 digests => format!("keep each version of a library as an object of its own, or pin what {name} is now: {}", listed(digests.iter().take(3))),
             };
@@ -154,11 +154,12 @@ impl Compiler<'_> {
     }
 
     fn library(&mut self, library: &Library) -> Result<Arc<Source>, Finding> {
-        // Another importer's result counts only if all that it drew on is open to this one too.
-        let is_open = |source: &&Arc<Source>| {
+        // A library compiled for another importer is reused only if this one can see all of its
+        // imports too.
+        let is_visible = |source: &&Arc<Source>| {
             source.lock.values().all(|locked| self.options.libraries.get(&locked.digest).is_some())
         };
-        if let Some(compiled) = library.compiled.get().filter(is_open) {
+        if let Some(compiled) = library.compiled.get().filter(is_visible) {
             return Ok(Arc::clone(compiled));
         }
         if let Some(error) = self.broken.get(&library.digest) {

@@ -20,7 +20,7 @@ use crate::vocabulary::Decision;
 
 /// 2026-06-01T12:00:00Z, unless a case has its own `now`.
 const CLOCK: Timestamp = Timestamp::constant(1_780_315_200, 0);
-/// For all of a policy's cases together, at their worst.
+/// The limit on the worst-case work of all of a policy's cases together.
 const MAX_WORK: u64 = 25 * BUDGET;
 
 #[derive(Debug)]
@@ -46,7 +46,8 @@ pub struct Expect {
     pub default_applied: Option<bool>,
 }
 
-/// Each case comes with what governs its caller. The operator's detectors find nothing.
+/// Runs each case against the stack and context given with it. External detectors are not called,
+/// and find nothing.
 pub fn run_cases<'a>(
     cases: impl IntoIterator<Item = (Case, &'a Stack, OfflineContext)>,
 ) -> Vec<CaseResult> {

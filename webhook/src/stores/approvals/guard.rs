@@ -19,7 +19,7 @@ pub struct Guard {
     home: String,
     policies: WatchCache,
     bindings: WatchCache,
-    /// The stamp under which the API server was last seen to refuse a forgery.
+    /// The guard's fingerprint when the API server was last seen to refuse a forged Approval.
     proven: Mutex<Option<String>>,
 }
 
@@ -50,20 +50,23 @@ impl Guard {
         ]
     }
 
-    /// Names the guard in force. It differs once the guard has been edited, or removed and put back,
-    /// so that a decision forged in between is worth nothing.
-    pub async fn stamp(&self) -> Option<String> {
+    /// Identifies the guard in force. It changes when the guard is edited or recreated, so that a
+    /// decision forged in between does not count.
+    pub async fn fingerprint(&self) -> Option<String> {
         let parts = [self.policies.get("", NAME)?, self.bindings.get("", NAME)?];
-        let stamp =
+        let fingerprint =
             sha256_hex(&json!(parts.each_ref().map(|it| (it.uid(), it.generation()))).to_string());
-        if self.proven.lock().as_ref() != Some(&stamp) {
-            self.refuses_a_forgery().await.then_some(())?;
-            *self.proven.lock() = Some(stamp.clone());
+        if self.proven.lock().as_ref() != Some(&fingerprint) {
+            if !self.refuses_a_forgery().await {
+                return None;
+            }
+            *self.proven.lock() = Some(fingerprint.clone());
         }
-        Some(stamp)
+        Some(fingerprint)
     }
 
-    /// A dry run of what nobody may do: create an Approval that is decided already. A restore may, with a status.
+    /// Tests the guard with a dry run that creates an Approval which is already decided. It has no
+    /// status, because the guard lets a restore create one that has.
     async fn refuses_a_forgery(&self) -> bool {
         let request = json!({
             "service_account": "", "service_account_uid": "", "digest": "", "environment": "prod", "blast_radius": 0,

@@ -1,7 +1,7 @@
 //! Approvals as objects of the cluster: storing them, moving them on, and telling people of them.
 
+mod controller;
 mod guard;
-mod keeper;
 mod notify;
 mod outbox;
 mod poll;

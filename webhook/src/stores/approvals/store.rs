@@ -20,7 +20,8 @@ use crate::events::{Events, Reason};
 const ACCOUNT_LABEL: &str = "kuberein.io/caller";
 const DIGEST_LABEL: &str = "kuberein.io/action";
 const MAX_PENDING_PER_CALLER: usize = 20;
-/// For a namespace, finished ones included. They are all in every replica's memory.
+/// Limits for each namespace, finished Approvals included, because every replica keeps them all in
+/// memory.
 const MAX_KEPT: usize = 500;
 const MAX_KEPT_BYTES: usize = 32 << 20;
 
@@ -29,12 +30,12 @@ pub struct StoredApprovals {
     pub(super) cache: WatchCache,
     pub(super) guard: Guard,
     pub(super) notifier: Option<Notifier>,
-    /// Sent to whenever an Approval changes.
+    /// Signals each change to an Approval.
     pub(super) changes: watch::Sender<()>,
     events: Arc<Events>,
 }
 
-pub fn ticket(stored: &Stored) -> Option<Ticket> {
+pub fn parse_approval(stored: &Stored) -> Option<Ticket> {
     let ApprovalSpec { request, decisions } = stored.spec_as()?;
     Some(Ticket {
         namespace: stored.namespace().to_owned(),
@@ -50,72 +51,76 @@ pub fn ticket(stored: &Stored) -> Option<Ticket> {
 #[async_trait]
 impl ApprovalStore for StoredApprovals {
     async fn guard(&self) -> Option<String> {
-        self.guard.stamp().await
+        self.guard.fingerprint().await
     }
 
     fn find(&self, namespace: &str, digest: &str) -> Vec<Ticket> {
-        let neighbours = self.cache.in_namespace(namespace);
-        let labelled = neighbours.iter().filter(|it| it.label(DIGEST_LABEL) == Some(label(digest)));
-        labelled.filter_map(|it| ticket(it)).filter(|it| it.request.digest == digest).collect()
+        let in_namespace = self.cache.in_namespace(namespace);
+        let labelled =
+            in_namespace.iter().filter(|it| it.label(DIGEST_LABEL) == Some(label(digest)));
+        labelled
+            .filter_map(|it| parse_approval(it))
+            .filter(|it| it.request.digest == digest)
+            .collect()
     }
 
     fn denied_accounts(&self, namespace: &str) -> BTreeSet<String> {
-        let neighbours = self.cache.in_namespace(namespace);
-        let denied = neighbours.iter().filter(|it| is_in(it, Phase::Denied));
+        let in_namespace = self.cache.in_namespace(namespace);
+        let denied = in_namespace.iter().filter(|it| is_in(it, Phase::Denied));
         denied.filter_map(|it| it.label(ACCOUNT_LABEL)).map(str::to_owned).collect()
     }
 
-    async fn refresh(&self, ticket: &Ticket) -> Result<Option<Ticket>, Error> {
-        self.fetch(&ticket.namespace, &ticket.name).await
+    async fn refresh(&self, approval: &Ticket) -> Result<Option<Ticket>, Error> {
+        self.fetch(&approval.namespace, &approval.name).await
     }
 
-    async fn create(&self, ticket: Ticket) -> Result<Option<Ticket>, Error> {
-        self.check_room(&ticket)?;
-        let mut approval = approval(&ticket, ticket.status.clone());
-        let request = &ticket.request;
+    async fn create(&self, approval: Ticket) -> Result<Option<Ticket>, Error> {
+        self.check_limits(&approval)?;
+        let mut object = to_object(&approval, approval.status.clone());
+        let request = &approval.request;
         let labels = [
             (ACCOUNT_LABEL, &*request.service_account_uid),
             (DIGEST_LABEL, label(&request.digest)),
         ];
-        approval.metadata.labels =
+        object.metadata.labels =
             Some(labels.map(|(key, value)| (key.to_owned(), value.to_owned())).into());
-        self.write(&ticket, &approval).await
+        self.write(&approval, &object).await
     }
 
     async fn update(
         &self,
-        ticket: &Ticket,
+        approval: &Ticket,
         status: ApprovalStatus,
     ) -> Result<Option<Ticket>, Error> {
-        let Some(stored) = self.cache.get(&ticket.namespace, &ticket.name) else {
+        let Some(stored) = self.cache.get(&approval.namespace, &approval.name) else {
             return Ok(None);
         };
-        let mut approval =
-            Approval { metadata: stored.metadata.clone(), ..approval(ticket, status) };
-        approval.metadata.resource_version = Some(ticket.version.clone());
-        self.write(ticket, &approval).await
+        let mut object =
+            Approval { metadata: stored.metadata.clone(), ..to_object(approval, status) };
+        object.metadata.resource_version = Some(approval.version.clone());
+        self.write(approval, &object).await
     }
 
-    fn announce(&self, step: Step, ticket: &Ticket) {
+    fn announce(&self, step: Step, approval: &Ticket) {
         let what = match step {
-            Step::Requested => format!("waits for {}", listed(ticket.approvers())),
-            Step::Escalated => format!("now waits for {}", listed(ticket.approvers())),
-            Step::Approved => format!("was approved by {}", ticket.deciders()),
-            Step::Denied => format!("was denied by {}", ticket.deciders()),
+            Step::Requested => format!("waits for {}", listed(approval.approvers())),
+            Step::Escalated => format!("now waits for {}", listed(approval.approvers())),
+            Step::Approved => format!("was approved by {}", approval.deciders()),
+            Step::Denied => format!("was denied by {}", approval.deciders()),
             Step::Expired => "has expired".to_owned(),
             Step::Used => "has been let through".to_owned(),
         };
-        let (account, action) = (&ticket.request.service_account, &ticket.request.action);
+        let (account, action) = (&approval.request.service_account, &approval.request.action);
         let note = format!("{} \"{}\" by {account} {what}", action.kind, clip(&action.name, 120));
         let regarding = ObjectRef {
             kind: "Approval",
-            namespace: Some(ticket.namespace.clone()),
-            name: ticket.name.clone(),
-            uid: ticket.uid.clone(),
+            namespace: Some(approval.namespace.clone()),
+            name: approval.name.clone(),
+            uid: approval.uid.clone(),
         };
         self.events.tell(&Arc::new(regarding), Reason::Approval(step), note);
         if let Some(notifier) = &self.notifier {
-            notifier.send(step, ticket);
+            notifier.send(step, approval);
         }
     }
 }
@@ -131,33 +136,33 @@ impl StoredApprovals {
         Self { client, cache: WatchCache::default(), guard, notifier, changes, events }
     }
 
-    /// Each with its kind.
+    /// Every cache, with the kind that it holds.
     pub fn caches(&self) -> impl Iterator<Item = (&'static str, &WatchCache)> {
         [("Approval", &self.cache)].into_iter().chain(self.guard.caches())
     }
 
     pub(super) async fn fetch(&self, namespace: &str, name: &str) -> Result<Option<Ticket>, Error> {
         let stored = self.cache.refresh::<Approval>(&self.client, namespace, name).await;
-        Ok(stored.map_err(unstored)?.and_then(|it| ticket(&it)))
+        Ok(stored.map_err(store_error)?.and_then(|it| parse_approval(&it)))
     }
 
-    /// `None` if somebody else got there first.
-    async fn write(&self, of: &Ticket, approval: &Approval) -> Result<Option<Ticket>, Error> {
-        let written = match write(&self.client, &of.namespace, approval).await {
+    /// `None` if another writer changed or deleted the Approval first.
+    async fn write(&self, of: &Ticket, object: &Approval) -> Result<Option<Ticket>, Error> {
+        let written = match write(&self.client, &of.namespace, object).await {
             Err(error) if matches!(status_code(&error), Some(404 | 409)) => {
                 return self.fetch(&of.namespace, &of.name).await.map(|_| None);
             }
-            written => written.map_err(unstored)?,
+            written => written.map_err(store_error)?,
         };
-        let ticket = ticket(&written);
+        let approval = parse_approval(&written);
         self.cache.put(written);
         self.changes.send_replace(());
-        Ok(ticket)
+        Ok(approval)
     }
 
-    fn check_room(&self, Ticket { namespace, request, .. }: &Ticket) -> Result<(), Error> {
-        let neighbours = self.cache.in_namespace(namespace);
-        let own = neighbours
+    fn check_limits(&self, Ticket { namespace, request, .. }: &Ticket) -> Result<(), Error> {
+        let in_namespace = self.cache.in_namespace(namespace);
+        let own = in_namespace
             .iter()
             .filter(|it| it.label(ACCOUNT_LABEL) == Some(&request.service_account_uid));
         if own.filter(|it| is_in(it, Phase::Pending)).count() >= MAX_PENDING_PER_CALLER {
@@ -166,8 +171,8 @@ impl StoredApprovals {
             )));
         }
         let bytes: usize =
-            neighbours.iter().flat_map(|it| &it.spec).map(|spec| spec.get().len()).sum();
-        if neighbours.len() >= MAX_KEPT || bytes >= MAX_KEPT_BYTES {
+            in_namespace.iter().flat_map(|it| &it.spec).map(|spec| spec.get().len()).sum();
+        if in_namespace.len() >= MAX_KEPT || bytes >= MAX_KEPT_BYTES {
             return Err(Error::TooMany(format!(
                 "this action needs approval, and the namespace has reached its limit of {MAX_KEPT} Approvals or {} MiB",
                 MAX_KEPT_BYTES >> 20
@@ -177,7 +182,7 @@ impl StoredApprovals {
     }
 }
 
-fn approval(Ticket { name, request, decisions, .. }: &Ticket, status: ApprovalStatus) -> Approval {
+fn to_object(Ticket { name, request, decisions, .. }: &Ticket, status: ApprovalStatus) -> Approval {
     let spec = ApprovalSpec { request: request.clone(), decisions: decisions.clone() };
     Approval { status: Some(status), ..Approval::new(name, spec) }
 }
@@ -191,7 +196,7 @@ fn label(digest: &str) -> &str {
     digest.get(..32).unwrap_or_default()
 }
 
-fn unstored(error: kube::Error) -> Error {
+fn store_error(error: kube::Error) -> Error {
     tracing::warn!(%error, "can't read or store an Approval");
     Error::unavailable("the request for approval could not be read or stored")
 }

@@ -16,17 +16,17 @@ const MAX_POLICY_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub struct CompiledPolicies {
-    /// By uid.
-    known: HashMap<String, Known>,
+    /// What is cached of each policy, by its uid.
+    known: HashMap<String, CacheEntry>,
     pub signers: Signers,
 }
 
-struct Known {
+struct CacheEntry {
     generation: i64,
     applied_nulls: Vec<&'static NonNullKey>,
     library: Option<Arc<Library>>,
     imports: Vec<Import>,
-    /// With the fingerprint of the libraries that it was compiled against, if it imports any.
+    /// The compiled policy, with the fingerprint of the libraries that it was compiled against.
     compiled: Option<(String, Arc<CompiledPolicy>)>,
 }
 
@@ -35,7 +35,7 @@ impl CompiledPolicies {
         self.known.is_empty()
     }
 
-    /// Returns the candidates, and `visible` with this owner's libraries on it.
+    /// Returns the compiled policies, and `visible` with this owner's libraries added.
     pub async fn compile(
         &mut self,
         policies: Vec<Arc<Stored>>,
@@ -50,9 +50,9 @@ impl CompiledPolicies {
                 known.generation == policy.generation()
                     && known.applied_nulls == policy.applied_nulls
             });
-            current.unwrap_or_else(|| Known::new(policy))
+            current.unwrap_or_else(|| CacheEntry::new(policy))
         };
-        let mut known: Vec<Known> =
+        let mut known: Vec<CacheEntry> =
             tokio::task::block_in_place(|| policies.iter().map(outline).collect());
         for library in known.iter().flat_map(|known| &known.library) {
             cluster.revisions.remember(visible.namespace(), library);
@@ -64,10 +64,10 @@ impl CompiledPolicies {
             .revisions
             .complete(&mut visible, imports().map(|it| it.digest.clone()).collect())
             .await;
-        let fetched = self.signers.shelve_fetched(imports(), &mut visible);
+        let fetched = self.signers.add_fetched(imports(), &mut visible);
 
         let fingerprint = visible.all().fingerprint();
-        let compile = |(policy, known): (&Arc<Stored>, &mut Known)| {
+        let compile = |(policy, known): (&Arc<Stored>, &mut CacheEntry)| {
             known.compiled.take_if(|(seen, _)| !known.imports.is_empty() && *seen != fingerprint);
             let new = || {
                 (
@@ -77,19 +77,20 @@ impl CompiledPolicies {
             };
             Arc::clone(&known.compiled.get_or_insert_with(new).1)
         };
-        let mut candidates: Vec<_> = tokio::task::block_in_place(|| {
+        let mut compiled_policies: Vec<_> = tokio::task::block_in_place(|| {
             let compiled: Vec<_> = policies.iter().zip(&mut known).map(compile).collect();
             let mut check = self.signers.check(fetched, bundles, &visible, cluster);
             let checked = policies.iter().zip(&known).zip(compiled);
             checked.map(|((policy, known), it)| check.policy(policy, &known.imports, it)).collect()
         });
         self.known = policies.iter().map(|policy| policy.uid().to_owned()).zip(known).collect();
-        candidates.extend(excess.iter().map(|policy| unread(policy, &visible, cluster)));
-        (candidates, current)
+        compiled_policies.extend(excess.iter().map(|policy| over_quota(policy, &visible, cluster)));
+        (compiled_policies, current)
     }
 }
 
-/// A namespace's oldest Policies that fit, and the rest. The platform has no quota.
+/// Splits a namespace's Policies into the oldest that fit its quota, and the rest. The platform has
+/// no quota.
 fn within_quota(
     mut policies: Vec<Arc<Stored>>,
     namespace: Option<&str>,
@@ -105,7 +106,11 @@ fn within_quota(
     })
 }
 
-fn unread(policy: &Stored, visible: &VisibleLibraries, cluster: &Cluster) -> Arc<CompiledPolicy> {
+fn over_quota(
+    policy: &Stored,
+    visible: &VisibleLibraries,
+    cluster: &Cluster,
+) -> Arc<CompiledPolicy> {
     let message = format!(
         "a namespace may have {MAX_POLICIES} Policies, of {} MiB in all",
         MAX_POLICY_BYTES >> 20
@@ -122,7 +127,7 @@ fn unread(policy: &Stored, visible: &VisibleLibraries, cluster: &Cluster) -> Arc
     })
 }
 
-impl Known {
+impl CacheEntry {
     fn new(policy: &Stored) -> Self {
         let spec = policy.spec_value().unwrap_or_default();
         Self {

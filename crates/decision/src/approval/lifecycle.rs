@@ -8,7 +8,7 @@ use kuberein_engine::text::printable;
 
 use super::model::{ApprovalRequest, ApprovalStatus, Choice, Phase, Ruling};
 
-/// How long a single use waits for the agent.
+/// How long a single-use approval stays valid if the agent does not use it.
 const UNUSED_FOR: Duration = Duration::from_secs(15 * 60);
 const DENIED_FOR: Duration = Duration::from_secs(10 * 60);
 const RETRY_FOR: Duration = Duration::from_secs(30);
@@ -22,7 +22,7 @@ pub struct Ticket {
     pub uid: String,
     pub version: String,
     pub request: ApprovalRequest,
-    /// By the name of the ask.
+    /// Keyed by `RequiredDecision::name`.
     pub decisions: BTreeMap<String, Ruling>,
     pub status: ApprovalStatus,
 }
@@ -67,8 +67,9 @@ pub fn after(time: Timestamp, wait: Duration) -> Timestamp {
 }
 
 impl Ticket {
-    /// The status that it should have by now. A yes counts only under the `guard` that checked it.
-    pub fn due(&self, guard: Option<&str>, now: Timestamp) -> ApprovalStatus {
+    /// The status that the Approval should have at `now`. An approval counts only under the `guard`
+    /// that checked it.
+    pub fn status_at(&self, guard: Option<&str>, now: Timestamp) -> ApprovalStatus {
         let (request, status) = (&self.request, self.status.clone());
         let enter = |phase, lasts| ApprovalStatus {
             phase,
@@ -76,14 +77,14 @@ impl Ticket {
             until: after(now, lasts),
             ..status.clone()
         };
-        let rulings = || request.asks.iter().map(|ask| self.decisions.get(&ask.name));
-        let is_self_approved = rulings()
-            .flatten()
-            .any(|ruling| ruling.verdict == Choice::Approve && request.is_requester(&ruling.by));
+        let decisions = || request.asks.iter().map(|ask| self.decisions.get(&ask.name));
+        let is_self_approved = decisions().flatten().any(|decision| {
+            decision.verdict == Choice::Approve && request.is_requester(&decision.by)
+        });
         let is_unguarded = guard.is_none() || request.guard.as_deref() != guard;
         match status.phase {
             Phase::Denied | Phase::Expired | Phase::Used => status,
-            // A no counts under any guard, because it lets nothing through.
+            // A denial counts under any guard, because it lets nothing through.
             Phase::Pending if now < status.until && self.denial().is_some() => {
                 enter(Phase::Denied, DENIED_FOR)
             }
@@ -91,7 +92,7 @@ impl Ticket {
             _ if is_unguarded && guard.is_some() => enter(Phase::Expired, Duration::ZERO),
             Phase::Approved => status,
             _ if is_unguarded => status,
-            _ if rulings().all(|ruling| ruling.is_some()) => {
+            _ if decisions().all(|decision| decision.is_some()) => {
                 enter(Phase::Approved, self.window().unwrap_or(UNUSED_FOR))
             }
             Phase::Pending => {
@@ -108,14 +109,15 @@ impl Ticket {
         }
     }
 
-    /// When the clock alone will next change `due`.
+    /// The next time at which `status_at` will change with no new decision.
     pub fn next_change(&self, now: Timestamp) -> Option<Timestamp> {
         let escalations = self.request.asks.iter().filter_map(|ask| ask.escalate_at);
         matches!(self.status.phase, Phase::Pending | Phase::Approved)
             .then(|| escalations.filter(|at| *at > now).fold(self.status.until, Timestamp::min))
     }
 
-    /// The shortest that its approvers granted and its rules allow. `None` for a single use.
+    /// How long the action may be repeated: the shortest window that the approvers granted and the
+    /// rules allow. `None` for a single use.
     pub fn window(&self) -> Option<Duration> {
         let granted = self.request.asks.iter().map(|ask| {
             let window = self.decisions.get(&ask.name)?.window.as_ref()?.length;
@@ -129,7 +131,7 @@ impl Ticket {
         ApprovalStatus { phase: Phase::Used, since: now, until, used_by, ..self.status.clone() }
     }
 
-    /// Who may decide it now, for the asks that are still open or, once it is decided, for all.
+    /// The approvers of the decisions that are still open or, once the Approval is decided, of all.
     pub fn approvers(&self) -> Vec<String> {
         let is_pending = self.status.phase == Phase::Pending;
         let asks = self.request.asks.iter();
@@ -139,18 +141,18 @@ impl Ticket {
     }
 
     pub fn denial(&self) -> Option<&Ruling> {
-        self.decisions.values().find(|ruling| ruling.verdict == Choice::Deny)
+        self.decisions.values().find(|decision| decision.verdict == Choice::Deny)
     }
 
     /// Who decided and why, in one line.
     pub fn deciders(&self) -> String {
-        let told = |Ruling { by, reason, .. }: &Ruling| match reason {
+        let describe = |Ruling { by, reason, .. }: &Ruling| match reason {
             Some(reason) => printable(&format!("{by} ({reason})")).into_owned(),
             None => printable(by).into_owned(),
         };
-        let mut all: Vec<_> = self.decisions.values().map(told).collect();
+        let mut all: Vec<_> = self.decisions.values().map(describe).collect();
         all.dedup();
-        self.denial().map_or_else(|| all.join(" and "), told)
+        self.denial().map_or_else(|| all.join(" and "), describe)
     }
 }
 
@@ -174,7 +176,7 @@ mod tests {
             "asks": [ask("platform"), ask("tenant")], "expires_at": at(100),
         });
         let status = json!({"phase": "Pending", "since": at(0), "until": at(100)});
-        let ticket = Ticket {
+        let approval = Ticket {
             namespace: String::new(),
             name: String::new(),
             uid: String::new(),
@@ -183,7 +185,7 @@ mod tests {
             decisions: serde_json::from_value(decisions).unwrap(),
             status: serde_json::from_value(status).unwrap(),
         };
-        let due = ticket.due(guard, at(now));
+        let due = approval.status_at(guard, at(now));
         (due.phase, due.until.as_second(), due.escalated.len())
     }
 

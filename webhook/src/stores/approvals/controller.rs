@@ -1,4 +1,4 @@
-//! Moving Approvals on with nobody asking: decisions, escalation, expiry and collection.
+//! The background loop that applies decisions, escalates, expires and deletes Approvals.
 //!
 //! Every replica does this. The writes are conditional, so each step happens once.
 
@@ -11,13 +11,14 @@ use kuberein_cluster::{Stored, delete};
 use kuberein_crds::approval::Approval;
 use kuberein_decision::approval::{ApprovalStatus, Approvals, Phase, after};
 
-use super::store::{StoredApprovals, ticket};
+use super::store::{StoredApprovals, parse_approval};
 
 const KEPT_FOR: Duration = Duration::from_secs(3600);
-/// For each namespace. Beyond these the oldest finished ones go early, to leave room for new requests.
+/// Limits for each namespace. Beyond them the oldest finished Approvals are deleted early, to leave
+/// room for new requests.
 const MAX_FINISHED: usize = 100;
 const MAX_FINISHED_BYTES: usize = 8 << 20;
-const BEAT: Duration = Duration::from_millis(500);
+const INTERVAL: Duration = Duration::from_millis(500);
 
 /// By uid: the resourceVersion and guard that it was last looked at under, and when to look again.
 type Schedule = HashMap<String, (Option<String>, Option<String>, Option<Timestamp>)>;
@@ -54,8 +55,8 @@ impl StoredApprovals {
                 }
             }
             // The pause keeps a stream of changes from causing a pass each.
-            tokio::time::sleep(BEAT / 10).await;
-            let _ = tokio::time::timeout(BEAT, changes.changed()).await;
+            tokio::time::sleep(INTERVAL / 10).await;
+            let _ = tokio::time::timeout(INTERVAL, changes.changed()).await;
         }
     }
 
@@ -65,16 +66,16 @@ impl StoredApprovals {
         all: &[Arc<Stored>],
         mut before: Schedule,
     ) -> Schedule {
-        let guard = if all.is_empty() { None } else { self.guard.stamp().await };
+        let guard = if all.is_empty() { None } else { self.guard.fingerprint().await };
         let mut schedule = Schedule::new();
         for stored in all {
             let (now, version) = (Timestamp::now(), &stored.metadata.resource_version);
-            let resting = before.remove(stored.uid()).filter(|(seen, under, next)| {
+            let unchanged = before.remove(stored.uid()).filter(|(seen, under, next)| {
                 (seen, under) == (version, &guard) && next.is_none_or(|next| now < next)
             });
-            let next = match resting {
+            let next = match unchanged {
                 Some((_, _, next)) => next,
-                None => look_at(approvals, stored, guard.as_deref(), now).await,
+                None => reconcile(approvals, stored, guard.as_deref(), now).await,
             };
             schedule.insert(stored.uid().to_owned(), (version.clone(), guard.clone(), next));
         }
@@ -82,24 +83,24 @@ impl StoredApprovals {
     }
 }
 
-/// Returns when to look again.
-async fn look_at(
+/// Brings one Approval's status up to date, and returns when to check it again.
+async fn reconcile(
     approvals: &Approvals,
     stored: &Stored,
     guard: Option<&str>,
     now: Timestamp,
 ) -> Option<Timestamp> {
-    let ticket = ticket(stored)?;
-    let due = ticket.due(guard, now);
-    if due == ticket.status {
-        return ticket.next_change(now);
+    let approval = parse_approval(stored)?;
+    let due = approval.status_at(guard, now);
+    if due == approval.status {
+        return approval.next_change(now);
     }
-    // If it worked there is a new version to look at, and if not it is tried again.
-    let _ = approvals.advance(&ticket, due).await;
-    Some(after(now, 4 * BEAT))
+    // The result is ignored: a success gives a new version to check, and a failure is retried.
+    let _ = approvals.advance(&approval, due).await;
+    Some(after(now, 4 * INTERVAL))
 }
 
-/// Those that have no more effect, and are old or too many.
+/// The Approvals to delete: finished ones that are old, or beyond their namespace's limits.
 fn finished(all: &[Arc<Stored>], now: Timestamp) -> Vec<&Stored> {
     let mut by_namespace: BTreeMap<&str, Vec<(Timestamp, &Stored)>> = BTreeMap::new();
     for stored in all {
@@ -108,7 +109,7 @@ fn finished(all: &[Arc<Stored>], now: Timestamp) -> Vec<&Stored> {
             by_namespace.entry(stored.namespace()).or_default().push((status.until, stored));
         }
     }
-    let mut doomed = Vec::new();
+    let mut to_delete = Vec::new();
     for mut finished in by_namespace.into_values() {
         finished.sort_by_key(|(ended, _)| std::cmp::Reverse(*ended));
         let mut bytes = 0;
@@ -116,11 +117,11 @@ fn finished(all: &[Arc<Stored>], now: Timestamp) -> Vec<&Stored> {
             bytes += stored.spec.as_ref().map_or(0, |spec| spec.get().len());
             if newer >= MAX_FINISHED || bytes > MAX_FINISHED_BYTES || after(ended, KEPT_FOR) <= now
             {
-                doomed.push(stored);
+                to_delete.push(stored);
             }
         }
     }
-    doomed
+    to_delete
 }
 
 #[cfg(test)]

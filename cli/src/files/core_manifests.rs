@@ -9,14 +9,14 @@ use serde_json::{Map, Value};
 use super::diagnostic::{Report, Site};
 
 #[derive(Default)]
-pub struct Surroundings {
+pub struct CoreManifests {
     /// By name, with the labels that a cluster would give each.
     pub namespaces: BTreeMap<String, Labels>,
     /// Each name, with its namespace if the manifest says.
     accounts: Vec<(Option<String>, String)>,
 }
 
-impl Surroundings {
+impl CoreManifests {
     /// Takes any manifest of the core group, and passes over the kinds that don't matter here.
     pub fn add(
         &mut self,
@@ -65,7 +65,8 @@ impl Surroundings {
         }
     }
 
-    /// Files with no ServiceAccount at all leave those to somebody else, and get no warning.
+    /// Warns of a ServiceAccount that has no manifest. If the files have none at all, they are
+    /// assumed to be managed elsewhere.
     pub fn check_account(&self, namespace: Option<&str>, name: &str) -> Option<Finding> {
         let here =
             self.accounts.iter().filter(|(own, _)| own.is_none() || own.as_deref() == namespace);
@@ -100,7 +101,9 @@ fn labels(written: &Value, site: &Site, report: &mut Report) -> Labels {
     let mut labels = Labels::new();
     for (key, value) in written {
         match value {
-            Value::String(text) => drop(labels.insert(key.clone(), text.clone())),
+            Value::String(text) => {
+                labels.insert(key.clone(), text.clone());
+            }
             Value::Null => {}
             _ => {
                 let message = format!("the label {} must be a string", quoted(key));

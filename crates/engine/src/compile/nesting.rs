@@ -1,0 +1,11 @@
+//! The keys that nest conditions in a `when`, and the position of a condition under them.
+
+pub const COMPOSITES: [&str; 3] = ["any", "all", "not"];
+
+/// Where in its rule a condition stands.
+#[derive(Clone, Copy)]
+pub struct Position {
+    pub depth: usize,
+    pub negated: bool,
+    pub states_on_error: bool,
+}
