@@ -42,7 +42,7 @@ release: tools
 
 # ONLY=scale runs one part.
 bench: release
-	for part in $(or $(ONLY),versus_opa body_size records in_cluster scale); do \
+	for part in $(or $(ONLY),versus_opa body_size non_ascii overload records in_cluster scale); do \
 	  $(TOOLS)/bin/python -B e2e/bench/$$part.py $(BUILD)/release/kuberein || exit; done
 
 soak: release

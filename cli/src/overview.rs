@@ -74,7 +74,7 @@ impl Overview {
 
 pub async fn read(
     client: &Client,
-    home: &str,
+    operator_namespace: &str,
     namespace: Option<&str>,
 ) -> anyhow::Result<Overview> {
     let mut notes = Vec::new();
@@ -104,14 +104,14 @@ pub async fn read(
         list::<Mandate>(client, namespace).await,
     );
     let mut sees_platform = true;
-    if namespace.is_some_and(|namespace| namespace != home) {
-        let listed = list::<PolicyBundle>(client, Some(home)).await;
+    if namespace.is_some_and(|namespace| namespace != operator_namespace) {
+        let listed = list::<PolicyBundle>(client, Some(operator_namespace)).await;
         sees_platform = listed.is_ok();
         bundles.extend(listed.inspect_err(|error| notes.push(reason(error))).unwrap_or_default());
     }
 
     let scope = |bundle: &Stored| match (bundle.namespace(), bundle.name()) {
-        (here, "platform") if here == home => Some(Scope::Platform),
+        (here, "platform") if here == operator_namespace => Some(Scope::Platform),
         (here, name) => {
             Scope::of_bundle(here, name).filter(|_| namespace.is_none_or(|wanted| wanted == here))
         }
@@ -128,7 +128,7 @@ pub async fn read(
     }
     let others: Vec<Source> =
         sources.into_iter().map(|(name, object)| source(name, Some(&object))).collect();
-    let replicas = replicas(client, home, &layers, &mut notes).await;
+    let replicas = replicas(client, operator_namespace, &layers, &mut notes).await;
     // The operator always writes the platform's bundle, but a tenant may not be able to see it.
     let is_operator_missing = sees_platform && layers.is_empty()
         || others
@@ -200,18 +200,19 @@ fn source(name: String, object: Option<&Stored>) -> Source {
 /// Asks each webhook pod through the API server's proxy, so that no port has to be exposed.
 async fn replicas(
     client: &Client,
-    home: &str,
+    operator_namespace: &str,
     layers: &[Layer],
     notes: &mut Vec<String>,
 ) -> Vec<Replica> {
     let pods = with_timeout(
-        api::<Pod>(client, Some(home)).list(&ListParams::default().labels(WEBHOOK_PODS)),
+        api::<Pod>(client, Some(operator_namespace))
+            .list(&ListParams::default().labels(WEBHOOK_PODS)),
     )
     .await;
     let mut replicas = Vec::new();
     for pod in pods.inspect_err(|error| notes.push(reason(error))).into_iter().flatten() {
         let url = kube::core::Request::new(format!(
-            "/api/v1/namespaces/{home}/pods/{}:{OPS_PORT}/proxy",
+            "/api/v1/namespaces/{operator_namespace}/pods/{}:{OPS_PORT}/proxy",
             pod.name()
         ));
         let ask = async {

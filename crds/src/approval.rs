@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use kube::CustomResource;
-pub use kuberein_decision::approval::{ApprovalRequest, ApprovalStatus, Choice, Phase, Ruling};
+pub use kuberein_decision::approval::{
+    ApprovalRequest, ApprovalStatus, ApproverDecision, ApproverVerdict, Phase,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -24,5 +26,5 @@ pub struct ApprovalSpec {
     pub request: ApprovalRequest,
     /// One for each of request.asks, by its name. Each can be written once.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub decisions: BTreeMap<String, Ruling>,
+    pub decisions: BTreeMap<String, ApproverDecision>,
 }

@@ -34,7 +34,7 @@ pub struct BundleSpec {
     /// The one revision that is being rolled out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub candidate: Option<CandidateSpec>,
-    /// Revisions that were in force or on trial, newest first, kept to go back to.
+    /// Revisions that were in force or being rolled out, newest first, kept to go back to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub retired: Vec<Pointer>,
 }

@@ -11,7 +11,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from workload import Json
 
@@ -87,7 +87,7 @@ def load(url: str, bodies: pathlib.Path, connections: int, seconds: int, token: 
     return figures
 
 
-def in_turns(loads: list[Callable[[], Json]]) -> list[Json]:
+def in_turns(loads: Sequence[Callable[[], Json]], rounds: int = ROUNDS) -> list[Json]:
     """The median figures of each. They take turns, so that a machine whose speed drifts is fair to all."""
-    rounds = [[run() for run in loads] for _ in range(ROUNDS)]
-    return [{key: statistics.median(it[key] for it in own) for key in own[0]} for own in zip(*rounds, strict=True)]
+    turns = [[run() for run in loads] for _ in range(rounds)]
+    return [{key: statistics.median(it[key] for it in own) for key in own[0]} for own in zip(*turns, strict=True)]

@@ -38,7 +38,7 @@ pub async fn maintain(cluster: &Cluster, owners: &[OwnerReference]) {
 }
 
 async fn pass(
-    Cluster { client, home, .. }: &Cluster,
+    Cluster { client, operator_namespace, .. }: &Cluster,
     owners: &[OwnerReference],
 ) -> kube::Result<()> {
     let configuration =
@@ -46,7 +46,7 @@ async fn pass(
             .await?;
     let registered = configuration
         .and_then(|it| it.webhooks?.into_iter().find(|webhook| webhook.name == WEBHOOK));
-    let secrets = Api::<Secret>::namespaced(client.clone(), home);
+    let secrets = Api::<Secret>::namespaced(client.clone(), operator_namespace);
     let (secret, now) = (with_timeout(secrets.get_opt(ADMISSION_SECRET)).await?, Timestamp::now());
     let stored = |key| entry(secret.as_ref(), key).map(str::to_owned);
     let changed = stored("changed").and_then(|time| time.parse::<Timestamp>().ok());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kuberein_cluster::Stored;
-use kuberein_cluster::event::Notice;
+use kuberein_cluster::event::EventDetails;
 use kuberein_crds::Pointer;
 use kuberein_engine::Source;
 
@@ -71,7 +71,7 @@ pub async fn announce(
         let Some(regarding) = regarding else { continue };
         for note in notes {
             cluster
-                .announce(Notice {
+                .announce(EventDetails {
                     regarding: regarding.clone(),
                     is_warning: false,
                     reason: "Activated",
@@ -99,6 +99,8 @@ pub async fn announce_candidate(
     if let Some(policy) = policies.get(&pointer.name).filter(|_| is_changed) {
         let note = format!("Generation {} is {rollout}; policy hash {hash}.", pointer.generation);
         let regarding = policy.reference(plan.scope.source_kind());
-        cluster.announce(Notice { regarding, is_warning: false, reason: "RollingOut", note }).await;
+        cluster
+            .announce(EventDetails { regarding, is_warning: false, reason: "RollingOut", note })
+            .await;
     }
 }

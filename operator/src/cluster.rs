@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::{Client, Resource};
-use kuberein_cluster::event::{Notice, Reporter};
+use kuberein_cluster::event::{EventDetails, EventRecorder};
 use kuberein_cluster::{
     Revision, Revisions, Stored, WatchCache, api, delete, status_code, with_timeout, write,
 };
@@ -27,7 +27,7 @@ pub const MANAGER: &str = "kuberein-operator";
 pub struct Cluster {
     pub client: Client,
     /// The namespace of revisions and the platform bundle.
-    pub home: String,
+    pub operator_namespace: String,
     pub metrics: Metrics,
     pub cluster_policies: WatchCache,
     pub policies: WatchCache,
@@ -41,27 +41,27 @@ pub struct Cluster {
     pub intact: Mutex<HashSet<String>>,
     /// The uids of revisions that this process has written. Any other may come from a backup.
     pub written: Mutex<HashSet<String>>,
-    reporter: Reporter,
+    reporter: EventRecorder,
 }
 
 impl Cluster {
     pub fn new(
         client: Client,
-        home: String,
+        operator_namespace: String,
         detectors: ExternalDetectors,
         registries: Registries,
         metrics: Metrics,
     ) -> Self {
         Self {
-            revisions: Revisions::new(&client, &home),
+            revisions: Revisions::new(&client, &operator_namespace),
             detectors,
             fetcher: Arc::new(Fetcher::new(registries)),
             accounts: Accounts::default(),
             intact: Mutex::default(),
             written: Mutex::default(),
-            reporter: Reporter::new(client.clone(), "kuberein.io/operator", "Compile"),
+            reporter: EventRecorder::new(client.clone(), "kuberein.io/operator", "Compile"),
             client,
-            home,
+            operator_namespace,
             metrics,
             cluster_policies: WatchCache::default(),
             policies: WatchCache::default(),
@@ -84,7 +84,8 @@ impl Cluster {
     }
 
     pub fn bundle(&self, scope: &Scope) -> Option<Arc<Stored>> {
-        self.bundles.get(scope.namespace().unwrap_or(&self.home), &scope.bundle_name())
+        self.bundles
+            .get(scope.namespace().unwrap_or(&self.operator_namespace), &scope.bundle_name())
     }
 
     /// The platform's bundle, or a namespace's.
@@ -110,13 +111,15 @@ impl Cluster {
 
     async fn store_one(&self, spec: RevisionSpec) -> kube::Result<()> {
         let (name, cache) = (spec.name(), &self.revisions.cache);
-        match cache.get(&self.home, &name) {
+        match cache.get(&self.operator_namespace, &name) {
             Some(stored) if self.is_intact(&stored) => return Ok(()),
             Some(forged) => self.delete::<PolicyRevision>(cache, &forged).await?,
             None => {}
         }
-        let written =
-            cache.put(write(&self.client, &self.home, &PolicyRevision::new(&name, spec)).await?);
+        let written = cache.put(
+            write(&self.client, &self.operator_namespace, &PolicyRevision::new(&name, spec))
+                .await?,
+        );
         self.written.lock().insert(written.uid().to_owned());
         // Fail if the stored copy differs, because each pass would otherwise delete it and write it
         // again.
@@ -145,9 +148,10 @@ impl Cluster {
             Some(stored) => object.metadata = stored.metadata.clone(),
             None => {}
         }
-        Ok(self
-            .bundles
-            .put(write(&self.client, scope.namespace().unwrap_or(&self.home), &object).await?))
+        Ok(self.bundles.put(
+            write(&self.client, scope.namespace().unwrap_or(&self.operator_namespace), &object)
+                .await?,
+        ))
     }
 
     pub async fn delete<K: Resource<DynamicType = ()>>(
@@ -185,7 +189,7 @@ impl Cluster {
     }
 
     /// Writes an Event. A failure is only logged, because it must not hold up a policy.
-    pub async fn announce(&self, notice: Notice) {
+    pub async fn announce(&self, notice: EventDetails) {
         let (kind, namespace, name) =
             (&notice.regarding.kind, &notice.regarding.namespace, &notice.regarding.name);
         tracing::info!(
@@ -197,7 +201,9 @@ impl Cluster {
             kuberein_engine::text::printable(&notice.note)
         );
         let now = Timestamp::now();
-        if let Err(error) = self.reporter.create(&notice, now, 1, now).await {
+        if let Err(error) = self.reporter.create(&notice, now, 1, now).await
+            && !kuberein_cluster::event::is_namespace_closed(&error)
+        {
             tracing::warn!(%error, "can't write an Event");
         }
     }

@@ -86,8 +86,11 @@ fn used(cluster: &Cluster) -> HashSet<String> {
     waiting.extend(policies.iter().filter_map(|policy| policy.status()?.revision));
     let mut used = HashSet::new();
     while let Some(name) = waiting.pop() {
-        let stored =
-            cluster.revisions.cache.get(&cluster.home, &name).filter(|_| !used.contains(&name));
+        let stored = cluster
+            .revisions
+            .cache
+            .get(&cluster.operator_namespace, &name)
+            .filter(|_| !used.contains(&name));
         used.insert(name);
         if let Some(Importer { namespace, policy }) = stored.and_then(|stored| stored.spec_as()) {
             for Import { digest } in policy.imports.unwrap_or_default() {

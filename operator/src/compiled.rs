@@ -62,7 +62,7 @@ impl CompiledPolicies {
         let imports = || known.iter().flat_map(|known| &known.imports);
         cluster
             .revisions
-            .complete(&mut visible, imports().map(|it| it.digest.clone()).collect())
+            .add_stored_libraries(&mut visible, imports().map(|it| it.digest.clone()).collect())
             .await;
         let fetched = self.signers.add_fetched(imports(), &mut visible);
 

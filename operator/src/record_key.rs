@@ -30,12 +30,12 @@ pub async fn maintain(cluster: &Cluster, owners: &[OwnerReference]) {
 /// Rotates the key when it is due. The public key is published before anything can be signed with
 /// it.
 async fn pass(
-    Cluster { client, home, .. }: &Cluster,
+    Cluster { client, operator_namespace, .. }: &Cluster,
     owners: &[OwnerReference],
 ) -> kube::Result<()> {
     let (secrets, maps) = (
-        Api::<Secret>::namespaced(client.clone(), home),
-        Api::<ConfigMap>::namespaced(client.clone(), home),
+        Api::<Secret>::namespaced(client.clone(), operator_namespace),
+        Api::<ConfigMap>::namespaced(client.clone(), operator_namespace),
     );
     let (secret, now) = (with_timeout(secrets.get_opt(RECORD_SECRET)).await?, Timestamp::now());
     let created = entry(secret.as_ref(), "created").and_then(|time| time.parse::<Timestamp>().ok());

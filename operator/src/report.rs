@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use kube::Resource;
-use kuberein_cluster::event::Notice;
+use kuberein_cluster::event::EventDetails;
 use kuberein_cluster::{Stored, WatchCache};
 use kuberein_crds::{ClusterPolicy, Mandate, Policy, PolicyBundle, Status};
 use kuberein_engine::Code;
@@ -116,7 +116,7 @@ impl StatusWriter {
             let is_lint = stalled.is_some_and(|it| it.reason != not_stored);
             let reason = if is_lint { "LintFailed" } else { not_stored };
             let regarding = object.reference(&K::kind(&()));
-            cluster.announce(Notice { regarding, is_warning: true, reason, note }).await;
+            cluster.announce(EventDetails { regarding, is_warning: true, reason, note }).await;
         }
         written
     }

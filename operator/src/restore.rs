@@ -64,7 +64,8 @@ impl Copies {
         }
         self.own.extend(needed.iter().cloned());
         let unneeded = self.own.difference(&needed);
-        let unneeded = unneeded.filter_map(|name| cluster.bundles.get(&cluster.home, name));
+        let unneeded =
+            unneeded.filter_map(|name| cluster.bundles.get(&cluster.operator_namespace, name));
         // A restored copy is deleted only after a pass has used it, however long the operator was
         // down.
         let expired = self.restored.drain(..).map(|(_, it)| it).filter(|it| !is_recent(it));
@@ -78,7 +79,7 @@ impl Copies {
 
 /// The layer that this bundle is a copy of, if it is one.
 pub fn copied_scope(cluster: &Cluster, bundle: &Stored) -> Option<Scope> {
-    (bundle.namespace() == cluster.home && bundle.name().starts_with(PREFIX))
+    (bundle.namespace() == cluster.operator_namespace && bundle.name().starts_with(PREFIX))
         .then(|| Scope::new(bundle.annotation(NAMESPACE), bundle.annotation(SERVICE_ACCOUNT)))
 }
 
@@ -97,7 +98,7 @@ pub fn is_recent(object: &Stored) -> bool {
 }
 
 fn all(cluster: &Cluster) -> Vec<(Scope, Arc<Stored>)> {
-    let bundles = cluster.bundles.in_namespace(&cluster.home).into_iter();
+    let bundles = cluster.bundles.in_namespace(&cluster.operator_namespace).into_iter();
     bundles.filter_map(|it| Some((copied_scope(cluster, &it)?, it))).collect()
 }
 
@@ -109,7 +110,7 @@ async fn store(cluster: &Cluster, scope: &Scope, bundle: &Stored) -> kube::Resul
     let name = name_of_copy(bundle);
     let spec = BundleSpec { retired: Vec::new(), ..bundle.spec_as().unwrap_or_default() };
     let mut copy = PolicyBundle::new(&name, spec);
-    match cluster.bundles.get(&cluster.home, &name) {
+    match cluster.bundles.get(&cluster.operator_namespace, &name) {
         Some(stored) if stored.spec_as().as_ref() == Some(&copy.spec) => return Ok(()),
         Some(stored) => copy.metadata = stored.metadata.clone(),
         None => {}
@@ -122,6 +123,6 @@ async fn store(cluster: &Cluster, scope: &Scope, bundle: &Stored) -> kube::Resul
     ];
     let present = |(key, value): (&str, Option<&str>)| Some((key.to_owned(), value?.to_owned()));
     copy.metadata.annotations = Some(annotations.into_iter().filter_map(present).collect());
-    cluster.bundles.put(write(&cluster.client, &cluster.home, &copy).await?);
+    cluster.bundles.put(write(&cluster.client, &cluster.operator_namespace, &copy).await?);
     Ok(())
 }

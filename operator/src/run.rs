@@ -27,7 +27,7 @@ use crate::{admission_path, collect, metrics, record_key, restore};
 
 pub struct Options {
     /// The namespace for revisions and the platform bundle.
-    pub home: String,
+    pub operator_namespace: String,
     pub detectors: ExternalDetectors,
     pub registries: kuberein_artefact::Registries,
     /// Write only while holding the Lease, so that several can run.
@@ -71,10 +71,22 @@ struct Operator {
 
 impl Operator {
     fn new(client: Client, options: Options, registry: &mut Registry) -> Self {
-        let Options { home, detectors, registries, elects_leader, certificates, owner } = options;
-        let election = elects_leader.then(|| Election::new(client.clone(), &home));
-        let cluster =
-            Cluster::new(client, home, detectors, registries, metrics::Metrics::new(registry));
+        let Options {
+            operator_namespace,
+            detectors,
+            registries,
+            elects_leader,
+            certificates,
+            owner,
+        } = options;
+        let election = elects_leader.then(|| Election::new(client.clone(), &operator_namespace));
+        let cluster = Cluster::new(
+            client,
+            operator_namespace,
+            detectors,
+            registries,
+            metrics::Metrics::new(registry),
+        );
         let watches = [
             ("ClusterPolicy", &cluster.cluster_policies),
             ("Policy", &cluster.policies),
@@ -99,7 +111,7 @@ impl Operator {
 
     async fn follow(&self) {
         let Workers { cluster, platform, tenants, .. } = self.workers.as_ref();
-        let Cluster { client, home, .. } = cluster;
+        let Cluster { client, operator_namespace, .. } = cluster;
         let wake = |queue: &Queue, namespace: &str, change: &Change<'_>| {
             queue.push(
                 namespace,
@@ -131,7 +143,7 @@ impl Operator {
             cluster.bundles.follow::<PolicyBundle>(client, None, |change| {
                 if let Some(scope) = restore::copied_scope(cluster, change.object) {
                     self.workers.wake(&scope);
-                } else if change.object.namespace() == home
+                } else if change.object.namespace() == operator_namespace
                     && change.object.name() == Scope::Platform.bundle_name()
                 {
                     wake(platform, "", &change);

@@ -17,11 +17,11 @@ use crate::policies::{Linter, Policies, Watchdog, Watched};
 use crate::secrets::Secrets;
 use crate::stores::approvals::{Notifier, StoredApprovals};
 use crate::stores::{StoredBudgets, StoredHistories};
-use crate::upkeep::Upkeep;
+use crate::usage_maintenance::UsageMaintenance;
 
 pub struct ClusterOptions {
     /// The operator's namespace.
-    pub home: String,
+    pub operator_namespace: String,
     /// How long callers and rules that were verified are still served while the API server can't be asked.
     pub outage_grace: std::time::Duration,
     /// Whether admission refuses a policy with errors, or only warns.
@@ -53,12 +53,21 @@ impl Cluster {
         recorder: Arc<Recorder>,
         registry: &mut Registry,
     ) -> Self {
-        let ClusterOptions { home, outage_grace, denies_invalid, fallback_approvers, notifier } =
-            options;
+        let ClusterOptions {
+            operator_namespace,
+            outage_grace,
+            denies_invalid,
+            fallback_approvers,
+            notifier,
+        } = options;
         let events = Arc::new(Events::new(client.clone(), registry));
-        let approval_store =
-            Arc::new(StoredApprovals::new(client.clone(), home.clone(), notifier, events.clone()));
-        let watched = Watched::new(client.clone(), home.clone());
+        let approval_store = Arc::new(StoredApprovals::new(
+            client.clone(),
+            operator_namespace.clone(),
+            notifier,
+            events.clone(),
+        ));
+        let watched = Watched::new(client.clone(), operator_namespace.clone());
         let caches = watched.caches().into_iter().chain(approval_store.caches());
         let watches: Vec<_> = caches.map(|(kind, it)| (kind, it.staleness().clone())).collect();
         Staleness::export(watches.iter().map(|(kind, it)| (*kind, it)), registry);
@@ -68,7 +77,7 @@ impl Cluster {
         Self {
             authenticator: Authenticator::new(client.clone(), outage_grace),
             linter: Linter::new(policies.clone(), detectors, denies_invalid),
-            secrets: Secrets::new(client.clone(), &home),
+            secrets: Secrets::new(client.clone(), &operator_namespace),
             approvals: Arc::new(Approvals::new(
                 approval_store.clone(),
                 fallback_approvers,
@@ -114,7 +123,7 @@ impl Cluster {
         tasks.spawn(async move { approving.approval_store.run(&approving.approvals).await });
         tasks.spawn(async move {
             let Self { client, policies, budgets, histories, .. } = counting.as_ref();
-            Upkeep { client, policies, budgets, histories }.run().await;
+            UsageMaintenance { client, policies, budgets, histories }.run().await;
         });
         tasks.join_next().await.unwrap_or(Ok(()))
     }

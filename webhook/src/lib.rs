@@ -14,7 +14,7 @@ mod run;
 mod secrets;
 mod service;
 mod stores;
-mod upkeep;
+mod usage_maintenance;
 
 pub use cluster::ClusterOptions;
 pub use run::{Ops, Serving, serve};

@@ -26,8 +26,11 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    pub fn new(client: Client, home: &str) -> Self {
-        Self { api: Api::namespaced(client, home), admission_paths: RwLock::default() }
+    pub fn new(client: Client, operator_namespace: &str) -> Self {
+        Self {
+            api: Api::namespaced(client, operator_namespace),
+            admission_paths: RwLock::default(),
+        }
     }
 
     pub fn admits(&self, path: &str) -> bool {

@@ -12,11 +12,12 @@ use prometheus_client::registry::Registry;
 use tokio::sync::watch;
 
 use crate::cluster::{Cluster, ClusterOptions};
+use crate::limits::Memory;
 use crate::metrics::{InForce, Metrics, RuleCollector};
 use kuberein_outbound::HttpDetectors;
 
-/// Well above what heavy decisions and callers' large bodies take, so that the record never waits for one.
-pub const SPARE_THREADS: usize = 512;
+/// Well above what costly decisions, large bodies and linking take at once.
+pub const SPARE_THREADS: usize = 128;
 
 pub struct Options {
     pub mode: Mode,
@@ -26,6 +27,7 @@ pub struct Options {
 
 pub struct Service {
     pub(crate) pipeline: Pipeline,
+    pub(crate) memory: Memory,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) backend: Backend,
     pub(crate) leaving: watch::Sender<bool>,
@@ -92,7 +94,7 @@ impl Service {
         let (metrics, recorder) = (Arc::new(Metrics::new(registry)), services.recorder.clone());
         services.observers.push(metrics.clone());
         let (pipeline, leaving) = (Pipeline::new(mode, services), watch::Sender::new(false));
-        Arc::new(Self { pipeline, metrics, backend, leaving, recorder })
+        Arc::new(Self { pipeline, memory: Memory::default(), metrics, backend, leaving, recorder })
     }
 
     /// Takes up files that have changed.

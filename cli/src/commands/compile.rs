@@ -26,8 +26,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let workspace =
-        Workspace::keeping_texts(files::read(&args.paths), &args.context)?.sound(|_| true)?;
+    let workspace = Workspace::keeping_texts(files::read(&args.paths), &args.context)?
+        .fail_on_errors(|_| true)?;
     let mut folders = HashSet::new();
     for CompiledPolicy { label, id, source, canonical_text, .. } in &workspace.sources {
         let (lock, capabilities) = (

@@ -6,7 +6,7 @@ use anyhow::{bail, ensure};
 use k8s_openapi::api::authentication::v1::SelfSubjectReview;
 use kube::api::{Patch, PatchParams, PostParams};
 use kube::{Api, ResourceExt};
-use kuberein_crds::approval::{Choice, Phase, Ruling};
+use kuberein_crds::approval::{ApproverDecision, ApproverVerdict, Phase};
 use kuberein_engine::Duration;
 use kuberein_engine::text::listed;
 use serde_json::{Value, json};
@@ -39,7 +39,7 @@ pub struct ApproveArgs {
 
 pub async fn run(
     args: Args,
-    verdict: Choice,
+    verdict: ApproverVerdict,
     window: Option<Duration>,
 ) -> anyhow::Result<ExitCode> {
     let Args { name, namespace, reason, kubeconfig } = args;
@@ -58,7 +58,7 @@ pub async fn run(
     let me = me.status.and_then(|status| status.user_info).unwrap_or_default();
     let (by, groups) = (me.username.unwrap_or_default(), me.groups.unwrap_or_default());
     ensure!(
-        verdict == Choice::Deny || !request.is_requester(&by),
+        verdict == ApproverVerdict::Deny || !request.is_requester(&by),
         "you are attending this agent, so somebody else must approve"
     );
     let open =
@@ -78,7 +78,7 @@ pub async fn run(
         render::warning(&format!("the rules cut the window to {limit}s"));
     }
 
-    let decision = json!(Ruling { verdict, by, reason, window });
+    let decision = json!(ApproverDecision { verdict, by, reason, window });
     let decisions: Value = mine.iter().map(|ask| (ask.name.clone(), decision.clone())).collect();
     // The uid makes the patch fail if another Approval has taken this name.
     let patch =

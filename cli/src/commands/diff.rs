@@ -6,12 +6,11 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
 use jiff::Timestamp;
-use kuberein_engine::replay::Recorded;
 use kuberein_engine::{Caller, Direction, Envelope};
-use kuberein_record::{FORMAT_PREFIX, Line, each_line};
+use kuberein_record::{FORMAT_PREFIX, Line, each_line, read_verdict};
 
 use super::check::detect;
-use crate::files::{self, ContextArgs, Governed, Workspace};
+use crate::files::{self, CallerPolicy, ContextArgs, Workspace};
 use crate::impact::ImpactCounter;
 use crate::progress::InputProgress;
 use crate::{proposals, render};
@@ -52,7 +51,7 @@ enum Output {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let load = |paths| Workspace::new(files::read(paths), &args.context)?.sound(|_| true);
+    let load = |paths| Workspace::new(files::read(paths), &args.context)?.fail_on_errors(|_| true);
     let (from, to) = (load(&args.from)?, load(&args.to)?);
     let (mut counter, progress) =
         (ImpactCounter::new(&from, &to), InputProgress::over(&args.traffic));
@@ -101,7 +100,7 @@ fn replay_record(input: impl BufRead, counter: &mut ImpactCounter<'_>) -> anyhow
     each_line(input, |number, line| {
         lines += 1;
         let entry = line.filter(Line::is_known).map(|line| line.entry.get());
-        match entry.map(|entry| (serde_json::from_str::<Recorded>(entry), entry)) {
+        match entry.map(|entry| (read_verdict(entry), entry)) {
             Some((Ok(recorded), _)) => counter.add_record(&recorded),
             Some((_, entry)) if !entry.contains("\"proposal\"") => {}
             _ => unreadable.extend((unreadable.len() < 2).then_some(number)),
@@ -151,7 +150,7 @@ fn governed<'a>(
     [from, to]: [&'a Workspace; 2],
     context: &ContextArgs,
     named: Option<&Caller>,
-) -> anyhow::Result<[Governed<'a>; 2]> {
+) -> anyhow::Result<[CallerPolicy<'a>; 2]> {
     // A side that has no layer for the caller does not know its name.
     let [old, new] = [from.caller(context, named)?, to.caller(context, named)?];
     let caller = std::cmp::max_by_key(old, new, |it| it.namespace.len() + it.service_account.len());

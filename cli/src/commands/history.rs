@@ -29,13 +29,14 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (client, home, namespace) = (
+    let (client, operator_namespace, namespace) = (
         args.install.kubeconfig.client().await?,
         args.install.operator_namespace.as_str(),
         args.namespace.as_deref(),
     );
     let bundles = call(
-        api::<PolicyBundle>(&client, Some(namespace.unwrap_or(home))).list(&ListParams::default()),
+        api::<PolicyBundle>(&client, Some(namespace.unwrap_or(operator_namespace)))
+            .list(&ListParams::default()),
     )
     .await?;
     let mut kept: Vec<(Pointer, &str)> = Vec::new();
@@ -83,7 +84,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let [(pointer, _)] = kept.as_slice() else {
         bail!("{} revisions begin with {}", kept.len(), quoted(wanted))
     };
-    let stored = call(api::<PolicyRevision>(&client, Some(home)).get(&pointer.revision)).await?;
+    let stored =
+        call(api::<PolicyRevision>(&client, Some(operator_namespace)).get(&pointer.revision))
+            .await?;
     let (_, spec) =
         verified(&stored).map_err(anyhow::Error::msg).context("the revision can't be used")?;
     let metadata = namespace.map_or_else(

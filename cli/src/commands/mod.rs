@@ -23,7 +23,7 @@ mod webhook;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use kuberein_crds::approval::Choice;
+use kuberein_crds::approval::ApproverVerdict;
 
 /// Governs what AI agents may do.
 #[derive(Parser)]
@@ -91,8 +91,10 @@ impl Command {
             Self::Schema => schema::run(),
             Self::Status(args) => block_on(status::run(args)),
             Self::Approvals(args) => block_on(approvals::run(args)),
-            Self::Approve(args) => block_on(decide::run(args.common, Choice::Approve, args.window)),
-            Self::Deny(args) => block_on(decide::run(args, Choice::Deny, None)),
+            Self::Approve(args) => {
+                block_on(decide::run(args.common, ApproverVerdict::Approve, args.window))
+            }
+            Self::Deny(args) => block_on(decide::run(args, ApproverVerdict::Deny, None)),
             Self::Diff(args) => diff::run(&args),
             Self::Push(args) => push::run(&args),
             Self::Verify(args) => block_on(verify::run(args)),

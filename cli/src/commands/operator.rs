@@ -59,7 +59,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         namespaces: ca_namespaces.unwrap_or_default(),
     });
     let options = Options {
-        home: cluster.namespace,
+        operator_namespace: cluster.namespace,
         detectors: cluster.detectors.declared()?,
         registries: registries.read()?.unwrap_or_default(),
         elects_leader: leader_elect,

@@ -39,8 +39,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let inputs = files::read(&args.policies.paths);
-    let workspace =
-        Workspace::keeping_texts(inputs.clone(), &args.policies.context)?.sound(|_| true)?;
+    let workspace = Workspace::keeping_texts(inputs.clone(), &args.policies.context)?
+        .fail_on_errors(|_| true)?;
     let library = choose(&workspace, args.library.as_deref())?;
     let fetched: Vec<_> = workspace
         .fetched

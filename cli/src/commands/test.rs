@@ -28,7 +28,7 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let paths = [args.policies.paths.as_slice(), &args.files].concat();
     let mut workspace = Workspace::new(files::read(&paths), &args.policies.context)?
-        .sound(|code| code != Code::TestFailed)?;
+        .fail_on_errors(|code| code != Code::TestFailed)?;
     let inline =
         workspace.sources.iter().filter(|compiled| !compiled.source.test_results.is_empty());
     let mut suites: Vec<Suite> = inline

@@ -50,7 +50,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut registry = daemon::registry();
     let options = args.service.options(cluster.detectors.connected()?)?;
     let in_cluster = ClusterOptions {
-        home: cluster.namespace,
+        operator_namespace: cluster.namespace,
         outage_grace: args.outage_grace,
         denies_invalid: args.deny_invalid,
         fallback_approvers: args.fallback_approvers,

@@ -13,7 +13,7 @@ use super::{ContextArgs, Workspace};
 use crate::render;
 
 /// One caller, and what governs it.
-pub struct Governed<'a> {
+pub struct CallerPolicy<'a> {
     pub context: OfflineContext,
     pub stack: &'a Stack,
     /// Highest first.
@@ -24,7 +24,7 @@ pub struct Governed<'a> {
 pub struct Callers<'a> {
     workspace: &'a Workspace,
     args: &'a ContextArgs,
-    known: BTreeMap<Option<Caller>, Governed<'a>>,
+    known: BTreeMap<Option<Caller>, CallerPolicy<'a>>,
 }
 
 impl<'a> Callers<'a> {
@@ -32,7 +32,7 @@ impl<'a> Callers<'a> {
         Self { workspace, args, known: BTreeMap::new() }
     }
 
-    pub fn get(&mut self, named: Option<&Caller>) -> anyhow::Result<&Governed<'a>> {
+    pub fn get(&mut self, named: Option<&Caller>) -> anyhow::Result<&CallerPolicy<'a>> {
         use std::collections::btree_map::Entry;
         Ok(match self.known.entry(named.cloned()) {
             Entry::Occupied(known) => known.into_mut(),
@@ -47,7 +47,7 @@ impl<'a> Callers<'a> {
     }
 }
 
-impl Governed<'_> {
+impl CallerPolicy<'_> {
     /// A sentence for each part of the caller that rules read and nothing has set.
     pub fn unset_caller(&self) -> Vec<String> {
         let caller = &self.context.caller;
@@ -88,12 +88,12 @@ impl Workspace {
         &self,
         args: &ContextArgs,
         named: Option<&Caller>,
-    ) -> anyhow::Result<Governed<'_>> {
+    ) -> anyhow::Result<CallerPolicy<'_>> {
         self.governed_as(self.caller(args, named)?)
     }
 
     /// The caller's own labels are laid over those of its Namespace manifest.
-    pub fn governed_as(&self, mut caller: Caller) -> anyhow::Result<Governed<'_>> {
+    pub fn governed_as(&self, mut caller: Caller) -> anyhow::Result<CallerPolicy<'_>> {
         if !self.sources.is_empty() && self.sources.iter().all(|it| it.source.is_library) {
             bail!(
                 "these are only libraries, which enforce nothing; add a policy that imports them"
@@ -105,7 +105,7 @@ impl Workspace {
         caller.namespace_labels = Arc::new(labels);
         let scope = scope_of(&caller);
         let layers: Vec<_> = governing(&self.layers, &scope).collect();
-        Ok(Governed {
+        Ok(CallerPolicy {
             context: OfflineContext {
                 caller,
                 mandates: self.mandates_of(&scope).to_vec(),

@@ -13,7 +13,7 @@ mod workspace;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use callers::{Callers, Governed, scope_of};
+pub use callers::{CallerPolicy, Callers, scope_of};
 pub use configuration::{DetectorArgs, RegistryArgs};
 pub use diagnostic::Diagnostic;
 pub use sources::CompiledPolicy;
@@ -55,6 +55,6 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
 
 impl PolicyArgs {
     pub fn load(&self, files: Vec<Arc<File>>) -> anyhow::Result<Workspace> {
-        Workspace::new(files, &self.context)?.sound(|_| true)
+        Workspace::new(files, &self.context)?.fail_on_errors(|_| true)
     }
 }

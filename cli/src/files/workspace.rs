@@ -96,7 +96,7 @@ impl Workspace {
 
     /// Prints the errors for which `matters` is true, and fails if there are any. Warnings are left
     /// to `lint`.
-    pub fn sound(mut self, matters: impl Fn(Code) -> bool) -> anyhow::Result<Self> {
+    pub fn fail_on_errors(mut self, matters: impl Fn(Code) -> bool) -> anyhow::Result<Self> {
         self.diagnostics
             .retain(|diagnostic| diagnostic.finding.is_error() && matters(diagnostic.finding.code));
         if self.has_errors() {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use kube::ResourceExt;
-use kuberein_crds::approval::{Approval, ApprovalSpec, Choice, Phase, Ruling};
+use kuberein_crds::approval::{Approval, ApprovalSpec, ApproverDecision, ApproverVerdict, Phase};
 use kuberein_engine::text::{clip, listed, printable};
 
 use super::{BOLD, DIM, GREEN, RED, YELLOW, paint};
@@ -16,7 +16,7 @@ pub fn approval(out: &mut impl Write, approval: &Approval, whole: bool) -> io::R
     let (ApprovalSpec { request, decisions }, status) =
         (&approval.spec, approval.status.clone().unwrap_or_default());
     let is_open = decisions.len() < request.asks.len()
-        && decisions.values().all(|it| it.verdict == Choice::Approve);
+        && decisions.values().all(|it| it.verdict == ApproverVerdict::Approve);
     let state = match status.phase {
         Phase::Pending if is_open => paint(YELLOW, format!("pending until {:.0}", status.until)),
         Phase::Pending => paint(BOLD, "decided"),
@@ -53,8 +53,8 @@ pub fn approval(out: &mut impl Write, approval: &Approval, whole: bool) -> io::R
     for ask in &request.asks {
         let state = match decisions.get(&ask.name) {
             None => format!("needs {}", printable(&listed(ask.deciders(&status)))),
-            Some(Ruling { verdict, by, reason, window }) => {
-                let verdict = if *verdict == Choice::Approve {
+            Some(ApproverDecision { verdict, by, reason, window }) => {
+                let verdict = if *verdict == ApproverVerdict::Approve {
                     paint(GREEN, "approved")
                 } else {
                     paint(RED, "denied")

@@ -1,5 +1,7 @@
 //! The manual stays true.
 
+use std::collections::BTreeSet;
+
 use kuberein_engine::{Code, field_paths};
 
 use super::*;
@@ -9,22 +11,40 @@ fn pages() -> Vec<(PathBuf, String)> {
         .into_iter()
         .map(|entry| entry.unwrap().into_path());
     let paths = docs
-        .chain(["README.md", "CONTRIBUTING.md"].map(|name| repository().join(name)))
+        .chain(["README.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(|name| repository().join(name)))
         .filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     paths.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }
 
 #[test]
-fn every_lint_code_and_field_is_documented() {
-    let manual: String = pages().into_iter().map(|(_, text)| text).collect();
-    let names = Code::ALL
-        .iter()
-        .map(|code| code.as_str())
-        .chain(field_paths().filter_map(|path| path.rsplit('.').next()));
-    assert_eq!(
-        names.filter(|name| !manual.contains(&format!("{name}`"))).collect::<Vec<_>>(),
-        [""; 0]
-    );
+fn every_lint_code_is_in_its_tables() {
+    let page = std::fs::read_to_string(repository().join("docs/lint.md")).unwrap();
+    let artefacts = std::fs::read_to_string(repository().join("docs/artefacts.md")).unwrap();
+    let rows = table_rows(&page).chain(table_rows(&artefacts));
+    let listed: BTreeSet<&str> = rows.flat_map(|(first, _)| in_backticks(first)).collect();
+    let missing = Code::ALL.iter().map(|code| code.as_str()).filter(|code| !listed.contains(code));
+    assert_eq!(missing.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn every_field_is_listed_under_its_own_parent() {
+    let page = std::fs::read_to_string(repository().join("docs/language.md")).unwrap();
+    let section = page.split("## Fields").nth(1).unwrap().split("\n## ").next().unwrap();
+    let mut listed = BTreeSet::new();
+    for (parent, fields) in table_rows(section) {
+        let parent = in_backticks(parent).next().map_or(String::new(), |it| format!("{it}."));
+        listed.extend(in_backticks(fields).map(|field| format!("{parent}{field}")));
+    }
+    assert_eq!(field_paths().filter(|path| !listed.contains(*path)).collect::<Vec<_>>(), [""; 0]);
+}
+
+/// Each row's first cell, and the rest of it.
+fn table_rows(page: &str) -> impl Iterator<Item = (&str, &str)> {
+    page.lines().filter_map(|line| line.strip_prefix("| ")?.split_once(" | "))
+}
+
+fn in_backticks(text: &str) -> impl Iterator<Item = &str> {
+    text.split('`').skip(1).step_by(2)
 }
 
 #[test]

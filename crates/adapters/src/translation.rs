@@ -20,7 +20,7 @@ pub enum SideEffect {
 
 /// `params` is an object.
 pub fn action(kind: Kind, name: &str, target: String, params: Value) -> Action {
-    let (name, params_redacted) = (name.to_owned(), Some(params));
+    let (name, params_redacted) = (name.to_owned(), Some(params.into()));
     Action { kind, name, target, params_hash: None, params_redacted, method: None }
 }
 

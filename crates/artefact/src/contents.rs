@@ -129,7 +129,8 @@ fn check_requirements(about: &Value, detectors: &ExternalDetectors) -> Result<()
     }
     let is_here = |capability: &str| match capability.strip_prefix("detector:") {
         Some(name) => {
-            detectors.contains_key(name) || BuiltinDetector::ALL.iter().any(|it| it.name() == name)
+            detectors.contains_key(name)
+                || BuiltinDetector::ALL.iter().any(|it| it.as_str() == name)
         }
         None => FEATURES.contains(&capability),
     };

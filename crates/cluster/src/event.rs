@@ -22,7 +22,7 @@ pub fn candidate_label(revision: &str) -> String {
 }
 
 #[derive(Clone, Debug)]
-pub struct Notice {
+pub struct EventDetails {
     pub regarding: ObjectReference,
     pub is_warning: bool,
     pub reason: &'static str,
@@ -31,14 +31,14 @@ pub struct Notice {
 
 /// One process that writes Events.
 #[derive(Clone)]
-pub struct Reporter {
+pub struct EventRecorder {
     client: Client,
     controller: &'static str,
     action: &'static str,
     instance: String,
 }
 
-impl Reporter {
+impl EventRecorder {
     pub fn new(client: Client, controller: &'static str, action: &'static str) -> Self {
         let host = std::env::var("HOSTNAME").ok().filter(|host| !host.is_empty());
         let instance = host.unwrap_or_else(|| format!("pid-{}", std::process::id()));
@@ -48,7 +48,7 @@ impl Reporter {
     /// Returns the new Event's name.
     pub async fn create(
         &self,
-        notice: &Notice,
+        notice: &EventDetails,
         first: Timestamp,
         count: u64,
         last: Timestamp,
@@ -77,7 +77,7 @@ impl Reporter {
     /// Raises an Event's count, which is the only thing in it that can change.
     pub async fn recount(
         &self,
-        notice: &Notice,
+        notice: &EventDetails,
         name: &str,
         count: u64,
         last: Timestamp,
@@ -86,7 +86,7 @@ impl Reporter {
         with_timeout(self.api(notice).patch(name, &PatchParams::default(), &patch)).await.map(drop)
     }
 
-    fn api(&self, notice: &Notice) -> Api<Event> {
+    fn api(&self, notice: &EventDetails) -> Api<Event> {
         Api::namespaced(
             self.client.clone(),
             notice.regarding.namespace.as_deref().unwrap_or("default"),
@@ -96,4 +96,11 @@ impl Reporter {
 
 fn series(count: u64, last: Timestamp) -> EventSeries {
     EventSeries { count: count.try_into().unwrap_or(i32::MAX), last_observed_time: MicroTime(last) }
+}
+
+/// Whether an Event could not be created because its namespace is terminating, or gone.
+pub fn is_namespace_closed(error: &kube::Error) -> bool {
+    let kube::Error::Api(status) = error else { return false };
+    let mut causes = status.details.iter().flat_map(|details| &details.causes);
+    status.code == 404 || causes.any(|cause| cause.reason == "NamespaceTerminating")
 }

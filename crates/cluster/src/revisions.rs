@@ -17,25 +17,29 @@ use kuberein_crds::{PolicyRevision, revision_name};
 pub struct Revisions {
     pub cache: WatchCache,
     api: Api<Stored>,
-    home: String,
+    operator_namespace: String,
     /// Compiled libraries by revision name, so that all importers share one copy.
     libraries: Mutex<HashMap<String, Weak<Library>>>,
 }
 
 impl Revisions {
-    pub fn new(client: &Client, home: &str) -> Self {
-        let api = api::<PolicyRevision>(client, Some(home));
+    pub fn new(client: &Client, operator_namespace: &str) -> Self {
+        let api = api::<PolicyRevision>(client, Some(operator_namespace));
         Self {
             cache: WatchCache::default(),
             api,
-            home: home.to_owned(),
+            operator_namespace: operator_namespace.to_owned(),
             libraries: Mutex::default(),
         }
     }
 
     pub async fn follow(&self, changed: impl Fn(Change<'_>)) {
         self.cache
-            .follow::<PolicyRevision>(&self.api.clone().into_client(), Some(&self.home), changed)
+            .follow::<PolicyRevision>(
+                &self.api.clone().into_client(),
+                Some(&self.operator_namespace),
+                changed,
+            )
             .await;
     }
 
@@ -44,7 +48,11 @@ impl Revisions {
         let stored = self.get(name).await.ok_or("is missing")?;
         let (spec, policy) = tokio::task::block_in_place(|| verified(&stored))?;
         let mut visible = VisibleLibraries::default().for_namespace(spec.namespace.as_deref());
-        self.complete(&mut visible, imported(&policy, "digest").map(str::to_owned).collect()).await;
+        self.add_stored_libraries(
+            &mut visible,
+            imported(&policy, "digest").map(str::to_owned).collect(),
+        )
+        .await;
         let (source, findings) = tokio::task::block_in_place(|| {
             compile(policy, visible.compile_options(Purpose::Reopen))
         });
@@ -55,7 +63,11 @@ impl Revisions {
     }
 
     /// Adds to `visible` the stored libraries with the `wanted` digests, and all that they import.
-    pub async fn complete(&self, visible: &mut VisibleLibraries, mut wanted: Vec<String>) {
+    pub async fn add_stored_libraries(
+        &self,
+        visible: &mut VisibleLibraries,
+        mut wanted: Vec<String>,
+    ) {
         let (mut seen, mut misses) = (HashSet::new(), 0);
         while let Some(digest) = wanted.pop().filter(|_| misses < MAX_LIBRARIES) {
             if !seen.insert(digest.clone()) {
@@ -97,7 +109,7 @@ impl Revisions {
     /// Falls back to the API server, because a bundle's watch can be ahead of the revisions' watch
     /// and callers would get 503 meanwhile.
     async fn get(&self, name: &str) -> Option<Arc<Stored>> {
-        if let Some(known) = self.cache.get(&self.home, name) {
+        if let Some(known) = self.cache.get(&self.operator_namespace, name) {
             return Some(known);
         }
         let is_digest = name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -1,14 +1,19 @@
 //! A decision, and what its caller is told of it.
 
+use std::convert::Infallible;
+
 use kuberein_engine::text::{clip, listed, printable};
-use kuberein_engine::{Builtin, Decision, Environment, Evaluation, Facts, Mode, Verdict};
+use kuberein_engine::{
+    Builtin, Decision, Environment, Evaluation, Facts, Mode, Stack, Verdict, WorkLimit,
+    evaluate_both, evaluate_within,
+};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::approval::{ApprovalOutcome, Progress};
 use crate::caller::CallerContext;
 use crate::policy::ComparisonPolicy;
-use crate::prepared::PreparedAction;
+use crate::prepared::{Evaluated, PreparedAction};
 use crate::usage::Charge;
 
 const MAX_TOLD: usize = 5;
@@ -57,17 +62,32 @@ pub fn cannot_judge(why: &str) -> String {
 
 impl<'a> Decided<'a> {
     pub(crate) fn new(prepared: &'a PreparedAction<'a>) -> Self {
+        let unlimited = |stack, own, other| Ok::<_, Infallible>(evaluate_both(stack, own, other));
+        let Ok(decided) = Self::by(prepared, unlimited);
+        decided
+    }
+
+    /// `None` if it could take more work than `limit` has left.
+    pub(crate) fn within(prepared: &'a PreparedAction<'a>, limit: &WorkLimit) -> Option<Self> {
+        Self::by(prepared, |stack, own, other| evaluate_within(stack, own, other, limit).ok_or(()))
+            .ok()
+    }
+
+    fn by<E>(
+        prepared: &'a PreparedAction<'a>,
+        run: impl Fn(&'a Stack, &'a Facts<'a>, Option<&'a Facts<'a>>) -> Result<Evaluated<'a>, E>,
+    ) -> Result<Self, E> {
         let context = prepared.shared.context;
-        let (evaluation, facts) = prepared.evaluate(&context.policy.stack);
+        let (evaluation, facts) = prepared.evaluate(&context.policy.stack, &run)?;
         let compare = |with: &'a ComparisonPolicy| {
             let enforced = evaluation.verdict.decision;
-            let other = prepared.evaluate(&with.policy.stack).0.verdict.decision;
+            let other = prepared.evaluate(&with.policy.stack, &run)?.0.verdict.decision;
             let (stable, candidate) =
                 if with.candidate_decides { (other, enforced) } else { (enforced, other) };
-            Comparison { with, stable, candidate }
+            Ok(Comparison { with, stable, candidate })
         };
-        let comparisons = context.comparisons.iter().map(compare).collect();
-        Self { evaluation, facts, approval: None, comparisons, prepared, is_retry: false }
+        let comparisons = context.comparisons.iter().map(compare).collect::<Result<_, E>>()?;
+        Ok(Self { evaluation, facts, approval: None, comparisons, prepared, is_retry: false })
     }
 
     pub fn context(&self) -> &'a CallerContext {

@@ -1,237 +1,200 @@
-//! A verdict's entry. `kuberein_engine::replay` reads it back.
+//! A decision as an entry for the record, with credentials masked.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use kuberein_engine::detect::Masking;
 use kuberein_engine::{
-    Action, BlastRadiusHints, ClaimedFields, CostEstimate, DecisionContext, Facts, Proposal,
+    Action, BlastRadiusHints, ClaimedFields, CostEstimate, DecisionContext, Facts, Hit, Proposal,
 };
-use kuberein_record::sorted::{Object, object};
-use serde_json::json;
+use kuberein_record::entry::{
+    ActionEntry, CallerEntry, ClaimedEntry, ContextEntry, CostEntry, DerivedEntry, HintsEntry,
+    HitEntry, PrincipalEntry, ProposalEntry, ReadingEntry, RolloutEntry, SecondEnvironment, Text,
+    VerdictEntry,
+};
 
-use crate::decided::Decided;
+use crate::decided::{Comparison, Decided};
 use crate::prepared::PreparedAction;
 
 const PARAMS: &str = "action.params_redacted";
 
-/// Masks the caller's texts, and remembers which fields it changed.
-#[derive(Default)]
+pub fn entry<'a>(decided: &'a Decided<'_>, with_params: bool) -> VerdictEntry<'a> {
+    let PreparedAction { facts, elsewhere, claimed, shared, .. } = decided.prepared;
+    let DecisionContext { now, caller, budget, mandates, history } = *facts.decision_context();
+    let (verdict, skipped) = (&decided.evaluation.verdict, &decided.evaluation.skipped);
+    let cause = decided.prepared.unreadable().or(shared.unresolved);
+    let mut masker = Masker { with_params, changed: Vec::new() };
+    VerdictEntry {
+        approval_id: verdict.approval_id.as_deref().map(Text::from),
+        bundle_digest: shared.context.policy.digest.as_str().into(),
+        caller: CallerEntry {
+            namespace: caller.namespace.as_str().into(),
+            namespace_labels: Arc::clone(&caller.namespace_labels),
+            service_account: caller.service_account.as_str().into(),
+        },
+        claimed: claimed_entry(claimed),
+        decision: verdict.decision,
+        derived: DerivedEntry {
+            also_in: elsewhere.as_ref().map(|it| SecondEnvironment {
+                blast_radius: it.blast_radius(),
+                environment: it.proposal().context.environment,
+            }),
+            blast_radius: facts.blast_radius(),
+            budget,
+            from_adapter: facts.is_from_adapter(),
+            history,
+            mandate_present: !mandates.is_empty(),
+            unseen: facts.unseen(),
+        },
+        dry_run: shared.is_dry_run,
+        effective_decision: decided.effective_decision(),
+        hits: verdict.hits.iter().map(|hit| hit_entry(hit, cause)).collect(),
+        params: masker.params(facts),
+        policy_hash: verdict.policy_hash.into(),
+        proposal: masker.proposal(facts.proposal()),
+        readings: facts.further_readings().iter().map(|it| masker.reading(it, facts)).collect(),
+        redacted: masker.changed,
+        retry: decided.is_retry,
+        rollouts: decided.comparisons.iter().map(rollout_entry).collect(),
+        skipped: skipped.iter().map(|it| it.origin.rule.rule_id.as_str().into()).collect(),
+        time: now,
+        kind_of_entry: "verdict".into(),
+        via_approval: verdict.via_approval.as_deref().map(Text::from),
+        would_decision: verdict.would_decision,
+    }
+}
+
+/// `cause` is why the action could not be judged, if it could not.
+fn hit_entry<'a>(hit: &Hit<'a>, cause: Option<&'a str>) -> HitEntry<'a> {
+    HitEntry {
+        layer: hit.origin.map(|origin| origin.layer),
+        message: cause.filter(|_| hit.origin.is_none()).map(|why| Masking::Whole.text(why)),
+        mode: hit.mode,
+        rule_id: hit.rule_id.into(),
+        severity: hit.severity,
+        verdict: hit.verdict,
+    }
+}
+
+fn rollout_entry<'a>(Comparison { with, stable, candidate }: &Comparison<'a>) -> RolloutEntry<'a> {
+    RolloutEntry {
+        arm: if with.candidate_decides { "candidate" } else { "stable" }.into(),
+        candidate: *candidate,
+        layer: with.candidate.layer.scope.layer(),
+        other_policy_hash: with.policy.hash().into(),
+        stable: *stable,
+    }
+}
+
+fn claimed_entry(claimed: &ClaimedFields) -> ClaimedEntry<'_> {
+    let masked = |text| Option::as_deref(text).map(|text| Masking::Whole.text(text));
+    ClaimedEntry {
+        adapter_id: masked(&claimed.adapter_id),
+        environment: claimed.environment,
+        human_hash: masked(&claimed.human_hash),
+        mandate_id: masked(&claimed.mandate_id),
+        mode: claimed.mode,
+        token_jti: masked(&claimed.token_jti),
+        ts: claimed.ts.as_deref().map(Text::from),
+    }
+}
+
+/// Masks the caller's texts, and remembers which fields it has changed or left out.
 struct Masker {
-    incomplete: Vec<&'static str>,
+    with_params: bool,
+    changed: Vec<Text<'static>>,
 }
 
 impl Masker {
-    fn text<'a>(&mut self, path: &'static str, text: &'a str) -> Cow<'a, str> {
-        let masked = Masking::Whole.text(text);
-        if matches!(masked, Cow::Owned(_)) {
-            self.mark(path);
+    fn proposal<'a>(&mut self, proposal: &'a Proposal) -> ProposalEntry<'a> {
+        let Proposal { id, ts, schema_version, principal, action, context } = proposal;
+        let BlastRadiusHints { writes, deletes, scope } = context.blast_radius_hints;
+        let has_hints = context.blast_radius_hints != BlastRadiusHints::default();
+        let CostEstimate { tokens, money_cents, ref currency, known } = context.cost_estimate;
+        let has_cost = (tokens, money_cents, currency.as_str(), known) != (0, 0, "USD", true);
+        ProposalEntry {
+            action: self.action(action),
+            context: ContextEntry {
+                adapter: self.text("context.adapter", &context.adapter),
+                adapter_id: self.optional("context.adapter_id", &context.adapter_id),
+                blast_radius_hints: has_hints.then_some(HintsEntry { deletes, scope, writes }),
+                cost_estimate: has_cost.then(|| {
+                    let currency = self.text("context.cost_estimate.currency", currency);
+                    CostEntry { currency, known, money_cents, tokens }
+                }),
+                enforcement: context.enforcement,
+                environment: context.environment,
+                intent: self.optional("context.intent", &context.intent),
+                mode: context.mode,
+                summary: (!context.summary.is_empty())
+                    .then(|| self.text("context.summary", &context.summary)),
+                tags: self.list("context.tags", &context.tags),
+            },
+            id: self.text("id", id),
+            principal: PrincipalEntry {
+                agent_chain: self.list("principal.agent_chain", &principal.agent_chain),
+                client_fingerprint: self
+                    .optional("principal.client_fingerprint", &principal.client_fingerprint),
+                human_hash: self.optional("principal.human_hash", &principal.human_hash),
+                mandate_id: self.optional("principal.mandate_id", &principal.mandate_id),
+                token_jti: self.optional("principal.token_jti", &principal.token_jti),
+            },
+            schema_version: (schema_version != "1.0")
+                .then(|| self.text("schema_version", schema_version)),
+            ts: ts.into(),
         }
-        masked
     }
 
-    /// As text, which no log store will take apart or round.
-    fn params(&mut self, facts: &Facts<'_>, is_wanted: bool) -> Option<String> {
+    fn action<'a>(&mut self, action: &'a Action) -> ActionEntry<'a> {
+        ActionEntry {
+            kind: action.kind,
+            method: self.optional("action.method", &action.method),
+            name: self.text("action.name", &action.name),
+            params_hash: self.optional("action.params_hash", &action.params_hash),
+            target: self.text("action.target", &action.target),
+        }
+    }
+
+    fn reading<'a>(&mut self, reading: &'a Facts<'_>, first: &Facts<'_>) -> ReadingEntry<'a> {
+        let own_params = !reading.shares_params_with(first);
+        ReadingEntry {
+            action: self.action(&reading.proposal().action),
+            adapter: reading.proposal().context.adapter.as_str().into(),
+            blast_radius: reading.blast_radius(),
+            own_params,
+            params: own_params.then(|| self.params(reading)).flatten(),
+            unseen: reading.unseen(),
+        }
+    }
+
+    fn params(&mut self, facts: &Facts<'_>) -> Option<String> {
         let params = facts.params()?;
-        let masked = is_wanted.then(|| Masking::Whole.params(params));
+        let masked = self.with_params.then(|| Masking::Whole.params(params));
         if !matches!(masked, Some(Cow::Borrowed(_))) {
-            self.mark(PARAMS);
+            self.note(PARAMS);
         }
         masked.map(|params| params.to_string())
     }
 
-    fn mark(&mut self, path: &'static str) {
-        if !self.incomplete.contains(&path) {
-            self.incomplete.push(path);
+    fn text<'a>(&mut self, path: &'static str, text: &'a str) -> Text<'a> {
+        let masked = Masking::Whole.text(text);
+        if matches!(masked, Cow::Owned(_)) {
+            self.note(path);
         }
+        masked
     }
 
-    fn optional<'a>(
-        &mut self,
-        path: &'static str,
-        text: Option<&'a String>,
-    ) -> Option<Cow<'a, str>> {
-        text.map(|text| self.text(path, text))
+    fn optional<'a>(&mut self, path: &'static str, text: &'a Option<String>) -> Option<Text<'a>> {
+        text.as_ref().map(|text| self.text(path, text))
     }
 
-    fn list<'a>(&mut self, path: &'static str, texts: &'a [String]) -> Option<Vec<Cow<'a, str>>> {
-        (!texts.is_empty()).then(|| texts.iter().map(|text| self.text(path, text)).collect())
+    fn list<'a>(&mut self, path: &'static str, texts: &'a [String]) -> Vec<Text<'a>> {
+        texts.iter().map(|text| self.text(path, text)).collect()
     }
-}
 
-pub fn entry(decided: &Decided<'_>, with_params: bool) -> Vec<u8> {
-    let PreparedAction { facts: own, elsewhere: other, claimed, shared, .. } = decided.prepared;
-    let DecisionContext { now, caller, budget, mandates, history } = own.decision_context();
-    let (verdict, mut masker) = (&decided.evaluation.verdict, Masker::default());
-    let mut out = Vec::with_capacity(1024);
-    object(&mut out, |entry| {
-        entry.optional("approval_id", verdict.approval_id.as_ref());
-        entry.field("bundle_digest", &shared.context.policy.digest);
-        entry.object("caller", |it| {
-            it.field("namespace", &caller.namespace);
-            it.optional(
-                "namespace_labels",
-                Some(&caller.namespace_labels).filter(|it| !it.is_empty()),
-            );
-            it.field("service_account", &caller.service_account);
-        });
-        entry.object("claimed", |it| write_claimed(it, claimed));
-        entry.field("decision", verdict.decision);
-        entry.object("derived", |it| {
-            if let Some(other) = other {
-                it.field("also_in", json!({"blast_radius": other.blast_radius(), "environment": other.proposal().context.environment}));
-            }
-            it.field("blast_radius", own.blast_radius());
-            it.optional("budget", budget.map(|budget| json!(budget)));
-            it.optional("from_adapter", own.is_from_adapter().then_some(true));
-            it.optional("history", history.map(|history| json!(history)));
-            it.field("mandate_present", !mandates.is_empty());
-            it.optional("unseen", own.unseen());
-        });
-        entry.optional("dry_run", shared.is_dry_run.then_some(true));
-        entry.field("effective_decision", decided.effective_decision());
-        entry.objects("hits", &verdict.hits, |it, hit| {
-            it.optional("layer", hit.origin.map(|origin| origin.layer));
-            // No policy has these hits' words, so the record must say what went wrong.
-            let cause =
-                hit.origin.is_none().then(|| decided.prepared.unreadable().or(shared.unresolved));
-            it.optional("message", cause.flatten().map(|why| Masking::Whole.text(why)));
-            it.field("mode", hit.mode);
-            it.field("rule_id", hit.rule_id);
-            it.field("severity", hit.severity);
-            it.field("verdict", hit.verdict);
-        });
-        entry.optional("params", masker.params(own, with_params));
-        entry.field("policy_hash", verdict.policy_hash);
-        entry.object("proposal", |it| write_proposal(it, own.proposal(), &mut masker));
-        if !own.further_readings().is_empty() {
-            entry.objects("readings", own.further_readings(), |it, reading| {
-                write_reading(it, reading, own, with_params, &mut masker);
-            });
+    fn note(&mut self, path: &'static str) {
+        if !self.changed.iter().any(|known| known == path) {
+            self.changed.push(path.into());
         }
-        entry.optional("redacted", Some(&masker.incomplete).filter(|it| !it.is_empty()));
-        entry.optional("retry", decided.is_retry.then_some(true));
-        if !decided.comparisons.is_empty() {
-            entry.objects("rollouts", &decided.comparisons, |it, compared| {
-                it.field(
-                    "arm",
-                    if compared.with.candidate_decides { "candidate" } else { "stable" },
-                );
-                it.field("candidate", compared.candidate);
-                it.field("layer", compared.with.candidate.layer.scope.layer());
-                it.field("other_policy_hash", compared.with.policy.hash());
-                it.field("stable", compared.stable);
-            });
-        }
-        if !decided.evaluation.skipped.is_empty() {
-            entry.field(
-                "skipped",
-                decided
-                    .evaluation
-                    .skipped
-                    .iter()
-                    .map(|it| &it.origin.rule.rule_id)
-                    .collect::<Vec<_>>(),
-            );
-        }
-        entry.field("time", now);
-        entry.field("type", "verdict");
-        entry.optional("via_approval", verdict.via_approval.as_ref());
-        entry.field("would_decision", verdict.would_decision);
-    });
-    out
-}
-
-fn write_claimed(it: &mut Object<'_>, claimed: &ClaimedFields) {
-    let ClaimedFields { adapter_id, environment, human_hash, mandate_id, mode, token_jti, ts } =
-        claimed;
-    let masked = |text| Option::as_deref(text).map(|text| Masking::Whole.text(text));
-    it.optional("adapter_id", masked(adapter_id));
-    it.optional("environment", *environment);
-    it.optional("human_hash", masked(human_hash));
-    it.optional("mandate_id", masked(mandate_id));
-    it.optional("mode", *mode);
-    it.optional("token_jti", masked(token_jti));
-    it.optional("ts", ts.as_ref());
-}
-
-/// What is absent or has its default is left out.
-fn write_proposal(it: &mut Object<'_>, proposal: &Proposal, masker: &mut Masker) {
-    let Proposal { id, ts, schema_version, principal, action, context } = proposal;
-    it.object("action", |it| write_action(it, action, masker));
-    it.object("context", |it| {
-        it.field("adapter", masker.text("context.adapter", &context.adapter));
-        it.optional(
-            "adapter_id",
-            masker.optional("context.adapter_id", context.adapter_id.as_ref()),
-        );
-        if context.blast_radius_hints != BlastRadiusHints::default() {
-            let BlastRadiusHints { writes, deletes, scope } = context.blast_radius_hints;
-            it.object("blast_radius_hints", |it| {
-                it.field("deletes", deletes);
-                it.field("scope", scope);
-                it.field("writes", writes);
-            });
-        }
-        let CostEstimate { tokens, money_cents, currency, known } = &context.cost_estimate;
-        if (*tokens, *money_cents, currency.as_str(), *known) != (0, 0, "USD", true) {
-            it.object("cost_estimate", |it| {
-                it.field("currency", masker.text("context.cost_estimate.currency", currency));
-                it.field("known", known);
-                it.field("money_cents", money_cents);
-                it.field("tokens", tokens);
-            });
-        }
-        it.field("enforcement", context.enforcement);
-        it.field("environment", context.environment);
-        it.optional("intent", masker.optional("context.intent", context.intent.as_ref()));
-        it.optional("mode", context.mode);
-        it.optional(
-            "summary",
-            masker.optional("context.summary", Some(&context.summary).filter(|it| !it.is_empty())),
-        );
-        it.optional("tags", masker.list("context.tags", &context.tags));
-    });
-    it.field("id", masker.text("id", id));
-    it.object("principal", |it| {
-        it.optional("agent_chain", masker.list("principal.agent_chain", &principal.agent_chain));
-        for (key, path, text) in [
-            ("client_fingerprint", "principal.client_fingerprint", &principal.client_fingerprint),
-            ("human_hash", "principal.human_hash", &principal.human_hash),
-            ("mandate_id", "principal.mandate_id", &principal.mandate_id),
-            ("token_jti", "principal.token_jti", &principal.token_jti),
-        ] {
-            it.optional(key, masker.optional(path, text.as_ref()));
-        }
-    });
-    it.optional(
-        "schema_version",
-        masker.optional("schema_version", Some(schema_version).filter(|it| *it != "1.0")),
-    );
-    it.field("ts", ts);
-}
-
-fn write_action(it: &mut Object<'_>, action: &Action, masker: &mut Masker) {
-    it.field("kind", action.kind);
-    it.optional("method", masker.optional("action.method", action.method.as_ref()));
-    it.field("name", masker.text("action.name", &action.name));
-    it.optional("params_hash", masker.optional("action.params_hash", action.params_hash.as_ref()));
-    it.field("target", masker.text("action.target", &action.target));
-}
-
-fn write_reading(
-    it: &mut Object<'_>,
-    reading: &Facts<'_>,
-    first: &Facts<'_>,
-    with_params: bool,
-    masker: &mut Masker,
-) {
-    let Proposal { action, context, .. } = reading.proposal();
-    it.object("action", |it| write_action(it, action, masker));
-    it.field("adapter", &context.adapter);
-    it.field("blast_radius", reading.blast_radius());
-    if !reading.shares_params_with(first) {
-        it.field("own_params", true);
-        it.optional("params", masker.params(reading, with_params));
     }
-    it.optional("unseen", reading.unseen());
 }

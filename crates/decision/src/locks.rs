@@ -6,13 +6,13 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
-pub type Turn = OwnedMutexGuard<()>;
+pub type KeyedLockGuard = OwnedMutexGuard<()>;
 
 #[derive(Default)]
 pub struct KeyedLocks(Mutex<HashMap<String, Weak<tokio::sync::Mutex<()>>>>);
 
 impl KeyedLocks {
-    pub async fn take(&self, name: &str) -> Turn {
+    pub async fn take(&self, name: &str) -> KeyedLockGuard {
         self.lock_of(name).lock_owned().await
     }
 

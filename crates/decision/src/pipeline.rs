@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use kuberein_engine::{Budget, Decision, Mode};
+use kuberein_engine::{Budget, Decision, Mode, WorkLimit};
 use kuberein_record::Recorder;
 use tokio::sync::Semaphore;
 
@@ -17,11 +17,11 @@ use crate::error::Error;
 use crate::locks::KeyedLocks;
 use crate::prepared::{PreparedAction, RequestContext};
 use crate::request::Request;
-use crate::usage::{Bill, BudgetStore, HistoryStore};
+use crate::usage::{BudgetStore, HistoryStore, RequestCharges};
 
-/// Worst-case steps above which a decision leaves the threads that serve requests: some 20 ms.
-const LIGHT_WORK: u64 = 5_000_000;
-const MAX_HEAVY_DECISIONS: usize = 32;
+/// Worst-case steps above which a decision leaves the threads that serve requests: some 8 ms.
+const LIGHT_WORK: u64 = 2_000_000;
+const MAX_HEAVY_DECISIONS: usize = 16;
 /// How often a request is decided again because another one changed a budget or an approval first.
 const MAX_ATTEMPTS: usize = 8;
 
@@ -82,25 +82,25 @@ impl Pipeline {
             is_dry_run,
             now,
         };
-        let mut all_prepared: Vec<_> =
+        let mut batch: Vec<_> =
             actions.into_iter().map(|it| PreparedAction::new(it, shared)).collect();
-        let mut bill = Bill::new(&**budgets, &caller.namespace);
-        self.enrich(&mut all_prepared, &bill).await;
+        let mut charges = RequestCharges::new(&**budgets, &caller.namespace);
+        self.enrich(&mut batch, &charges).await;
 
         let mut reservation = Reservation::default();
         let settling = async {
             for _ in 0..MAX_ATTEMPTS {
                 reservation.clear();
-                let mut decided = self.evaluate(&all_prepared).await;
+                let mut decided = self.evaluate(&batch).await;
                 if decided.iter().any(Decided::needs_approval) {
                     Box::pin(self.approve(&mut decided, &mut reservation)).await?;
                 }
                 if is_dry_run || !decided.iter().all(Decided::lets_through) {
-                    bill.refund().await;
-                } else if let Some(actual) = self.charge(&decided, &mut bill).await? {
+                    charges.refund().await;
+                } else if let Some(actual) = self.charge(&decided, &mut charges).await? {
                     // Others were charged in the meantime, and rules can read what is left.
                     for (prepared, budget) in
-                        all_prepared.iter_mut().filter(|it| it.charge.is_some()).zip(actual)
+                        batch.iter_mut().filter(|it| it.charge.is_some()).zip(actual)
                     {
                         prepared.set_budget(budget);
                     }
@@ -127,9 +127,9 @@ impl Pipeline {
         };
         let result = settling.await;
         if result.is_err() {
-            bill.refund().await;
+            charges.refund().await;
             if let Some(approvals) = approvals {
-                Box::pin(approvals.give_back(&mut reservation)).await;
+                Box::pin(approvals.release(&mut reservation)).await;
             }
         }
         result
@@ -147,15 +147,13 @@ impl Pipeline {
     }
 
     /// Gives each action its budget, and the findings of the operator's detectors.
-    async fn enrich(&self, all_prepared: &mut [PreparedAction<'_>], bill: &Bill<'_>) {
+    async fn enrich(&self, batch: &mut [PreparedAction<'_>], charges: &RequestCharges<'_>) {
         let expected =
-            bill.expected(all_prepared.iter().filter_map(|prepared| prepared.charge.as_ref()));
-        for (prepared, budget) in
-            all_prepared.iter_mut().filter(|it| it.charge.is_some()).zip(expected)
-        {
+            charges.expected(batch.iter().filter_map(|prepared| prepared.charge.as_ref()));
+        for (prepared, budget) in batch.iter_mut().filter(|it| it.charge.is_some()).zip(expected) {
             prepared.set_budget(budget);
         }
-        let runs = all_prepared.iter().flat_map(PreparedAction::runs);
+        let runs = batch.iter().flat_map(PreparedAction::runs);
         let runs: Vec<_> = runs.filter(|(stack, _)| stack.has_external_checks()).collect();
         if !runs.is_empty() {
             Box::pin(run_detectors(&*self.services.detectors, &runs)).await;
@@ -163,15 +161,18 @@ impl Pipeline {
     }
 
     /// Costly rules on a large body run on a thread of their own, so that they hold up nobody else.
-    async fn evaluate<'a>(&self, all_prepared: &'a [PreparedAction<'a>]) -> Vec<Decided<'a>> {
-        let evaluate = || all_prepared.iter().map(Decided::new).collect();
-        let work = all_prepared.iter().map(PreparedAction::work).fold(0, u64::saturating_add);
-        let Some(prepared) = all_prepared.first().filter(|_| work > LIGHT_WORK) else {
-            return evaluate();
+    async fn evaluate<'a>(&self, batch: &'a [PreparedAction<'a>]) -> Vec<Decided<'a>> {
+        let light = |first: &PreparedAction<'_>| {
+            let limit = WorkLimit::new(LIGHT_WORK, first.bytes);
+            batch.iter().map(|it| Decided::within(it, &limit)).collect()
         };
-        let _turn = self.heavy_turns.take(&prepared.shared.context.caller.namespace).await;
+        if let Some(decided) = batch.first().and_then(light) {
+            return decided;
+        }
+        let namespace = batch.first().map_or("", |it| &it.shared.context.caller.namespace);
+        let _turn = self.heavy_turns.take(namespace).await;
         let _permit = self.heavy_decisions.acquire().await;
-        tokio::task::block_in_place(evaluate)
+        tokio::task::block_in_place(|| batch.iter().map(Decided::new).collect())
     }
 
     /// Finds or opens a request for each action that needs one. No approval is used up yet.
@@ -181,13 +182,13 @@ impl Pipeline {
         reservation: &mut Reservation,
     ) -> Result<(), Error> {
         // Nobody is asked about an action that their yes could not let through.
-        let is_hopeless = decided.iter().any(|it| !it.lets_through() && !it.needs_approval());
+        let is_batch_refused = decided.iter().any(|it| !it.lets_through() && !it.needs_approval());
         for decided in decided.iter_mut().filter(|it| it.needs_approval()) {
             let (prepared, evaluation) = (decided.prepared, &decided.evaluation);
             let outcome = match self.services.approvals.as_ref().zip(prepared.shared.account) {
                 Some((approvals, account)) => {
-                    let query = ApprovalQuery { account, prepared, evaluation, is_hopeless };
-                    approvals.seek(query, reservation).await?
+                    let query = ApprovalQuery { account, prepared, evaluation, is_batch_refused };
+                    approvals.find_or_open(query, reservation).await?
                 }
                 None => ApprovalOutcome::Waiting(Progress::with_nobody_to_ask(evaluation)),
             };
@@ -200,14 +201,14 @@ impl Pipeline {
     async fn charge(
         &self,
         decided: &[Decided<'_>],
-        bill: &mut Bill<'_>,
+        charges: &mut RequestCharges<'_>,
     ) -> Result<Option<Vec<Budget>>, Error> {
-        let charges: Vec<_> = decided.iter().filter_map(Decided::charge).collect();
-        if charges.is_empty() || bill.is_charged() {
+        let due: Vec<_> = decided.iter().filter_map(Decided::charge).collect();
+        if due.is_empty() || charges.is_charged() {
             return Ok(None);
         }
         let expected = decided.iter().filter_map(|it| it.facts.decision_context().budget);
-        match Box::pin(bill.charge(charges)).await {
+        match Box::pin(charges.charge(due)).await {
             Ok(actual) => Ok((!expected.eq(actual.iter().copied())).then_some(actual)),
             Err(_) if self.mode == Mode::Shadow => Ok(None),
             Err(error) => Err(error),
@@ -231,9 +232,7 @@ impl Pipeline {
         let recorder = &self.services.recorder;
         let goes_ahead = decided.iter().all(Decided::may_go_ahead);
         let recorded = decided.iter().filter(move |it| goes_ahead || !it.may_go_ahead());
-        let entries: Vec<_> =
-            recorded.clone().map(|it| entry(it, recorder.with_params())).collect();
-        recorder.append(&entries).await?;
+        recorder.append(recorded.clone().map(|it| entry(it, recorder.with_params())))?.await?;
         Ok(recorded)
     }
 }

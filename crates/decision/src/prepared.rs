@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use kuberein_engine::json::sha256_hex;
 use kuberein_engine::{
     Budget, Builtin, ClaimedFields, DecisionContext, Environment, Evaluation, Facts, History, Mode,
-    Stack, VerifiedCaller, evaluate_both,
+    Stack, VerifiedCaller,
 };
 use serde_json::Value;
 
@@ -27,6 +27,8 @@ pub struct RequestContext<'a> {
     pub now: Timestamp,
 }
 
+pub type Evaluated<'a> = (Evaluation<'a>, &'a Facts<'a>);
+
 pub struct PreparedAction<'a> {
     pub shared: RequestContext<'a>,
     pub facts: Facts<'a>,
@@ -36,7 +38,8 @@ pub struct PreparedAction<'a> {
     /// `None` unless a Mandate with a budget covers it.
     pub charge: Option<Charge>,
     adapted: Option<Box<Adapted>>,
-    bytes: usize,
+    /// The size of what it was read from.
+    pub bytes: usize,
 }
 
 impl<'a> PreparedAction<'a> {
@@ -91,21 +94,20 @@ impl<'a> PreparedAction<'a> {
         })
     }
 
-    /// The most steps that deciding it can take.
-    pub fn work(&self) -> u64 {
-        self.runs().map(|(stack, facts)| stack.work(facts, self.bytes)).fold(0, u64::saturating_add)
-    }
-
-    /// Also returns the facts of the environment whose verdict stands.
-    pub fn evaluate<'s>(&'s self, stack: &'s Stack) -> (Evaluation<'s>, &'s Facts<'s>) {
+    /// `run` is how the rules are run. Also returns the facts of the environment whose verdict stands.
+    pub fn evaluate<'s, E>(
+        &'s self,
+        stack: &'s Stack,
+        run: &impl Fn(&'s Stack, &'s Facts<'s>, Option<&'s Facts<'s>>) -> Result<Evaluated<'s>, E>,
+    ) -> Result<Evaluated<'s>, E> {
         let unresolved = self.shared.unresolved.map(|why| (Builtin::Unavailable, why));
         if let Some((cause, why)) =
             unresolved.or(self.unreadable().map(|why| (Builtin::Unreadable, why)))
         {
             let message = format!("This action can't be judged: {why}.");
-            return (Evaluation::stopped(stack, &self.facts, cause, message), &self.facts);
+            return Ok((Evaluation::stopped(stack, &self.facts, cause, message), &self.facts));
         }
-        let (mut evaluation, facts) = evaluate_both(stack, &self.facts, self.elsewhere.as_ref());
+        let (mut evaluation, facts) = run(stack, &self.facts, self.elsewhere.as_ref())?;
         if let (Some(account), [hit]) = (self.shared.account, &mut *evaluation.verdict.hits)
             && hit.rule_id == Builtin::Unattended.id()
         {
@@ -114,7 +116,7 @@ impl<'a> PreparedAction<'a> {
             hit.fix =
                 Some(advice::unattended(account, action, named_a_human, self.shared.now).into());
         }
-        (evaluation, facts)
+        Ok((evaluation, facts))
     }
 
     /// The caller's own, and the second or else the same again.

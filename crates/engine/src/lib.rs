@@ -39,7 +39,9 @@ pub use compile::heading::Owner;
 pub use compile::mandate::compile_mandate;
 pub use compile::spelling::check_spellings;
 pub use diff::{Difference, Direction};
-pub use eval::evaluate::{Evaluation, evaluate, evaluate_both, external_detectors};
+pub use eval::evaluate::{
+    Evaluation, evaluate, evaluate_both, evaluate_within, external_detectors,
+};
 pub use eval::explain::{Explanation, RuleOutcome, RuleTrace, explain};
 pub use eval::pass::{Asking, Skipped};
 pub use eval::verdict::{Hit, Verdict};
@@ -49,7 +51,7 @@ pub use facts::offline::OfflineContext;
 pub use facts::{DecisionContext, Facts, Reading};
 pub use finding::{Code, Finding, Level, has_errors};
 pub use limits::{MAX_BODY_BYTES, MAX_BODY_DEPTH};
-pub use link::{Layer, Linked, RuleRef, SourceFinding, Stack};
+pub use link::{Layer, Linked, RuleRef, SourceFinding, Stack, WorkLimit};
 pub use load::cases::compile_tests;
 pub use load::compiler::{CompileOptions, Purpose, compile};
 pub use load::schema::{PolicySpec, editor_schema};

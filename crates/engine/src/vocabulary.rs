@@ -1,8 +1,5 @@
 //! The closed sets of words that proposals, rules and verdicts share.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 /// An enum that is written as one of a fixed list of words.
 pub trait Word: Copy {
     const WORDS: &'static [&'static str];
@@ -13,7 +10,7 @@ macro_rules! words {
     ($(#[$doc:meta])* $name:ident { $($(#[$attr:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Serialize, Deserialize, JsonSchema)]
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         pub enum $name {
             $($(#[$attr])* #[serde(rename = $word)] $variant),+
         }
@@ -30,7 +27,7 @@ macro_rules! words {
             }
         }
 
-        impl Word for $name {
+        impl $crate::vocabulary::Word for $name {
             const WORDS: &'static [&'static str] = &[$($word),+];
 
             fn word(self) -> &'static str {
@@ -45,6 +42,7 @@ macro_rules! words {
         }
     };
 }
+pub(crate) use words;
 
 words! {
     /// From least to most restrictive.

@@ -1,7 +1,7 @@
 //! Adding lines to the record, and getting them to its sink.
 
-use std::io::{self, Write};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
@@ -9,9 +9,11 @@ use jiff::Timestamp;
 use kuberein_signing::PrivateKey;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 
 use crate::chain::Chain;
+use crate::entry::VerdictEntry;
+use crate::sink::{Sink, SinkThread};
 
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(2);
 /// A write that takes longer has stalled.
@@ -24,25 +26,22 @@ const MAX_UNWRITTEN_BYTES: usize = 32 << 20;
 pub struct Stalled;
 
 pub struct RecordOptions {
-    pub sink: Box<dyn Write + Send>,
+    pub sink: Box<dyn Sink>,
     pub with_params: bool,
     /// In a cluster, `None` stands for the operator's.
     pub key: Option<PrivateKey>,
 }
 
 pub struct Recorder {
-    sink: Arc<Mutex<Box<dyn Write + Send>>>,
+    sink: SinkThread,
     with_params: bool,
     key: ArcSwapOption<PrivateKey>,
     chain: Mutex<Chain>,
     appended: Notify,
-    progress: watch::Sender<Progress>,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Progress {
-    lines_written: u64,
-    is_stalled: bool,
+    lines_written: AtomicU64,
+    is_stalled: AtomicBool,
+    /// Either of those two has changed.
+    progressed: Notify,
 }
 
 impl Recorder {
@@ -51,12 +50,14 @@ impl Recorder {
         mode: kuberein_engine::Mode,
     ) -> Self {
         let recorder = Self {
-            sink: Arc::new(Mutex::new(sink)),
+            sink: SinkThread::start(sink),
             with_params,
             key: ArcSwapOption::from_pointee(key),
             chain: Mutex::new(Chain::new(uuid::Uuid::new_v4().simple().to_string())),
             appended: Notify::new(),
-            progress: watch::Sender::default(),
+            lines_written: AtomicU64::new(0),
+            is_stalled: AtomicBool::new(false),
+            progressed: Notify::new(),
         };
         let (host, version) =
             (std::env::var("HOSTNAME").unwrap_or_default(), env!("CARGO_PKG_VERSION"));
@@ -77,23 +78,34 @@ impl Recorder {
 
     /// Asked before anything is used up for a verdict that could not be recorded.
     pub fn readiness(&self) -> Result<(), Stalled> {
-        if self.progress.borrow().is_stalled { Err(Stalled) } else { Ok(()) }
+        if self.is_stalled.load(Ordering::Acquire) { Err(Stalled) } else { Ok(()) }
     }
 
     pub fn with_params(&self) -> bool {
         self.with_params
     }
 
-    /// Returns once the lines are with the operating system. Each entry is a JSON object with sorted keys.
-    pub async fn append(&self, entries: &[Vec<u8>]) -> Result<(), Stalled> {
-        let lines = {
-            let mut chain = self.chain.lock();
-            if chain.unwritten.len() > MAX_UNWRITTEN_BYTES || chain.has_ended {
-                return Err(Stalled);
-            }
-            entries.iter().fold(0, |_, entry| chain.append(entry))
-        };
-        self.written(lines).await.then_some(()).ok_or(Stalled)
+    /// Adds the entries at once. The future is done when their lines are with the operating system.
+    pub fn append<'a>(
+        &self,
+        entries: impl Iterator<Item = VerdictEntry<'a>>,
+    ) -> Result<impl Future<Output = Result<(), Stalled>> + Send, Stalled> {
+        // Outside the lock, and one to a line: JSON text has no raw newline in it.
+        let mut text = Vec::with_capacity(1024);
+        for entry in entries {
+            serde_json::to_writer(&mut text, &entry).map_err(|_| Stalled)?;
+            text.push(b'\n');
+        }
+        let mut chain = self.chain.lock();
+        if chain.unwritten.len() > MAX_UNWRITTEN_BYTES || chain.has_ended {
+            return Err(Stalled);
+        }
+        let (mut start, mut lines) = (0, 0);
+        for end in memchr::memchr_iter(b'\n', &text) {
+            lines = chain.append(text.get(start..end).unwrap_or_default());
+            start = end + 1;
+        }
+        Ok(self.written(lines))
     }
 
     /// A line that nobody waits for. It goes out before any later verdict.
@@ -109,11 +121,16 @@ impl Recorder {
         self.appended.notify_one();
     }
 
-    async fn written(&self, lines: u64) -> bool {
+    async fn written(&self, lines: u64) -> Result<(), Stalled> {
         self.appended.notify_one();
-        let mut progress = self.progress.subscribe();
-        let settled = progress.wait_for(|it| it.lines_written >= lines || it.is_stalled).await;
-        settled.is_ok_and(|it| it.lines_written >= lines)
+        loop {
+            let progressed = self.progressed.notified();
+            if self.lines_written.load(Ordering::Acquire) >= lines {
+                return Ok(());
+            }
+            self.readiness()?;
+            progressed.await;
+        }
     }
 
     /// Never returns.
@@ -134,7 +151,9 @@ impl Recorder {
                 tokio::task::yield_now().await;
                 let (bytes, lines) = self.chain.lock().take();
                 self.write(bytes).await;
-                self.progress.send_replace(Progress { lines_written: lines, is_stalled: false });
+                self.lines_written.store(lines, Ordering::Release);
+                self.is_stalled.store(false, Ordering::Release);
+                self.progressed.notify_waiters();
             }
         };
         tokio::join!(checkpoints, writes);
@@ -142,13 +161,15 @@ impl Recorder {
 
     /// Goes on from where it stopped until all is written, so that the chain stays whole.
     async fn write(&self, mut bytes: Vec<u8>) {
-        let stall = || self.progress.send_modify(|progress| progress.is_stalled = true);
+        let stall = || {
+            self.is_stalled.store(true, Ordering::Release);
+            self.progressed.notify_waiters();
+        };
+        if !bytes.is_empty() {
+            self.sink.write_now(&mut bytes);
+        }
         while !bytes.is_empty() {
-            let sink = Arc::clone(&self.sink);
-            let mut writing = tokio::task::spawn_blocking(move || {
-                let result = drain(&mut **sink.lock(), &mut bytes);
-                (bytes, result)
-            });
+            let mut writing = self.sink.write(bytes);
             let done = loop {
                 match tokio::time::timeout(PATIENCE, &mut writing).await {
                     Ok(done) => break done,
@@ -170,17 +191,7 @@ impl Recorder {
     /// Ends the chain. `run` must still be going.
     pub async fn finish(&self) {
         let lines = self.chain.lock().checkpoint(self.key.load().as_deref(), true);
-        self.written(lines).await;
+        // If it has stalled, `verify` will report a chain with no end.
+        let _ = self.written(lines).await;
     }
-}
-
-/// Leaves in `bytes` what was not written.
-fn drain(sink: &mut dyn Write, bytes: &mut Vec<u8>) -> io::Result<()> {
-    while !bytes.is_empty() {
-        match sink.write(bytes)? {
-            0 => return Err(io::ErrorKind::WriteZero.into()),
-            written => drop(bytes.drain(..written)),
-        }
-    }
-    Ok(())
 }

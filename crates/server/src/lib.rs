@@ -10,7 +10,7 @@ mod tls;
 mod unstoppable;
 
 pub use listener::{Listener, Routes, terminated};
-pub use peer::Peer;
+pub use peer::{Peer, Unverified};
 pub use probes::{metrics_router, probes_router, serve_probes};
 pub use problem::Problem;
 pub use tls::Certificate;

@@ -31,6 +31,9 @@ const ABANDONED_DRAIN: Duration = Duration::from_secs(3);
 /// Also how long an idle connection is kept: longer than clients' pools keep theirs, so that they close first.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// What a connection may have read ahead, which no limit on bodies counts. A request's head must fit in it.
+const MAX_BUFFER_BYTES: usize = 128 << 10;
+
 /// What one listener answers.
 pub trait Routes: Send + Sync + 'static {
     fn answer(
@@ -76,7 +79,12 @@ impl Listener {
         let handle = Handle::new();
         let mut server: Server<_, _> =
             axum_server::from_tcp(self.0)?.handle(handle.clone()).acceptor(NoDelayAcceptor::new());
-        server.http_builder().http1().timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+        server
+            .http_builder()
+            .http1()
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEADER_TIMEOUT)
+            .max_buf_size(MAX_BUFFER_BYTES);
         let (addresses, routes) = (Arc::new(Addresses::default()), Arc::new(routes));
         let abandoned = TaskTracker::new();
         let tracker = abandoned.clone();

@@ -19,7 +19,18 @@ pub struct Addresses(Mutex<HashMap<IpAddr, Weak<Address>>>);
 
 struct Address {
     connections: Arc<Semaphore>,
-    unverified: Semaphore,
+    new_tokens: Semaphore,
+    policies: Semaphore,
+    approvals: Semaphore,
+}
+
+/// Work that anyone can cause. The kinds have turns of their own, because the API server asks about
+/// every tenant's policies and approvals from one address.
+#[derive(Clone, Copy)]
+pub enum Unverified {
+    Token,
+    Policy,
+    Approval,
 }
 
 /// One open connection.
@@ -39,7 +50,9 @@ impl Addresses {
             let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
             let address = Arc::new(Address {
                 connections,
-                unverified: Semaphore::new(MAX_UNVERIFIED_AT_ONCE),
+                new_tokens: Semaphore::new(MAX_UNVERIFIED_AT_ONCE),
+                policies: Semaphore::new(MAX_UNVERIFIED_AT_ONCE),
+                approvals: Semaphore::new(MAX_UNVERIFIED_AT_ONCE),
             });
             known.insert(ip, Arc::downgrade(&address));
             address
@@ -52,12 +65,34 @@ impl Addresses {
 }
 
 impl Peer {
-    /// For work that anyone can cause: checking a new token.
-    pub async fn turn(&self) -> Result<SemaphorePermit<'_>, Problem> {
-        let turn =
-            tokio::time::timeout(MAX_WAIT_FOR_A_TURN, self.address.unverified.acquire()).await;
+    pub async fn turn(&self, work: Unverified) -> Result<SemaphorePermit<'_>, Problem> {
+        let turns = match work {
+            Unverified::Token => &self.address.new_tokens,
+            Unverified::Policy => &self.address.policies,
+            Unverified::Approval => &self.address.approvals,
+        };
+        let turn = tokio::time::timeout(MAX_WAIT_FOR_A_TURN, turns.acquire()).await;
         turn.ok().and_then(Result::ok).ok_or_else(|| {
             Problem::too_many("too many unverified requests from this address are waiting")
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn linting_holds_up_no_approval_from_the_same_address() {
+        let addresses = Addresses::default();
+        let [one, other] = [(); 2].map(|()| addresses.admit([127, 0, 0, 1].into()).unwrap());
+        let mut linting = Vec::new();
+        for _ in 0..MAX_UNVERIFIED_AT_ONCE {
+            linting.push(one.turn(Unverified::Policy).await.unwrap());
+        }
+        assert!(other.turn(Unverified::Policy).now_or_never().is_none());
+        assert!(matches!(other.turn(Unverified::Approval).now_or_never(), Some(Ok(_))));
     }
 }

@@ -16,7 +16,8 @@ pub static RULES: LazyLock<Stack> = LazyLock::new(|| {
         json!({"match": "content.bytes > 500 && action.target.endsWith('x')"}),
     ];
     let checks = detect::BuiltinDetector::ALL
-        .map(|it| json!({"verdict": "REDACT", "check": {"detector": it.name()}}));
+        .iter()
+        .map(|it| json!({"verdict": "REDACT", "check": {"detector": it.as_str()}}));
     let (stack, findings) = link(policy(rules.into_iter().chain(checks)));
     assert!(!has_errors(&findings), "{findings:?}");
     stack

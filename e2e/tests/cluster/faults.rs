@@ -57,6 +57,7 @@ impl Drill {
     }
 
     /// Checks every verdict given during `fault`. Returns the version behind each, or the status of a refusal.
+    #[must_use]
     fn survive(&self, fault: impl FnOnce()) -> Vec<Result<usize, u16>> {
         let ask = |number| {
             let asked = number % (VERSIONS + 1);
@@ -206,7 +207,7 @@ fn a_bundle_or_revision_that_is_deleted_or_edited_heals() {
     });
 
     let _operator = cluster.operator();
-    drill.survive(|| {
+    let seen = drill.survive(|| {
         for bundle in [bundle, "kbun platform -n kuberein-system"] {
             let before = spec(bundle)["sources"].clone();
             cluster.kubectl(&format!("delete {bundle} --wait=false"));
@@ -214,6 +215,8 @@ fn a_bundle_or_revision_that_is_deleted_or_edited_heals() {
         }
         drill.enforce(2);
     });
+    // Callers may be refused while the platform has no bundle, but none goes without the tenant's rules.
+    assert_eq!(seen.iter().find(|it| !matches!(it, Ok(1 | 2) | Err(503))), None);
 }
 
 #[test]
@@ -234,6 +237,7 @@ fn a_namespace_is_deleted_and_made_again() {
         assert_eq!(neighbour.propose(&action("a0")).hits(), ["VER-000"]);
     });
     assert_eq!(seen.iter().find(|it| !matches!(it, Ok(1) | Err(401 | 503))), None);
+    assert!(!drill.webhook.process.log().contains("can't write an Event"));
     let successor = cluster.agent(&drill.webhook, "shop", "bot");
     assert_eq!(successor.propose(&action("a1")).decision(), "ALLOW");
 }

@@ -85,7 +85,10 @@ impl CertificateManager<'_> {
         &self,
         Certificates { secret, issuing, .. }: &Certificates,
     ) -> anyhow::Result<()> {
-        let secrets = Api::<Secret>::namespaced(self.cluster.client.clone(), &self.cluster.home);
+        let secrets = Api::<Secret>::namespaced(
+            self.cluster.client.clone(),
+            &self.cluster.operator_namespace,
+        );
         let served = with_timeout(secrets.get_opt(secret)).await?;
         let Some(issuing) = issuing else {
             let bundle = entry(served.as_ref(), "ca.crt")

@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use kuberein_cluster::Stored;
-use kuberein_cluster::event::Notice;
+use kuberein_cluster::event::EventDetails;
 use kuberein_crds::{ReportedFinding, Status};
 use kuberein_engine::{Code, Finding, Place};
 
@@ -86,7 +86,7 @@ pub async fn announce(cluster: &Cluster, policy: ObjectReference, before: &Statu
     {
         let (regarding, note) = (policy.clone(), finding.message.clone());
         let reason = Code::ArtefactUntrusted.reason();
-        cluster.announce(Notice { regarding, is_warning: true, reason, note }).await;
+        cluster.announce(EventDetails { regarding, is_warning: true, reason, note }).await;
     }
 }
 

@@ -218,8 +218,8 @@ impl SignerCheck<'_> {
             names.push(compiled.revision.name.clone());
             names.dedup();
         }
-        let Cluster { revisions, home, .. } = self.cluster;
-        names.iter().filter_map(|name| revisions.cache.get(home, name)).collect()
+        let Cluster { revisions, operator_namespace, .. } = self.cluster;
+        names.iter().filter_map(|name| revisions.cache.get(operator_namespace, name)).collect()
     }
 }
 

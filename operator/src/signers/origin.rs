@@ -70,12 +70,15 @@ impl Origin {
 /// Annotates a revision, if it is stored and does not say this already.
 pub async fn record(cluster: &Cluster, name: &str, origins: &BTreeSet<Origin>) -> kube::Result<()> {
     let cache = &cluster.revisions.cache;
-    if cache.get(&cluster.home, name).is_none_or(|revision| recorded(&revision) == *origins) {
+    if cache
+        .get(&cluster.operator_namespace, name)
+        .is_none_or(|revision| recorded(&revision) == *origins)
+    {
         return Ok(());
     }
     let patch = json!({"metadata": {"annotations": {ANNOTATION: json!(origins).to_string()}}});
     let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
-    let revisions = api::<PolicyRevision>(&cluster.client, Some(&cluster.home));
+    let revisions = api::<PolicyRevision>(&cluster.client, Some(&cluster.operator_namespace));
     match with_timeout(revisions.patch(name, &params, &Patch::Merge(patch))).await {
         Err(error) if status_code(&error) == Some(404) => Ok(()),
         written => {

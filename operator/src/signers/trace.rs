@@ -110,7 +110,10 @@ impl<'a> Tracer<'a> {
             return Import::all_in(&library.spec);
         }
         let stored = |owner| {
-            self.cluster.revisions.cache.get(&self.cluster.home, &revision_name(owner, digest))
+            self.cluster
+                .revisions
+                .cache
+                .get(&self.cluster.operator_namespace, &revision_name(owner, digest))
         };
         let revision = stored(None).or_else(|| stored(self.visible.namespace()));
         revision.map(|revision| imports_in(&revision)).unwrap_or_default()

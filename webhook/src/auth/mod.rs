@@ -26,8 +26,8 @@ use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
 use crate::limits::Allowance;
-use kuberein_server::Peer;
 use kuberein_server::Problem;
+use kuberein_server::{Peer, Unverified};
 use reviews::{Reviews, TokenHash};
 
 const AUDIENCE: &str = "kuberein";
@@ -107,6 +107,10 @@ impl Authenticator {
         Ok(self.attesters.get(identity.token, |_| self.review_access(identity)).await?.is_some())
     }
 
+    pub async fn allowance(&self, user_name: &str) -> Arc<Allowance> {
+        self.allowances.get_with_by_ref(user_name, async { Arc::default() }).await
+    }
+
     async fn review_token(
         &self,
         token: &str,
@@ -118,7 +122,7 @@ impl Authenticator {
         }
         // A flood of bad tokens then waits only behind itself.
         let _turn = match stranger {
-            Some(peer) => Some(peer.turn().await?),
+            Some(peer) => Some(peer.turn(Unverified::Token).await?),
             None => None,
         };
         let spec = TokenReviewSpec {
@@ -131,10 +135,7 @@ impl Authenticator {
         let Some(identity) = review.status.and_then(|status| identity(status, token, hash)) else {
             return Ok(None);
         };
-        let allowance = self
-            .allowances
-            .get_with_by_ref(&identity.account.user_name, async { Arc::default() })
-            .await;
+        let allowance = self.allowance(&identity.account.user_name).await;
         Ok(Some(Arc::new(Identity { allowance, ..identity })))
     }
 

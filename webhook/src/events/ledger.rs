@@ -6,13 +6,15 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
-use kuberein_cluster::event::Notice;
+use kuberein_cluster::event::EventDetails;
 use kuberein_crds::API_VERSION;
 use kuberein_decision::policy::ObjectRef;
 
 use super::observation::{Entry, Reason};
 
 const MAX_LINES: usize = 20_000;
+/// The rest is kept for urgent ones.
+const MAX_ROUTINE_LINES: usize = MAX_LINES * 19 / 20;
 /// For one object and reason, at each level of detail: this many new Events at once, then one per `REFILL`.
 const BURST: u32 = 40;
 const REFILL: Duration = Duration::from_secs(5);
@@ -20,17 +22,23 @@ const REFILL: Duration = Duration::from_secs(5);
 const SLOWEST_RECOUNT: Duration = Duration::from_secs(8);
 const IDLE: Duration = Duration::from_secs(600);
 const MAX_FAILURES: u32 = 8;
+/// While urgent Events wait, routine ones get one write in this many.
+const ROUTINE_SHARE: u64 = 4;
 
 /// An object's uid and a reason.
 type Topic = (String, Reason);
 type Key = (Topic, String);
+/// The lines with something unwritten, soonest first. The number breaks ties.
+type Queue = BTreeMap<(Instant, u64), Key>;
 
 #[derive(Default)]
 pub struct Ledger {
     topics: HashMap<Topic, Lines>,
     size: usize,
-    /// The lines with something unwritten, soonest first. The number breaks ties.
-    due: BTreeMap<(Instant, u64), Key>,
+    /// Those that say `Allowed` queue apart, so that they hold up none that somebody must see.
+    routine: Queue,
+    urgent: Queue,
+    writes: u64,
     scheduled: u64,
     swept: Option<Instant>,
 }
@@ -56,7 +64,7 @@ struct Line {
 }
 
 pub struct Write {
-    pub notice: Notice,
+    pub notice: EventDetails,
     /// `None` if the Event has yet to be created.
     pub name: Option<String>,
     pub count: u64,
@@ -69,7 +77,8 @@ impl Ledger {
     /// False if there is no room to count it.
     pub fn count(&mut self, entry: &Entry<'_>, now: Instant, time: Timestamp) -> bool {
         let topic = (entry.regarding.uid.clone(), entry.reason);
-        let has_room = self.size < MAX_LINES;
+        let has_room =
+            self.size < if entry.reason == Reason::Allowed { MAX_ROUTINE_LINES } else { MAX_LINES };
         let lines = self.topics.entry(topic.clone()).or_insert_with(|| Lines {
             regarding: Arc::clone(entry.regarding),
             by_note: HashMap::new(),
@@ -108,15 +117,20 @@ impl Ledger {
 
     /// With no `due_by`, the next whether or not it is due.
     pub fn next_write(&mut self, due_by: Option<Instant>) -> Option<Write> {
-        let key = self
-            .due
-            .first_entry()
-            .filter(|next| due_by.is_none_or(|now| next.key().0 <= now))?
-            .remove();
+        let next = |queue: &mut Queue| {
+            let next =
+                queue.first_entry().filter(|next| due_by.is_none_or(|now| next.key().0 <= now));
+            next.map(|next| next.remove())
+        };
+        self.writes += 1;
+        let key = match self.writes.is_multiple_of(ROUTINE_SHARE) {
+            true => next(&mut self.routine).or_else(|| next(&mut self.urgent)),
+            false => next(&mut self.urgent).or_else(|| next(&mut self.routine)),
+        }?;
         let (topic @ (_, reason), note) = &key;
         let lines = self.topics.get(topic)?;
         let Line { name, count, first, last, .. } = lines.by_note.get(note)?;
-        let notice = Notice {
+        let notice = EventDetails {
             regarding: reference(&lines.regarding),
             is_warning: reason.is_warning(),
             reason: reason.as_str(),
@@ -154,6 +168,18 @@ impl Ledger {
         lost
     }
 
+    /// For a namespace that takes no more Events. Returns how many counts are lost.
+    pub fn forget_namespace(&mut self, namespace: Option<&str>) -> u64 {
+        let gone =
+            self.topics.extract_if(|_, lines| lines.regarding.namespace.as_deref() == namespace);
+        let gone: Vec<Line> = gone.flat_map(|(_, lines)| lines.by_note.into_values()).collect();
+        self.size -= gone.len();
+        for queue in [&mut self.routine, &mut self.urgent] {
+            queue.retain(|_, (topic, _)| self.topics.contains_key(topic));
+        }
+        gone.iter().map(|line| line.count - line.written).sum()
+    }
+
     pub fn forget_idle(&mut self, now: Instant) {
         if self.swept.is_some_and(|swept| now < swept + IDLE / 60) {
             return;
@@ -172,7 +198,9 @@ impl Ledger {
 
     fn schedule(&mut self, at: Instant, key: Key) {
         self.scheduled += 1;
-        self.due.insert((at, self.scheduled), key);
+        let ((_, reason), _) = key;
+        let queue = if reason == Reason::Allowed { &mut self.routine } else { &mut self.urgent };
+        queue.insert((at, self.scheduled), key);
     }
 }
 
@@ -236,6 +264,36 @@ mod tests {
         assert_eq!(written.len(), BURST as usize + 2);
         assert_eq!(written.iter().map(|(_, count)| count).sum::<u64>(), 10_001);
         assert_eq!(written.last().unwrap().0, "action 77777");
+    }
+
+    fn count_allowed(ledger: &mut Ledger, namespace: &str, caller: usize, now: Instant) {
+        let (namespace, uid) = (Some(namespace.to_owned()), format!("{namespace}/{caller}"));
+        let regarding = Arc::new(ObjectRef { namespace, uid, ..ObjectRef::default() });
+        let notes = ["allowed"; 3].map(str::to_owned);
+        assert!(ledger.count(
+            &Entry { regarding: &regarding, reason: Reason::Allowed, notes },
+            now,
+            Timestamp::UNIX_EPOCH
+        ));
+    }
+
+    #[test]
+    fn a_block_is_written_before_a_backlog_of_allows_which_is_not_starved() {
+        let (mut ledger, now) = (Ledger::default(), Instant::now());
+        (0..1000).for_each(|caller| count_allowed(&mut ledger, "busy", caller, now));
+        (0..6).for_each(|detail| assert!(count(&mut ledger, "a", detail, now)));
+        let notes: Vec<_> = drain(&mut ledger, now).into_iter().map(|(note, _)| note).collect();
+        assert_eq!(notes[..5], ["action 0", "action 1", "action 2", "allowed", "action 3"]);
+        assert_eq!(notes.len(), 1006);
+    }
+
+    #[test]
+    fn a_namespace_that_is_gone_is_not_tried_again() {
+        let (mut ledger, now) = (Ledger::default(), Instant::now());
+        (0..100).for_each(|caller| count_allowed(&mut ledger, "gone", caller, now));
+        count_allowed(&mut ledger, "kept", 0, now);
+        assert_eq!(ledger.forget_namespace(Some("gone")), 100);
+        assert_eq!(drain(&mut ledger, now).len(), 1);
     }
 
     #[test]

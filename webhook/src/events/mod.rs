@@ -2,14 +2,13 @@
 
 mod ledger;
 mod observation;
-mod target;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use kube::Client;
-use kuberein_cluster::event::Reporter;
+use kuberein_cluster::event::{EventRecorder, is_namespace_closed};
 use kuberein_decision::policy::ObjectRef;
 use kuberein_decision::{Account, Decided, Observer};
 use parking_lot::Mutex;
@@ -20,7 +19,6 @@ use tokio::sync::{Notify, mpsc};
 use ledger::{Ledger, Write};
 pub use observation::Reason;
 use observation::{Entry, Observation};
-pub use target::without_secrets;
 
 const WRITE_INTERVAL: Duration = Duration::from_millis(52);
 const MAX_QUEUED: usize = 1 << 15;
@@ -34,7 +32,7 @@ pub struct Events {
     ledger: Mutex<Ledger>,
     /// Held for one write and the pause after it.
     turn: tokio::sync::Mutex<()>,
-    reporter: Reporter,
+    reporter: EventRecorder,
     written: Counter,
     dropped: Counter,
 }
@@ -65,7 +63,7 @@ impl Events {
             observed: Notify::new(),
             ledger: Mutex::default(),
             turn: tokio::sync::Mutex::default(),
-            reporter: Reporter::new(client, "kuberein.io/webhook", "Decide"),
+            reporter: EventRecorder::new(client, "kuberein.io/webhook", "Decide"),
             written,
             dropped,
         }
@@ -123,12 +121,19 @@ impl Events {
     async fn write_next(&self, due_by: Option<Instant>) -> bool {
         let _turn = self.turn.lock().await;
         let Some(write) = self.ledger.lock().next_write(due_by) else { return false };
-        let result = self
-            .write(&write)
-            .await
-            .inspect_err(|error| tracing::warn!(%error, "can't write an Event"));
+        let result = self.write(&write).await;
         self.written.inc_by(result.is_ok().into());
-        let lost = self.ledger.lock().settle(write, result.ok(), Instant::now());
+        let namespace = write.notice.regarding.namespace.clone();
+        let lost = match result {
+            Err(error) if namespace.is_some() && is_namespace_closed(&error) => {
+                self.ledger.lock().forget_namespace(namespace.as_deref())
+            }
+            result => {
+                let name =
+                    result.inspect_err(|error| tracing::warn!(%error, "can't write an Event"));
+                self.ledger.lock().settle(write, name.ok(), Instant::now())
+            }
+        };
         self.dropped.inc_by(lost);
         tokio::time::sleep(WRITE_INTERVAL).await;
         true

@@ -4,14 +4,12 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use kuberein_cluster::event::{CANDIDATE_LOOSER, CANDIDATE_STRICTER, candidate_label};
-use kuberein_decision::approval::Step;
+use kuberein_decision::approval::ApprovalEvent;
 use kuberein_decision::policy::{Candidate, EffectivePolicy, ObjectRef};
 use kuberein_decision::{Account, Decided};
-use kuberein_engine::detect::Masking;
+use kuberein_engine::detect::{Masking, without_secrets};
 use kuberein_engine::text::{clip_bytes, listed};
 use kuberein_engine::{Decision, Hit, Kind, Mode, RuleRef};
-
-use super::target::without_secrets;
 
 const MAX_RULES_NAMED: usize = 16;
 const MAX_HITS_TOLD: usize = 64;
@@ -26,7 +24,7 @@ pub enum Reason {
     RuleSkipped,
     CandidateStricter,
     CandidateLooser,
-    Approval(Step),
+    Approval(ApprovalEvent),
 }
 
 /// The little that is copied on the request path; the words are made later.

@@ -6,13 +6,15 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::{Extension, Json};
 use kuberein_cluster::Stored;
-use kuberein_crds::approval::{ApprovalSpec, Choice};
+use kuberein_crds::approval::{ApprovalSpec, ApproverVerdict};
 use serde_json::Value;
 
-use super::body::read_review;
+use super::body;
 use crate::cluster::Cluster;
+use kuberein_adapters::admission::{MAX_REVIEW_BYTES, Review};
 use kuberein_server::Peer;
 use kuberein_server::Problem;
+use kuberein_server::Unverified;
 
 /// `POST /v1/admission/policies`.
 pub async fn policy(
@@ -20,8 +22,8 @@ pub async fn policy(
     Extension(peer): Extension<Arc<Peer>>,
     body: Body,
 ) -> Result<Json<Value>, Problem> {
-    let _turn = peer.turn().await?;
-    let (review, _) = read_review::<Stored>(body).await?;
+    let _turn = peer.turn(Unverified::Policy).await?;
+    let review = read_review(body).await?;
     let (refusal, warnings) = cluster.linter.admit(&review).await;
     Ok(Json(review.answer(refusal, warnings)))
 }
@@ -31,15 +33,22 @@ pub async fn approval(
     Extension(peer): Extension<Arc<Peer>>,
     body: Body,
 ) -> Result<Json<Value>, Problem> {
-    let _turn = peer.turn().await?;
-    let (review, _) = read_review::<Stored>(body).await?;
+    let _turn = peer.turn(Unverified::Approval).await?;
+    let review = read_review(body).await?;
     let user = review.user_info.username.as_deref().unwrap_or_default();
     let is_own =
         review.object.as_ref().and_then(Stored::spec_as::<ApprovalSpec>).is_some_and(|spec| {
             spec.request.is_requester(user)
-                && spec.decisions.values().any(|it| it.by == user && it.verdict == Choice::Approve)
+                && spec
+                    .decisions
+                    .values()
+                    .any(|it| it.by == user && it.verdict == ApproverVerdict::Approve)
         });
     let refusal =
         is_own.then(|| "you are attending this agent, so somebody else must approve".to_owned());
     Ok(Json(review.answer(refusal, Vec::new())))
+}
+
+async fn read_review(body: Body) -> Result<Review<Stored>, Problem> {
+    body::review(&body::read(body, MAX_REVIEW_BYTES, None).await?)
 }

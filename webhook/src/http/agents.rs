@@ -7,12 +7,15 @@ use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use kuberein_adapters::admission::{self, AgentReview};
+use kuberein_adapters::Translation;
+use kuberein_adapters::admission::{self, AgentReview, MAX_REVIEW_BYTES};
+use kuberein_decision::Account;
 
-use super::body::read_review;
+use super::body;
 use super::caller::{conclude, refusal};
 use crate::auth::account_of;
 use crate::cluster::Cluster;
+use crate::limits::Share;
 use crate::service::Service;
 use kuberein_server::Problem;
 
@@ -26,11 +29,14 @@ async fn handle(service: &Service, request: Request) -> Result<Response, Problem
     let cluster = cluster.ok_or_else(|| {
         Problem::new(StatusCode::UNAUTHORIZED, "only the API server may call this")
     })?;
-    let (review, bytes) = read_review(body).await?;
-    let refusal = enforce(service, cluster, &review, bytes).await.unwrap_or_else(|problem| {
-        service.metrics.refused(problem.status.as_u16());
-        Some(problem.as_refusal())
-    });
+    let mut share = Share::new(&service.memory, None)?;
+    let body = body::read(body, MAX_REVIEW_BYTES, Some(&mut share)).await?;
+    let review = body::review(&body)?;
+    let refusal =
+        enforce(service, cluster, &review, &body, share).await.unwrap_or_else(|problem| {
+            service.metrics.refused(problem.status.as_u16());
+            Some(problem.as_refusal())
+        });
     Ok(Json(review.answer(refusal, Vec::new())).into_response())
 }
 
@@ -38,15 +44,33 @@ async fn enforce(
     service: &Service,
     cluster: &Cluster,
     review: &AgentReview,
-    bytes: usize,
+    body: &[u8],
+    mut share: Share<'_>,
 ) -> Result<Option<String>, Problem> {
     let (started, policies) = (Instant::now(), &cluster.policies);
     // Nobody else should have been sent here, and a slip in the registration must not lock people out.
-    let Some(account) =
-        account_of(&review.user_info).filter(|it| it.namespace != policies.watched.home)
+    let Some(account) = account_of(&review.user_info)
+        .filter(|it| it.namespace != policies.watched.operator_namespace)
     else {
         return Ok(None);
     };
+    share.assign_to(cluster.authenticator.allowance(&account.user_name).await)?;
+    let deciding = || async {
+        let mut action = translate(cluster, review, &account).await;
+        action.adapted.also_in = Some(policies.snapshot.load().environment(review.namespace()));
+        let request = kuberein_decision::Request {
+            account: Some(Arc::new(account)),
+            may_attest: false,
+            actions: vec![action.submit(None, body.len())],
+            is_dry_run: review.dry_run,
+            started,
+        };
+        Ok(service.pipeline.decide(request, refusal).await?)
+    };
+    share.work(&[body], deciding).await
+}
+
+async fn translate(cluster: &Cluster, review: &AgentReview, account: &Account) -> Translation {
     let parent = match admission::parent_path(review) {
         Some(path) => cluster.fetch(&path).await,
         None => Ok(None),
@@ -55,15 +79,7 @@ async fn enforce(
         tracing::warn!(%error, "can't read the object of an eviction or a scale");
         "the webhook could not read the object that it changes".to_owned()
     });
-    let mut action = admission::translate(review, &account, parent.unwrap_or_default());
+    let mut action = admission::translate(review, account, parent.unwrap_or_default());
     action.adapted.unreadable = action.adapted.unreadable.or(unreadable);
-    action.adapted.also_in = Some(policies.snapshot.load().environment(review.namespace()));
-    let request = kuberein_decision::Request {
-        account: Some(Arc::new(account)),
-        may_attest: false,
-        actions: vec![action.submit(None, bytes)],
-        is_dry_run: review.dry_run,
-        started,
-    };
-    Ok(service.pipeline.decide(request, refusal).await?)
+    action
 }

@@ -30,8 +30,7 @@ async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Resp
     };
     let (head, _) = request.into_parts();
     let caller = cluster.authenticator.identify(bearer(&head.headers), peer).await?;
-    let mut share = Share::of(&caller.allowance);
-    share.grow_to(0)?;
+    let _share = Share::new(&service.memory, Some(Arc::clone(&caller.allowance)))?;
     let wait = wait(head.uri.query().unwrap_or_default()).ok_or_else(|| {
         Problem::new(StatusCode::BAD_REQUEST, "the only query is a time to wait, such as ?wait=30s")
     })?;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::Extension;
+use axum::body::Bytes;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::Response;
@@ -29,7 +30,7 @@ async fn handle(
     service: &Service,
     peer: &Peer,
     request: Request,
-    kept: &mut Option<Vec<u8>>,
+    kept: &mut Option<Bytes>,
 ) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
     let token = gateway::own_token(&head.headers).or_else(|| bearer(&head.headers));
@@ -39,9 +40,15 @@ async fn handle(
     }
     let (sender, mut share) = Sender::identify(service, token, peer).await?;
     *kept = body::read_if_it_fits(body, &mut share).await?;
-    let (body, bytes) = (kept.as_deref(), kept.as_ref().map_or(0, Vec::len));
+    let (body, bytes) = (kept.as_deref(), kept.as_ref().map_or(0, Bytes::len));
     let enforcing = || sender.enforce(gateway::translate(&head, body), &head.headers, bytes);
-    Ok(match share.work(enforcing).await? {
+    // Traefik sends the URL in a header.
+    let query = head
+        .uri
+        .query()
+        .map(str::as_bytes)
+        .or(head.headers.get("x-forwarded-uri").map(|it| it.as_bytes()));
+    Ok(match share.work(&[body, query].map(Option::unwrap_or_default), enforcing).await? {
         Some(refusal) => deny(body, &refusal),
         None => gateway::allow(&head.headers).map(Into::into),
     })

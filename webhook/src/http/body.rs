@@ -2,64 +2,80 @@
 
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use futures::StreamExt;
-use kuberein_adapters::admission::{MAX_REVIEW_BYTES, Review};
+use kuberein_adapters::admission::Review;
 use kuberein_engine::{InvalidProposal, MAX_BODY_BYTES};
+use kuberein_server::Problem;
 use serde::de::DeserializeOwned;
+use tokio::time::{Instant, timeout_at};
 
 use crate::limits::Share;
-use kuberein_server::Problem;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// Most clients send a whole body before they read, and would see a broken pipe in place of a refusal.
 const MAX_DISCARDED_BYTES: usize = 16 * MAX_BODY_BYTES;
 
-pub async fn read(body: Body, limit: usize, share: &mut Share) -> Result<Vec<u8>, Problem> {
-    let slow = |_| {
-        Problem::new(StatusCode::BAD_REQUEST, format!("the body did not arrive within {TIMEOUT:?}"))
-    };
-    let declared = body.size_hint().lower();
-    match tokio::time::timeout(TIMEOUT, collect(body, limit, share)).await {
-        Err(_) if declared > limit as u64 => Err(InvalidProposal::TooLarge.into()),
-        result => result.map_err(slow)?,
+/// `share` is `None` where the caller of this has bounded how many are read at once.
+pub async fn read(
+    body: Body,
+    limit: usize,
+    mut share: Option<&mut Share<'_>>,
+) -> Result<Bytes, Problem> {
+    let declared = body.size_hint().exact().map(|it| usize::try_from(it).unwrap_or(usize::MAX));
+    let too_large = || Problem::from(InvalidProposal::TooLarge);
+    if declared > Some(MAX_DISCARDED_BYTES) {
+        return Err(too_large());
     }
+    let mut refusal = (declared > Some(limit)).then(too_large);
+    let (mut chunks, mut deadline) = (body.into_data_stream(), Instant::now() + TIMEOUT);
+    let (mut first, mut joined, mut length) = (Bytes::new(), Vec::new(), 0);
+    while length <= MAX_DISCARDED_BYTES {
+        let chunk = match timeout_at(deadline, chunks.next()).await {
+            Ok(None) => break,
+            Ok(Some(Ok(chunk))) => chunk,
+            Ok(Some(Err(_))) => return Err(bad_request("the body was cut short")),
+            Err(_) => {
+                return Err(
+                    refusal.unwrap_or_else(|| bad_request("the body did not arrive within 10s"))
+                );
+            }
+        };
+        length += chunk.len();
+        if length > limit {
+            refusal = Some(too_large());
+        }
+        if let Some(share) =
+            share.as_mut().filter(|it| refusal.is_none() && !it.has_room_for(length))
+        {
+            refusal = Box::pin(share.grow_to(declared.unwrap_or(limit))).await.err();
+            // The wait for room is not the client's doing.
+            deadline = Instant::now() + TIMEOUT;
+        }
+        if refusal.is_some() {
+            (first, joined) = Default::default();
+        } else if Some(chunk.len()) == declared {
+            first = chunk;
+        } else {
+            joined.extend_from_slice(&chunk);
+        }
+    }
+    refusal.map_or(Ok(if first.is_empty() { joined.into() } else { first }), Err)
 }
 
 /// For an adapter, which gives a verdict even on a body that is too large. That is `None` here.
-pub async fn read_if_it_fits(body: Body, share: &mut Share) -> Result<Option<Vec<u8>>, Problem> {
-    match read(body, MAX_BODY_BYTES, share).await {
+pub async fn read_if_it_fits(body: Body, share: &mut Share<'_>) -> Result<Option<Bytes>, Problem> {
+    match read(body, MAX_BODY_BYTES, Some(share)).await {
         Err(problem) if problem.status == StatusCode::PAYLOAD_TOO_LARGE => Ok(None),
         result => result.map(Some),
     }
 }
 
-/// Also returns its size.
-pub async fn read_review<T: DeserializeOwned>(body: Body) -> Result<(Review<T>, usize), Problem> {
-    let body = read(body, MAX_REVIEW_BYTES, &mut Share::default()).await?;
-    let invalid = || Problem::new(StatusCode::BAD_REQUEST, "the body is not an AdmissionReview");
-    Ok((Review::parse(&body).ok_or_else(invalid)?, body.len()))
+pub fn review<T: DeserializeOwned>(body: &[u8]) -> Result<Review<T>, Problem> {
+    Review::parse(body).ok_or_else(|| bad_request("the body is not an AdmissionReview"))
 }
 
-async fn collect(body: Body, limit: usize, share: &mut Share) -> Result<Vec<u8>, Problem> {
-    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    if declared > MAX_DISCARDED_BYTES {
-        return Err(InvalidProposal::TooLarge.into());
-    }
-    // All at once, or many large bodies would each get part of the room and none enough.
-    let mut room = share.grow_to(declared.min(limit));
-    let (mut chunks, mut bytes, mut length) = (body.into_data_stream(), Vec::new(), 0);
-    while length <= MAX_DISCARDED_BYTES
-        && let Some(chunk) = chunks.next().await
-    {
-        let chunk =
-            chunk.map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "the body was cut short"))?;
-        length += chunk.len();
-        room = room.and_then(|()| share.grow_to(length.min(limit)));
-        if length <= limit && room.is_ok() {
-            bytes.extend_from_slice(&chunk);
-        }
-    }
-    if length > limit { Err(InvalidProposal::TooLarge.into()) } else { room.map(|()| bytes) }
+fn bad_request(detail: &str) -> Problem {
+    Problem::new(StatusCode::BAD_REQUEST, detail)
 }

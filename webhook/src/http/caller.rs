@@ -33,12 +33,13 @@ impl<'a> Sender<'a> {
         service: &'a Service,
         token: Option<&str>,
         peer: &Peer,
-    ) -> Result<(Self, Share), Problem> {
+    ) -> Result<(Self, Share<'a>), Problem> {
         let (started, mut identity) = (Instant::now(), None);
         if let Some(cluster) = service.cluster() {
             identity = Some(cluster.authenticator.identify(token, peer).await?);
         }
-        let share = identity.as_ref().map(|it| Share::of(&it.allowance)).unwrap_or_default();
+        let share =
+            Share::new(&service.memory, identity.as_ref().map(|it| Arc::clone(&it.allowance)))?;
         Ok((Self { service, identity, started }, share))
     }
 

@@ -25,10 +25,13 @@ async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Resp
     let (head, body) = request.into_parts();
     let (sender, mut share) = Sender::identify(service, bearer(&head.headers), peer).await?;
     let body = body::read_if_it_fits(body, &mut share).await?;
-    let bytes = body.as_ref().map_or(0, Vec::len);
+    let bytes = body.as_ref().map_or(0, |body| body.len());
     let enforcing =
         || sender.enforce(vec![claude_code::translate(body.as_deref())], &head.headers, bytes);
-    Ok(share.work(enforcing).await?.map_or_else(|| ().into_response(), deny))
+    Ok(share
+        .work(&[body.as_deref().unwrap_or_default()], enforcing)
+        .await?
+        .map_or_else(|| ().into_response(), deny))
 }
 
 fn deny(reason: String) -> Response {

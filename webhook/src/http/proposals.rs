@@ -16,12 +16,12 @@ use kuberein_server::Problem;
 pub async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
     let (sender, mut share) = Sender::identify(service, bearer(&head.headers), peer).await?;
-    let body = body::read(body, MAX_BODY_BYTES, &mut share).await?;
-    let deciding = || async move {
+    let body = body::read(body, MAX_BODY_BYTES, Some(&mut share)).await?;
+    let deciding = || async {
         let action = Submission { claim: Claim::parse(&body)?, bytes: body.len(), adapted: None };
         sender.decide(vec![action], respond).await
     };
-    share.work(deciding).await
+    share.work(&[&body], deciding).await
 }
 
 fn respond(decided: &[Decided<'_>]) -> Response {

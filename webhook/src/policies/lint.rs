@@ -82,7 +82,7 @@ impl Linter {
         let imports = imported(&policy.spec_value().unwrap_or_default(), "digest")
             .map(str::to_owned)
             .collect();
-        self.policies.watched.revisions.complete(&mut visible, imports).await;
+        self.policies.watched.revisions.add_stored_libraries(&mut visible, imports).await;
         block_in_place(|| {
             let (revision, mut own) = Revision::of(policy, &visible, &self.detectors);
             // Only the operator knows which libraries are current, and only it fetches.

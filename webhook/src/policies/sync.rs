@@ -8,15 +8,13 @@ use arc_swap::ArcSwap;
 use kuberein_cluster::Stored;
 use kuberein_engine::Scope;
 use kuberein_engine::text::closest;
-use kuberein_engine::{Environment, Mandate};
+use kuberein_engine::{ENVIRONMENT_LABEL, Environment, Mandate};
 use kuberein_record::Recorder;
 use serde_json::value::RawValue;
 
 use super::layers::LayerState;
 use super::snapshot::{NamespacePolicies, NamespaceState, Resolved, Snapshot};
 use super::watched::Watched;
-
-const ENVIRONMENT_LABEL: &str = "kuberein.io/environment";
 
 /// The layers as this replica has them.
 #[derive(Default)]
@@ -92,11 +90,12 @@ impl Layers {
     }
 
     async fn update_platform(&mut self, watched: &Watched, snapshot: &mut Snapshot) {
-        let Some(bundle) = watched.bundles.get(&watched.home, &Scope::Platform.bundle_name())
+        let Some(bundle) =
+            watched.bundles.get(&watched.operator_namespace, &Scope::Platform.bundle_name())
         else {
             snapshot.platform = Err(format!(
                 "there is no platform bundle in the namespace {}; is the operator running?",
-                watched.home
+                watched.operator_namespace
             ));
             return;
         };

@@ -15,7 +15,7 @@ use super::reports::Reports;
 
 pub struct Watched {
     client: Client,
-    pub home: String,
+    pub operator_namespace: String,
     pub bundles: WatchCache,
     pub revisions: Revisions,
     pub mandates: WatchCache,
@@ -37,11 +37,11 @@ pub struct Dirty {
 }
 
 impl Watched {
-    pub fn new(client: Client, home: String) -> Self {
+    pub fn new(client: Client, operator_namespace: String) -> Self {
         Self {
-            revisions: Revisions::new(&client, &home),
+            revisions: Revisions::new(&client, &operator_namespace),
             client,
-            home,
+            operator_namespace,
             bundles: WatchCache::default(),
             mandates: WatchCache::default(),
             namespaces: WatchCache::default(),
@@ -86,8 +86,8 @@ impl Watched {
     pub async fn follow(&self) {
         let client = &self.client;
         let bundle_changed = |Change { object, spec_changed }: Change<'_>| {
-            let is_platform =
-                object.namespace() == self.home && object.name() == Scope::Platform.bundle_name();
+            let is_platform = object.namespace() == self.operator_namespace
+                && object.name() == Scope::Platform.bundle_name();
             if spec_changed {
                 self.mark(if is_platform { "" } else { object.namespace() });
             }

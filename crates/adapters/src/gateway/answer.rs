@@ -3,6 +3,9 @@
 
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::mcp::MAX_BATCH;
@@ -37,18 +40,37 @@ pub fn allow(request: &HeaderMap) -> Response<String> {
     response
 }
 
+/// All that an error needs of a message. The rest is not parsed, since no limit would count it.
+#[derive(Deserialize)]
+struct Message<'a> {
+    jsonrpc: Option<IgnoredAny>,
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+}
+
+impl<'a> Message<'a> {
+    fn of(text: &'a [u8]) -> Option<Self> {
+        serde_json::from_slice(text).ok().filter(|_| text.trim_ascii_start().starts_with(b"{"))
+    }
+}
+
 /// As a JSON-RPC error, which any other client can read too.
 pub fn deny(request: &[u8], refusal: &str) -> Response<String> {
-    let request: Value = serde_json::from_slice(request).unwrap_or_default();
-    let error = |message: &Value| {
-        let id = message.get("id").filter(|id| id.is_string() || id.is_number());
+    let error = |message: Option<&Message<'_>>| {
+        let id = message
+            .and_then(|it| it.id)
+            .filter(|id| id.get().starts_with(|c: char| matches!(c, '"' | '-' | '0'..='9')));
+        let id: Option<Value> = id.and_then(|id| serde_json::from_str(id.get()).ok());
         json!({"jsonrpc": "2.0", "id": id, "error": {"code": DENIED, "message": refusal}})
     };
-    let is_batch =
-        |items: &&Vec<Value>| items.first().is_some_and(|it| it.get("jsonrpc").is_some());
-    let answer = match request.as_array().filter(is_batch) {
-        Some(batch) => batch.iter().take(MAX_BATCH).map(error).collect(),
-        None => error(&request),
+    let batch: Vec<&RawValue> = serde_json::from_slice(request).unwrap_or_default();
+    let batch: Vec<_> =
+        batch.iter().take(MAX_BATCH).map(|it| Message::of(it.get().as_bytes())).collect();
+    let answer = match batch.first() {
+        Some(Some(Message { jsonrpc: Some(_), .. })) => {
+            batch.iter().map(|it| error(it.as_ref())).collect()
+        }
+        _ => error(Message::of(request).as_ref()),
     };
     let mut response = Response::new(answer.to_string());
     *response.status_mut() = StatusCode::FORBIDDEN;

@@ -5,6 +5,8 @@ mod body;
 mod head;
 mod mcp;
 
+use std::sync::Arc;
+
 use http::request::Parts;
 use kuberein_decision::{Binding, Repeat};
 use kuberein_engine::{Action, Kind, MAX_BODY_BYTES, Unseen};
@@ -96,7 +98,9 @@ fn also_read_as_http(translation: &mut Translation, action: Action, address: &Ad
 fn form_as_body(request: &Action) -> Option<Action> {
     let form = request.params()?.get("form")?.clone();
     let mut action = request.clone();
-    action.params_redacted.as_mut()?.as_object_mut()?.insert("body".to_owned(), form);
+    Arc::make_mut(action.params_redacted.as_mut()?)
+        .as_object_mut()?
+        .insert("body".to_owned(), form);
     Some(action)
 }
 

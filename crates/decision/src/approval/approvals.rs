@@ -6,12 +6,12 @@ use std::time::Duration;
 use kuberein_record::Recorder;
 use serde_json::json;
 
-use super::lifecycle::{Step, Ticket};
+use super::lifecycle::{ApprovalEvent, StoredApproval};
 use super::model::{ApprovalStatus, Phase};
 use super::store::ApprovalStore;
 use crate::caller::Account;
 use crate::error::Error;
-use crate::locks::{KeyedLocks, Turn};
+use crate::locks::{KeyedLockGuard, KeyedLocks};
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -28,12 +28,12 @@ pub struct Approvals {
 #[derive(Default)]
 pub struct Reservation {
     /// The approvals to use, each with the status that it will get.
-    pub(super) uses: Vec<(Ticket, ApprovalStatus)>,
+    pub(super) uses: Vec<(StoredApproval, ApprovalStatus)>,
     /// The approvals already marked as used, each with its earlier status in case it is given back.
-    spent: Vec<(Ticket, ApprovalStatus)>,
+    spent: Vec<(StoredApproval, ApprovalStatus)>,
     /// The caller's lock. It is held until the approvals are used, so that the caller's other
     /// requests can't count on them too.
-    pub(super) turn: Option<Turn>,
+    pub(super) turn: Option<KeyedLockGuard>,
 }
 
 impl Reservation {
@@ -47,7 +47,7 @@ impl Reservation {
         self.uses.clear();
     }
 
-    pub(super) fn has(&self, approval: &Ticket) -> bool {
+    pub(super) fn has(&self, approval: &StoredApproval) -> bool {
         self.uses.iter().any(|(reserved, _)| reserved.uid == approval.uid)
     }
 }
@@ -61,7 +61,7 @@ impl Approvals {
         Self { store, fallback, recorder, turns: KeyedLocks::default() }
     }
 
-    pub async fn turn(&self, account: &Account) -> Result<Turn, Error> {
+    pub async fn turn(&self, account: &Account) -> Result<KeyedLockGuard, Error> {
         let turn = tokio::time::timeout(LOCK_TIMEOUT, self.turns.take(&account.user_name));
         turn.await.map_err(|_| {
             Error::TooMany("this caller is asking about too many approvals at once".to_owned())
@@ -72,15 +72,23 @@ impl Approvals {
     /// `None`.
     pub async fn advance(
         &self,
-        approval: &Ticket,
+        approval: &StoredApproval,
         status: ApprovalStatus,
-    ) -> Result<Option<Ticket>, Error> {
+    ) -> Result<Option<StoredApproval>, Error> {
         let updated = self.store.update(approval, status).await?;
-        Ok(updated.inspect(|approval| self.announce(Step::to(approval.status.phase), approval)))
+        Ok(updated
+            .inspect(|approval| self.announce(ApprovalEvent::to(approval.status.phase), approval)))
     }
 
-    pub(super) async fn open(&self, approval: Ticket) -> Result<Option<Ticket>, Error> {
-        Ok(self.store.create(approval).await?.inspect(|it| self.announce(Step::Requested, it)))
+    pub(super) async fn open(
+        &self,
+        approval: StoredApproval,
+    ) -> Result<Option<StoredApproval>, Error> {
+        Ok(self
+            .store
+            .create(approval)
+            .await?
+            .inspect(|it| self.announce(ApprovalEvent::Requested, it)))
     }
 
     /// Uses up all that is reserved, or none of it. False if another replica has changed one first.
@@ -89,7 +97,7 @@ impl Approvals {
             match self.store.update(&approval, status).await {
                 Ok(Some(used)) => reservation.spent.push((used, approval.status)),
                 failed => {
-                    self.give_back(reservation).await;
+                    self.release(reservation).await;
                     return failed.map(|_| false);
                 }
             }
@@ -101,23 +109,23 @@ impl Approvals {
     pub(crate) fn confirm(&self, reservation: &mut Reservation) {
         for (used, before) in std::mem::take(reservation).spent {
             if before.phase != Phase::Used {
-                self.announce(Step::Used, &used);
+                self.announce(ApprovalEvent::Used, &used);
             }
         }
     }
 
-    pub(crate) async fn give_back(&self, reservation: &mut Reservation) {
+    pub(crate) async fn release(&self, reservation: &mut Reservation) {
         let spent = std::mem::take(&mut reservation.spent);
         for (used, before) in spent {
             // An approval that can't be given back stays used, so its use is announced.
             if !matches!(self.store.update(&used, before).await, Ok(Some(_))) {
-                self.announce(Step::Used, &used);
+                self.announce(ApprovalEvent::Used, &used);
             }
         }
     }
 
-    fn announce(&self, step: Step, approval: &Ticket) {
-        let Ticket { namespace, name, request, decisions, status, .. } = approval;
+    fn announce(&self, step: ApprovalEvent, approval: &StoredApproval) {
+        let StoredApproval { namespace, name, request, decisions, status, .. } = approval;
         let entry = json!({
             "approval_id": name,
             "step": step.as_str(),

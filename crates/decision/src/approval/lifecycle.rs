@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use kuberein_engine::text::printable;
 
-use super::model::{ApprovalRequest, ApprovalStatus, Choice, Phase, Ruling};
+use super::model::{ApprovalRequest, ApprovalStatus, ApproverDecision, ApproverVerdict, Phase};
 
 /// How long a single-use approval stays valid if the agent does not use it.
 const UNUSED_FOR: Duration = Duration::from_secs(15 * 60);
@@ -15,7 +15,7 @@ const RETRY_FOR: Duration = Duration::from_secs(30);
 
 /// One Approval.
 #[derive(Clone, Debug)]
-pub struct Ticket {
+pub struct StoredApproval {
     pub namespace: String,
     pub name: String,
     /// The store sets this and `version`.
@@ -23,13 +23,13 @@ pub struct Ticket {
     pub version: String,
     pub request: ApprovalRequest,
     /// Keyed by `RequiredDecision::name`.
-    pub decisions: BTreeMap<String, Ruling>,
+    pub decisions: BTreeMap<String, ApproverDecision>,
     pub status: ApprovalStatus,
 }
 
 /// What has just happened to an Approval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Step {
+pub enum ApprovalEvent {
     Requested,
     Escalated,
     Approved,
@@ -38,7 +38,7 @@ pub enum Step {
     Used,
 }
 
-impl Step {
+impl ApprovalEvent {
     /// The step that gives an existing Approval this phase.
     pub(super) fn to(phase: Phase) -> Self {
         match phase {
@@ -66,7 +66,7 @@ pub fn after(time: Timestamp, wait: Duration) -> Timestamp {
     time.checked_add(wait).unwrap_or(Timestamp::MAX)
 }
 
-impl Ticket {
+impl StoredApproval {
     /// The status that the Approval should have at `now`. An approval counts only under the `guard`
     /// that checked it.
     pub fn status_at(&self, guard: Option<&str>, now: Timestamp) -> ApprovalStatus {
@@ -79,7 +79,7 @@ impl Ticket {
         };
         let decisions = || request.asks.iter().map(|ask| self.decisions.get(&ask.name));
         let is_self_approved = decisions().flatten().any(|decision| {
-            decision.verdict == Choice::Approve && request.is_requester(&decision.by)
+            decision.verdict == ApproverVerdict::Approve && request.is_requester(&decision.by)
         });
         let is_unguarded = guard.is_none() || request.guard.as_deref() != guard;
         match status.phase {
@@ -140,13 +140,13 @@ impl Ticket {
         names.into_iter().cloned().collect()
     }
 
-    pub fn denial(&self) -> Option<&Ruling> {
-        self.decisions.values().find(|decision| decision.verdict == Choice::Deny)
+    pub fn denial(&self) -> Option<&ApproverDecision> {
+        self.decisions.values().find(|decision| decision.verdict == ApproverVerdict::Deny)
     }
 
     /// Who decided and why, in one line.
     pub fn deciders(&self) -> String {
-        let describe = |Ruling { by, reason, .. }: &Ruling| match reason {
+        let describe = |ApproverDecision { by, reason, .. }: &ApproverDecision| match reason {
             Some(reason) => printable(&format!("{by} ({reason})")).into_owned(),
             None => printable(by).into_owned(),
         };
@@ -176,7 +176,7 @@ mod tests {
             "asks": [ask("platform"), ask("tenant")], "expires_at": at(100),
         });
         let status = json!({"phase": "Pending", "since": at(0), "until": at(100)});
-        let approval = Ticket {
+        let approval = StoredApproval {
             namespace: String::new(),
             name: String::new(),
             uid: String::new(),

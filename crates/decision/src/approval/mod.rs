@@ -1,24 +1,25 @@
 //! Approvals: opening requests, and letting exactly the approved action through.
 //!
-//! [`Approvals`] has the logic and an [`ApprovalStore`] keeps the [`Ticket`]s. An approval is first
+//! [`Approvals`] has the logic and an [`ApprovalStore`] keeps the [`StoredApproval`]s. An approval is first
 //! found and reserved, and is spent only when nothing else stands in the request's way.
 
 mod approvals;
 mod digest;
+mod find_or_open;
 mod lifecycle;
 mod model;
 mod progress;
 mod requirement;
-mod seek;
 mod shown;
 mod store;
 
 pub use approvals::Approvals;
 pub(crate) use approvals::Reservation;
-pub use lifecycle::{Step, Ticket, after};
+pub(crate) use find_or_open::{ApprovalOutcome, ApprovalQuery};
+pub use lifecycle::{ApprovalEvent, StoredApproval, after};
 pub use model::{
-    ApprovalRequest, ApprovalStatus, Choice, DisplayedAction, Phase, RequiredDecision, Ruling,
+    ApprovalRequest, ApprovalStatus, ApproverDecision, ApproverVerdict, DisplayedAction, Phase,
+    RequiredDecision,
 };
 pub use progress::Progress;
-pub(crate) use seek::{ApprovalOutcome, ApprovalQuery};
 pub use store::ApprovalStore;

@@ -78,9 +78,9 @@ pub struct RequiredDecision {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Ruling {
+pub struct ApproverDecision {
     /// approve or deny.
-    pub verdict: Choice,
+    pub verdict: ApproverVerdict,
     /// Your own user name, as `kubectl auth whoami` gives it.
     pub by: String,
     /// Why. The agent sees it.
@@ -95,7 +95,7 @@ pub struct Ruling {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Choice {
+pub enum ApproverVerdict {
     Approve,
     Deny,
 }

@@ -5,7 +5,7 @@ use kuberein_engine::Evaluation;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::lifecycle::Ticket;
+use super::lifecycle::StoredApproval;
 use super::model::Phase;
 use super::requirement::Requirement;
 
@@ -31,8 +31,8 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn of(approval: &Ticket, guard: Option<&str>) -> Self {
-        let Ticket { name, status, .. } = approval;
+    pub fn of(approval: &StoredApproval, guard: Option<&str>) -> Self {
+        let StoredApproval { name, status, .. } = approval;
         let message = match status.phase {
             Phase::Denied => Some(format!("Denied by {}.", approval.deciders())),
             _ if guard.is_none() => Some(NO_GUARD.to_owned()),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 
-use super::lifecycle::{Step, Ticket};
+use super::lifecycle::{ApprovalEvent, StoredApproval};
 use super::model::ApprovalStatus;
 use crate::error::Error;
 
@@ -15,24 +15,24 @@ pub trait ApprovalStore: Send + Sync {
     async fn guard(&self) -> Option<String>;
 
     /// The Approvals with this digest, from the local cache.
-    fn find(&self, namespace: &str, digest: &str) -> Vec<Ticket>;
+    fn find(&self, namespace: &str, digest: &str) -> Vec<StoredApproval>;
 
     /// The uids of the accounts that have been denied something in the namespace.
     fn denied_accounts(&self, namespace: &str) -> BTreeSet<String>;
 
     /// Reads the Approval again, bypassing the cache. `None` if it is gone.
-    async fn refresh(&self, approval: &Ticket) -> Result<Option<Ticket>, Error>;
+    async fn refresh(&self, approval: &StoredApproval) -> Result<Option<StoredApproval>, Error>;
 
     /// `None` if its name is taken.
-    async fn create(&self, approval: Ticket) -> Result<Option<Ticket>, Error>;
+    async fn create(&self, approval: StoredApproval) -> Result<Option<StoredApproval>, Error>;
 
     /// `None` if the Approval has changed since it was read.
     async fn update(
         &self,
-        approval: &Ticket,
+        approval: &StoredApproval,
         status: ApprovalStatus,
-    ) -> Result<Option<Ticket>, Error>;
+    ) -> Result<Option<StoredApproval>, Error>;
 
     /// Tells people of a step that this process has stored.
-    fn announce(&self, step: Step, approval: &Ticket);
+    fn announce(&self, step: ApprovalEvent, approval: &StoredApproval);
 }

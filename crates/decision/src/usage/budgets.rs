@@ -35,14 +35,14 @@ impl BudgetStore for MemoryBudgets {
 }
 
 /// What one request has been charged, so that it can be refunded if it does not go ahead after all.
-pub struct Bill<'a> {
+pub struct RequestCharges<'a> {
     store: &'a dyn BudgetStore,
     namespace: &'a str,
     /// The charges that were applied. `None` until the request has been charged.
     refundable: Option<Vec<Charge>>,
 }
 
-impl<'a> Bill<'a> {
+impl<'a> RequestCharges<'a> {
     pub fn new(store: &'a dyn BudgetStore, namespace: &'a str) -> Self {
         Self { store, namespace, refundable: None }
     }

@@ -4,7 +4,7 @@ mod budgets;
 mod charge;
 mod history;
 
-pub(crate) use budgets::Bill;
+pub(crate) use budgets::RequestCharges;
 pub use budgets::{BudgetStore, MemoryBudgets};
 pub use charge::{Charge, Receipt, Spent};
 pub use history::{HistoryStore, MemoryHistories, Period, Periods};

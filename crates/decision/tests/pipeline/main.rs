@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use arc_swap::ArcSwap;
-use kuberein_decision::approval::{Approvals, Choice, Phase, Step};
+use kuberein_decision::approval::{ApprovalEvent, Approvals, ApproverVerdict, Phase};
 use kuberein_decision::policy::{EffectivePolicy, LoadedLayer};
 use kuberein_decision::usage::MemoryHistories;
 use kuberein_decision::{Account, CallerContext, Error, Pipeline, Request, Services, Submission};
@@ -21,11 +21,11 @@ use kuberein_engine::*;
 use kuberein_record::{RecordOptions, Recorder};
 use serde_json::{Value, json};
 
-use stores::{Budgets, NoDetectors, Sink, Tickets};
+use stores::{Budgets, MemoryApprovals, NoDetectors, Sink};
 
 struct Fixture {
     pipeline: Pipeline,
-    tickets: Arc<Tickets>,
+    stored: Arc<MemoryApprovals>,
     budgets: Arc<Budgets>,
     sink: Sink,
     account_uid: &'static str,
@@ -67,8 +67,8 @@ impl Fixture {
             ..CallerContext::default()
         };
 
-        let (tickets, budgets, sink) =
-            (Arc::<Tickets>::default(), Arc::<Budgets>::default(), Sink::default());
+        let (stored, budgets, sink) =
+            (Arc::<MemoryApprovals>::default(), Arc::<Budgets>::default(), Sink::default());
         let options = RecordOptions { sink: Box::new(sink.clone()), with_params: false, key: None };
         let recorder = Arc::new(Recorder::new(options, mode));
         let writer = Arc::clone(&recorder);
@@ -76,7 +76,7 @@ impl Fixture {
         let services = Services {
             policies: Arc::new(ArcSwap::from_pointee(context)),
             detectors: Arc::new(NoDetectors),
-            approvals: Some(Arc::new(Approvals::new(tickets.clone(), None, recorder.clone()))),
+            approvals: Some(Arc::new(Approvals::new(stored.clone(), None, recorder.clone()))),
             budgets: budgets.clone(),
             histories: Arc::new(MemoryHistories::default()),
             recorder,
@@ -84,7 +84,7 @@ impl Fixture {
         };
         Self {
             pipeline: Pipeline::new(mode, services),
-            tickets,
+            stored,
             budgets,
             sink,
             account_uid: "first",
@@ -137,7 +137,7 @@ async fn a_refused_batch_charges_opens_and_records_nothing_for_its_other_actions
     let it = Fixture::new(Mode::Enforce, usual_rules());
     assert_eq!(it.passes(&["read", "ask", "wipe"]).await, Ok(false));
     assert_eq!(it.passes(&["a", "b", "c", "d"]).await, Ok(false));
-    assert_eq!((it.steps(), it.tickets.phases()), (0, vec![]));
+    assert_eq!((it.steps(), it.stored.phases()), (0, vec![]));
     assert_eq!(it.recorded(), ["ask REQUIRE_APPROVAL", "wipe BLOCK", "d BLOCK"]);
     assert_eq!((it.passes(&["a", "b", "c"]).await, it.steps()), (Ok(true), 3));
 }
@@ -159,19 +159,19 @@ async fn approvals_are_used_only_if_all_can_be_and_the_charge_is_stored() {
     let it = Fixture::new(Mode::Enforce, usual_rules());
     let batch = ["ask.a", "ask.b"];
     assert_eq!(it.passes(&batch).await, Ok(false));
-    it.tickets.decide_all(Choice::Approve);
+    it.stored.decide_all(ApproverVerdict::Approve);
 
     it.budgets.is_down.store(true, Ordering::Relaxed);
     assert_eq!(it.passes(&batch).await, Err(Error::unavailable("down")));
     it.budgets.is_down.store(false, Ordering::Relaxed);
-    *it.tickets.stuck.lock() = Some(it.tickets.all.lock()[1].name.clone());
+    *it.stored.stuck.lock() = Some(it.stored.all.lock()[1].name.clone());
     assert_eq!(it.passes(&batch).await, Err(Error::unavailable("stuck")));
-    assert_eq!((it.steps(), it.tickets.phases()), (0, vec![Phase::Approved; 2]));
-    assert!(!it.tickets.announced.lock().contains(&Step::Used));
+    assert_eq!((it.steps(), it.stored.phases()), (0, vec![Phase::Approved; 2]));
+    assert!(!it.stored.announced.lock().contains(&ApprovalEvent::Used));
 
-    *it.tickets.stuck.lock() = None;
+    *it.stored.stuck.lock() = None;
     assert_eq!(
-        (it.passes(&batch).await, it.steps(), it.tickets.phases()),
+        (it.passes(&batch).await, it.steps(), it.stored.phases()),
         (Ok(true), 2, vec![Phase::Used; 2])
     );
 }
@@ -179,11 +179,11 @@ async fn approvals_are_used_only_if_all_can_be_and_the_charge_is_stored() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_denial_outlives_the_accounts_uid_and_a_yes_does_not() {
     for (verdict, recorded) in
-        [(Choice::Deny, "ask BLOCK"), (Choice::Approve, "ask REQUIRE_APPROVAL")]
+        [(ApproverVerdict::Deny, "ask BLOCK"), (ApproverVerdict::Approve, "ask REQUIRE_APPROVAL")]
     {
         let mut it = Fixture::new(Mode::Enforce, usual_rules());
         assert_eq!(it.passes(&["ask"]).await, Ok(false));
-        it.tickets.decide_all(verdict);
+        it.stored.decide_all(verdict);
         assert_eq!(it.passes(&["ask", "wipe"]).await, Ok(false));
         it.account_uid = "second";
         assert_eq!(it.passes(&["ask"]).await, Ok(false));
@@ -214,11 +214,11 @@ async fn a_more_severe_rule_lends_no_other_its_escalation() {
         ],
     );
     assert_eq!(it.passes(&["x"]).await, Ok(false));
-    let ticket = it.tickets.all.lock().remove(0);
-    let asks = ticket.request.asks.iter().map(|ask| {
+    let approval = it.stored.all.lock().remove(0);
+    let asks = approval.request.asks.iter().map(|ask| {
         let minutes = ask
             .escalate_at
-            .map(|at| (at.duration_since(ticket.status.since).as_secs_f64() / 60.0).round());
+            .map(|at| (at.duration_since(approval.status.since).as_secs_f64() / 60.0).round());
         format!("{} {:?} {:?} {minutes:?}", ask.name, ask.approvers, ask.escalate_to)
     });
     assert_eq!(
@@ -240,5 +240,5 @@ async fn shadow_mode_stops_nothing_and_asks_nobody() {
         (Ok(true), Ok(true))
     );
     assert_eq!(it.recorded(), ["read ALLOW", "read ALLOW", "ask REQUIRE_APPROVAL", "wipe BLOCK"]);
-    assert_eq!(it.tickets.phases(), []);
+    assert_eq!(it.stored.phases(), []);
 }

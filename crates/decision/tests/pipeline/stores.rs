@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use kuberein_decision::approval::{
-    ApprovalStatus, ApprovalStore, Choice, Phase, Ruling, Step, Ticket,
+    ApprovalEvent, ApprovalStatus, ApprovalStore, ApproverDecision, ApproverVerdict, Phase,
+    StoredApproval,
 };
 use kuberein_decision::usage::{BudgetStore, Charge, MemoryBudgets, Receipt, Spent};
 use kuberein_decision::{Detectors, Error};
@@ -15,19 +16,20 @@ use kuberein_engine::detect::{Found, Text};
 use parking_lot::Mutex;
 
 #[derive(Default)]
-pub struct Tickets {
-    pub all: Mutex<Vec<Ticket>>,
-    pub announced: Mutex<Vec<Step>>,
+pub struct MemoryApprovals {
+    pub all: Mutex<Vec<StoredApproval>>,
+    pub announced: Mutex<Vec<ApprovalEvent>>,
     /// The name of one that can't be marked as used.
     pub stuck: Mutex<Option<String>>,
 }
 
-impl Tickets {
-    pub fn decide_all(&self, verdict: Choice) {
-        for ticket in self.all.lock().iter_mut() {
-            let ruling = Ruling { verdict, by: "lee".to_owned(), reason: None, window: None };
-            ticket.decisions =
-                ticket.request.asks.iter().map(|it| (it.name.clone(), ruling.clone())).collect();
+impl MemoryApprovals {
+    pub fn decide_all(&self, verdict: ApproverVerdict) {
+        for approval in self.all.lock().iter_mut() {
+            let ruling =
+                ApproverDecision { verdict, by: "lee".to_owned(), reason: None, window: None };
+            approval.decisions =
+                approval.request.asks.iter().map(|it| (it.name.clone(), ruling.clone())).collect();
         }
     }
 
@@ -37,12 +39,12 @@ impl Tickets {
 }
 
 #[async_trait]
-impl ApprovalStore for Tickets {
+impl ApprovalStore for MemoryApprovals {
     async fn guard(&self) -> Option<String> {
         Some("guard".to_owned())
     }
 
-    fn find(&self, _: &str, digest: &str) -> Vec<Ticket> {
+    fn find(&self, _: &str, digest: &str) -> Vec<StoredApproval> {
         self.all.lock().iter().filter(|it| it.request.digest == digest).cloned().collect()
     }
 
@@ -52,27 +54,27 @@ impl ApprovalStore for Tickets {
         denied.map(|it| it.request.service_account_uid.clone()).collect()
     }
 
-    async fn refresh(&self, ticket: &Ticket) -> Result<Option<Ticket>, Error> {
-        Ok(self.all.lock().iter().find(|it| it.uid == ticket.uid).cloned())
+    async fn refresh(&self, approval: &StoredApproval) -> Result<Option<StoredApproval>, Error> {
+        Ok(self.all.lock().iter().find(|it| it.uid == approval.uid).cloned())
     }
 
-    async fn create(&self, ticket: Ticket) -> Result<Option<Ticket>, Error> {
-        let ticket = Ticket { uid: ticket.name.clone(), ..ticket };
-        self.all.lock().push(ticket.clone());
-        Ok(Some(ticket))
+    async fn create(&self, approval: StoredApproval) -> Result<Option<StoredApproval>, Error> {
+        let approval = StoredApproval { uid: approval.name.clone(), ..approval };
+        self.all.lock().push(approval.clone());
+        Ok(Some(approval))
     }
 
     async fn update(
         &self,
-        ticket: &Ticket,
+        approval: &StoredApproval,
         status: ApprovalStatus,
-    ) -> Result<Option<Ticket>, Error> {
-        if status.phase == Phase::Used && self.stuck.lock().as_ref() == Some(&ticket.name) {
+    ) -> Result<Option<StoredApproval>, Error> {
+        if status.phase == Phase::Used && self.stuck.lock().as_ref() == Some(&approval.name) {
             return Err(Error::unavailable("stuck"));
         }
         let mut all = self.all.lock();
         let stored =
-            all.iter_mut().find(|it| (&it.uid, &it.version) == (&ticket.uid, &ticket.version));
+            all.iter_mut().find(|it| (&it.uid, &it.version) == (&approval.uid, &approval.version));
         Ok(stored.map(|stored| {
             stored.status = status;
             stored.version.push('+');
@@ -80,7 +82,7 @@ impl ApprovalStore for Tickets {
         }))
     }
 
-    fn announce(&self, step: Step, _: &Ticket) {
+    fn announce(&self, step: ApprovalEvent, _: &StoredApproval) {
         self.announced.lock().push(step);
     }
 }
@@ -135,3 +137,5 @@ impl Write for Sink {
         Ok(())
     }
 }
+
+impl kuberein_record::Sink for Sink {}

@@ -3,6 +3,8 @@
 //! Each field has a slot, its position in one flat list. A rule finds its slot when it is
 //! compiled, and a proposal fills all the slots once.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use crate::vocabulary::Word;
@@ -92,7 +94,7 @@ leaf!(String, Type::Text, |text| Slot::Text(text));
 leaf!(bool, Type::Bool, |value| Slot::Bool(*value));
 leaf!(u64, Type::Count { max: u64::MAX }, |count| Slot::Count(*count));
 leaf!(Vec<String>, Type::TextList, |items| Slot::TextList(items));
-leaf!(Value, Type::Params, |value| Slot::Json(value));
+leaf!(Arc<Value>, Type::Params, |value| Slot::Json(value));
 
 impl<W: Word> Fields for W {
     fn describe(path: &str, fields: &mut Vec<Field>) {

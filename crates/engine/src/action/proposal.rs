@@ -1,5 +1,9 @@
 //! An action that an agent wants to take, as rules see it.
 
+use std::sync::Arc;
+
+use crate::json;
+use crate::limits::MAX_BODY_DEPTH;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
@@ -55,7 +59,7 @@ pub struct Action {
     /// The arguments, in any shape.
     #[serde(default, deserialize_with = "object")]
     #[schemars(with = "Option<Map<String, Value>>")]
-    pub params_redacted: Option<Value>,
+    pub params_redacted: Option<Arc<Value>>,
     /// The HTTP method, where there is one.
     pub method: Option<String>,
 }
@@ -129,23 +133,11 @@ impl Proposal {
             context: Context::default(),
         }
     }
-
-    /// A copy that does not copy the old action, whose parameters can be large.
-    pub(crate) fn with_action(&self, action: Action) -> Self {
-        Self {
-            id: self.id.clone(),
-            ts: self.ts.clone(),
-            schema_version: self.schema_version.clone(),
-            principal: self.principal.clone(),
-            action,
-            context: self.context.clone(),
-        }
-    }
 }
 
 impl Action {
     pub fn params(&self) -> Option<&Value> {
-        self.params_redacted.as_ref()
+        self.params_redacted.as_deref()
     }
 }
 
@@ -190,9 +182,10 @@ fn time_text<'de, D: Deserializer<'de>>(decoder: D) -> Result<String, D::Error> 
     Ok(text)
 }
 
-fn object<'de, D: Deserializer<'de>>(decoder: D) -> Result<Option<Value>, D::Error> {
-    match Value::deserialize(decoder)? {
-        object @ Value::Object(_) => Ok(Some(object)),
+fn object<'de, D: Deserializer<'de>>(decoder: D) -> Result<Option<Arc<Value>>, D::Error> {
+    // The proposal and its action are the two levels above.
+    match json::strict_value(decoder, MAX_BODY_DEPTH - 2)? {
+        object @ Value::Object(_) => Ok(Some(Arc::new(object))),
         _ => Err(serde::de::Error::custom("must be an object")),
     }
 }

@@ -28,7 +28,7 @@ pub enum Expr {
         decisive: bool,
         parts: Box<[Expr; 2]>,
     },
-    Choice(Box<[Expr; 3]>),
+    Conditional(Box<[Expr; 3]>),
     /// A loop over the first expression, which tests each item with the second.
     Loop(Quantifier, Box<[Expr; 2]>),
 }

@@ -126,7 +126,7 @@ impl Checker {
         Ok(Typed {
             items,
             ..Typed::new(
-                Expr::Choice(Box::new([test.expr, then.expr, otherwise.expr])),
+                Expr::Conditional(Box::new([test.expr, then.expr, otherwise.expr])),
                 then.kind,
                 size,
                 work,

@@ -64,11 +64,10 @@ fn is_known(
 ) -> bool {
     let (Detector::External(name), Some(external)) = (detector, external) else { return true };
     if !external.contains_key(name) {
-        let known: Vec<&str> = BuiltinDetector::ALL
-            .map(BuiltinDetector::name)
-            .into_iter()
-            .chain(external.keys().map(String::as_str))
-            .collect();
+        let known: Vec<&str> =
+            (BuiltinDetector::ALL.iter().map(|builtin| -> &str { builtin.as_str() }))
+                .chain(external.keys().map(String::as_str))
+                .collect();
         let message = format!("{} is not built in, and not among the --detectors", quoted(name));
         object.report("detector", message, suggestion(name, &known), lint);
     }

@@ -77,7 +77,8 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
             found.extend(matches.map(|bytes| (bytes, category)));
         }
     }
-    if PATTERNS.secret_key.is_match(text.key_tail(32).as_bytes())
+    if !text.key.is_empty()
+        && PATTERNS.secret_key.is_match(text.key_tail(32).as_bytes())
         && could_be_secret(whole, text.key_tail(32))
     {
         found.push((0..whole.len(), "named_secret"));

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::Found;
+use super::texts::walk;
 
 /// It has no word in it that would add to the blast radius.
 pub const MARK: &str = "[REDACTED]";
@@ -51,41 +52,14 @@ impl Masks {
     }
 
     pub fn apply(&self, params: &Value) -> Value {
-        self.value(params, &mut 0)
+        walk(params, |position, text, _| self.text(&text.text, position))
+            .unwrap_or_else(|| params.clone())
     }
 
-    fn value(&self, value: &Value, position: &mut usize) -> Value {
-        match value {
-            Value::String(text) => {
-                self.text(text, position).map_or_else(|| value.clone(), Value::String)
-            }
-            Value::Number(number) => self
-                .text(&number.to_string(), position)
-                .map_or_else(|| value.clone(), Value::String),
-            Value::Array(items) => items.iter().map(|item| self.value(item, position)).collect(),
-            Value::Object(map) => {
-                let (mut masked, mut clashes) = (Map::new(), 1);
-                for (key, item) in map {
-                    // Keys that differed only in what is hidden must not overwrite each other.
-                    let mut free = self.text(key, position).unwrap_or_else(|| key.clone());
-                    let stem = free.len();
-                    while masked.contains_key(&free) || free != *key && map.contains_key(&free) {
-                        clashes += 1;
-                        free.replace_range(stem.., &format!("#{clashes}"));
-                    }
-                    masked.insert(free, self.value(item, position));
-                }
-                masked.into()
-            }
-            Value::Null | Value::Bool(_) => value.clone(),
-        }
-    }
-
-    /// The text at `position` with its marks, if it has any. Moves on to the next position.
-    pub(super) fn text(&self, text: &str, position: &mut usize) -> Option<String> {
-        *position += 1;
+    /// The text at `position` with its marks, if it has any.
+    pub(super) fn text(&self, text: &str, position: usize) -> Option<String> {
         let (mut masked, mut from) = (String::new(), 0);
-        for range in self.0.get(&(*position - 1))? {
+        for range in self.0.get(&position)? {
             masked.extend([
                 text.get(from..text.floor_char_boundary(range.start)).unwrap_or_default(),
                 MARK,

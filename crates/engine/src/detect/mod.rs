@@ -8,6 +8,7 @@ mod numbers;
 mod scan;
 mod secrets;
 mod texts;
+mod url;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -15,11 +16,13 @@ use std::ops::Range;
 
 use serde::{Serialize, Serializer};
 
+use crate::vocabulary::words;
 pub use check::{Check, Config};
 pub use mask::{MARK, Masks};
 pub use scan::{Detection, Scan};
 pub use secrets::Masking;
 pub use texts::{Text, texts};
+pub use url::without_secrets;
 
 /// The operator's own detectors by name, each with the categories that it can report.
 pub type ExternalDetectors = BTreeMap<String, Vec<String>>;
@@ -43,31 +46,18 @@ pub enum Detector {
     External(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum BuiltinDetector {
-    Credentials,
-    Email,
-    PaymentCard,
-    Tfn,
-    Abn,
-    Medicare,
+words! {
+    BuiltinDetector {
+        Credentials = "builtin.credentials",
+        Email = "builtin.pii.email",
+        PaymentCard = "builtin.pii.payment_card",
+        Tfn = "builtin.pii.au.tfn",
+        Abn = "builtin.pii.au.abn",
+        Medicare = "builtin.pii.au.medicare",
+    }
 }
 
 impl BuiltinDetector {
-    pub const ALL: [Self; 6] =
-        [Self::Credentials, Self::Email, Self::PaymentCard, Self::Tfn, Self::Abn, Self::Medicare];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Credentials => "builtin.credentials",
-            Self::Email => "builtin.pii.email",
-            Self::PaymentCard => "builtin.pii.payment_card",
-            Self::Tfn => "builtin.pii.au.tfn",
-            Self::Abn => "builtin.pii.au.abn",
-            Self::Medicare => "builtin.pii.au.medicare",
-        }
-    }
-
     /// What `config.categories` can choose from. Empty if there is only one kind of finding.
     pub fn categories(self) -> Vec<&'static str> {
         match self {
@@ -109,15 +99,12 @@ impl<F: FnMut(Range<usize>, &'static str, f64, bool)> Report for F {}
 
 impl Detector {
     pub fn named(name: String) -> Self {
-        BuiltinDetector::ALL
-            .into_iter()
-            .find(|builtin| builtin.name() == name)
-            .map_or(Self::External(name), Self::Builtin)
+        BuiltinDetector::from_word(&name).map_or(Self::External(name), Self::Builtin)
     }
 
     pub fn name(&self) -> &str {
         match self {
-            Self::Builtin(builtin) => builtin.name(),
+            Self::Builtin(builtin) => builtin.as_str(),
             Self::External(name) => name,
         }
     }

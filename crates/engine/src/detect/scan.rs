@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Detector, Found, Masks, texts};
+use super::texts::{PathStep, texts, walk};
+use super::{BuiltinDetector, Detector, Found, Masks};
 use crate::place::{Place, Step};
 
 /// For each detector. Masking covers the rest too.
@@ -15,7 +16,7 @@ const MAX_REPORTED: usize = 100;
 
 #[derive(Debug, Default)]
 pub struct Scan {
-    builtin: [OnceLock<Vec<Found>>; 6],
+    builtin: [OnceLock<Vec<Found>>; BuiltinDetector::ALL.len()],
     /// Or why there are none.
     external: OnceLock<BTreeMap<String, Result<Vec<Found>, String>>>,
 }
@@ -71,69 +72,32 @@ impl Scan {
                 findings.iter().take(MAX_REPORTED).map(move |found| (detector, found))
             })
         };
-        let mut places = Places {
-            wanted: reported().map(|(_, found)| (found.text, String::new())).collect(),
-            masks: Masks::default().with(all.iter().flat_map(|(_, findings)| *findings)),
-            here: Place::default(),
-            position: 0,
-        };
-        params
-            .filter(|_| !places.wanted.is_empty())
-            .into_iter()
-            .for_each(|params| places.visit(params));
+        let mut places: BTreeMap<_, _> =
+            reported().map(|(_, found)| (found.text, String::new())).collect();
+        if let Some(params) = params.filter(|_| !places.is_empty()) {
+            let masks = Masks::default().with(all.iter().flat_map(|(_, findings)| *findings));
+            walk(params, |position, _, path| {
+                *places.get_mut(&position)? = place(path, &masks).to_string();
+                None
+            });
+        }
         let detection = |(detector, found): (&&&Detector, &Found)| Detection {
             detector: detector.name().to_owned(),
             category: found.category.to_string(),
             confidence: found.confidence,
-            place: places.wanted.get(&found.text).cloned().unwrap_or_default(),
+            place: places.get(&found.text).cloned().unwrap_or_default(),
         };
         reported().map(detection).collect()
     }
 }
 
-/// Names the places of some texts. A key can itself be a finding, so keys are masked.
-struct Places {
-    wanted: BTreeMap<usize, String>,
-    masks: Masks,
-    here: Place,
-    position: usize,
-}
-
-impl Places {
-    fn visit(&mut self, value: &Value) {
-        match value {
-            Value::String(_) | Value::Number(_) => {
-                self.name(self.position);
-                self.position += 1;
-            }
-            Value::Array(items) => items
-                .iter()
-                .enumerate()
-                .for_each(|(index, item)| self.under(Step::Index(index), item)),
-            Value::Object(map) => {
-                for (key, item) in map {
-                    let shown =
-                        self.masks.text(key, &mut self.position).unwrap_or_else(|| key.clone());
-                    self.under(Step::Key(shown), item);
-                }
-            }
-            Value::Null | Value::Bool(_) => {}
+/// A key can itself be a finding, so keys are masked.
+fn place(path: &[PathStep<'_>], masks: &Masks) -> Place {
+    let step = |step: &PathStep<'_>| match *step {
+        PathStep::Index(index) => Step::Index(index),
+        PathStep::Key(key, position) => {
+            Step::Key(masks.text(key, position).unwrap_or_else(|| key.to_owned()))
         }
-    }
-
-    fn under(&mut self, step: Step, value: &Value) {
-        let is_key = matches!(step, Step::Key(_));
-        self.here.0.push(step);
-        if is_key {
-            self.name(self.position - 1);
-        }
-        self.visit(value);
-        self.here.0.pop();
-    }
-
-    fn name(&mut self, position: usize) {
-        if let Some(place) = self.wanted.get_mut(&position) {
-            *place = self.here.to_string();
-        }
-    }
+    };
+    Place(path.iter().map(step).collect())
 }

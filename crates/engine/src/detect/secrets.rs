@@ -2,30 +2,13 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::Value;
 
-use super::{BuiltinDetector, Found, Masks, Text, texts};
-use crate::pattern::fixed;
+use super::{BuiltinDetector, Found, Masks, Text, texts, url};
 
 /// The shortest line of a key that is hidden without question. No path or command looks like one.
 const KEY_LINE: usize = 40;
-
-const SECRET_KEYS: &str = "token|secret|sig|signature|auth|authorization|cookie|pass|passwd|password|pwd|credential|api[_-]?key";
-/// These are as often the name of what is acted on, which an approver must see.
-const DOUBTFUL_KEYS: &str = "key|code|session";
-
-/// What only its place in a URL gives away: a lone user name, and the value of a telling key.
-static IN_URL: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    [format!("{SECRET_KEYS}|{DOUBTFUL_KEYS}"), SECRET_KEYS.to_owned()].map(|keys| {
-        fixed(&format!(
-            r"https?://([^\s:/@?#\\]+)@|[?&#](?:[A-Za-z0-9_.-]*[_.-])?(?i:{keys})=([^&#;\s]+)"
-        ))
-    })
-});
-static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| fixed(&format!("^(?i:{SECRET_KEYS})$")));
 
 #[derive(Clone, Copy)]
 pub enum Masking {
@@ -43,12 +26,11 @@ impl Masking {
 
     pub fn text(self, text: &str) -> Cow<'_, str> {
         let masks = self.masks(&[Text { text: text.into(), key: "" }]);
-        masks.and_then(|masks| masks.text(text, &mut 0)).map_or(Cow::Borrowed(text), Cow::Owned)
+        masks.and_then(|masks| masks.text(text, 0)).map_or(Cow::Borrowed(text), Cow::Owned)
     }
 
     fn masks(self, texts: &[Text<'_>]) -> Option<Masks> {
         let mut found = BuiltinDetector::Credentials.find(texts);
-        let [whole, own] = &*IN_URL;
         for (position, Text { text, key }) in texts.iter().enumerate() {
             let mut add = |bytes| {
                 found.push(Found {
@@ -59,14 +41,9 @@ impl Masking {
                     is_labelled: true,
                 })
             };
-            if text.contains(['@', '=']) {
-                let in_url = if matches!(self, Self::Whole) { whole } else { own };
-                in_url
-                    .captures_iter(text)
-                    .filter_map(|it| it.get(1).or(it.get(2)))
-                    .for_each(|it| add(it.range()));
-            }
-            if matches!(self, Self::Whole) && !key.is_empty() && SECRET_KEY.is_match(key) {
+            let is_whole = matches!(self, Self::Whole);
+            url::secrets(text, is_whole).into_iter().for_each(&mut add);
+            if is_whole && url::is_secret_key(key) {
                 add(0..text.len());
             }
         }

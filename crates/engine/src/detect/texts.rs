@@ -1,8 +1,9 @@
 //! The parameters as a flat list of texts. A finding names its text by position in this list.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 /// A key, a string or a number.
 #[derive(Debug)]
@@ -12,25 +13,107 @@ pub struct Text<'a> {
     pub key: &'a str,
 }
 
-/// Depth first, each key before its value. `mask` and `scan` count in the same way.
+/// One step from the top of the parameters towards a text.
+#[derive(Clone, Copy)]
+pub enum PathStep<'a> {
+    Index(usize),
+    /// With the key's own position among the texts.
+    Key(&'a str, usize),
+}
+
+/// Depth first, each key before its value.
 pub fn texts(params: Option<&Value>) -> Vec<Text<'_>> {
-    fn gather<'a>(value: &'a Value, key: &'a str, texts: &mut Vec<Text<'a>>) {
+    let mut texts = Vec::new();
+    if let Some(params) = params {
+        walk(params, |_, text, _| {
+            texts.push(text);
+            None
+        });
+    }
+    texts
+}
+
+/// Shows `visit` each text with its position and its path. This is the only place that numbers them.
+///
+/// `visit` may return a replacement. If it ever does, a copy of `params` with those is returned.
+pub fn walk<'a>(
+    params: &'a Value,
+    visit: impl FnMut(usize, Text<'a>, &[PathStep<'a>]) -> Option<String>,
+) -> Option<Value> {
+    Walker { visit, position: 0, path: Vec::new() }.value(params, "")
+}
+
+struct Walker<'a, F> {
+    visit: F,
+    position: usize,
+    path: Vec<PathStep<'a>>,
+}
+
+/// An entry's new key and new value, where it has them.
+type Replaced = (Option<String>, Option<Value>);
+
+impl<'a, F: FnMut(usize, Text<'a>, &[PathStep<'a>]) -> Option<String>> Walker<'a, F> {
+    fn text(&mut self, text: Cow<'a, str>, key: &'a str) -> Option<String> {
+        self.position += 1;
+        (self.visit)(self.position - 1, Text { text, key }, &self.path)
+    }
+
+    fn value(&mut self, value: &'a Value, key: &'a str) -> Option<Value> {
         match value {
-            Value::String(text) => texts.push(Text { text: text.into(), key }),
-            Value::Number(number) => texts.push(Text { text: number.to_string().into(), key }),
-            Value::Array(items) => items.iter().for_each(|item| gather(item, key, texts)),
-            Value::Object(map) => {
-                for (key, item) in map {
-                    texts.push(Text { text: key.into(), key: "" });
-                    gather(item, key, texts);
-                }
-            }
-            Value::Null | Value::Bool(_) => {}
+            Value::String(text) => self.text(text.into(), key).map(Value::String),
+            Value::Number(number) => self.text(number.to_string().into(), key).map(Value::String),
+            Value::Array(items) => self.list(items, key),
+            Value::Object(map) => self.object(map),
+            Value::Null | Value::Bool(_) => None,
         }
     }
-    let mut texts = Vec::new();
-    params.into_iter().for_each(|params| gather(params, "", &mut texts));
-    texts
+
+    fn list(&mut self, items: &'a [Value], key: &'a str) -> Option<Value> {
+        let mut replaced = BTreeMap::new();
+        for (index, item) in items.iter().enumerate() {
+            self.path.push(PathStep::Index(index));
+            replaced.extend(self.value(item, key).map(|new| (index, new)));
+            self.path.pop();
+        }
+        if replaced.is_empty() {
+            return None;
+        }
+        let item =
+            |(index, old): (usize, &Value)| replaced.remove(&index).unwrap_or_else(|| old.clone());
+        Some(items.iter().enumerate().map(item).collect())
+    }
+
+    fn object(&mut self, map: &'a Map<String, Value>) -> Option<Value> {
+        let mut replaced: BTreeMap<&str, Replaced> = BTreeMap::new();
+        for (key, item) in map {
+            self.path.push(PathStep::Key(key, self.position));
+            let new = (self.text(key.into(), ""), self.value(item, key));
+            self.path.pop();
+            if new != (None, None) {
+                replaced.insert(key, new);
+            }
+        }
+        (!replaced.is_empty()).then(|| with_entries(map, replaced).into())
+    }
+}
+
+fn with_entries(
+    map: &Map<String, Value>,
+    mut replaced: BTreeMap<&str, Replaced>,
+) -> Map<String, Value> {
+    let (mut new, mut clashes) = (Map::new(), 1);
+    for (key, item) in map {
+        let (new_key, new_item) = replaced.remove(key.as_str()).unwrap_or_default();
+        // Keys that differed only in what was replaced must not overwrite each other.
+        let mut free = new_key.unwrap_or_else(|| key.clone());
+        let stem = free.len();
+        while new.contains_key(&free) || free != *key && map.contains_key(&free) {
+            clashes += 1;
+            free.replace_range(stem.., &format!("#{clashes}"));
+        }
+        new.insert(free, new_item.unwrap_or_else(|| item.clone()));
+    }
+    new
 }
 
 impl Text<'_> {

@@ -21,9 +21,9 @@ impl Stack {
     /// The id of each enforced rule that the change affects, and in which direction.
     pub fn relabelled(&self, from: &Labels, to: &Labels) -> Vec<(&str, Direction)> {
         let mut affected = Vec::new();
-        for tier in self.tiers() {
-            let blocks_by_default = tier.default_verdict() == Decision::Block;
-            for rule in tier.enabled().map(|it| it.rule).filter(|it| it.is_enforced()) {
+        for layer in self.layers() {
+            let blocks_by_default = layer.default_verdict() == Decision::Block;
+            for rule in layer.enabled().map(|it| it.rule).filter(|it| it.is_enforced()) {
                 let direction = |firing| match firing {
                     Firing::More => firing_more(rule, blocks_by_default),
                     Firing::Less => firing_less(rule),

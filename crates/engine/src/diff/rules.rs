@@ -15,15 +15,15 @@ use crate::vocabulary::Decision;
 impl Stack {
     pub fn differences(&self, to: &Self) -> Vec<Difference> {
         let mut differences = Vec::new();
-        for layer in [LayerKind::Platform, LayerKind::Tenant, LayerKind::Application] {
-            let tiers =
-                [self, to].map(|stack| stack.tiers().iter().find(|tier| tier.kind() == layer));
+        for kind in [LayerKind::Platform, LayerKind::Tenant, LayerKind::Application] {
+            let layers =
+                [self, to].map(|stack| stack.layers().iter().find(|layer| layer.kind() == kind));
             let [was, is] =
-                tiers.map(|tier| tier.map(|tier| tier.default_verdict()).unwrap_or_default());
+                layers.map(|layer| layer.map(|layer| layer.default_verdict()).unwrap_or_default());
             if was != is {
                 let (rule_id, what) = ("default_verdict".to_owned(), format!("{was} to {is}"));
                 differences.push(Difference {
-                    layer,
+                    layer: kind,
                     rule_id,
                     direction: Direction::of(was, is),
                     what,
@@ -31,14 +31,14 @@ impl Stack {
                 });
             }
             let mut pairs: BTreeMap<&str, [Option<&LinkedRule>; 2]> = BTreeMap::new();
-            let [old, new] = tiers.map(|tier| tier.into_iter().flat_map(|tier| tier.all()));
+            let [old, new] = layers.map(|layer| layer.into_iter().flat_map(|layer| layer.all()));
             for linked in old {
                 pairs.entry(&linked.rule.rule_id).or_default()[0] = Some(linked);
             }
             for linked in new {
                 pairs.entry(&linked.rule.rule_id).or_default()[1] = Some(linked);
             }
-            let enabled = tiers[0].into_iter().flat_map(|tier| tier.enabled());
+            let enabled = layers[0].into_iter().flat_map(|layer| layer.enabled());
             let mut asking = AskingRules::new(enabled.map(|it| it.rule));
             for (id, pair) in pairs {
                 if !matches!(pair, [Some(old), Some(new)] if old.is_same(new)) {
@@ -47,7 +47,7 @@ impl Stack {
                         rule_changes(old, new, (was, is) == (Decision::Block, Decision::Block));
                     changes.extend(new.and_then(|new| asking.takeover(old, new)));
                     differences.push(Difference {
-                        layer,
+                        layer: kind,
                         rule_id: id.to_owned(),
                         direction: changes
                             .iter()

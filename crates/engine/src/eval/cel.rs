@@ -142,7 +142,7 @@ impl<'a> Machine<'a> {
             Expr::Logic { decisive, parts } => {
                 Value::Bool(self.settle(*decisive, parts.iter(), Self::test)?)
             }
-            Expr::Choice(parts) => {
+            Expr::Conditional(parts) => {
                 let [test, then, otherwise] = parts.as_ref();
                 let chosen = if self.test(test)? { then } else { otherwise };
                 self.value(chosen)?

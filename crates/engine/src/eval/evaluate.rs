@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ptr;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -12,7 +13,7 @@ use crate::eval::evaluator::RuleEvaluator;
 use crate::eval::pass::{Asking, Pass, Skipped};
 use crate::eval::verdict::{Hit, Verdict};
 use crate::facts::Facts;
-use crate::link::Stack;
+use crate::link::{Stack, WorkLimit};
 use crate::model::builtin::Builtin;
 use crate::text::{clip, printable};
 use crate::vocabulary::{Decision, Mode, OnError};
@@ -59,19 +60,41 @@ pub fn evaluate_both<'a, 'f>(
     own: &'f Facts<'f>,
     other: Option<&'f Facts<'f>>,
 ) -> (Evaluation<'a>, &'f Facts<'f>) {
+    run(stack, own, other, None)
+}
+
+/// As [`evaluate_both`]. `None` if its rules could take more work than `limit` has left.
+pub fn evaluate_within<'a, 'f>(
+    stack: &'a Stack,
+    own: &'f Facts<'f>,
+    other: Option<&'f Facts<'f>>,
+    limit: &WorkLimit,
+) -> Option<(Evaluation<'a>, &'f Facts<'f>)> {
+    Some(run(stack, own, other, Some(limit))).filter(|_| !limit.is_passed())
+}
+
+/// The result is worthless if `limit` is passed, since rules have then been left out.
+fn run<'a, 'f>(
+    stack: &'a Stack,
+    own: &'f Facts<'f>,
+    other: Option<&'f Facts<'f>>,
+    limit: Option<&WorkLimit>,
+) -> (Evaluation<'a>, &'f Facts<'f>) {
     if let Some((hit, facts)) =
         [own].into_iter().chain(other).find_map(|facts| Some((gate(facts)?, facts)))
     {
         return (Evaluation::of_hit(stack, facts, hit), facts);
     }
     let nothing = Masks::default();
-    let first = |facts| (Pass::new(stack, &RuleEvaluator::new(facts, facts, &nothing)), facts);
+    let first =
+        |facts| (Pass::new(stack, &RuleEvaluator::new(facts, facts, &nothing), limit), facts);
     let (mut own, mut other) = (first(own), other.map(first));
-    let masked_params = mask(stack, &mut own, other.as_mut());
+    let masked_params = mask(stack, &mut own, other.as_mut(), limit);
     let (mut asking, mut asking_readings) = (Vec::new(), BTreeSet::new());
     for (pass, facts) in [&mut own].into_iter().chain(&mut other) {
         for (position, reading) in facts.further_readings().iter().enumerate() {
-            let later = Pass::new(stack, &RuleEvaluator::of_reading(reading, facts, &nothing));
+            let later =
+                Pass::new(stack, &RuleEvaluator::of_reading(reading, facts, &nothing), limit);
             if pass.absorb_reading(later, reading) {
                 asking_readings.insert(position);
             }
@@ -181,11 +204,11 @@ pub fn external_detectors<'a, 'f>(
     stack: &'a Stack,
     facts: &'f Facts<'f>,
 ) -> impl Iterator<Item = (&'a str, &'f Facts<'f>)> {
-    let tiers =
-        stack.tiers().iter().filter(|tier| tier.has_external_checks() && gate(facts).is_none());
-    let runs = tiers.flat_map(|tier| facts.all_readings().map(move |reading| (tier, reading)));
-    runs.flat_map(|(tier, reading)| {
-        let checks = tier.in_scope(&reading.proposal).flat_map(|origin| &origin.rule.check);
+    let layers =
+        stack.layers().iter().filter(|layer| layer.has_external_checks() && gate(facts).is_none());
+    let runs = layers.flat_map(|layer| facts.all_readings().map(move |reading| (layer, reading)));
+    runs.flat_map(|(layer, reading)| {
+        let checks = layer.in_scope(&reading.proposal).flat_map(|origin| &origin.rule.check);
         checks.filter_map(move |check| match &check.detector {
             Detector::External(name) => Some((name.as_str(), reading)),
             Detector::Builtin(_) => None,
@@ -198,7 +221,8 @@ fn mask<'a, 'f>(
     stack: &'a Stack,
     own: &mut Run<'a, 'f>,
     mut other: Option<&mut Run<'a, 'f>>,
-) -> Option<Value> {
+    limit: Option<&WorkLimit>,
+) -> Option<Arc<Value>> {
     let params = own.1.params()?;
     let (mut applied, mut masked) = (Masks::default(), None);
     for round in 0.. {
@@ -208,13 +232,17 @@ fn mask<'a, 'f>(
             break;
         }
         applied = wanted;
-        let masked = masked.insert(applied.apply(params));
+        let masked = masked.insert(Arc::new(applied.apply(params)));
         for (pass, facts) in [&mut *own].into_iter().chain(other.as_deref_mut()) {
             if round == MAX_MASKINGS {
                 pass.block_for_redactions();
             } else {
-                let seen = facts.with_params(masked.clone());
-                pass.absorb_masked(Pass::new(stack, &RuleEvaluator::new(facts, &seen, &applied)));
+                let seen = facts.with_params(Arc::clone(masked));
+                pass.absorb_masked(Pass::new(
+                    stack,
+                    &RuleEvaluator::new(facts, &seen, &applied),
+                    limit,
+                ));
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::cel::Match;
 use crate::detect::{self, Check, Found, Masks, Text};
 use crate::facts::{BODY_UNSEEN, Facts, View};
 use crate::model::rule::Rule;
-use crate::predicate::{Leaf, Truth};
+use crate::predicate::{Leaf, Truth, both};
 use crate::vocabulary::{Decision, Unseen};
 
 /// The parameters that an adapter makes from an HTTP body.
@@ -23,6 +23,13 @@ pub struct RuleEvaluator<'a> {
     first: Option<View<'a>>,
     pub hidden: &'a Masks,
     texts: OnceCell<Vec<Text<'a>>>,
+}
+
+/// One thing that a rule tests.
+pub enum Part<'a> {
+    Check(&'a Check),
+    Match(&'a Match),
+    Leaf(&'a Leaf),
 }
 
 /// The findings that count for a check, or why that is not known.
@@ -58,20 +65,31 @@ impl<'a> RuleEvaluator<'a> {
 
     /// All of `check`, `match` and `when` must hold. A failure matters only if none is false.
     pub fn fires(&self, rule: &Rule, default: Decision, counted: Option<&Counted<'_>>) -> Truth {
-        let check = || {
-            counted.map_or(Ok(true), |counted| {
-                counted.as_ref().map(|found| !found.is_empty()).map_err(String::clone)
-            })
-        };
-        let cel = || rule.r#match.as_ref().map_or(Ok(true), |cel| self.matches(rule, cel));
-        let leaf = |leaf: &Leaf, negated| self.leaf(rule, default, leaf, negated);
-        let when = || rule.when.as_ref().map_or(Ok(true), |when| when.holds_by(&leaf, false));
+        self.fires_with(rule, default, counted, |_, run| run())
+    }
+
+    /// As `fires`, with `each` standing between the rule and each of its parts.
+    pub fn fires_with(
+        &self,
+        rule: &Rule,
+        default: Decision,
+        counted: Option<&Counted<'_>>,
+        each: impl Fn(Part<'_>, &dyn Fn() -> Truth) -> Truth,
+    ) -> Truth {
         let mut truth = Ok(true);
-        for part in [&check as &dyn Fn() -> Truth, &cel, &when] {
-            match part() {
-                Ok(false) => return Ok(false),
-                other => truth = truth.and(other),
-            }
+        if let Some((check, counted)) = rule.check.as_deref().zip(counted) {
+            let has_found =
+                || counted.as_ref().map(|found| !found.is_empty()).map_err(String::clone);
+            truth = each(Part::Check(check), &has_found);
+        }
+        if let Some(cel) = rule.r#match.as_deref().filter(|_| truth != Ok(false)) {
+            truth = both(truth, each(Part::Match(cel), &|| self.matches(rule, cel)));
+        }
+        if let Some(when) = rule.when.as_deref().filter(|_| truth != Ok(false)) {
+            let leaf = |leaf: &Leaf, negated| {
+                each(Part::Leaf(leaf), &|| self.leaf(rule, default, leaf, negated))
+            };
+            truth = both(truth, when.holds_by(&leaf, false));
         }
         truth
     }
@@ -94,9 +112,9 @@ impl<'a> RuleEvaluator<'a> {
         }
         let test = |view: &View<'_>| {
             if leans_to_firing {
-                leaf.holds_with_coercion(&view.slots, negated)
+                leaf.holds_with_coercion(&view.slots, &view.marked, negated)
             } else {
-                leaf.holds(&view.slots, negated)
+                leaf.holds(&view.slots, &view.marked, negated)
             }
         };
         let holds = test(&self.view)?;

@@ -6,10 +6,10 @@ use crate::detect::{Check, Detection, Masks};
 use crate::eval::evaluator::{Counted, RuleEvaluator};
 use crate::eval::verdict::{Coverage, Hit};
 use crate::facts::Facts;
-use crate::link::{RuleRef, Stack};
+use crate::link::{RuleRef, Stack, WorkLimit};
 use crate::model::rule::Rule;
 use crate::model::scope::LayerKind;
-use crate::vocabulary::{Decision, Mode, OnError};
+use crate::vocabulary::{Decision, Mode};
 
 #[derive(Default)]
 pub struct Pass<'a> {
@@ -42,13 +42,13 @@ pub struct Asking<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(stack: &'a Stack, evaluator: &RuleEvaluator<'_>) -> Self {
+    pub fn new(stack: &'a Stack, evaluator: &RuleEvaluator<'_>, limit: Option<&WorkLimit>) -> Self {
         let (mut pass, mut to_mask) = (Self::default(), Vec::new());
-        for tier in stack.tiers() {
+        for layer in stack.layers() {
             let (first, default) =
-                (pass.hits.len(), evaluator.default_verdict(tier.default_verdict()));
+                (pass.hits.len(), evaluator.default_verdict(layer.default_verdict()));
             let mut doubtful = Vec::new();
-            for origin @ RuleRef { rule, .. } in tier.may_fire(&evaluator.view) {
+            for origin @ RuleRef { rule, .. } in layer.may_fire(&evaluator.view, limit) {
                 let counted = rule
                     .check
                     .as_deref()
@@ -66,8 +66,7 @@ impl<'a> Pass<'a> {
                     Ok(false) => {}
                     Err(reason) => {
                         pass.hits.extend(
-                            (rule.on_error == Some(OnError::Block))
-                                .then(|| Hit { verdict: Decision::Block, ..origin.into() }),
+                            rule.verdict_on_error().map(|verdict| Hit { verdict, ..origin.into() }),
                         );
                         pass.skipped.push(Skipped { origin, reason });
                     }
@@ -79,7 +78,7 @@ impl<'a> Pass<'a> {
             if pass.hits.iter().skip(first).any(asks) {
                 pass.hits.append(&mut doubtful);
             }
-            pass.close_layer(tier.kind(), first, default);
+            pass.close_layer(layer.kind(), first, default);
         }
         pass.masks = evaluator.hidden.clone().with(to_mask);
         pass

@@ -1,6 +1,7 @@
 //! The answer to a proposal.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -36,7 +37,7 @@ pub struct Verdict<'a> {
     pub hits: Vec<Hit<'a>>,
     /// The parameters to use in place of those proposed. Present if anything must be masked and the action is not blocked.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub masked_params: Option<Value>,
+    pub masked_params: Option<Arc<Value>>,
     /// What the detectors found: the first 100 of each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Detection>,

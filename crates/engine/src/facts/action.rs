@@ -82,9 +82,11 @@ impl<'a> Facts<'a> {
     pub fn built_by_adapter(mut self, unseen: Option<Unseen>, readings: Vec<Reading>) -> Self {
         (self.is_from_adapter, self.unseen) = (true, unseen);
         for Reading { action, adapter, unseen } in readings {
-            let same_params = self.all_readings().find(|it| it.params() == action.params());
+            let same_params = self
+                .all_readings()
+                .find(|it| it.proposal.action.params_redacted == action.params_redacted);
             let scan = same_params.map(|it| Arc::clone(&it.scan)).unwrap_or_default();
-            let mut proposal = self.proposal.with_action(action);
+            let mut proposal = Proposal { action, ..self.proposal.clone() };
             proposal.context.adapter = adapter;
             let reading = self.sibling(proposal, scan, unseen);
             self.readings.push(reading);
@@ -128,7 +130,7 @@ impl<'a> Facts<'a> {
         }
     }
 
-    pub(crate) fn with_params(&self, params: Value) -> Self {
+    pub(crate) fn with_params(&self, params: Arc<Value>) -> Self {
         let mut proposal = self.proposal.clone();
         proposal.action.params_redacted = Some(params);
         self.sibling(proposal, Arc::default(), self.unseen)

@@ -1,5 +1,7 @@
 //! A proposal as its sender wrote it, and the ways in which it comes to be trusted.
 
+use std::cell::Cell;
+
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -86,6 +88,17 @@ pub struct SuppliedContext {
 impl Claim {
     /// Reads a proposal, or `{proposal}`.
     pub fn parse(body: &[u8]) -> Result<Self, InvalidProposal> {
+        let states_environment = Cell::new(false);
+        let note = |field| states_environment.update(|it| it || field == "environment");
+        let direct = (body.len() <= MAX_BODY_BYTES).then(|| json::decode_directly(body, &note));
+        match direct.flatten() {
+            Some(proposal) => Ok(Self { proposal, states_environment: states_environment.get() }),
+            None => Self::parse_by_value(body),
+        }
+    }
+
+    /// Slower, but it reads every form and can say what is wrong.
+    fn parse_by_value(body: &[u8]) -> Result<Self, InvalidProposal> {
         #[derive(Deserialize)]
         struct Wrapped {
             proposal: Proposal,
@@ -247,4 +260,65 @@ fn unwrap<W: DeserializeOwned>(value: Value, wrap: fn(Proposal) -> W) -> Result<
 fn states_environment(value: &Value) -> bool {
     let context = value.get("proposal").unwrap_or(value).get("context");
     context.and_then(|context| context.get("environment")).is_some_and(Value::is_string)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_direct_decoder_agrees_with_the_general_one() {
+        let deep = |levels| format!(r#"{{"a":{}{}}}"#, "[".repeat(levels), "]".repeat(levels));
+        let values = [
+            "null",
+            "1",
+            "1.0",
+            "-1",
+            "true",
+            r#""prod""#,
+            r#""shell""#,
+            r#""global""#,
+            r#""1.0""#,
+            r#""\u0064ev""#,
+            "[]",
+            "{}",
+            r#"["a"]"#,
+            r#"{"shell":null}"#,
+            r#"{"shadow":null}"#,
+            r#"["shell","n","t"]"#,
+            r#"{"a":1,"a":2}"#,
+            r#"{"environment":"dev"}"#,
+            r#"{"writes":true}"#,
+            r#""2027-01-01T00:00:00Z""#,
+            &deep(61),
+            &deep(62),
+        ];
+        let action = r#""kind":"http","name":"n","target":"t""#;
+        let mut accepted = 0;
+        for value in values {
+            let at_top = ["id", "ts", "schema_version", "principal", "context", "action", "other"]
+                .map(|key| format!(r#"{{"action":{{{action}}},"{key}":{value}}}"#));
+            let in_action = ["params_redacted", "method", "kind", "other"]
+                .map(|key| format!(r#"{{"action":{{{action},"{key}":{value}}}}}"#));
+            let in_context = ["environment", "mode", "tags", "cost_estimate", "blast_radius_hints"]
+                .map(|key| format!(r#"{{"action":{{{action}}},"context":{{"{key}":{value}}}}}"#));
+            let others = [
+                format!(r#"{{"action":{value}}}"#),
+                format!(r#"{{"action":{{"kind":{value},"name":"n","target":"t"}}}}"#),
+                format!(
+                    r#"{{"action":{{{action}}},"context":{{"cost_estimate":{{"tokens":{value}}}}}}}"#
+                ),
+                format!(r#"{{"action":{{{action}}}}} {value}"#),
+            ];
+            for body in at_top.iter().chain(&in_action).chain(&in_context).chain(&others) {
+                let [direct, general] = [Claim::parse, Claim::parse_by_value]
+                    .map(|it| format!("{:?}", it(body.as_bytes())));
+                assert_eq!(direct, general, "{body}");
+                accepted += usize::from(
+                    json::decode_directly::<Proposal>(body.as_bytes(), &|_| {}).is_some(),
+                );
+            }
+        }
+        assert!(accepted > 30, "{accepted}");
+    }
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::action::Facts;
 use crate::action::field::{Field, Slot};
 use crate::action::fields;
+use crate::pattern::MarkedTexts;
 
 /// Why a rule that needs the whole of the parameters can't be evaluated.
 pub(crate) const BODY_UNSEEN: &str = "the gateway does not pass the body on";
@@ -14,6 +15,8 @@ pub(crate) const BODY_UNSEEN: &str = "the gateway does not pass the body on";
 pub(crate) struct View<'a> {
     pub facts: &'a Facts<'a>,
     pub slots: Vec<Slot<'a>>,
+    pub marked: MarkedTexts,
+    is_ascii: OnceCell<bool>,
     content_bytes: OnceCell<usize>,
     content_keys: OnceCell<Vec<String>>,
 }
@@ -21,11 +24,24 @@ pub(crate) struct View<'a> {
 impl<'a> View<'a> {
     pub fn of(facts: &'a Facts<'a>) -> Self {
         let slots = fields::slots(&facts.proposal, &facts.derived);
-        Self { facts, slots, content_bytes: OnceCell::new(), content_keys: OnceCell::new() }
+        Self {
+            facts,
+            slots,
+            marked: MarkedTexts::default(),
+            is_ascii: OnceCell::new(),
+            content_bytes: OnceCell::new(),
+            content_keys: OnceCell::new(),
+        }
     }
 
     pub fn slot(&self, field: &Field) -> Slot<'a> {
         self.slots.get(field.slot).copied().unwrap_or(Slot::Absent)
+    }
+
+    /// Whether every text that a rule can read is.
+    pub fn is_ascii(&self) -> bool {
+        let has_other = |slot: &Slot<'_>| slot.has_text(&mut |text| !text.is_ascii());
+        *self.is_ascii.get_or_init(|| !self.slots.iter().any(has_other))
     }
 
     /// Of the parameters as compact JSON.

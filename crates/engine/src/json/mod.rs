@@ -2,9 +2,12 @@
 
 mod canonical;
 mod decode;
+mod direct;
 mod parse;
 
 pub use canonical::{canonical, canonical_without_nulls, digest, sha256_hex};
 pub(crate) use decode::type_name;
 pub use decode::{DecodeError, Problem, decode};
+pub(crate) use direct::decode_directly;
+pub(crate) use parse::strict_value;
 pub use parse::{ParseError, parse};

@@ -126,3 +126,11 @@ impl<'de> Visitor<'de> for Strict<'_> {
         Ok(Value::Object(entries))
     }
 }
+
+/// One value within a larger input, refused for what `parse` would refuse it for.
+pub fn strict_value<'de, D: de::Deserializer<'de>>(
+    reader: D,
+    max_depth: usize,
+) -> Result<Value, D::Error> {
+    Strict { depth: 0, max_depth, duplicate: &RefCell::new(None) }.deserialize(reader)
+}

@@ -56,12 +56,10 @@ impl LinkedRule {
         Self { weight: rule.weight(), large, rule, origin, canonical: OnceLock::new() }
     }
 
-    /// The most steps that it can take on a proposal of this size.
-    pub fn work(&self, bytes: usize) -> u64 {
-        self.large
-            .iter()
-            .map(|pattern| pattern.work_to_build())
-            .fold(self.weight.saturating_mul(bytes as u64), u64::saturating_add)
+    /// The most steps that it can take on an action of this size.
+    pub fn work(&self, bytes: usize, is_ascii: impl Fn() -> bool) -> u64 {
+        let building = self.large.iter().map(|pattern| pattern.work_to_build(&is_ascii));
+        building.fold(self.weight.saturating_mul(bytes as u64), u64::saturating_add)
     }
 
     /// As `Rule::same_as`, from the texts that are kept.

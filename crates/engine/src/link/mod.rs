@@ -11,9 +11,11 @@ mod layer;
 mod origin;
 mod prefilter;
 mod stack;
+mod work;
 
 pub use layer::Layer;
 pub(crate) use layer::LinkedRule;
 pub use origin::SourceFinding;
 pub(crate) use stack::LinkedLayer;
 pub use stack::{Linked, RuleRef, Stack};
+pub use work::WorkLimit;

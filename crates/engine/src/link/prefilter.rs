@@ -1,6 +1,6 @@
 //! One scan of a field, in place of running every regex that reads it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
@@ -8,6 +8,9 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use crate::action::field::Slot;
 use crate::pattern::{ASCII_LOOKALIKES, Needle};
 use crate::predicate::FieldPath;
+
+/// Of all the needles together.
+const MAX_DFA_BYTES: usize = 512;
 
 #[derive(Debug)]
 pub struct LiteralPrefilter<T> {
@@ -43,28 +46,40 @@ impl<T: Copy> LiteralPrefilter<T> {
 
     /// Gives at least the items that have a needle in the field, some perhaps twice.
     pub fn candidates(&self, slots: &[Slot<'_>], mut take: impl FnMut(&T)) {
-        let mut found = BTreeSet::new();
-        let mut defeats_it = |text: &str| {
-            let has_lookalike = !text.is_ascii() && text.contains(ASCII_LOOKALIKES);
+        let mut found = Vec::new();
+        let mut cannot_be_filtered = |text: &str| {
+            let has_lookalike = !text.is_ascii()
+                && ASCII_LOOKALIKES.iter().any(|c| text.contains(&*c.encode_utf8(&mut [0; 4])));
             let Some(finder) = self.finder().filter(|_| !has_lookalike) else { return true };
-            found.extend(finder.find_overlapping_iter(text).map(|it| it.pattern().as_usize()));
+            for needle in finder.find_overlapping_iter(text) {
+                found.resize(self.waiting.len(), false);
+                if let Some(is_found) = found.get_mut(needle.pattern().as_usize()) {
+                    *is_found = true;
+                }
+            }
             false
         };
         let field = slots.get(self.slot).copied().unwrap_or(Slot::Absent);
-        if field.reaches(&self.keys, &mut |value| value.has_text(&mut defeats_it)) {
-            found.extend(0..self.waiting.len());
+        if field.reaches(&self.keys, &mut |value| value.has_text(&mut cannot_be_filtered)) {
+            found = vec![true; self.waiting.len()];
         }
-        found.iter().filter_map(|place| self.waiting.get(*place)).flatten().for_each(&mut take);
+        let waiting = self.waiting.iter().zip(found).filter(|(_, is_found)| *is_found);
+        waiting.flat_map(|(items, _)| items).for_each(&mut take);
     }
 
     fn finder(&self) -> Option<&AhoCorasick> {
         let build = || {
             let mut needles: Vec<_> = self.needles.iter().collect();
             needles.sort_by_key(|(_, place)| **place);
-            // A DFA would take memory that no tenant's allowance counts.
+            // A large DFA would take memory that no tenant's allowance counts.
+            let is_small = self.needles.keys().map(Vec::len).sum::<usize>() <= MAX_DFA_BYTES;
             AhoCorasick::builder()
                 .ascii_case_insensitive(true)
-                .kind(Some(AhoCorasickKind::ContiguousNFA))
+                .kind(Some(if is_small {
+                    AhoCorasickKind::DFA
+                } else {
+                    AhoCorasickKind::ContiguousNFA
+                }))
                 .build(needles.into_iter().map(|(needle, _)| needle))
                 .ok()
         };

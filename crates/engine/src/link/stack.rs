@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::amend::{Author, amend};
-use super::hash;
+use super::hash::{self, HashedLayer};
 use super::layer::{Layer, LinkedRule, NamedSources};
 use super::origin::{Origin, SourceFinding};
+use super::work::WorkLimit;
 use crate::action::field::Slot;
 use crate::action::proposal::Proposal;
-use crate::facts::{Facts, View};
+use crate::facts::View;
 use crate::finding::Code;
 use crate::json;
 use crate::model::rule::{Amendment, Rule};
@@ -21,7 +22,7 @@ use crate::vocabulary::Decision;
 /// Layers are shared between stacks, so a thousand tenants hold one copy of the platform's rules.
 #[derive(Clone, Debug, Default)]
 pub struct Stack {
-    tiers: Vec<LinkedLayer>,
+    layers: Vec<LinkedLayer>,
     hash: OnceLock<String>,
 }
 
@@ -78,22 +79,24 @@ impl Stack {
     pub fn with(&self, layer: &Arc<Layer>) -> (Self, Vec<SourceFinding>) {
         let (mut stack, findings) = self.with_state(layer);
         // An earlier state can have other overrides, so it can bring its own view of a higher layer.
-        for tier in layer.previous.iter().flat_map(|state| self.with_state(state).0.tiers) {
-            if !stack.tiers.iter().any(|known| known.is_same(&tier)) {
-                stack.tiers.push(LinkedLayer { is_previous: true, ..tier });
+        for linked_layer in layer.previous.iter().flat_map(|state| self.with_state(state).0.layers)
+        {
+            if !stack.layers.iter().any(|known| known.is_same(&linked_layer)) {
+                stack.layers.push(LinkedLayer { is_previous: true, ..linked_layer });
             }
         }
-        stack.tiers.sort_by_key(|tier| (tier.kind(), tier.is_previous));
+        stack.layers.sort_by_key(|linked_layer| (linked_layer.kind(), linked_layer.is_previous));
         (stack, findings)
     }
 
     fn with_state(&self, layer: &Arc<Layer>) -> (Self, Vec<SourceFinding>) {
-        let mut stack = Self { tiers: self.tiers.clone(), hash: OnceLock::new() };
+        let mut stack = Self { layers: self.layers.clone(), hash: OnceLock::new() };
         let mut findings = Vec::new();
         let readable = layer.rules.iter().map(|linked| (&linked.rule.rule_id, &linked.origin));
         for (id, origin) in readable.chain(&layer.unreadable) {
-            let defines = |tier: &&LinkedLayer| !tier.is_previous && tier.defines(id);
-            if let Some(above) = self.tiers.iter().find(defines) {
+            let defines =
+                |linked_layer: &&LinkedLayer| !linked_layer.is_previous && linked_layer.defines(id);
+            if let Some(above) = self.layers.iter().find(defines) {
                 let message =
                     format!("{id} is also defined in the {} layer", above.kind().as_str());
                 findings.push(origin.blame(
@@ -108,7 +111,7 @@ impl Stack {
         for (origin, amendment) in &layer.overrides_above {
             stack.override_above(amendment, *origin, layer, &mut findings);
         }
-        stack.tiers.push(LinkedLayer {
+        stack.layers.push(LinkedLayer {
             layer: Arc::clone(layer),
             overlay: BTreeMap::new(),
             is_previous: false,
@@ -124,17 +127,23 @@ impl Stack {
         findings: &mut Vec<SourceFinding>,
     ) {
         let id = &amendment.rule_id;
-        let nearest = self.tiers.iter().rev().find(|tier| !tier.is_previous && tier.defines(id));
+        let nearest = self
+            .layers
+            .iter()
+            .rev()
+            .find(|linked_layer| !linked_layer.is_previous && linked_layer.defines(id));
         let nearest = nearest.map(LinkedLayer::kind);
-        for tier in self.tiers.iter_mut().filter(|it| nearest.is_none_or(|kind| it.kind() == kind))
+        for linked_layer in
+            self.layers.iter_mut().filter(|it| nearest.is_none_or(|kind| it.kind() == kind))
         {
-            let found = tier.amend(amendment, origin);
-            findings.extend(found.into_iter().filter(|_| !tier.is_previous));
+            let found = linked_layer.amend(amendment, origin);
+            findings.extend(found.into_iter().filter(|_| !linked_layer.is_previous));
         }
         if nearest.is_some() {
             return;
         }
-        let layers = self.tiers.iter().map(|tier| tier.layer.as_ref()).chain([from]);
+        let layers =
+            self.layers.iter().map(|linked_layer| linked_layer.layer.as_ref()).chain([from]);
         let ids = layers.flat_map(|layer| &layer.rules).map(|linked| linked.rule.rule_id.as_str());
         // Each guess reads every id, so a policy with thousands of these gets only a few.
         let guess = closest(id, ids.take(if findings.len() < 20 { usize::MAX } else { 0 }));
@@ -153,68 +162,69 @@ impl Stack {
 
     /// The `policy_hash` of every verdict that this stack gives.
     pub fn hash(&self) -> &str {
-        self.hash.get_or_init(|| hash::of(&self.tiers))
+        self.hash.get_or_init(|| {
+            let layers = self.layers.iter().filter(|linked_layer| !linked_layer.is_empty()).map(
+                |linked_layer| HashedLayer {
+                    default_verdict: linked_layer.default_verdict(),
+                    is_previous: linked_layer.is_previous,
+                    rules: linked_layer.all().collect(),
+                },
+            );
+            hash::of(&layers.collect::<Vec<_>>())
+        })
     }
 
     /// Every rule, disabled ones too: layer by layer, and by id within each.
     pub fn rules(&self) -> impl Iterator<Item = RuleRef<'_>> {
-        self.tiers.iter().flat_map(|tier| tier.all().map(|linked| tier.refer(linked)))
+        self.layers
+            .iter()
+            .flat_map(|linked_layer| linked_layer.all().map(|linked| linked_layer.refer(linked)))
     }
 
     pub(crate) fn default_verdict(&self, layer: LayerKind) -> Decision {
-        let tier = self.tiers.iter().find(|tier| tier.kind() == layer);
-        tier.map(LinkedLayer::default_verdict).unwrap_or_default()
+        let linked_layer = self.layers.iter().find(|linked_layer| linked_layer.kind() == layer);
+        linked_layer.map(LinkedLayer::default_verdict).unwrap_or_default()
     }
 
     /// Whether it has neither a rule nor a default that restricts.
     pub fn is_empty(&self) -> bool {
-        self.tiers.iter().all(LinkedLayer::is_empty)
+        self.layers.iter().all(LinkedLayer::is_empty)
     }
 
     /// Whether any enabled rule needs `derived.history`.
     pub fn reads_history(&self) -> bool {
-        self.tiers.iter().any(|tier| {
-            tier.layer.reads_history
-                || tier.overlay.values().any(|linked| linked.rule.reads_history())
+        self.layers.iter().any(|linked_layer| {
+            linked_layer.layer.reads_history
+                || linked_layer.overlay.values().any(|linked| linked.rule.reads_history())
         })
     }
 
     /// Names the exact sources, where the hash names what they come to.
     pub fn digest(&self) -> String {
-        let sources =
-            self.tiers.iter().map(|tier| &tier.layer).filter(|layer| !layer.digests.is_empty());
+        let sources = self
+            .layers
+            .iter()
+            .map(|linked_layer| &linked_layer.layer)
+            .filter(|layer| !layer.digests.is_empty());
         json::digest(&sources.map(|layer| (layer.kind.as_str(), layer.digests.clone())).collect())
     }
 
-    /// The most steps that deciding this proposal, of this size, can take.
-    pub fn work(&self, facts: &Facts<'_>, bytes: usize) -> u64 {
-        let of_reading = |reading: &Facts<'_>| {
-            // Sieving a large body is itself work.
-            let view = (bytes <= 8192).then(|| View::of(reading));
-            let slots = view.as_ref().map(|view| &view.slots[..]);
-            let candidates =
-                self.tiers.iter().flat_map(|tier| tier.candidates(reading.proposal(), slots));
-            candidates.map(|linked| linked.work(bytes)).fold(0, u64::saturating_add)
-        };
-        facts.all_readings().map(of_reading).fold(0, u64::saturating_add)
-    }
-
-    /// As `work` for one byte, leaving out what depends on what has run before.
+    /// The most steps that one byte of this proposal can cause.
     pub(crate) fn weight(&self, proposal: &Proposal) -> u64 {
-        self.tiers
+        self.layers
             .iter()
-            .flat_map(|tier| tier.candidates(proposal, None))
+            .flat_map(|linked_layer| linked_layer.candidates(proposal, None))
             .map(|linked| linked.weight)
             .sum()
     }
 
     /// Whether any rule has a check by one of the operator's own detectors.
     pub fn has_external_checks(&self) -> bool {
-        self.tiers.iter().any(LinkedLayer::has_external_checks)
+        self.layers.iter().any(LinkedLayer::has_external_checks)
     }
 
-    pub(crate) fn tiers(&self) -> &[LinkedLayer] {
-        &self.tiers
+    pub(crate) fn layers(&self) -> &[LinkedLayer] {
+        &self.layers
     }
 }
 
@@ -233,21 +243,30 @@ impl LinkedLayer {
 
     /// The enabled rules whose `applies_to` holds, by id.
     pub fn in_scope<'a>(&'a self, proposal: &Proposal) -> impl Iterator<Item = RuleRef<'a>> {
-        self.select(proposal, None)
+        self.select(self.candidates(proposal, None), proposal)
     }
 
-    /// As `in_scope`, without some of those whose `when` is sure to be false.
-    pub fn may_fire<'a>(&'a self, view: &View<'_>) -> impl Iterator<Item = RuleRef<'a>> {
+    /// As `in_scope`, without some of those whose `when` is sure to be false. It stops short once `limit` is passed.
+    pub fn may_fire<'a>(
+        &'a self,
+        view: &View<'_>,
+        limit: Option<&WorkLimit>,
+    ) -> impl Iterator<Item = RuleRef<'a>> {
         // What is missing from the parameters can't rule anything out.
-        self.select(view.facts.proposal(), view.facts.unseen.is_none().then_some(&view.slots))
+        let slots = view.facts.unseen.is_none().then_some(&view.slots[..]);
+        let is_affordable = move |linked: &&LinkedRule| {
+            limit.is_none_or(|limit| limit.spend(linked.work(limit.bytes, || view.is_ascii())))
+        };
+        let proposal = view.facts.proposal();
+        self.select(self.candidates(proposal, slots).take_while(is_affordable), proposal)
     }
 
     fn select<'a>(
         &'a self,
+        candidates: impl Iterator<Item = &'a LinkedRule>,
         proposal: &Proposal,
-        slots: Option<&[Slot<'_>]>,
     ) -> impl Iterator<Item = RuleRef<'a>> {
-        self.candidates(proposal, slots)
+        candidates
             .filter(|linked| {
                 !linked.rule.disabled && linked.rule.applies_to.first_miss(proposal).is_none()
             })
@@ -263,8 +282,8 @@ impl LinkedLayer {
     }
 
     fn is_same(&self, other: &Self) -> bool {
-        fn changes(tier: &LinkedLayer) -> impl Iterator<Item = (&usize, &str)> {
-            tier.overlay.iter().map(|(position, linked)| (position, linked.canonical()))
+        fn changes(linked_layer: &LinkedLayer) -> impl Iterator<Item = (&usize, &str)> {
+            linked_layer.overlay.iter().map(|(position, linked)| (position, linked.canonical()))
         }
         Arc::ptr_eq(&self.layer, &other.layer) && changes(self).eq(changes(other))
     }

@@ -164,6 +164,11 @@ impl Rule {
         self.library.is_some() && self.library == other.library && self.same_as(other)
     }
 
+    /// What it decides if it can't be evaluated.
+    pub(crate) fn verdict_on_error(&self) -> Option<Decision> {
+        (self.on_error == Some(OnError::Block)).then_some(Decision::Block)
+    }
+
     pub(crate) fn is_enforced(&self) -> bool {
         !self.disabled && self.mode == Mode::Enforce
     }

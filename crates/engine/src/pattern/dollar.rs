@@ -5,7 +5,7 @@
 
 use regex_syntax::hir::{Class, Hir, HirKind, Look, Repetition};
 
-use super::Rejected;
+use super::rejected::Rejected;
 
 /// What remains of the pattern after some point.
 #[derive(Clone, Copy)]

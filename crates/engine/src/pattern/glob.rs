@@ -4,14 +4,12 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
-use globset::{GlobBuilder, GlobMatcher};
-use regex::Regex;
-use regex_syntax::hir::{Class, Hir};
+use regex_syntax::hir::{Class, Dot, Hir, Look, Repetition};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::fixed;
 use super::glob_syntax::{self, Token};
+use super::matcher::Matcher;
 
 /// Far above real use, and far below what the matchers can compile.
 const MAX_CHARS: usize = 1024;
@@ -38,14 +36,7 @@ struct Inner {
 enum Rest {
     Nothing,
     Anything,
-    Automaton(OnceLock<Automaton>),
-}
-
-#[derive(Debug)]
-enum Automaton {
-    Stars(Box<GlobMatcher>),
-    /// globset matches bytes, so `?` and classes go to `regex`, which matches characters.
-    Characters(Regex),
+    Automaton(OnceLock<Box<Matcher>>),
 }
 
 impl TryFrom<String> for Glob {
@@ -88,10 +79,9 @@ impl Glob {
             Rest::Anything => text.starts_with(&self.0.prefix),
             Rest::Automaton(automaton) => {
                 text.starts_with(&self.0.prefix)
-                    && match automaton.get_or_init(|| Automaton::new(&self.tokens())) {
-                        Automaton::Stars(matcher) => matcher.is_match(text),
-                        Automaton::Characters(regex) => regex.is_match(text),
-                    }
+                    && automaton
+                        .get_or_init(|| Box::new(matcher(&self.tokens())))
+                        .is_match(text.as_bytes())
             }
         }
     }
@@ -157,30 +147,27 @@ fn is_on_a_drive(target: &str) -> bool {
     matches!(path, Some([letter, b':', b'/', ..]) if letter.is_ascii_alphabetic())
 }
 
-impl Automaton {
-    fn new(tokens: &[Token]) -> Self {
-        let only_stars: Option<String> = tokens
-            .iter()
-            .map(|token| match token {
-                Token::Star => Some("*".to_owned()),
-                Token::Char(c) => Some(globset::escape(&c.to_string())),
-                Token::OneOf(_) => None,
-            })
-            .collect();
-        let build = |glob: String| GlobBuilder::new(&glob).backslash_escape(false).build().ok();
-        if let Some(glob) = only_stars.and_then(build) {
-            return Self::Stars(Box::new(glob.compile_matcher()));
-        }
-        let body: String = tokens
-            .iter()
-            .map(|token| match token {
-                Token::Star => ".*".to_owned(),
-                Token::Char(c) => regex::escape(&c.to_string()),
-                Token::OneOf(set) => Hir::class(Class::Unicode(set.clone())).to_string(),
-            })
-            .collect();
-        Self::Characters(fixed(&format!(r"(?s)\A{body}\z")))
-    }
+fn matcher(tokens: &[Token]) -> Matcher {
+    let part = |token: &Token| match token {
+        Token::Star => Hir::repetition(Repetition {
+            min: 0,
+            max: None,
+            greedy: true,
+            sub: Box::new(Hir::dot(Dot::AnyChar)),
+        }),
+        Token::Char(c) => Hir::literal(c.to_string().into_bytes()),
+        Token::OneOf(set) => Hir::class(Class::Unicode(set.clone())),
+    };
+    // A star at either end needs no anchor, and the search can then skip to the literal text.
+    let (start, tokens) = tokens
+        .strip_prefix(&[Token::Star])
+        .map_or((Hir::look(Look::Start), tokens), |rest| (Hir::empty(), rest));
+    let (end, tokens) = tokens
+        .strip_suffix(&[Token::Star])
+        .map_or((Hir::look(Look::End), tokens), |rest| (Hir::empty(), rest));
+    Matcher::new(&Hir::concat(
+        [start].into_iter().chain(tokens.iter().map(part)).chain([end]).collect(),
+    ))
 }
 
 impl Serialize for Glob {

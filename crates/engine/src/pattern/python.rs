@@ -7,7 +7,7 @@ use regex_syntax::ast::{self, Ast, ErrorKind, Flag, FlagsItemKind};
 use regex_syntax::hir::Hir;
 use regex_syntax::hir::translate::Translator;
 
-use super::Rejected;
+use super::rejected::Rejected;
 
 /// Stands for `\Z` until `dollar::resolve`, because the parser gives `$` and `\z` the same form.
 const VERY_END: &str = "(?mR:$)";

@@ -2,11 +2,14 @@
 
 use std::sync::OnceLock;
 
-use regex_automata::meta::Regex;
 use regex_syntax::hir::Hir;
 
 use super::cost::{Cost, folding_size};
-use super::{Needle, dollar, needles, python};
+use super::marked::MarkedTexts;
+use super::matcher::Matcher;
+use super::needles::{self, Needle};
+use super::rejected::Rejected;
+use super::{dollar, python, rewrite};
 use crate::limits::MAX_BODY_BYTES;
 
 /// The steps that one pattern may take over one proposal.
@@ -14,19 +17,6 @@ pub const BUDGET: u64 = 400 * MAX_BODY_BYTES as u64;
 const MAX_BYTES: usize = 16 * 1024;
 /// About 500 copies of `\w`, the largest class in common use.
 const MAX_SIZE: u64 = 400_000;
-
-/// Why a pattern is `invalid_regex`, and what to write instead.
-#[derive(Debug)]
-pub struct Rejected {
-    pub problem: String,
-    pub rewrite: String,
-}
-
-impl Rejected {
-    pub fn new(problem: impl Into<String>, rewrite: impl Into<String>) -> Self {
-        Self { problem: problem.into(), rewrite: rewrite.into() }
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Dialect {
@@ -41,8 +31,16 @@ pub struct Pattern {
     dialect: Dialect,
     cost: Cost,
     needles: Option<Vec<Needle>>,
-    /// Built on first use: in a large policy most rules never meet an action.
-    matcher: OnceLock<Regex>,
+    /// Each is built on first use: most rules never meet an action, and most text is ASCII.
+    for_ascii: OnceLock<Matcher>,
+    for_other_text: OnceLock<UnicodeMatcher>,
+}
+
+#[derive(Debug)]
+enum UnicodeMatcher {
+    Plain(Matcher),
+    /// It reads the text's marked form.
+    Marked(Matcher),
 }
 
 impl Pattern {
@@ -68,7 +66,8 @@ impl Pattern {
             dialect,
             cost,
             needles: needles::of(&hir),
-            matcher: OnceLock::new(),
+            for_ascii: OnceLock::new(),
+            for_other_text: OnceLock::new(),
         })
     }
 
@@ -90,9 +89,11 @@ impl Pattern {
         self.cost.size
     }
 
-    /// The steps that its first use will take, or 0 if that is past.
-    pub fn work_to_build(&self) -> u64 {
-        if self.matcher.get().is_some() { 0 } else { self.cost.size * 100 }
+    /// The steps that building it may yet take. `is_ascii` tells whether all the text to be read is.
+    pub fn work_to_build(&self, is_ascii: impl FnOnce() -> bool) -> u64 {
+        let is_built =
+            self.for_other_text.get().is_some() || self.for_ascii.get().is_some() && is_ascii();
+        if is_built { 0 } else { self.cost.size * 100 }
     }
 
     /// The steps that a text of this length can take.
@@ -106,19 +107,32 @@ impl Pattern {
     }
 
     pub fn matches(&self, text: &str) -> bool {
-        self.matcher.get_or_init(|| build(&self.text, self.dialect)).is_match(text)
+        self.matches_with(text, &MarkedTexts::default())
     }
-}
 
-#[expect(
-    clippy::expect_used,
-    reason = "`new` translated this text, and only a size limit fails a build"
-)]
-fn build(text: &str, dialect: Dialect) -> Regex {
-    // `MAX_SIZE` has bounded it, and a full DFA takes longer to build than it saves.
-    let config = Regex::config().nfa_size_limit(None).dfa(false).onepass(false);
-    let hir = translate(text, dialect).expect("an accepted pattern translates");
-    Regex::builder().configure(config).build_from_hir(&hir).expect("an accepted pattern builds")
+    /// For a text that other patterns read too.
+    pub fn matches_with(&self, text: &str, marked: &MarkedTexts) -> bool {
+        if text.is_ascii() {
+            let build = || Matcher::new(&rewrite::for_ascii(&self.hir()));
+            return self.for_ascii.get_or_init(build).is_match(text.as_bytes());
+        }
+        let build = || {
+            let hir = self.hir();
+            match rewrite::for_marked(&hir) {
+                Some(rewritten) => UnicodeMatcher::Marked(Matcher::new(&rewritten)),
+                None => UnicodeMatcher::Plain(Matcher::new(&hir)),
+            }
+        };
+        match self.for_other_text.get_or_init(build) {
+            UnicodeMatcher::Plain(matcher) => matcher.is_match(text.as_bytes()),
+            UnicodeMatcher::Marked(matcher) => matcher.is_match(&marked.of(text)),
+        }
+    }
+
+    #[expect(clippy::expect_used, reason = "`new` has translated this text")]
+    fn hir(&self) -> Hir {
+        translate(&self.text, self.dialect).expect("an accepted pattern translates")
+    }
 }
 
 fn translate(text: &str, dialect: Dialect) -> Result<Hir, Rejected> {
@@ -132,6 +146,71 @@ fn translate(text: &str, dialect: Dialect) -> Result<Hir, Rejected> {
                     "correct the pattern",
                 )
             })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const ATOMS: &[&str] = &[
+        "a",
+        "k",
+        "_",
+        "é",
+        "夜",
+        "—",
+        " ",
+        ".",
+        r"\w",
+        r"\W",
+        r"\s",
+        r"\d",
+        "[^a]",
+        "[a-é]",
+        "(?i:k)",
+        "(?:a|é_)",
+        r"(?:\b|_)",
+    ];
+    const LOOKS: &[&str] = &[
+        r"\b",
+        r"\b",
+        r"\b",
+        r"\B",
+        "^",
+        r"\z",
+        "(?m:$)",
+        r"\<",
+        r"\>",
+        r"\b{start-half}",
+        r"(?-u:\b)",
+    ];
+    const LETTERS: &[&str] =
+        &["a", "k", "_", "é", "夜", "—", " ", "\n", "٣", "\u{212a}", "𝒜", "🛑", "\u{301}"];
+
+    fn patterns() -> impl Strategy<Value = String> {
+        let atom = (select(ATOMS), select(&["", "", "", "?", "*", "+", "{2}"][..]));
+        let atom = atom.prop_map(|(atom, count)| format!("{atom}{count}"));
+        let part = prop_oneof![atom, select(LOOKS).prop_map(str::to_owned)];
+        vec(vec(part, 1..5).prop_map(String::from_iter), 1..3).prop_map(|it| it.join("|"))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn the_rewritten_forms_match_what_the_pattern_does(text in patterns(), texts in vec(vec(select(LETTERS), 0..5), 40)) {
+            let (pattern, plain) = (Pattern::new(&text, Dialect::Cel).unwrap(), ::regex::Regex::new(&text).unwrap());
+            for (number, letters) in texts.iter().enumerate() {
+                let text = " ".repeat(if number % 8 == 0 { 70 } else { 0 }) + &letters.concat();
+                prop_assert_eq!(pattern.matches(&text), plain.is_match(&text), "{:?}", text);
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{FieldPath, Truth};
 use crate::action::field::Slot;
-use crate::pattern::{BUDGET, Glob, Pattern};
+use crate::pattern::{BUDGET, Glob, MarkedTexts, Pattern};
 
 #[derive(Debug, Serialize)]
 pub struct Leaf {
@@ -62,7 +62,7 @@ pub struct Set {
 
 impl Leaf {
     /// Of several values one must pass or, under a `not`, all: the reading that restricts.
-    pub fn holds(&self, slots: &[Slot<'_>], negated: bool) -> Truth {
+    pub fn holds(&self, slots: &[Slot<'_>], marked: &MarkedTexts, negated: bool) -> Truth {
         let FieldPath { field, keys, .. } = &self.path;
         let slot = self.path.slot(slots);
         if matches!(slot, Slot::Absent) && field.is_history() {
@@ -71,7 +71,12 @@ impl Leaf {
         if let Test::Regex(pattern) = &self.test {
             self.afford(pattern, slot)?;
         }
-        let mut decides = |value: Slot<'_>| self.test.passes(value, negated) != negated;
+        let mut decides = |value: Slot<'_>| match &self.test {
+            Test::Regex(pattern) => {
+                matches(value, negated, |text| pattern.matches_with(text, marked)) != negated
+            }
+            test => test.passes(value, negated) != negated,
+        };
         let opens_lists = self.test.is_of_single_values();
         let mut each = |value: Slot<'_>| {
             if opens_lists { value.has_element(&mut decides) } else { decides(value) }
@@ -81,8 +86,13 @@ impl Leaf {
 
     /// Whether it holds once text that spells a number or a boolean counts as that too. That can
     /// only make a rule fire: such text still passes no allow list.
-    pub fn holds_with_coercion(&self, slots: &[Slot<'_>], negated: bool) -> Truth {
-        let holds = self.holds(slots, negated)?;
+    pub fn holds_with_coercion(
+        &self,
+        slots: &[Slot<'_>],
+        marked: &MarkedTexts,
+        negated: bool,
+    ) -> Truth {
+        let holds = self.holds(slots, marked, negated)?;
         let is_inverted = matches!(self.test, Test::NotEquals(_) | Test::NotIn(_));
         let compares_values =
             self.test.is_of_single_values() || matches!(self.test, Test::Contains(_));

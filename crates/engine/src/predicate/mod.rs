@@ -67,7 +67,7 @@ impl Predicate {
 }
 
 /// One `decisive` branch settles it. A failed branch matters only if there is none.
-pub fn settle(branches: impl Iterator<Item = Truth>, decisive: bool) -> Truth {
+fn settle(branches: impl Iterator<Item = Truth>, decisive: bool) -> Truth {
     let mut failure = None;
     for branch in branches {
         match branch {
@@ -77,4 +77,9 @@ pub fn settle(branches: impl Iterator<Item = Truth>, decisive: bool) -> Truth {
         }
     }
     failure.map_or(Ok(!decisive), Err)
+}
+
+/// A failure matters only if the other is not false.
+pub fn both(one: Truth, other: Truth) -> Truth {
+    settle([one, other].into_iter(), false)
 }

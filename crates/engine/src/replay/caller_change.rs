@@ -52,9 +52,7 @@ impl Replay<'_> {
         let [old, new] = charged.map(|it| it.map(|mandate| (&mandate.id, mandate.caps)));
         let unmetered = charged[1].filter(|_| new_budget.is_none() && old != new);
         match unmetered {
-            Some(mandate)
-                if effect == Effect::Same && recorded.decision != Some(Decision::Block) =>
-            {
+            Some(mandate) if effect == Effect::Same && recorded.decision != Decision::Block => {
                 unknown(format!("Mandate {}", mandate.id), "the use of its budget")
             }
             _ => effect,

@@ -71,10 +71,10 @@ impl<'a> Replay<'a> {
             return Effect::Same;
         }
         let is_changed = |origin: RuleRef<'_>| self.change_of(origin).is_some();
-        let tiers = || self.stacks.iter().flat_map(|stack| stack.tiers());
+        let layers = || self.stacks.iter().flat_map(|stack| stack.layers());
         let is_untouched = recorded.scope_is_certain()
             && !self.changed.contains_key(DEFAULT)
-            && !tiers().flat_map(|tier| tier.in_scope(&recorded.proposal)).any(is_changed);
+            && !layers().flat_map(|layer| layer.in_scope(&recorded.proposal)).any(is_changed);
         if is_untouched {
             return Effect::Same;
         }
@@ -89,7 +89,7 @@ impl<'a> Replay<'a> {
     /// Whether the record has all that the rules of both sides could read.
     fn can_decide(&self, recorded: &Recorded) -> bool {
         recorded.is_whole()
-            && !self.stacks.iter().flat_map(|it| it.tiers()).any(|it| it.has_external_checks())
+            && !self.stacks.iter().flat_map(|it| it.layers()).any(|it| it.has_external_checks())
             && (recorded.has_history() || !self.stacks.iter().any(|stack| stack.reads_history()))
     }
 

@@ -5,13 +5,13 @@ use serde_json::Value;
 use super::{DEFAULT, Effect, FactsPair, Recorded, Replay, changed};
 use crate::detect::{Detector, MARK, Masks, texts};
 use crate::eval::evaluate::gate;
-use crate::eval::evaluator::RuleEvaluator;
+use crate::eval::evaluator::{Part, RuleEvaluator};
 use crate::eval::pass::decide;
 use crate::link::{LinkedLayer, RuleRef, Stack};
 use crate::model::applies_to::AppliesTo;
 use crate::model::rule::Rule;
-use crate::predicate::{Leaf, Truth, settle};
-use crate::vocabulary::{Decision, Environment, Mode, OnError};
+use crate::predicate::{Leaf, Truth, both};
+use crate::vocabulary::{Decision, Environment, Mode};
 
 const PARAMS: &str = "action.params_redacted";
 
@@ -77,7 +77,7 @@ pub fn effect<'a>(
     let blocks_by_default = comparison
         .stacks
         .iter()
-        .flat_map(|it| it.tiers())
+        .flat_map(|it| it.layers())
         .any(|it| it.default_verdict() == Decision::Block);
     let may_loosen = new.low < old.high
         && (old.is_touched || old.is_gated || moves_default || blocks_by_default);
@@ -98,11 +98,11 @@ struct PartialEvaluator<'a> {
 
 impl PartialEvaluator<'_> {
     fn run<'s>(&self, stack: &'s Stack, is_recorded_stack: bool, side: &mut Side<'s>) {
-        for tier in stack.tiers() {
+        for layer in stack.layers() {
             let (mut fired, mut possible) = (Vec::new(), Vec::new());
-            let default = self.evaluator.default_verdict(tier.default_verdict());
+            let default = self.evaluator.default_verdict(layer.default_verdict());
             for origin @ RuleRef { rule, .. } in
-                self.candidates(tier).filter(|it| it.rule.mode == Mode::Enforce)
+                self.candidates(layer).filter(|it| it.rule.mode == Mode::Enforce)
             {
                 let change = self.comparison.change_of(origin);
                 let is_affected = self.moved.is_some_and(|all| sees_caller(rule, &all));
@@ -137,11 +137,14 @@ impl PartialEvaluator<'_> {
         }
     }
 
-    fn candidates<'s>(&self, tier: &'s LinkedLayer) -> impl Iterator<Item = RuleRef<'s>> + use<'s> {
+    fn candidates<'s>(
+        &self,
+        layer: &'s LinkedLayer,
+    ) -> impl Iterator<Item = RuleRef<'s>> + use<'s> {
         let candidates: Vec<_> = if self.recorded.scope_is_certain() {
-            tier.in_scope(self.evaluator.view.facts.proposal()).collect()
+            layer.in_scope(self.evaluator.view.facts.proposal()).collect()
         } else {
-            tier.enabled().collect()
+            layer.enabled().collect()
         };
         candidates.into_iter()
     }
@@ -150,31 +153,15 @@ impl PartialEvaluator<'_> {
     fn outcome(&self, rule: &Rule, default: Decision) -> Result<Option<Decision>, String> {
         // A failure that the server would have met too is not a gap in the record.
         let failed = std::cell::Cell::new(false);
-        let real = |truth: Truth| truth.map_err(|_| failed.set(true)).map_err(|()| String::new());
-        let leaf = |leaf: &Leaf, negated| {
-            self.gap_in(leaf)
-                .map_or_else(|| real(self.evaluator.leaf(rule, default, leaf, negated)), Err)
+        let unless_missing = |part: Part<'_>, run: &dyn Fn() -> Truth| match self.gap_in(&part) {
+            Some(lacking) => Err(lacking),
+            None => run().map_err(|_| failed.set(true)).map_err(|()| String::new()),
         };
-        let parts = [
-            Some(self.is_in_scope(&rule.applies_to)),
-            rule.when.as_ref().map(|when| when.holds_by(&leaf, false)),
-            rule.r#match.as_ref().map(|cel| {
-                self.gap_in_match(cel.as_str())
-                    .map_or_else(|| real(self.evaluator.matches(rule, cel)), Err)
-            }),
-            rule.check.as_ref().map(|check| match &check.detector {
-                Detector::External(name) => Err(format!("the findings of {name}")),
-                Detector::Builtin(_) if self.recorded.lacks(PARAMS) => Err(PARAMS.to_owned()),
-                Detector::Builtin(_) => {
-                    real(self.evaluator.count(check).map(|found| !found.is_empty()))
-                }
-            }),
-        ];
-        match settle(parts.into_iter().flatten(), false) {
+        let counted = rule.check.as_ref().map(|check| self.evaluator.count(check));
+        let fires = self.evaluator.fires_with(rule, default, counted.as_ref(), unless_missing);
+        match both(self.is_in_scope(&rule.applies_to), fires) {
             Ok(fires) => Ok(fires.then_some(rule.verdict)),
-            Err(_) if failed.get() && self.recorded.is_whole() => {
-                Ok((rule.on_error == Some(OnError::Block)).then_some(Decision::Block))
-            }
+            Err(_) if failed.get() && self.recorded.is_whole() => Ok(rule.verdict_on_error()),
             Err(lacking) if lacking.is_empty() => Err("a result: the rule fails on it".to_owned()),
             Err(lacking) => Err(lacking),
         }
@@ -199,7 +186,19 @@ impl PartialEvaluator<'_> {
         }
     }
 
-    fn gap_in(&self, leaf: &Leaf) -> Option<String> {
+    /// What the record lacks that this part reads.
+    fn gap_in(&self, part: &Part<'_>) -> Option<String> {
+        match part {
+            Part::Leaf(leaf) => self.gap_in_leaf(leaf),
+            Part::Match(cel) => self.gap_in_match(cel.as_str()),
+            Part::Check(check) => match &check.detector {
+                Detector::External(name) => Some(format!("the findings of {name}")),
+                Detector::Builtin(_) => self.recorded.lacks(PARAMS).then(|| PARAMS.to_owned()),
+            },
+        }
+    }
+
+    fn gap_in_leaf(&self, leaf: &Leaf) -> Option<String> {
         let path = &leaf.path;
         let is_masked =
             |value: &Value| texts(Some(value)).iter().any(|text| text.text.contains(MARK));

@@ -1,14 +1,11 @@
-//! A verdict's entry in the record, read back.
-
-use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+//! A past verdict, and the facts that can be had back from it.
 
 use super::{CallerOnFile, FactsPair};
 use crate::action::budget::Budget;
 use crate::action::caller::Caller;
 use crate::action::derived::History;
 use crate::action::field::Percent;
-use crate::action::proposal::{Action, Proposal};
+use crate::action::proposal::Proposal;
 use crate::facts::blast_radius::environment_points;
 use crate::facts::{DecisionContext, Facts, Reading};
 use crate::link::{RuleRef, Stack};
@@ -18,66 +15,30 @@ use crate::model::scope::LayerKind;
 use crate::time::Time;
 use crate::vocabulary::{Decision, Environment, Unseen};
 
-#[derive(Debug, Deserialize)]
+/// What was decided, and from what.
+#[derive(Debug)]
 pub struct Recorded {
     pub caller: Caller,
+    /// With its parameters, if those were recorded.
     pub proposal: Proposal,
-    #[serde(default, deserialize_with = "json_text")]
-    params: Option<Value>,
     /// The fields that are not as the rules saw them: left out, or with credentials masked.
-    #[serde(default, rename = "redacted")]
-    incomplete: Vec<String>,
-    #[serde(default)]
-    claimed: ClaimedFields,
-    pub(super) decision: Option<Decision>,
-    derived: Inputs,
-    hits: Vec<Hit>,
-    policy_hash: String,
-    #[serde(default)]
-    readings: Vec<RecordedReading>,
-    time: Time,
-}
-
-#[derive(Debug, Default, Deserialize)]
-struct ClaimedFields {
-    environment: Option<Environment>,
-}
-
-#[derive(Debug, Deserialize)]
-struct Inputs {
-    also_in: Option<Second>,
-    blast_radius: u8,
-    budget: Option<Budget>,
-    #[serde(default)]
-    from_adapter: bool,
-    history: Option<History>,
-    mandate_present: bool,
-    unseen: Option<Unseen>,
-}
-
-#[derive(Debug, Deserialize)]
-struct RecordedReading {
-    action: Action,
-    adapter: String,
-    blast_radius: u8,
-    /// Its parameters are not the first reading's.
-    #[serde(default)]
-    own_params: bool,
-    #[serde(default, deserialize_with = "json_text")]
-    params: Option<Value>,
-    unseen: Option<Unseen>,
-}
-
-#[derive(Debug, Deserialize)]
-struct Second {
-    blast_radius: u8,
-    environment: Environment,
-}
-
-#[derive(Debug, Deserialize)]
-struct Hit {
-    layer: Option<LayerKind>,
-    rule_id: String,
+    pub incomplete: Vec<String>,
+    pub claimed_environment: Option<Environment>,
+    /// The second environment, with the blast radius there.
+    pub also_in: Option<(Environment, u8)>,
+    pub blast_radius: u8,
+    pub budget: Option<Budget>,
+    pub history: Option<History>,
+    pub has_mandates: bool,
+    pub is_from_adapter: bool,
+    pub unseen: Option<Unseen>,
+    /// Each with its blast radius.
+    pub readings: Vec<(Reading, u8)>,
+    pub decision: Decision,
+    /// The id of each rule that fired, and its layer unless it is built in.
+    pub hits: Vec<(String, Option<LayerKind>)>,
+    pub policy_hash: String,
+    pub time: Time,
 }
 
 impl Recorded {
@@ -93,7 +54,7 @@ impl Recorded {
     }
 
     fn has(&self, builtin: Builtin) -> bool {
-        self.hits.iter().any(|hit| hit.rule_id == builtin.id())
+        self.hits.iter().any(|(id, _)| id == builtin.id())
     }
 
     pub(super) fn is_whole(&self) -> bool {
@@ -110,12 +71,12 @@ impl Recorded {
     }
 
     pub(super) fn has_history(&self) -> bool {
-        self.derived.history.is_some()
+        self.history.is_some()
     }
 
     /// Whether `applies_to` can be judged from `proposal` alone.
     pub(super) fn scope_is_certain(&self) -> bool {
-        self.derived.also_in.is_none()
+        self.also_in.is_none()
             && self.readings.is_empty()
             && !["action.name", "action.target", "context.adapter"].iter().any(|it| self.lacks(it))
     }
@@ -123,7 +84,7 @@ impl Recorded {
     /// Whether its hits say, of each of this stack's rules, whether it fired.
     pub(super) fn was_made_under(&self, stack: &Stack) -> bool {
         self.policy_hash == stack.hash()
-            && self.derived.also_in.is_none()
+            && self.also_in.is_none()
             && !self.has(Builtin::RuleSkipped)
             && !self.was_gated()
     }
@@ -131,13 +92,13 @@ impl Recorded {
     pub(super) fn fired(&self, origin: RuleRef<'_>) -> bool {
         self.hits
             .iter()
-            .any(|hit| hit.rule_id == origin.rule.rule_id && hit.layer == Some(origin.layer))
+            .any(|(id, layer)| *id == origin.rule.rule_id && *layer == Some(origin.layer))
     }
 
     /// As it was decided.
     pub(super) fn facts(&self) -> FactsPair<'_> {
         let facts = |environment| self.facts_in(environment, &self.caller, None, None);
-        let other = self.derived.also_in.as_ref().map(|second| facts(second.environment));
+        let other = self.also_in.map(|(environment, _)| facts(environment));
         (facts(self.proposal.context.environment), other)
     }
 
@@ -165,17 +126,17 @@ impl Recorded {
     /// The recorded use under this Mandate's caps, if the use was this Mandate's.
     pub(super) fn budget_of(&self, mandate: &Mandate) -> Option<Budget> {
         let is_its = self.proposal.principal.mandate_id.as_ref() == Some(&mandate.id);
-        let used = self.derived.budget.filter(|_| is_its)?;
+        let used = self.budget.filter(|_| is_its)?;
         Some(Budget { budget: mandate.caps?, ..used })
     }
 
     fn environments(&self, side: &CallerOnFile<'_>) -> (Environment, Option<Environment>) {
-        let second = self.derived.also_in.as_ref().map(|second| second.environment);
+        let second = self.also_in.map(|(environment, _)| environment);
         let Some(own) = side.environment else {
             return (self.proposal.context.environment, second);
         };
         // A second environment is that of the object acted on, or else a stricter one that was claimed.
-        let claimed = self.claimed.environment;
+        let claimed = self.claimed_environment;
         let of_object = second.filter(|it| Some(*it) != claimed);
         (own, of_object.or(claimed.filter(|it| *it > own)).filter(|it| *it != own))
     }
@@ -189,55 +150,42 @@ impl Recorded {
         budget: Option<Budget>,
     ) -> Facts<'a> {
         let mut proposal = self.proposal.clone();
-        proposal.action.params_redacted.clone_from(&self.params);
         proposal.context.environment = environment;
         proposal.principal.mandate_id.take_if(|_| mandates.is_some());
         let decision_context = DecisionContext {
             now: self.time.0,
             caller,
-            budget: if mandates.is_some() { budget } else { self.derived.budget },
+            budget: if mandates.is_some() { budget } else { self.budget },
             mandates: mandates.unwrap_or_default(),
-            history: self.derived.history,
+            history: self.history,
         };
         let mut facts = Facts::new(proposal, decision_context);
         let points = self.blast_radius_in(environment, facts.blast_radius());
         facts.derived.blast_radius = Percent::capped(points.into());
-        facts.derived.mandate.present |= mandates.is_none() && self.derived.mandate_present;
-        if self.derived.from_adapter {
-            let readings = self.readings.iter().map(|it| it.reading(self.params.as_ref()));
-            facts = facts.built_by_adapter(self.derived.unseen, readings.collect());
+        facts.derived.mandate.present |= mandates.is_none() && self.has_mandates;
+        if self.is_from_adapter {
+            let readings = self.readings.iter().map(|(reading, _)| reading.clone());
+            facts = facts.built_by_adapter(self.unseen, readings.collect());
         }
         // The record has each reading's blast radius in the caller's own environment.
-        for (reading, recorded) in facts.readings.iter_mut().zip(&self.readings) {
-            let points = u128::from(recorded.blast_radius) + u128::from(points);
+        for (reading, (_, recorded)) in facts.readings.iter_mut().zip(&self.readings) {
+            let points = u128::from(*recorded) + u128::from(points);
             reading.derived.blast_radius =
-                Percent::capped(points.saturating_sub(self.derived.blast_radius.into()));
+                Percent::capped(points.saturating_sub(self.blast_radius.into()));
         }
         facts
     }
 
     /// `visible` counts only what the record shows, and so misses words in parameters that it lacks.
     fn blast_radius_in(&self, environment: Environment, visible: u8) -> u8 {
-        let (recorded, points) = (self.proposal.context.environment, self.derived.blast_radius);
-        match &self.derived.also_in {
+        let (recorded, points) = (self.proposal.context.environment, self.blast_radius);
+        match self.also_in {
             _ if environment == recorded => points,
-            Some(second) if second.environment == environment => second.blast_radius,
+            Some((second, points)) if second == environment => points,
             _ => {
                 let elsewhere = points.saturating_sub(environment_points(recorded));
                 visible.max(elsewhere.saturating_add(environment_points(environment)))
             }
         }
     }
-}
-
-impl RecordedReading {
-    fn reading(&self, first_params: Option<&Value>) -> Reading {
-        let params = if self.own_params { self.params.as_ref() } else { first_params };
-        let action = Action { params_redacted: params.cloned(), ..self.action.clone() };
-        Reading { action, adapter: self.adapter.clone(), unseen: self.unseen }
-    }
-}
-
-fn json_text<'de, D: Deserializer<'de>>(decoder: D) -> Result<Option<Value>, D::Error> {
-    serde_json::from_str(&String::deserialize(decoder)?).map_err(serde::de::Error::custom)
 }

@@ -151,7 +151,10 @@ fn masking_accumulates_across_layers_and_survives_an_approval() {
     for (name, decision) in [("send", Decision::Redact), ("ask", Decision::RequireApproval)] {
         let verdict =
             evaluate(&stack, &facts(json!({"name": name, "params_redacted": params}))).verdict;
-        assert_eq!((verdict.decision, verdict.masked_params), (decision, Some(masked.clone())));
+        assert_eq!(
+            (verdict.decision, verdict.masked_params),
+            (decision, Some(masked.clone().into()))
+        );
     }
 }
 

@@ -11,7 +11,7 @@ fn the_manual_gives_each_detectors_precision_and_recall() {
         .map(|line| serde_json::from_str(line).unwrap())
         .collect();
     let row = |detector: BuiltinDetector| {
-        let own = || samples.iter().filter(|sample| sample["detector"] == detector.name());
+        let own = || samples.iter().filter(|sample| sample["detector"] == detector.as_str());
         let is_found =
             |sample: &&Value| !detector.find(&texts(Some(&json!({"x": sample["x"]})))).is_empty();
         let labelled = |holds: bool| own().filter(move |sample| sample["holds"] == holds);
@@ -24,12 +24,12 @@ fn the_manual_gives_each_detectors_precision_and_recall() {
         let percent = |of: usize| (100.0 * caught as f64 / of as f64).round();
         format!(
             "| `{}` | {positives} | {negatives} | {}% | {}% |\n",
-            detector.name(),
+            detector.as_str(),
             percent(found),
             percent(positives)
         )
     };
-    let table = BuiltinDetector::ALL.map(row).concat();
+    let table = BuiltinDetector::ALL.iter().copied().map(row).collect::<String>();
     assert!(
         include_str!("../../../../docs/checks.md").contains(&table),
         "docs/checks.md should have:\n{table}"

@@ -185,5 +185,5 @@ fn in_two_environments_the_stricter_verdict_stands_and_both_ask_and_mask() {
     let other = own.in_environment(Environment::Dev);
     let (Evaluation { verdict, asking, .. }, _) = evaluate_both(&stack, &own, Some(&other));
     assert_eq!((ids(&verdict), asking.len()), (vec!["PL-01"], 2));
-    assert_eq!(verdict.masked_params, Some(json!({"x": "[REDACTED]"})));
+    assert_eq!(verdict.masked_params, Some(json!({"x": "[REDACTED]"}).into()));
 }

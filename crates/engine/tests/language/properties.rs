@@ -178,10 +178,19 @@ proptest! {
     }
 
     #[test]
-    fn a_regex_that_lint_accepts_can_be_run(pattern in text(r"ab()()[]|*+?{}1,^$\\Zs.:i", 9)) {
+    fn a_regex_is_either_refused_with_a_rewrite_or_run(pattern in text(r"ab()()[]|*+?{}1,^$\\Zs.:i", 9)) {
         let (stack, findings) = link(&[&[on_x(json!({"regex": pattern}))]]);
-        prop_assert!(findings.iter().all(|finding| finding.code == Code::InvalidRegex));
-        prop_assert!(evaluate(&stack, &x_is("ab\n".into())).skipped.is_empty());
+        if let Some(finding) = findings.first() {
+            prop_assert!(findings.len() == 1 && finding.code == Code::InvalidRegex && !finding.fix.is_empty());
+            prop_assert_eq!(stack.rules().count(), 0);
+        } else {
+            prop_assert_eq!(stack.rules().count(), 1);
+            prop_assert!(evaluate(&stack, &x_is("ab\n".into())).skipped.is_empty());
+            // Without these, Python's syntax and Rust's mean the same.
+            if !pattern.contains(['$', '\\', '[', '{']) {
+                prop_assert_eq!(fires(&stack, "ab\n".into()), regex::Regex::new(&pattern).unwrap().is_match("ab\n"));
+            }
+        }
     }
 }
 
@@ -239,11 +248,11 @@ proptest! {
 }
 
 proptest! {
-    #![proptest_config(seeded(1500))]
+    #![proptest_config(ProptestConfig { max_global_rejects: 10_000, ..seeded(1200) })]
 
-    /// A rule with a name prefix always runs its regex, and one without goes through the sieve.
+    /// A rule with a name prefix always runs its regex, and one without goes through the prefilter.
     #[test]
-    fn sieving_by_literals_loses_no_hit(
+    fn the_literal_prefilter_loses_no_hit(
         regex in pieces(&["ski", "SKI", "sk", "i", "é", "ſ", "[sS]", "[sk]", "|", "?", "*", "+", r"\b", "$", "(ski|kis)", "(?:kis)", "(?i:ski)", "(k|)"], 5),
         flags in proptest::sample::select(&["", "(?i)"][..]),
         texts in proptest::collection::vec(pieces(&["ski", "SKI", "kis", "s", "k", "I", "é", "É", "ſ", "\u{212a}", "İ", "ı", " ", "\n"], 5), 12),
@@ -257,16 +266,17 @@ proptest! {
             let each = |(n, when)| rule(&format!("EX-00{n}"), json!({"when": when, "applies_to": scope}));
             json!({"rules": conditions.iter().enumerate().map(each).collect::<Value>()})
         };
-        let [(sieved, findings), (plain, _)] = [json!({}), json!({"name_globs": ["n*"]})].map(|scope| link(&[&[spec(scope)]]));
-        for text in texts.iter().filter(|_| !has_errors(&findings)) {
+        let [(filtered, findings), (plain, _)] = [json!({}), json!({"name_globs": ["n*"]})].map(|scope| link(&[&[spec(scope)]]));
+        prop_assume!(!has_errors(&findings));
+        for text in &texts {
             let facts = x_is(json!([{"k": text}]));
-            prop_assert_eq!(ids(&evaluate(&sieved, &facts).verdict), ids(&evaluate(&plain, &facts).verdict), "{}", text);
+            prop_assert_eq!(ids(&evaluate(&filtered, &facts).verdict), ids(&evaluate(&plain, &facts).verdict), "{}", text);
         }
     }
 }
 
 #[test]
-fn a_regex_that_a_lower_layer_puts_in_is_not_sieved_by_the_old_one() {
+fn a_regex_that_a_lower_layer_puts_in_is_not_prefiltered_by_the_old_one() {
     let when = json!({"field": "action.params_redacted.x", "regex": {"$param": "words"}});
     let parameters = json!({"words": {"default": "drop", "schema": {"type": "string"}}});
     let above = json!({"rules": [rule("EX-001", json!({"when": when, "parameters": parameters, "overridable": true}))]});

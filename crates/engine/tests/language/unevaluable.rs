@@ -65,3 +65,24 @@ fn one_shadow_hit_names_every_skipped_rule_and_only_explain_has_the_reasons_whol
         format!("Could not be evaluated: EX-001 ({clipped}); EX-002 ({clipped})")
     );
 }
+
+#[test]
+fn a_decision_past_its_work_limit_gives_no_verdict_at_all() {
+    let scoped = |id, name: &str| {
+        let when = json!({"field": "action.params_redacted.x", "regex": "a.{0,50}b"});
+        rule(id, json!({"applies_to": {"name_globs": [name]}, "when": when}))
+    };
+    let stack = clean(&[&[
+        json!({"rules": [scoped("EX-001", "n"), scoped("EX-002", "n"), scoped("EX-003", "other")]}),
+    ]]);
+    let facts = x_is("ab".into());
+    let hits = |steps| {
+        let evaluated = evaluate_within(&stack, &facts, None, &WorkLimit::new(steps, 1000));
+        evaluated.map(|(evaluation, _)| ids(&evaluation.verdict))
+    };
+    // Each rule in scope can take some 55 steps a byte.
+    assert_eq!(
+        [hits(0), hits(80_000), hits(140_000)],
+        [None, None, Some(vec!["EX-001", "EX-002"])]
+    );
+}

@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|log: &[u8]| {
     let _ = each_line(log, |_, line| {
         let Some(line) = line else { return };
         verifier.add(&line, String::new);
-        if let Ok(recorded) = serde_json::from_str(line.entry.get()) {
+        if let Ok(recorded) = kuberein_record::read_verdict(line.entry.get()) {
             comparison.of_record(&recorded);
         }
     });

@@ -16,7 +16,7 @@ const NAME: &str = "kuberein-guard";
 
 pub struct Guard {
     client: Client,
-    home: String,
+    operator_namespace: String,
     policies: WatchCache,
     bindings: WatchCache,
     /// The guard's fingerprint when the API server was last seen to refuse a forged Approval.
@@ -24,10 +24,10 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub fn new(client: Client, home: String) -> Self {
+    pub fn new(client: Client, operator_namespace: String) -> Self {
         Self {
             client,
-            home,
+            operator_namespace,
             policies: WatchCache::default(),
             bindings: WatchCache::default(),
             proven: Mutex::default(),
@@ -76,7 +76,10 @@ impl Guard {
             "apiVersion": API_VERSION, "kind": "Approval", "metadata": {"name": "guard-check"},
             "spec": {"request": request, "decisions": {"platform": {"verdict": "approve", "by": ""}}},
         });
-        let url = Request::new(format!("/apis/{API_VERSION}/namespaces/{}/approvals", self.home));
+        let url = Request::new(format!(
+            "/apis/{API_VERSION}/namespaces/{}/approvals",
+            self.operator_namespace
+        ));
         let dry_run = PostParams { dry_run: true, field_manager: None };
         let Ok(request) = url.create(&dry_run, forgery.to_string().into()) else { return false };
         let answer = with_timeout(self.client.request::<Stored>(request)).await;

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use kuberein_decision::approval::{ApprovalRequest, Phase, Step, Ticket};
+use kuberein_decision::approval::{ApprovalEvent, ApprovalRequest, Phase, StoredApproval};
 use kuberein_engine::text::{clip, listed};
 use serde_json::{Value, json};
 
 use super::outbox::Outbox;
-use crate::events::without_secrets;
+use kuberein_engine::detect::without_secrets;
 use kuberein_outbound::Endpoint;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -30,10 +30,10 @@ impl Notifier {
         Ok(Self { endpoint, format, outbox: Outbox::default() })
     }
 
-    pub(super) fn send(&self, step: Step, ticket: &Ticket) {
+    pub(super) fn send(&self, step: ApprovalEvent, approval: &StoredApproval) {
         self.outbox.push(match self.format {
-            Format::Json => generic(step, ticket),
-            Format::Slack => slack(step, ticket),
+            Format::Json => generic(step, approval),
+            Format::Slack => slack(step, approval),
         });
     }
 
@@ -45,8 +45,8 @@ impl Notifier {
 
 /// The parameters stay in the cluster, behind RBAC.
 fn generic(
-    step: Step,
-    Ticket { namespace, name, request, decisions, status, .. }: &Ticket,
+    step: ApprovalEvent,
+    StoredApproval { namespace, name, request, decisions, status, .. }: &StoredApproval,
 ) -> Value {
     let ApprovalRequest {
         service_account,
@@ -76,8 +76,8 @@ fn generic(
 }
 
 /// Slack finds mentions and links in `text` and `mrkdwn`, so only names that Kubernetes has checked go there.
-fn slack(step: Step, ticket: &Ticket) -> Value {
-    let Ticket { namespace, name, request, status, .. } = ticket;
+fn slack(step: ApprovalEvent, approval: &StoredApproval) -> Value {
+    let StoredApproval { namespace, name, request, status, .. } = approval;
     let heading = format!("{}: approval {name} in {namespace}", step.as_str());
     let mut lines = vec![
         format!(
@@ -104,7 +104,7 @@ fn slack(step: Step, ticket: &Ticket) -> Value {
             ),
             format!("See it whole: kuberein approvals {name} -n {namespace}"),
         ],
-        Phase::Approved | Phase::Denied => vec![format!("By {}", ticket.deciders())],
+        Phase::Approved | Phase::Denied => vec![format!("By {}", approval.deciders())],
         Phase::Expired | Phase::Used => Vec::new(),
     });
     let section = |text: &String| {

@@ -8,7 +8,9 @@ use kube::Client;
 use kuberein_cluster::{Stored, WatchCache, status_code, write};
 use kuberein_crds::approval::{Approval, ApprovalSpec};
 use kuberein_decision::Error;
-use kuberein_decision::approval::{ApprovalStatus, ApprovalStore, Phase, Step, Ticket};
+use kuberein_decision::approval::{
+    ApprovalEvent, ApprovalStatus, ApprovalStore, Phase, StoredApproval,
+};
 use kuberein_decision::policy::ObjectRef;
 use kuberein_engine::text::{clip, listed};
 use tokio::sync::watch;
@@ -35,9 +37,9 @@ pub struct StoredApprovals {
     events: Arc<Events>,
 }
 
-pub fn parse_approval(stored: &Stored) -> Option<Ticket> {
+pub fn parse_approval(stored: &Stored) -> Option<StoredApproval> {
     let ApprovalSpec { request, decisions } = stored.spec_as()?;
-    Some(Ticket {
+    Some(StoredApproval {
         namespace: stored.namespace().to_owned(),
         name: stored.name().to_owned(),
         uid: stored.uid().to_owned(),
@@ -54,7 +56,7 @@ impl ApprovalStore for StoredApprovals {
         self.guard.fingerprint().await
     }
 
-    fn find(&self, namespace: &str, digest: &str) -> Vec<Ticket> {
+    fn find(&self, namespace: &str, digest: &str) -> Vec<StoredApproval> {
         let in_namespace = self.cache.in_namespace(namespace);
         let labelled =
             in_namespace.iter().filter(|it| it.label(DIGEST_LABEL) == Some(label(digest)));
@@ -70,11 +72,11 @@ impl ApprovalStore for StoredApprovals {
         denied.filter_map(|it| it.label(ACCOUNT_LABEL)).map(str::to_owned).collect()
     }
 
-    async fn refresh(&self, approval: &Ticket) -> Result<Option<Ticket>, Error> {
+    async fn refresh(&self, approval: &StoredApproval) -> Result<Option<StoredApproval>, Error> {
         self.fetch(&approval.namespace, &approval.name).await
     }
 
-    async fn create(&self, approval: Ticket) -> Result<Option<Ticket>, Error> {
+    async fn create(&self, approval: StoredApproval) -> Result<Option<StoredApproval>, Error> {
         self.check_limits(&approval)?;
         let mut object = to_object(&approval, approval.status.clone());
         let request = &approval.request;
@@ -89,9 +91,9 @@ impl ApprovalStore for StoredApprovals {
 
     async fn update(
         &self,
-        approval: &Ticket,
+        approval: &StoredApproval,
         status: ApprovalStatus,
-    ) -> Result<Option<Ticket>, Error> {
+    ) -> Result<Option<StoredApproval>, Error> {
         let Some(stored) = self.cache.get(&approval.namespace, &approval.name) else {
             return Ok(None);
         };
@@ -101,14 +103,14 @@ impl ApprovalStore for StoredApprovals {
         self.write(approval, &object).await
     }
 
-    fn announce(&self, step: Step, approval: &Ticket) {
+    fn announce(&self, step: ApprovalEvent, approval: &StoredApproval) {
         let what = match step {
-            Step::Requested => format!("waits for {}", listed(approval.approvers())),
-            Step::Escalated => format!("now waits for {}", listed(approval.approvers())),
-            Step::Approved => format!("was approved by {}", approval.deciders()),
-            Step::Denied => format!("was denied by {}", approval.deciders()),
-            Step::Expired => "has expired".to_owned(),
-            Step::Used => "has been let through".to_owned(),
+            ApprovalEvent::Requested => format!("waits for {}", listed(approval.approvers())),
+            ApprovalEvent::Escalated => format!("now waits for {}", listed(approval.approvers())),
+            ApprovalEvent::Approved => format!("was approved by {}", approval.deciders()),
+            ApprovalEvent::Denied => format!("was denied by {}", approval.deciders()),
+            ApprovalEvent::Expired => "has expired".to_owned(),
+            ApprovalEvent::Used => "has been let through".to_owned(),
         };
         let (account, action) = (&approval.request.service_account, &approval.request.action);
         let note = format!("{} \"{}\" by {account} {what}", action.kind, clip(&action.name, 120));
@@ -128,11 +130,12 @@ impl ApprovalStore for StoredApprovals {
 impl StoredApprovals {
     pub fn new(
         client: Client,
-        home: String,
+        operator_namespace: String,
         notifier: Option<Notifier>,
         events: Arc<Events>,
     ) -> Self {
-        let (guard, changes) = (Guard::new(client.clone(), home), watch::Sender::default());
+        let (guard, changes) =
+            (Guard::new(client.clone(), operator_namespace), watch::Sender::default());
         Self { client, cache: WatchCache::default(), guard, notifier, changes, events }
     }
 
@@ -141,13 +144,21 @@ impl StoredApprovals {
         [("Approval", &self.cache)].into_iter().chain(self.guard.caches())
     }
 
-    pub(super) async fn fetch(&self, namespace: &str, name: &str) -> Result<Option<Ticket>, Error> {
+    pub(super) async fn fetch(
+        &self,
+        namespace: &str,
+        name: &str,
+    ) -> Result<Option<StoredApproval>, Error> {
         let stored = self.cache.refresh::<Approval>(&self.client, namespace, name).await;
         Ok(stored.map_err(store_error)?.and_then(|it| parse_approval(&it)))
     }
 
     /// `None` if another writer changed or deleted the Approval first.
-    async fn write(&self, of: &Ticket, object: &Approval) -> Result<Option<Ticket>, Error> {
+    async fn write(
+        &self,
+        of: &StoredApproval,
+        object: &Approval,
+    ) -> Result<Option<StoredApproval>, Error> {
         let written = match write(&self.client, &of.namespace, object).await {
             Err(error) if matches!(status_code(&error), Some(404 | 409)) => {
                 return self.fetch(&of.namespace, &of.name).await.map(|_| None);
@@ -160,7 +171,10 @@ impl StoredApprovals {
         Ok(approval)
     }
 
-    fn check_limits(&self, Ticket { namespace, request, .. }: &Ticket) -> Result<(), Error> {
+    fn check_limits(
+        &self,
+        StoredApproval { namespace, request, .. }: &StoredApproval,
+    ) -> Result<(), Error> {
         let in_namespace = self.cache.in_namespace(namespace);
         let own = in_namespace
             .iter()
@@ -182,7 +196,10 @@ impl StoredApprovals {
     }
 }
 
-fn to_object(Ticket { name, request, decisions, .. }: &Ticket, status: ApprovalStatus) -> Approval {
+fn to_object(
+    StoredApproval { name, request, decisions, .. }: &StoredApproval,
+    status: ApprovalStatus,
+) -> Approval {
     let spec = ApprovalSpec { request: request.clone(), decisions: decisions.clone() };
     Approval { status: Some(status), ..Approval::new(name, spec) }
 }

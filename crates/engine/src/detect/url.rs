@@ -1,4 +1,40 @@
-//! An action's target without the parts that carry credentials.
+//! The parts of a URL that carry credentials: finding them to mask, or dropping them.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::pattern::fixed;
+
+const SECRET_KEYS: &str = "token|secret|sig|signature|auth|authorization|cookie|pass|passwd|password|pwd|credential|api[_-]?key";
+/// These are as often the name of what is acted on, which an approver must see.
+const DOUBTFUL_KEYS: &str = "key|code|session";
+
+/// What only its place in a URL gives away: a lone user name, and the value of a telling key.
+static IN_URL: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    [format!("{SECRET_KEYS}|{DOUBTFUL_KEYS}"), SECRET_KEYS.to_owned()].map(|keys| {
+        fixed(&format!(
+            r"https?://([^\s:/@?#\\]+)@|[?&#](?:[A-Za-z0-9_.-]*[_.-])?(?i:{keys})=([^&#;\s]+)"
+        ))
+    })
+});
+static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| fixed(&format!("^(?i:{SECRET_KEYS})$")));
+
+/// The bytes of `text` that their place in a URL marks as secret.
+pub fn secrets(text: &str, with_doubtful_keys: bool) -> Vec<Range<usize>> {
+    if !text.bytes().any(|byte| matches!(byte, b'@' | b'=')) {
+        return Vec::new();
+    }
+    let [with_doubtful, without] = &*IN_URL;
+    let found = if with_doubtful_keys { with_doubtful } else { without }.captures_iter(text);
+    found.filter_map(|it| Some(it.get(1).or(it.get(2))?.range())).collect()
+}
+
+/// For a key of a query that has been parsed.
+pub fn is_secret_key(key: &str) -> bool {
+    !key.is_empty() && SECRET_KEY.is_match(key)
+}
 
 /// Drops userinfo, query and fragment. Where a target can be read in two ways, more is dropped.
 pub fn without_secrets(target: &str) -> String {

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::approvals::{Approvals, Reservation};
 use super::digest::{asking_readings, bound_action, digest};
-use super::lifecycle::{Ticket, after};
+use super::lifecycle::{StoredApproval, after};
 use super::model::{ApprovalRequest, ApprovalStatus, DisplayedAction, Phase};
 use super::progress::Progress;
 use super::requirement::Requirement;
@@ -41,7 +41,7 @@ pub struct ApprovalQuery<'a> {
     pub prepared: &'a PreparedAction<'a>,
     pub evaluation: &'a Evaluation<'a>,
     /// Another action in the same batch is refused, so no approval could let the batch through.
-    pub is_hopeless: bool,
+    pub is_batch_refused: bool,
 }
 
 pub enum ApprovalOutcome {
@@ -54,7 +54,7 @@ pub enum ApprovalOutcome {
 impl Approvals {
     /// Finds or opens the Approval for an action. A single-use one is added to `reservation`, and
     /// is not spent yet.
-    pub(crate) async fn seek(
+    pub(crate) async fn find_or_open(
         &self,
         query: ApprovalQuery<'_>,
         reservation: &mut Reservation,
@@ -93,8 +93,8 @@ impl Approvals {
     }
 }
 
-fn denial(existing: &[Ticket], now: Timestamp) -> Option<ApprovalOutcome> {
-    let holds = |it: &&Ticket| it.status.phase == Phase::Denied && now < it.status.until;
+fn denial(existing: &[StoredApproval], now: Timestamp) -> Option<ApprovalOutcome> {
+    let holds = |it: &&StoredApproval| it.status.phase == Phase::Denied && now < it.status.until;
     existing.iter().find(holds).map(|denied| ApprovalOutcome::Denied(Progress::of(denied, None)))
 }
 
@@ -132,7 +132,7 @@ impl Search<'_> {
     }
 
     /// The Approvals for this action, each with its status brought up to date.
-    async fn current_approvals(&self) -> Result<Option<Vec<Ticket>>, Error> {
+    async fn current_approvals(&self) -> Result<Option<Vec<StoredApproval>>, Error> {
         let store = &self.approvals.store;
         let mut existing = store.find(&self.query.account.namespace, &self.digest);
         for approval in &mut existing {
@@ -155,7 +155,7 @@ impl Search<'_> {
     /// `None` if this Approval does not let the action through.
     fn grant(
         &self,
-        approval: &Ticket,
+        approval: &StoredApproval,
         reservation: &mut Reservation,
         now: Timestamp,
     ) -> Option<ApprovalOutcome> {
@@ -183,22 +183,26 @@ impl Search<'_> {
         }
         next.rounds.extend(prepared.round().map(str::to_owned));
         reservation.uses.push((approval.clone(), next.clone()));
-        Some(granted(&Ticket { status: next, ..approval.clone() }, false))
+        Some(granted(&StoredApproval { status: next, ..approval.clone() }, false))
     }
 
-    fn is_next_round(&self, Ticket { request, status: used, .. }: &Ticket, now: Timestamp) -> bool {
+    fn is_next_round(
+        &self,
+        StoredApproval { request, status: used, .. }: &StoredApproval,
+        now: Timestamp,
+    ) -> bool {
         self.query.prepared.round().is_some_and(|round| !used.rounds.iter().any(|it| it == round))
             && request.further_rounds.is_some_and(|most| used.rounds.len() < most as usize)
             && now < after(used.since, ROUNDS_LAST.min(self.requirement.window_max()))
     }
 
-    fn progress(&self, approval: &Ticket) -> Progress {
+    fn progress(&self, approval: &StoredApproval) -> Progress {
         Progress::of(approval, self.guard.as_deref())
     }
 
     async fn open(
         &self,
-        earlier: &[Ticket],
+        earlier: &[StoredApproval],
         now: Timestamp,
     ) -> Result<Option<ApprovalOutcome>, Error> {
         let Some(action) = self.shown() else {
@@ -207,16 +211,19 @@ impl Search<'_> {
                 "This action needs approval, and is too long to show whole: the limit is {limit} KiB."
             ))));
         };
-        let ApprovalQuery { account, prepared, is_hopeless, .. } = self.query;
-        if let Some(why) =
-            prepared.shared.is_dry_run.then_some(DRY_RUN).or(is_hopeless.then_some(BATCH_REFUSED))
+        let ApprovalQuery { account, prepared, is_batch_refused, .. } = self.query;
+        if let Some(why) = prepared
+            .shared
+            .is_dry_run
+            .then_some(DRY_RUN)
+            .or(is_batch_refused.then_some(BATCH_REFUSED))
         {
             return Ok(Some(ApprovalOutcome::Waiting(Progress::not_opened(
                 &self.requirement,
                 why,
             ))));
         }
-        let approval = Ticket {
+        let approval = StoredApproval {
             namespace: account.namespace.clone(),
             name: self.name(earlier, now),
             uid: String::new(),
@@ -234,7 +241,7 @@ impl Search<'_> {
     }
 
     /// Replicas that race to open the same request come to the same name, so only one is created.
-    fn name(&self, earlier: &[Ticket], now: Timestamp) -> String {
+    fn name(&self, earlier: &[StoredApproval], now: Timestamp) -> String {
         let earlier: BTreeSet<&str> = earlier.iter().map(|approval| &*approval.uid).collect();
         let minute = earlier.is_empty().then(|| now.as_second() / 60);
         let unique = sha256_hex(&json!([self.digest, earlier, minute]).to_string());
@@ -250,7 +257,7 @@ impl Search<'_> {
         let wider = asking_readings(prepared, evaluation)
             .find(|it| !it.shares_params_with(&prepared.facts));
         let action = &wider.filter(|_| is_bound).unwrap_or(&prepared.facts).proposal().action;
-        shown::action(action, evaluation.verdict.masked_params.as_ref().or(action.params()))
+        shown::action(action, evaluation.verdict.masked_params.as_deref().or(action.params()))
             .or_else(|| shown::action(action, Some(prepared.abridged_params()?)))
     }
 

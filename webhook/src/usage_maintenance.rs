@@ -17,14 +17,14 @@ const INTERVAL: Duration = Duration::from_secs(10);
 /// How long a count from a backup waits for its Mandate or rules to be restored too.
 const RESTORE_TAKES: SignedDuration = SignedDuration::from_hours(1);
 
-pub struct Upkeep<'a> {
+pub struct UsageMaintenance<'a> {
     pub client: &'a Client,
     pub policies: &'a Policies,
     pub budgets: &'a StoredBudgets,
     pub histories: &'a StoredHistories,
 }
 
-impl Upkeep<'_> {
+impl UsageMaintenance<'_> {
     /// Never returns.
     pub async fn run(&self) {
         let watched = &self.policies.watched;
