@@ -53,8 +53,8 @@ class Cluster:
         """Make an account with a Mandate for everything, and return its token."""
         accounts = f"/api/v1/namespaces/{namespace}/serviceaccounts"
         self.api("POST", accounts, {"metadata": {"name": name}})
-        terms = {"service_account": name, "allowed": {}, "valid": {"until": "2099-01-01T00:00:00Z"}, "budget": budget}
-        self.create("mandates", "Mandate", namespace, name, terms)
+        terms = {"service_account": name, "allowed": {}, "valid": {"until": "2099-01-01T00:00:00Z"}}
+        self.create("mandates", "Mandate", namespace, name, {**terms, "budget": budget} if budget else terms)
         return str(
             self.api("POST", f"{accounts}/{name}/token", {"spec": {"audiences": ["kuberein"]}})["status"]["token"]
         )

@@ -138,14 +138,10 @@ impl<'a> Share<'a> {
 /// The most that deciding a body can allocate, judged from its punctuation.
 fn parsed_bytes(text: &[u8]) -> usize {
     // An object's first node has room for 11 entries, and a list's for 4 items.
-    let node = |byte: &u8| match byte {
-        b'{' => 700,
-        b'[' => 130,
-        b',' | b'&' => 100,
-        _ => 0,
-    };
+    let count = |byte| memchr::memchr_iter(byte, text).count();
+    let tree = 700 * count(b'{') + 130 * count(b'[') + 100 * (count(b',') + count(b'&'));
     // An adapter or a mask makes a second tree, and findings and the record copy text.
-    2 * text.iter().map(node).sum::<usize>() + 12 * text.len()
+    2 * tree + 12 * text.len()
 }
 
 fn permits(bytes: usize) -> u32 {
