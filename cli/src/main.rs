@@ -9,6 +9,7 @@ mod overview;
 mod progress;
 mod proposals;
 mod render;
+mod terminal;
 
 use std::process::ExitCode;
 
@@ -27,7 +28,7 @@ fn main() -> ExitCode {
         }
     };
     command.run().unwrap_or_else(|error| {
-        render::error(&error);
+        terminal::error(&error);
         ExitCode::FAILURE
     })
 }

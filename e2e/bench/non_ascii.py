@@ -24,7 +24,9 @@ REGEXES = [r"(?i)\b(?:[a-z]+\s+){3}[0-9]{7}\b", r"(?i)(?:[a-z]+\s+){3}[0-9]{7}",
 
 def policies() -> dict[str, str]:
     chart = str(REPOSITORY / "charts/kuberein-policies")
-    found = {"The baseline": subprocess.run(["helm", "template", chart], capture_output=True, check=True).stdout.decode()}
+    found = {
+        "The baseline": subprocess.run(["helm", "template", chart], capture_output=True, check=True).stdout.decode()
+    }
     for regex in REGEXES:
         when = {"field": "action.params_redacted.command", "regex": regex}
         rule = {"rule_id": "OWN-01", "name": "n", "message": "m", "verdict": "BLOCK", "when": when}

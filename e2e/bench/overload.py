@@ -20,6 +20,7 @@ MOST_MEBIBYTES = 512
 MOST_MILLISECONDS = 20
 SECONDS = 6
 ACCOUNTS = 50
+TEAMS = 10
 
 
 @dataclasses.dataclass
@@ -68,12 +69,12 @@ def command(text: str) -> bytes:
 
 
 def prepare(cluster: Cluster) -> dict[str, list[str]]:
-    """Enforce the baseline and one tenant's costly rules. Return tokens by namespace."""
+    """Enforce the baseline and one tenant's costly rules. Return tokens by namespace, and all teams' as `many`."""
     baseline = "helm template charts/kuberein-policies --set approvers={leads} | kubectl apply -f -"
     subprocess.run(
         ["sh", "-ec", baseline], check=True, cwd=REPOSITORY, env=cluster.environment, stdout=subprocess.DEVNULL
     )
-    counts = {"many": ACCOUNTS, "costly": 4, "quiet": 1}
+    counts = {"costly": 4, "quiet": 1, **{f"team{n}": ACCOUNTS // TEAMS for n in range(TEAMS)}}
     for namespace in counts:
         cluster.api("POST", "/api/v1/namespaces", {"metadata": {"name": namespace}})
     field = "action.params_redacted.command"
@@ -81,6 +82,7 @@ def prepare(cluster: Cluster) -> dict[str, list[str]]:
     costly = [{**rule(f"OWN-{n:02}", "*"), "when": {"field": field, "regex": it}} for n, it in enumerate(patterns)]
     cluster.create("policies", "Policy", "costly", "own", {"rules": costly})
     tokens = {it: [cluster.agent(it, f"bot{n}") for n in range(count)] for it, count in counts.items()}
+    tokens["many"] = [token for n in range(TEAMS) for token in tokens[f"team{n}"]]
     cluster.start()
     until(lambda: cluster.api("GET", f"{GROUP}/namespaces/costly/policies/own").get("status", {}).get("rules") == 70)
     return tokens
@@ -108,10 +110,11 @@ def memory(cluster: Cluster, tokens: dict[str, list[str]]) -> None:
         print(f"| {name} | {peak:.0f} MiB{miss} | {outcomes['decided']:,} | {outcomes['refused']:,} |", flush=True)
 
 
-def latencies(agent: Agent) -> list[float]:
+def latencies(agent: Agent, body: bytes) -> list[float]:
     took, end = [], time.monotonic() + SECONDS
     while (began := time.monotonic()) < end:
-        if not agent.gets("work", "ALLOW"):
+        agent.connection.request("POST", "/v1/proposals", body, agent.headers)
+        if json.load(agent.connection.getresponse()).get("effective_decision") != "ALLOW":
             sys.exit("the bystander was refused")
         took.append((time.monotonic() - began) * 1000)
         time.sleep(0.005)
@@ -122,14 +125,19 @@ def fairness(cluster: Cluster, tokens: dict[str, list[str]]) -> None:
     bystander = Agent(cluster, tokens["quiet"][0])
     until(lambda: bystander.gets("work", "ALLOW"))
     large = command("echo café; grep -rn timeout config | sort\n" * 21_000)
-    loads = {
-        "Nobody else": [],
-        "One connection sending 1 MiB commands": [Sender(tokens["many"][0], large, "/v1/proposals")],
-    }
-    print(f"\n| A bystander beside | p50 | p99, to stay under {MOST_MILLISECONDS} ms |\n|---|--:|--:|")
-    for name, senders in loads.items():
+    commands = [Sender(tokens["many"][0], large, "/v1/proposals")]
+    objects = [Sender(it, rows(2**20 - 100)) for it in tokens["many"][:4]]
+    small, script = command("ls"), command("if (x) { y(a, b) }\n" * 420)
+    loads = [
+        ("`ls`, alone", small, []),
+        ("`ls`, beside one connection sending 1 MiB commands", small, commands),
+        ("8 KB of code, alone", script, []),
+        ("8 KB of code, beside four sending 1 MiB of rows", script, objects),
+    ]
+    print(f"\n| A bystander sending | p50 | p99, to stay under {MOST_MILLISECONDS} ms |\n|---|--:|--:|")
+    for name, body, senders in loads:
         with sending(cluster, senders) if senders else contextlib.nullcontext():
-            took = latencies(bystander)
+            took = latencies(bystander, body)
         p99 = statistics.quantiles(took, n=100)[-1]
         miss = " (miss)" if p99 >= MOST_MILLISECONDS else ""
         print(f"| {name} | {statistics.median(took):.1f} ms | {p99:.1f} ms{miss} |", flush=True)

@@ -20,6 +20,7 @@ from harness import in_turns, load, mebibytes, recording, running
 
 WORKLOADS = [(50, True), (1_000, True), (10_000, True), (1_000, False)]
 CONNECTIONS = 32
+AIM = 10
 
 
 @dataclasses.dataclass
@@ -87,8 +88,10 @@ def compare(rules: str, both: list[Started]) -> None:
         for connections in (CONNECTIONS, 1)
     )
     for it, many, one in zip(both, busy, single, strict=True):
+        ratio = many["rate"] / busy[0]["rate"]
+        miss = " (miss)" if it is not both[0] and ratio < AIM else ""
         print(
-            f"| {rules} | {it.name} | {many['rate']:,.0f} | {many['rate'] / busy[0]['rate']:.1f}x "
+            f"| {rules} | {it.name} | {many['rate']:,.0f} | {ratio:.1f}x{miss} "
             f"| {one['p50']} µs | {one['p99']} µs | {mebibytes(it.pid, 'VmHWM'):.0f} MiB | {it.seconds:.2f} s |",
             flush=True,
         )

@@ -12,7 +12,7 @@ use prometheus_client::registry::Registry;
 use tokio::sync::watch;
 
 use crate::cluster::{Cluster, ClusterOptions};
-use crate::limits::Memory;
+use crate::limits::Pools;
 use crate::metrics::{InForce, Metrics, RuleCollector};
 use kuberein_outbound::HttpDetectors;
 
@@ -27,7 +27,7 @@ pub struct Options {
 
 pub struct Service {
     pub(crate) pipeline: Pipeline,
-    pub(crate) memory: Memory,
+    pub(crate) memory: Pools,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) backend: Backend,
     pub(crate) leaving: watch::Sender<bool>,
@@ -94,7 +94,14 @@ impl Service {
         let (metrics, recorder) = (Arc::new(Metrics::new(registry)), services.recorder.clone());
         services.observers.push(metrics.clone());
         let (pipeline, leaving) = (Pipeline::new(mode, services), watch::Sender::new(false));
-        Arc::new(Self { pipeline, memory: Memory::default(), metrics, backend, leaving, recorder })
+        Arc::new(Self {
+            pipeline,
+            memory: Pools::of_process(),
+            metrics,
+            backend,
+            leaving,
+            recorder,
+        })
     }
 
     /// Takes up files that have changed.

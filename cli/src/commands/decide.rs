@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::kubeconfig::{KubeconfigArgs, call};
 use crate::render;
+use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -75,7 +76,7 @@ pub async fn run(
     let limit =
         request.asks.iter().map(|ask| ask.window_max_seconds.unsigned_abs()).min().unwrap_or(0);
     if window.as_ref().is_some_and(|window| window.length.as_secs() > limit) {
-        render::warning(&format!("the rules cut the window to {limit}s"));
+        terminal::warning(&format!("the rules cut the window to {limit}s"));
     }
 
     let decision = json!(ApproverDecision { verdict, by, reason, window });

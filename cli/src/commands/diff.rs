@@ -13,6 +13,7 @@ use super::check::detect;
 use crate::files::{self, CallerPolicy, ContextArgs, Workspace};
 use crate::impact::ImpactCounter;
 use crate::progress::InputProgress;
+use crate::terminal;
 use crate::{proposals, render};
 
 /// A record shows itself within this much, whatever other logs come first.
@@ -110,7 +111,7 @@ fn replay_record(input: impl BufRead, counter: &mut ImpactCounter<'_>) -> anyhow
         [] => {}
         // As a process that was killed leaves its last.
         [number] if lines > 1 => {
-            render::warning(&format!("line {number} can't be read, and was left out"))
+            terminal::warning(&format!("line {number} can't be read, and was left out"))
         }
         [number, ..] => bail!("line {number} is cut short, edited, or in a newer format"),
     }

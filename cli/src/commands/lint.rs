@@ -32,7 +32,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let mut out = anstream::stdout().lock();
     match args.output {
         Output::Human => {
-            render::diagnostics(&mut out, &workspace.diagnostics)?;
+            crate::files::write_diagnostics(&mut out, &workspace.diagnostics)?;
             render::lint_summary(&mut out, &workspace)?;
         }
         Output::Json => writeln!(out, "{}", report(&workspace, &args.context))?,

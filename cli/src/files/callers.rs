@@ -10,7 +10,7 @@ use kuberein_engine::{Caller, Layer, OfflineContext, Stack, known_environment};
 
 use super::workspace::governing;
 use super::{ContextArgs, Workspace};
-use crate::render;
+use crate::terminal;
 
 /// One caller, and what governs it.
 pub struct CallerPolicy<'a> {
@@ -39,7 +39,7 @@ impl<'a> Callers<'a> {
             Entry::Vacant(free) => {
                 let governed = self.workspace.governed(self.args, named)?;
                 for note in governed.unset_caller() {
-                    render::warning(&note);
+                    terminal::warning(&note);
                 }
                 free.insert(governed)
             }
@@ -163,7 +163,7 @@ fn pick<'a>(
     match given {
         // An unknown name may be intended, but a typo would leave a whole layer out, so warn.
         Some(given) if !named.is_empty() && !named.contains(given) => {
-            render::warning(&format!(
+            terminal::warning(&format!(
                 "no manifest is for {flag} {}, only for {}",
                 quoted(given),
                 choices()

@@ -16,7 +16,6 @@ use super::diagnostic::Report;
 use super::manifest::{self, Found, Kind, Manifest};
 use super::sources::{Sources, compile_all};
 use super::{CompiledPolicy, ContextArgs, Diagnostic, File, artefacts};
-use crate::render;
 
 pub struct Workspace {
     pub sources: Vec<CompiledPolicy>,
@@ -100,7 +99,7 @@ impl Workspace {
         self.diagnostics
             .retain(|diagnostic| diagnostic.finding.is_error() && matters(diagnostic.finding.code));
         if self.has_errors() {
-            render::diagnostics(&mut anstream::stderr().lock(), &self.diagnostics)?;
+            super::snippets::write_diagnostics(&mut anstream::stderr().lock(), &self.diagnostics)?;
             let files: BTreeSet<_> =
                 self.diagnostics.iter().map(|diagnostic| &diagnostic.file.name).collect();
             bail!("there are errors in {}", listed(files));

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use kuberein_crds::approval::{Approval, ApprovalSpec, ApproverDecision, ApproverVerdict, Phase};
 use kuberein_engine::text::{clip, listed, printable};
 
-use super::{BOLD, DIM, GREEN, RED, YELLOW, paint};
+use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 
 const BRIEF_CHARS: usize = 200;
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use kuberein_engine::text::{counted, printable};
 use kuberein_record::{ChainReport, Fault};
 
-use super::{GREEN, RED, paint};
+use crate::terminal::{GREEN, RED, paint};
 
 pub fn chains(
     out: &mut impl Write,

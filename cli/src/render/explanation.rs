@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use kuberein_engine::text::{clip, listed, printable};
 use kuberein_engine::{Explanation, Proposal, RuleOutcome, RuleTrace, Trace};
 
-use super::{BOLD, DIM, GREEN, RED, YELLOW, paint};
+use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 
 const MAX_OUT_OF_SCOPE_NAMED: usize = 12;
 

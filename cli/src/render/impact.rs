@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use kuberein_engine::Direction;
 use kuberein_engine::text::{counted, printable};
 
-use super::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 use crate::impact::{DecisionChange, DecisionGroup, Impact, RuleChange};
+use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 
 pub fn impact(out: &mut impl Write, impact: &Impact) -> io::Result<()> {
     writeln!(out, "{}", paint(BOLD, rules_heading(impact)))?;

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use kuberein_engine::text::{counted, listed, printable};
 
-use super::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 use crate::overview::{Disagreements, Layer, Overview, Replica, Source};
+use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 
 pub fn overview(
     out: &mut impl Write,

@@ -7,7 +7,7 @@ use kuberein_engine::CaseResult;
 use kuberein_engine::text::{listed, printable};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{BOLD, GREEN, RED, YELLOW, paint};
+use crate::terminal::{BOLD, GREEN, RED, YELLOW, paint};
 
 pub struct Suite {
     pub name: String,

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use kuberein_engine::text::{clip, printable};
 use kuberein_engine::{Mode, Proposal, Verdict};
 
-use super::{BOLD, DIM, decision, paint};
+use super::decision;
+use crate::terminal::{BOLD, DIM, paint};
 
 pub fn verdict(out: &mut dyn Write, proposal: &Proposal, verdict: &Verdict<'_>) -> io::Result<()> {
     let action = &proposal.action;

@@ -15,6 +15,7 @@ mod diff_callers;
 mod docs;
 mod files;
 mod human;
+mod layout;
 mod mistakes;
 mod verify;
 

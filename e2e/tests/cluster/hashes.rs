@@ -1,7 +1,7 @@
 use kuberein_e2e::*;
 use serde_json::{Value, json};
 
-/// Nulls, `1.0`, an anchor and odd text: all that the ways in might treat differently.
+/// Nulls, `1.0`, an anchor and odd text: all that the routes might treat differently.
 const POLICY: &str = r#"
 apiVersion: kuberein.io/v1alpha1
 kind: Policy

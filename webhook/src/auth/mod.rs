@@ -25,7 +25,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
-use crate::limits::Allowance;
+use crate::limits::{Allowance, Pools};
 use kuberein_server::Problem;
 use kuberein_server::{Peer, Unverified};
 use reviews::{Reviews, TokenHash};
@@ -33,6 +33,8 @@ use reviews::{Reviews, TokenHash};
 const AUDIENCE: &str = "kuberein";
 const MAX_TOKEN_BYTES: usize = 8192;
 const MAX_REVIEWS_AT_ONCE: usize = 32;
+/// How long a limit is remembered after its last use.
+const UNUSED_FOR: Duration = Duration::from_secs(600);
 const MAX_WAIT_FOR_A_TURN: Duration = Duration::from_secs(2);
 
 /// What the API server has said of one token.
@@ -60,6 +62,7 @@ pub struct Authenticator {
     attesters: Reviews<()>,
     /// By user name.
     allowances: Cache<String, Arc<Allowance>>,
+    namespaces: Cache<String, Arc<Pools>>,
     reviews: Semaphore,
 }
 
@@ -70,7 +73,8 @@ impl Authenticator {
             client,
             identities: Reviews::new(grace, false),
             attesters: Reviews::new(grace, true),
-            allowances: Cache::builder().time_to_idle(Duration::from_secs(600)).build(),
+            allowances: Cache::builder().time_to_idle(UNUSED_FOR).build(),
+            namespaces: Cache::builder().time_to_idle(UNUSED_FOR).build(),
             reviews: Semaphore::new(MAX_REVIEWS_AT_ONCE),
         }
     }
@@ -107,8 +111,11 @@ impl Authenticator {
         Ok(self.attesters.get(identity.token, |_| self.review_access(identity)).await?.is_some())
     }
 
-    pub async fn allowance(&self, user_name: &str) -> Arc<Allowance> {
-        self.allowances.get_with_by_ref(user_name, async { Arc::default() }).await
+    pub async fn allowance(&self, account: &Account) -> Arc<Allowance> {
+        let fresh = async { Arc::new(Pools::of_namespace()) };
+        let namespace = self.namespaces.get_with_by_ref(&account.namespace, fresh).await;
+        let fresh = async { Arc::new(Allowance::new(namespace)) };
+        self.allowances.get_with_by_ref(&account.user_name, fresh).await
     }
 
     async fn review_token(
@@ -132,11 +139,19 @@ impl Authenticator {
         let review = TokenReview { spec, ..TokenReview::default() };
         let review =
             self.ask(Api::all(self.client.clone()).create(&PostParams::default(), &review)).await?;
-        let Some(identity) = review.status.and_then(|status| identity(status, token, hash)) else {
+        let Some(Confirmed { account, user, expires }) =
+            review.status.and_then(|it| confirmed(it, token))
+        else {
             return Ok(None);
         };
-        let allowance = self.allowance(&identity.account.user_name).await;
-        Ok(Some(Arc::new(Identity { allowance, ..identity })))
+        let allowance = self.allowance(&account).await;
+        Ok(Some(Arc::new(Identity {
+            account: Arc::new(account),
+            allowance,
+            user,
+            token: hash,
+            expires,
+        })))
     }
 
     async fn review_access(&self, identity: &Identity) -> Result<Option<()>, Problem> {
@@ -173,7 +188,13 @@ impl Authenticator {
     }
 }
 
-fn identity(status: TokenReviewStatus, token: &str, hash: TokenHash) -> Option<Identity> {
+struct Confirmed {
+    account: Account,
+    user: UserInfo,
+    expires: Option<Timestamp>,
+}
+
+fn confirmed(status: TokenReviewStatus, token: &str) -> Option<Confirmed> {
     // An authenticator that knows nothing of audiences says yes and leaves them out.
     if !status.authenticated? || !status.audiences?.iter().any(|audience| audience == AUDIENCE) {
         return None;
@@ -181,8 +202,7 @@ fn identity(status: TokenReviewStatus, token: &str, hash: TokenHash) -> Option<I
     let Claims { jti, exp } = claims(token)?;
     let expires = exp.and_then(|seconds| Timestamp::from_second(seconds).ok());
     let user = status.user?;
-    let account = Arc::new(Account { token_jti: jti, ..account_of(&user)? });
-    Some(Identity { account, allowance: Arc::default(), user, token: hash, expires })
+    Some(Confirmed { account: Account { token_jti: jti, ..account_of(&user)? }, user, expires })
 }
 
 #[derive(Deserialize)]
@@ -200,7 +220,7 @@ fn claims(token: &str) -> Option<Claims> {
 mod tests {
     use super::*;
 
-    fn reviewed(user: &str, audiences: Option<&str>) -> Option<Identity> {
+    fn reviewed(user: &str, audiences: Option<&str>) -> Option<Confirmed> {
         let status = TokenReviewStatus {
             authenticated: Some(true),
             audiences: audiences.map(|audience| vec![audience.to_owned()]),
@@ -209,7 +229,7 @@ mod tests {
         };
         let token =
             format!("h.{}.s", BASE64_URL_SAFE_NO_PAD.encode(r#"{"jti":"j1","exp":1800000000}"#));
-        identity(status, &token, [0; 32])
+        confirmed(status, &token)
     }
 
     #[test]

@@ -15,7 +15,7 @@ use super::body;
 use super::caller::{conclude, refusal};
 use crate::auth::account_of;
 use crate::cluster::Cluster;
-use crate::limits::Share;
+use crate::limits::{Share, json_bytes};
 use crate::service::Service;
 use kuberein_server::Problem;
 
@@ -29,7 +29,7 @@ async fn handle(service: &Service, request: Request) -> Result<Response, Problem
     let cluster = cluster.ok_or_else(|| {
         Problem::new(StatusCode::UNAUTHORIZED, "only the API server may call this")
     })?;
-    let mut share = Share::new(&service.memory, None)?;
+    let mut share = Share::of_review(&service.memory);
     let body = body::read(body, MAX_REVIEW_BYTES, Some(&mut share)).await?;
     let review = body::review(&body)?;
     let refusal =
@@ -54,7 +54,7 @@ async fn enforce(
     else {
         return Ok(None);
     };
-    share.assign_to(cluster.authenticator.allowance(&account.user_name).await)?;
+    share.assign_to(cluster.authenticator.allowance(&account).await)?;
     let deciding = || async {
         let mut action = translate(cluster, review, &account).await;
         action.adapted.also_in = Some(policies.snapshot.load().environment(review.namespace()));
@@ -67,7 +67,7 @@ async fn enforce(
         };
         Ok(service.pipeline.decide(request, refusal).await?)
     };
-    share.work(&[body], deciding).await
+    share.work(json_bytes(body), deciding).await
 }
 
 async fn translate(cluster: &Cluster, review: &AgentReview, account: &Account) -> Translation {

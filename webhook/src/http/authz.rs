@@ -5,12 +5,14 @@ use std::sync::Arc;
 use axum::Extension;
 use axum::body::Bytes;
 use axum::extract::{Request, State};
-use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use kuberein_adapters::gateway;
 
 use super::body;
 use super::caller::{Sender, bearer, conclude};
+use crate::limits::{form_bytes, json_bytes};
 use crate::service::Service;
 use kuberein_server::Peer;
 use kuberein_server::Problem;
@@ -42,16 +44,19 @@ async fn handle(
     *kept = body::read_if_it_fits(body, &mut share).await?;
     let (body, bytes) = (kept.as_deref(), kept.as_ref().map_or(0, Bytes::len));
     let enforcing = || sender.enforce(gateway::translate(&head, body), &head.headers, bytes);
-    // Traefik sends the URL in a header.
-    let query = head
-        .uri
-        .query()
-        .map(str::as_bytes)
-        .or(head.headers.get("x-forwarded-uri").map(|it| it.as_bytes()));
-    Ok(match share.work(&[body, query].map(Option::unwrap_or_default), enforcing).await? {
+    Ok(match share.work(parsed_bytes(&head, body.unwrap_or_default()), enforcing).await? {
         Some(refusal) => deny(body, &refusal),
         None => gateway::allow(&head.headers).map(Into::into),
     })
+}
+
+fn parsed_bytes(head: &Parts, body: &[u8]) -> usize {
+    let header = |name| head.headers.get(name).map(HeaderValue::as_bytes).unwrap_or_default();
+    let may_be_form = !header("content-type").eq_ignore_ascii_case(b"application/json");
+    // Traefik sends the URL in a header.
+    let queries = [head.uri.query().unwrap_or_default().as_bytes(), header("x-forwarded-uri")];
+    json_bytes(body)
+        + queries.into_iter().chain(may_be_form.then_some(body)).map(form_bytes).sum::<usize>()
 }
 
 fn deny(body: Option<&[u8]>, refusal: &str) -> Response {

@@ -49,9 +49,13 @@ pub async fn read(
         if let Some(share) =
             share.as_mut().filter(|it| refusal.is_none() && !it.has_room_for(length))
         {
-            refusal = Box::pin(share.grow_to(declared.unwrap_or(limit))).await.err();
+            let began = Instant::now();
+            refusal =
+                Box::pin(share.grow_to(declared.unwrap_or(length), declared.unwrap_or(limit)))
+                    .await
+                    .err();
             // The wait for room is not the client's doing.
-            deadline = Instant::now() + TIMEOUT;
+            deadline += began.elapsed();
         }
         if refusal.is_some() {
             (first, joined) = Default::default();
@@ -60,6 +64,9 @@ pub async fn read(
         } else {
             joined.extend_from_slice(&chunk);
         }
+    }
+    if let Some(share) = share {
+        share.trim();
     }
     refusal.map_or(Ok(if first.is_empty() { joined.into() } else { first }), Err)
 }

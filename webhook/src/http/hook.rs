@@ -9,6 +9,7 @@ use kuberein_adapters::claude_code;
 
 use super::body;
 use super::caller::{Sender, bearer, conclude};
+use crate::limits::json_bytes;
 use crate::service::Service;
 use kuberein_server::Peer;
 use kuberein_server::Problem;
@@ -29,7 +30,7 @@ async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Resp
     let enforcing =
         || sender.enforce(vec![claude_code::translate(body.as_deref())], &head.headers, bytes);
     Ok(share
-        .work(&[body.as_deref().unwrap_or_default()], enforcing)
+        .work(json_bytes(body.as_deref().unwrap_or_default()), enforcing)
         .await?
         .map_or_else(|| ().into_response(), deny))
 }

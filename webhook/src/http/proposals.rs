@@ -9,6 +9,7 @@ use kuberein_engine::{Claim, Decision, MAX_BODY_BYTES};
 
 use super::body;
 use super::caller::{Sender, bearer};
+use crate::limits::json_bytes;
 use crate::service::Service;
 use kuberein_server::Peer;
 use kuberein_server::Problem;
@@ -21,7 +22,7 @@ pub async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<
         let action = Submission { claim: Claim::parse(&body)?, bytes: body.len(), adapted: None };
         sender.decide(vec![action], respond).await
     };
-    share.work(&[&body], deciding).await
+    share.work(json_bytes(&body), deciding).await
 }
 
 fn respond(decided: &[Decided<'_>]) -> Response {

@@ -20,6 +20,10 @@ static SENSITIVE: LazyLock<Regex> = LazyLock::new(|| fixed(&whole(SENSITIVE_WORD
 static DESTRUCTIVE: LazyLock<Regex> =
     LazyLock::new(|| fixed(&format!("{}|(?i:{DESTRUCTIVE_PHRASES})", whole(DESTRUCTIVE_WORDS))));
 
+/// Most actions have neither kind of word, and one scan then shows it.
+static EITHER: LazyLock<Regex> =
+    LazyLock::new(|| fixed(&format!("{}|{}", SENSITIVE.as_str(), DESTRUCTIVE.as_str())));
+
 /// Not `\b`: an underscore separates words here.
 fn whole(words: &str) -> String {
     format!(r"(?:^|[^\p{{L}}\p{{N}}])(?i:{words})(?:$|[^\p{{L}}\p{{N}}])")
@@ -35,6 +39,7 @@ pub struct Factor {
 pub fn factors(proposal: &Proposal) -> impl Iterator<Item = Factor> + use<> {
     let hints = &proposal.context.blast_radius_hints;
     let (action, environment) = (&proposal.action, proposal.context.environment);
+    let has_word = mentions(action, &EITHER);
     let reach = match hints.scope {
         Reach::SingleResource => 10,
         Reach::MultiResource => 30,
@@ -48,8 +53,8 @@ pub fn factors(proposal: &Proposal) -> impl Iterator<Item = Factor> + use<> {
         ("shell", 10, action.kind == Kind::Shell),
         ("writes", 10, hints.writes),
         ("deletes", 25, hints.deletes),
-        ("sensitive word", 15, mentions(action, &SENSITIVE)),
-        ("destructive word", 15, mentions(action, &DESTRUCTIVE)),
+        ("sensitive word", 15, has_word && mentions(action, &SENSITIVE)),
+        ("destructive word", 15, has_word && mentions(action, &DESTRUCTIVE)),
     ]
     .into_iter()
     .filter_map(|(factor, points, applies)| applies.then_some(Factor { factor, points }))

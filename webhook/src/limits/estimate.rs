@@ -1,0 +1,68 @@
+//! The most that deciding a text can allocate, judged without parsing it.
+
+use memchr::{memchr, memchr_iter, memchr2};
+
+/// An adapter or a mask makes a second tree.
+const TREES: usize = 2;
+/// Findings, masks and the record each copy text.
+const TEXT_COPIES: usize = 12;
+/// An object's first node has room for 11 entries, and a list's for 4 items.
+const OBJECT_BYTES: usize = 700;
+const LIST_BYTES: usize = 130;
+const ENTRY_BYTES: usize = 100;
+/// Below this it is not worth finding out which brackets are only text.
+const ROUGH_ENOUGH: usize = 16 << 10;
+
+/// For JSON, or text that might be.
+pub fn json_bytes(text: &[u8]) -> usize {
+    let rough = tree_bytes(text);
+    let tree =
+        if rough < ROUGH_ENOUGH { rough } else { outside_strings(text).map(tree_bytes).sum() };
+    TREES * tree + TEXT_COPIES * text.len()
+}
+
+/// For the fields of a query or a form.
+pub fn form_bytes(text: &[u8]) -> usize {
+    TREES * ENTRY_BYTES * memchr_iter(b'&', text).count()
+}
+
+fn tree_bytes(text: &[u8]) -> usize {
+    let count = |byte| memchr_iter(byte, text).count();
+    OBJECT_BYTES * count(b'{') + LIST_BYTES * count(b'[') + ENTRY_BYTES * count(b',')
+}
+
+fn outside_strings(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest?;
+        let (outside, string) = text.split_at(memchr(b'"', text).unwrap_or(text.len()));
+        rest = string.get(1..).and_then(after_string);
+        Some(outside)
+    })
+}
+
+fn after_string(mut inside: &[u8]) -> Option<&[u8]> {
+    loop {
+        match inside.get(memchr2(b'"', b'\\', inside)?..)? {
+            [b'"', after @ ..] => return Some(after),
+            escape => inside = escape.get(2..)?,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brackets_count_only_outside_strings() {
+        let braces = "{},".repeat(1000);
+        let beyond_text =
+            |text: String| (json_bytes(text.as_bytes()) - TEXT_COPIES * text.len()) / TREES;
+        assert_eq!(beyond_text(format!(r#"["a\"{braces}"]"#)), LIST_BYTES);
+        assert_eq!(
+            beyond_text(format!(r#"["a\\",{braces}1]"#)),
+            LIST_BYTES + ENTRY_BYTES + 1000 * (OBJECT_BYTES + ENTRY_BYTES)
+        );
+    }
+}
