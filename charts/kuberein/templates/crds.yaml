@@ -1691,7 +1691,9 @@ spec:
                   type: array
                 type: array
               retired:
-                description: Revisions that were in force or on trial, newest first, kept to go back to.
+                description: >-
+                  Revisions that were in force or being rolled out, newest first, kept to go back
+                  to.
                 items:
                   properties:
                     generation:

@@ -29,7 +29,9 @@ static IS_WORD: LazyLock<Vec<u64>> = LazyLock::new(|| {
 ///
 /// Texts are known by their address, so every long text that it is given must outlive it.
 #[derive(Default)]
-pub struct MarkedTexts(RefCell<HashMap<(usize, usize), Rc<Vec<u8>>>>);
+pub struct MarkedTexts(RefCell<HashMap<AddressAndLength, Rc<Vec<u8>>>>);
+
+type AddressAndLength = (usize, usize);
 
 impl MarkedTexts {
     pub(super) fn of(&self, text: &str) -> Rc<Vec<u8>> {
