@@ -34,13 +34,13 @@ async fn handle(
     request: Request,
     kept: &mut Option<Bytes>,
 ) -> Result<Response, Problem> {
-    let (head, body) = request.into_parts();
+    let (head, mut body) = request.into_parts();
     let token = gateway::own_token(&head.headers).or_else(|| bearer(&head.headers));
     if token.is_none() && service.cluster().is_some() {
         let how = "send a ServiceAccount token for the audience `kuberein`, in X-Kuberein-Token or as a bearer token";
         return Err(Problem::new(StatusCode::UNAUTHORIZED, how));
     }
-    let (sender, mut share) = Sender::identify(service, token, peer).await?;
+    let (sender, mut share) = Sender::identify(service, token, peer, &mut body).await?;
     *kept = body::read_if_it_fits(body, &mut share).await?;
     let (body, bytes) = (kept.as_deref(), kept.as_ref().map_or(0, Bytes::len));
     let enforcing = || sender.enforce(gateway::translate(&head, body), &head.headers, bytes);

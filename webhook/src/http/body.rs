@@ -29,6 +29,9 @@ pub async fn read(
         return Err(too_large());
     }
     let mut refusal = (declared > Some(limit)).then(too_large);
+    if let Some((share, declared)) = share.as_mut().zip(declared).filter(|_| refusal.is_none()) {
+        refusal = share.declare(declared).err();
+    }
     let (mut chunks, mut deadline) = (body.into_data_stream(), Instant::now() + TIMEOUT);
     let (mut first, mut joined, mut length) = (Bytes::new(), Vec::new(), 0);
     while length <= MAX_DISCARDED_BYTES {
@@ -50,10 +53,7 @@ pub async fn read(
             share.as_mut().filter(|it| refusal.is_none() && !it.has_room_for(length))
         {
             let began = Instant::now();
-            refusal =
-                Box::pin(share.grow_to(declared.unwrap_or(length), declared.unwrap_or(limit)))
-                    .await
-                    .err();
+            refusal = Box::pin(share.grow_to(length, declared.unwrap_or(limit))).await.err();
             // The wait for room is not the client's doing.
             deadline += began.elapsed();
         }
@@ -69,6 +69,11 @@ pub async fn read(
         share.trim();
     }
     refusal.map_or(Ok(if first.is_empty() { joined.into() } else { first }), Err)
+}
+
+/// Reads a refused request's body without keeping any, so that its client gets to see the refusal.
+pub async fn discard(body: Body) {
+    let _ = read(body, 0, None).await;
 }
 
 /// For an adapter, which gives a verdict even on a body that is too large. That is `None` here.

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use axum::body::Body;
 use axum::http::header::{AUTHORIZATION, CONNECTION};
 use axum::http::{HeaderMap, HeaderValue};
 use axum::response::Response;
 use kuberein_adapters::Translation;
 use kuberein_decision::{Decided, Request, Submission};
 
+use super::body;
 use crate::auth::Identity;
 use crate::limits::Share;
 use crate::service::Service;
@@ -33,14 +35,19 @@ impl<'a> Sender<'a> {
         service: &'a Service,
         token: Option<&str>,
         peer: &Peer,
+        body: &mut Body,
     ) -> Result<(Self, Share<'a>), Problem> {
         let (started, mut identity) = (Instant::now(), None);
         if let Some(cluster) = service.cluster() {
             identity = Some(cluster.authenticator.identify(token, peer).await?);
         }
-        let share =
-            Share::new(&service.memory, identity.as_ref().map(|it| Arc::clone(&it.allowance)))?;
-        Ok((Self { service, identity, started }, share))
+        match Share::new(&service.memory, identity.as_ref().map(|it| Arc::clone(&it.allowance))) {
+            Ok(share) => Ok((Self { service, identity, started }, share)),
+            Err(too_many) => {
+                Box::pin(body::discard(std::mem::take(body))).await;
+                Err(too_many)
+            }
+        }
     }
 
     pub async fn decide<R>(

@@ -23,8 +23,9 @@ pub async fn claude_code(
 }
 
 async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {
-    let (head, body) = request.into_parts();
-    let (sender, mut share) = Sender::identify(service, bearer(&head.headers), peer).await?;
+    let (head, mut body) = request.into_parts();
+    let (sender, mut share) =
+        Sender::identify(service, bearer(&head.headers), peer, &mut body).await?;
     let body = body::read_if_it_fits(body, &mut share).await?;
     let bytes = body.as_ref().map_or(0, |body| body.len());
     let enforcing =

@@ -15,8 +15,9 @@ use kuberein_server::Peer;
 use kuberein_server::Problem;
 
 pub async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {
-    let (head, body) = request.into_parts();
-    let (sender, mut share) = Sender::identify(service, bearer(&head.headers), peer).await?;
+    let (head, mut body) = request.into_parts();
+    let (sender, mut share) =
+        Sender::identify(service, bearer(&head.headers), peer, &mut body).await?;
     let body = body::read(body, MAX_BODY_BYTES, Some(&mut share)).await?;
     let deciding = || async {
         let action = Submission { claim: Claim::parse(&body)?, bytes: body.len(), adapted: None };

@@ -32,6 +32,8 @@ pub struct Pools {
 #[derive(Debug)]
 pub struct Allowance {
     pub(super) bodies: Pool,
+    /// Its part of its namespace's room for bodies.
+    pub(super) bodies_in_memory: Pool,
     pub(super) large_turn: Pool,
     pub(super) namespace: Arc<Pools>,
 }
@@ -70,6 +72,12 @@ impl Pools {
 
 impl Allowance {
     pub fn new(namespace: Arc<Pools>) -> Self {
-        Self { bodies: Pool::new(CALLER_BODY_BYTES), large_turn: Pool::new(1), namespace }
+        let bodies_in_memory = Pool::new(namespace.bodies.size / 2);
+        Self {
+            bodies: Pool::new(CALLER_BODY_BYTES),
+            bodies_in_memory,
+            large_turn: Pool::new(1),
+            namespace,
+        }
     }
 }

@@ -58,19 +58,29 @@ impl<'a> Share<'a> {
         Ok(())
     }
 
-    pub fn has_room_for(&self, body_bytes: usize) -> bool {
-        body_bytes <= self.body_bytes
+    /// Counts a body against its caller's limit, which can be done before any of it has arrived.
+    pub fn declare(&mut self, body_bytes: usize) -> Result<(), Problem> {
+        let more = body_bytes.saturating_sub(self.body_bytes);
+        if let Some((allowance, held)) =
+            self.allowance.as_ref().zip(self.of_caller.as_mut()).filter(|_| more > 0)
+        {
+            held.merge(take_now(allowance, more)?);
+        }
+        self.body_bytes += more;
+        Ok(())
     }
 
-    /// Makes room for a body that has `known` bytes, and may come to `most`.
-    pub async fn grow_to(&mut self, known: usize, most: usize) -> Result<(), Problem> {
-        if let Some((allowance, held)) = self.allowance.as_ref().zip(self.of_caller.as_mut()) {
-            held.merge(take_now(allowance, known.saturating_sub(self.body_bytes))?);
-        }
-        self.body_bytes = self.body_bytes.max(known);
+    pub fn has_room_for(&self, arrived: usize) -> bool {
+        arrived <= LEAST_BYTES || arrived <= self.body_bytes && !self.for_body.is_empty()
+    }
+
+    /// Makes room for a body of which `arrived` bytes have come, and which may come to `most`.
+    pub async fn grow_to(&mut self, arrived: usize, most: usize) -> Result<(), Problem> {
+        self.declare(arrived)?;
         // All at once, or many bodies could each get a part and none enough.
         if self.for_body.is_empty() {
-            self.for_body = in_time(self.take(None, self.body_pool, most)).await?;
+            let own = self.allowance.as_ref().map(|it| &it.bodies_in_memory);
+            self.for_body = in_time(self.take(own, self.body_pool, most)).await?;
         }
         Ok(())
     }
@@ -112,13 +122,13 @@ impl<'a> Share<'a> {
 
     async fn take(
         &self,
-        turn: Option<&Pool>,
+        own: Option<&Pool>,
         pool: fn(&Pools) -> &Pool,
         bytes: usize,
     ) -> Option<Room> {
         let namespace = self.allowance.as_ref().map(|it| pool(&it.namespace));
         let mut room = Room::new();
-        for pool in [turn, namespace, Some(pool(self.process))].into_iter().flatten() {
+        for pool in [own, namespace, Some(pool(self.process))].into_iter().flatten() {
             room.push(pool.take(bytes).await?);
         }
         Some(room)
