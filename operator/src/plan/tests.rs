@@ -132,6 +132,17 @@ fn beside_a_broken_sibling_only_loosening_waits() {
 }
 
 #[test]
+fn a_change_made_while_loosening_waits_reaches_the_layers_below() {
+    let mut namespace = Namespace::default();
+    namespace.reconcile(&[("a", rules(&["AA-01"]))]);
+    namespace.reconcile(&[("a", rules(&[])), ("b", broken())]);
+    let before = namespace.plans[0].linked.clone();
+    let summary = namespace.reconcile(&[("a", rules(&["AA-02"])), ("b", broken())]);
+    assert_eq!(summary, ["tenant: AA-01 AA-02 / b"]);
+    assert!(!namespace.plans[0].linked.same_as(&before));
+}
+
+#[test]
 fn a_valid_policys_rule_displaces_a_broken_ones_old_rule_of_the_same_id() {
     let mut asks = rules(&["AA-01"]);
     asks["rules"][0]["verdict"] = "REQUIRE_APPROVAL".into();

@@ -201,12 +201,18 @@ impl Stack {
 
     /// Names the exact sources, where the hash names what they come to.
     pub fn digest(&self) -> String {
-        let sources = self
-            .layers
-            .iter()
-            .map(|linked_layer| &linked_layer.layer)
-            .filter(|layer| !layer.digests.is_empty());
-        json::digest(&sources.map(|layer| (layer.kind.as_str(), layer.digests.clone())).collect())
+        let with_sources = self.layers.iter().filter(|it| !it.layer.digests.is_empty());
+        let entry = |(position, linked_layer): (usize, &LinkedLayer)| {
+            let kind = linked_layer.kind().as_str();
+            // An earlier state needs a key of its own, or it would replace the current one.
+            let key = if linked_layer.is_previous {
+                format!("{kind}.{position}")
+            } else {
+                kind.to_owned()
+            };
+            (key, linked_layer.layer.digests.clone())
+        };
+        json::digest(&with_sources.enumerate().map(entry).collect())
     }
 
     /// The most steps that one byte of this proposal can cause.
