@@ -1,5 +1,5 @@
 use kuberein_e2e::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 #[test]
 fn the_last_good_state_survives_a_restart_and_still_gets_the_platforms_new_rules() {
@@ -62,16 +62,19 @@ fn beside_a_broken_sibling_a_dropped_rule_stays() {
     assert_eq!(agent.await_hits(&action("a"), &["AG-DEF-001"]).json["degraded"], json!([]));
 }
 
+/// Applies a platform rule that blocks `top`, and returns the entry with which a tenant disables it.
+fn overridable_rule(cluster: &Cluster) -> Value {
+    let rule = with(blocks("TOP-001", "top"), json!({"overridable": true}));
+    cluster.apply(&[cluster_policy("top", &[rule])]);
+    cluster.await_reason("kcpol top", "Active");
+    json!({"rule_id": "TOP-001", "disabled": true, "reason": "For now."})
+}
+
 #[test]
 fn a_broken_sibling_holds_back_no_tightening() {
     let (cluster, _operator, webhook) = Cluster::running();
     let agent = cluster.agent(&webhook, "shop", "bot");
-    let lifted = json!({"rule_id": "TOP-001", "disabled": true, "reason": "For now."});
-    cluster.apply(&[cluster_policy(
-        "top",
-        &[with(blocks("TOP-001", "top"), json!({"overridable": true}))],
-    )]);
-    cluster.await_reason("kcpol top", "Active");
+    let lifted = overridable_rule(&cluster);
     cluster.apply(&[policy("shop", "good", &[blocks("SHOP-001", "pay.send"), lifted])]);
     cluster.await_reason("kpol good -n shop", "Active");
     cluster.apply(&[policy("shop", "bad", &[broken_rule()])]);
@@ -99,12 +102,7 @@ fn a_broken_sibling_holds_back_no_tightening() {
 fn an_override_that_loses_its_target_does_not_break_its_policy() {
     let (cluster, _operator, webhook) = Cluster::running();
     let agent = cluster.agent(&webhook, "shop", "bot");
-    let lifted = json!({"rule_id": "TOP-001", "disabled": true, "reason": "For now."});
-    cluster.apply(&[cluster_policy(
-        "top",
-        &[with(blocks("TOP-001", "top"), json!({"overridable": true}))],
-    )]);
-    cluster.await_reason("kcpol top", "Active");
+    let lifted = overridable_rule(&cluster);
     cluster.apply(&[
         policy("shop", "lifts", std::slice::from_ref(&lifted)),
         policy("shop", "own", &[blocks("SHOP-001", "a")]),

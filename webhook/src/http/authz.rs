@@ -10,8 +10,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use kuberein_adapters::gateway;
 
-use super::body;
-use super::caller::{Sender, bearer, conclude};
+use super::caller::{Received, bearer, conclude, receive};
 use crate::limits::{form_bytes, json_bytes};
 use crate::service::Service;
 use kuberein_server::Peer;
@@ -34,14 +33,14 @@ async fn handle(
     request: Request,
     kept: &mut Option<Bytes>,
 ) -> Result<Response, Problem> {
-    let (head, mut body) = request.into_parts();
+    let (head, body) = request.into_parts();
     let token = gateway::own_token(&head.headers).or_else(|| bearer(&head.headers));
     if token.is_none() && service.cluster().is_some() {
         let how = "send a ServiceAccount token for the audience `kuberein`, in X-Kuberein-Token or as a bearer token";
         return Err(Problem::new(StatusCode::UNAUTHORIZED, how));
     }
-    let (sender, mut share) = Sender::identify(service, token, peer, &mut body).await?;
-    *kept = body::read_if_it_fits(body, &mut share).await?;
+    let Received { sender, share, body } = receive(service, token, peer, body).await?;
+    *kept = body;
     let (body, bytes) = (kept.as_deref(), kept.as_ref().map_or(0, Bytes::len));
     let enforcing = || sender.enforce(gateway::translate(&head, body), &head.headers, bytes);
     Ok(match share.work(parsed_bytes(&head, body.unwrap_or_default()), enforcing).await? {

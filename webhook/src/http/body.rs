@@ -76,14 +76,6 @@ pub async fn discard(body: Body) {
     let _ = read(body, 0, None).await;
 }
 
-/// For an adapter, which gives a verdict even on a body that is too large. That is `None` here.
-pub async fn read_if_it_fits(body: Body, share: &mut Share<'_>) -> Result<Option<Bytes>, Problem> {
-    match read(body, MAX_BODY_BYTES, Some(share)).await {
-        Err(problem) if problem.status == StatusCode::PAYLOAD_TOO_LARGE => Ok(None),
-        result => result.map(Some),
-    }
-}
-
 pub fn review<T: DeserializeOwned>(body: &[u8]) -> Result<Review<T>, Problem> {
     Review::parse(body).ok_or_else(|| bad_request("the body is not an AdmissionReview"))
 }

@@ -3,19 +3,19 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::http::header::{AUTHORIZATION, CONNECTION};
-use axum::http::{HeaderMap, HeaderValue};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::Response;
 use kuberein_adapters::Translation;
 use kuberein_decision::{Decided, Request, Submission};
+use kuberein_engine::MAX_BODY_BYTES;
+use kuberein_server::{Peer, Problem};
 
 use super::body;
 use crate::auth::Identity;
 use crate::limits::Share;
 use crate::service::Service;
-use kuberein_server::Peer;
-use kuberein_server::Problem;
 
 /// Of a refused batch, how many actions' reasons are given.
 const MAX_REFUSALS: usize = 3;
@@ -28,28 +28,42 @@ pub struct Sender<'a> {
     started: Instant,
 }
 
-impl<'a> Sender<'a> {
-    /// Also returns the caller's share of this replica. This comes first, so that a stranger can't
-    /// make the replica hold a body.
-    pub async fn identify(
-        service: &'a Service,
-        token: Option<&str>,
-        peer: &Peer,
-        body: &mut Body,
-    ) -> Result<(Self, Share<'a>), Problem> {
-        let (started, mut identity) = (Instant::now(), None);
-        if let Some(cluster) = service.cluster() {
-            identity = Some(cluster.authenticator.identify(token, peer).await?);
-        }
-        match Share::new(&service.memory, identity.as_ref().map(|it| Arc::clone(&it.allowance))) {
-            Ok(share) => Ok((Self { service, identity, started }, share)),
-            Err(too_many) => {
-                Box::pin(body::discard(std::mem::take(body))).await;
-                Err(too_many)
-            }
-        }
-    }
+/// A request whose sender is known and whose body has arrived.
+pub struct Received<'a> {
+    pub sender: Sender<'a>,
+    /// The sender's share of this replica's memory.
+    pub share: Share<'a>,
+    /// `None` if it was too large to keep.
+    pub body: Option<Bytes>,
+}
 
+/// The token is checked first, so that a stranger can't make the replica hold a body.
+pub async fn receive<'a>(
+    service: &'a Service,
+    token: Option<&str>,
+    peer: &Peer,
+    body: Body,
+) -> Result<Received<'a>, Problem> {
+    let (started, mut identity) = (Instant::now(), None);
+    if let Some(cluster) = service.cluster() {
+        identity = Some(cluster.authenticator.identify(token, peer).await?);
+    }
+    let allowance = identity.as_ref().map(|it| Arc::clone(&it.allowance));
+    let mut share = match Share::new(&service.memory, allowance) {
+        Ok(share) => share,
+        Err(too_many) => {
+            Box::pin(body::discard(body)).await;
+            return Err(too_many);
+        }
+    };
+    let body = match body::read(body, MAX_BODY_BYTES, Some(&mut share)).await {
+        Err(problem) if problem.status == StatusCode::PAYLOAD_TOO_LARGE => None,
+        result => Some(result?),
+    };
+    Ok(Received { sender: Sender { service, identity, started }, share, body })
+}
+
+impl Sender<'_> {
     pub async fn decide<R>(
         &self,
         actions: Vec<Submission>,

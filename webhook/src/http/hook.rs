@@ -7,8 +7,7 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use kuberein_adapters::claude_code;
 
-use super::body;
-use super::caller::{Sender, bearer, conclude};
+use super::caller::{Received, bearer, conclude, receive};
 use crate::limits::json_bytes;
 use crate::service::Service;
 use kuberein_server::Peer;
@@ -23,10 +22,9 @@ pub async fn claude_code(
 }
 
 async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {
-    let (head, mut body) = request.into_parts();
-    let (sender, mut share) =
-        Sender::identify(service, bearer(&head.headers), peer, &mut body).await?;
-    let body = body::read_if_it_fits(body, &mut share).await?;
+    let (head, body) = request.into_parts();
+    let Received { sender, share, body } =
+        receive(service, bearer(&head.headers), peer, body).await?;
     let bytes = body.as_ref().map_or(0, |body| body.len());
     let enforcing =
         || sender.enforce(vec![claude_code::translate(body.as_deref())], &head.headers, bytes);

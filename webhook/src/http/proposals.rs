@@ -5,20 +5,19 @@ use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use kuberein_decision::{Decided, Submission};
-use kuberein_engine::{Claim, Decision, MAX_BODY_BYTES};
+use kuberein_engine::{Claim, Decision, InvalidProposal};
 
-use super::body;
-use super::caller::{Sender, bearer};
+use super::caller::{Received, bearer, receive};
 use crate::limits::json_bytes;
 use crate::service::Service;
 use kuberein_server::Peer;
 use kuberein_server::Problem;
 
 pub async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {
-    let (head, mut body) = request.into_parts();
-    let (sender, mut share) =
-        Sender::identify(service, bearer(&head.headers), peer, &mut body).await?;
-    let body = body::read(body, MAX_BODY_BYTES, Some(&mut share)).await?;
+    let (head, body) = request.into_parts();
+    let Received { sender, share, body } =
+        receive(service, bearer(&head.headers), peer, body).await?;
+    let body = body.ok_or(InvalidProposal::TooLarge)?;
     let deciding = || async {
         let action = Submission { claim: Claim::parse(&body)?, bytes: body.len(), adapted: None };
         sender.decide(vec![action], respond).await
@@ -27,9 +26,9 @@ pub async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<
 }
 
 fn respond(decided: &[Decided<'_>]) -> Response {
-    let mut json = Vec::with_capacity(1024);
+    let mut json = Vec::with_capacity(2048);
     // Only keys that are not text could fail, and there are none.
-    let _ = serde_json::to_writer(&mut json, &decided.first().map(Decided::answer));
+    let _ = kuberein_engine::json::write(&mut json, &decided.first().map(Decided::answer));
     let mut response = Response::new(json.into());
     response
         .headers_mut()
