@@ -11,6 +11,8 @@ from cluster import REPOSITORY
 from harness import in_turns, load, running
 
 BYTES = 900_000
+# Its baseline is all long regexes, and clusters may still be running it.
+FIRST_RELEASE = "09556ef"
 SCRIPT = "cd /srv/app && grep -rn timeout config/settings.yaml | sort; echo the export for ticket 4821 is done\n"
 TEXTS = {
     "ASCII": SCRIPT * (BYTES // len(SCRIPT)),
@@ -23,10 +25,10 @@ REGEXES = [r"(?i)\b(?:[a-z]+\s+){3}[0-9]{7}\b", r"(?i)(?:[a-z]+\s+){3}[0-9]{7}",
 
 
 def policies() -> dict[str, str]:
-    chart = str(REPOSITORY / "charts/kuberein-policies")
-    found = {
-        "The baseline": subprocess.run(["helm", "template", chart], capture_output=True, check=True).stdout.decode()
-    }
+    with tempfile.TemporaryDirectory() as folder:
+        chart = "charts/kuberein-policies"
+        script = f"git archive {FIRST_RELEASE} {chart} | tar -xC {folder} && helm template {folder}/{chart}"
+        found = {"0.1.0's baseline": subprocess.check_output(["sh", "-c", script], cwd=REPOSITORY, text=True)}
     for regex in REGEXES:
         when = {"field": "action.params_redacted.command", "regex": regex}
         rule = {"rule_id": "OWN-01", "name": "n", "message": "m", "verdict": "BLOCK", "when": when}
