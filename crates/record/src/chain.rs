@@ -85,7 +85,7 @@ impl Chain {
 
     /// The bytes to write, and the length of the chain with them.
     pub fn take(&mut self) -> (Vec<u8>, u64) {
-        let room = Vec::with_capacity(self.unwritten.len().min(1 << 16));
+        let room = Vec::with_capacity((2 * self.unwritten.len()).min(1 << 17));
         (std::mem::replace(&mut self.unwritten, room), self.length)
     }
 }

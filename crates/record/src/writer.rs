@@ -91,9 +91,9 @@ impl Recorder {
         entries: impl Iterator<Item = VerdictEntry<'a>>,
     ) -> Result<impl Future<Output = Result<(), Stalled>> + Send, Stalled> {
         // Outside the lock, and one to a line: JSON text has no raw newline in it.
-        let mut text = Vec::with_capacity(1024);
+        let mut text = Vec::with_capacity(2048);
         for entry in entries {
-            serde_json::to_writer(&mut text, &entry).map_err(|_| Stalled)?;
+            kuberein_engine::json::write(&mut text, &entry).map_err(|_| Stalled)?;
             text.push(b'\n');
         }
         let mut chain = self.chain.lock();

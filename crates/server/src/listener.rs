@@ -84,7 +84,9 @@ impl Listener {
             .http1()
             .timer(TokioTimer::new())
             .header_read_timeout(HEADER_TIMEOUT)
-            .max_buf_size(MAX_BUFFER_BYTES);
+            .max_buf_size(MAX_BUFFER_BYTES)
+            // Answers are small, so copying one beside its head is cheaper than a vectored write.
+            .writev(false);
         let (addresses, routes) = (Arc::new(Addresses::default()), Arc::new(routes));
         let abandoned = TaskTracker::new();
         let tracker = abandoned.clone();

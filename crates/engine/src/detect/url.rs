@@ -23,7 +23,7 @@ static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| fixed(&format!("^(?i:{SECR
 
 /// The bytes of `text` that their place in a URL marks as secret.
 pub fn secrets(text: &str, with_doubtful_keys: bool) -> Vec<Range<usize>> {
-    if !text.bytes().any(|byte| matches!(byte, b'@' | b'=')) {
+    if memchr::memchr2(b'@', b'=', text.as_bytes()).is_none() {
         return Vec::new();
     }
     let [with_doubtful, without] = &*IN_URL;

@@ -1,6 +1,8 @@
 //! From an action to the few rules that could apply to it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
 
 use super::prefilter::LiteralPrefilter;
 use crate::action::field::Slot;

@@ -1,8 +1,8 @@
 //! One field and one operator.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
