@@ -21,6 +21,8 @@ use crate::web::{self, Address};
 
 const MCP_ADAPTER: &str = "mcp-proxy/1";
 const HTTP_ADAPTER: &str = "http-proxy/1";
+/// Each call of a batch has its own copy of the URL and of the human, in memory and in the record.
+const MAX_REPEATED_BYTES: usize = 64 << 10;
 
 /// The paths that a gateway can call.
 pub fn prefixes() -> [&'static str; 3] {
@@ -56,6 +58,10 @@ fn actions(
     let (calls, has_more) = mcp::calls(&content)?;
     if !calls.is_empty() && line.method != "POST" {
         return Err("a tool call must be a POST".to_owned());
+    }
+    let human = head.headers.get("x-kuberein-human").map_or(0, |it| it.len());
+    if calls.len().saturating_sub(1) * (line.url.len() + human) > MAX_REPEATED_BYTES {
+        return Err("the URL or X-Kuberein-Human is too long for a batch of this size".to_owned());
     }
     let mut actions: Vec<_> = calls.into_iter().map(|call| tool_call(call, address)).collect();
 
@@ -152,4 +158,22 @@ fn stable_part(action: &Action) -> Value {
         mcp::remove_volatile(body);
     }
     stable
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_batch_may_not_multiply_a_long_url() {
+        let call = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a"}}"#;
+        let batch = format!("[{}]", [call; 64].join(","));
+        let actions = |path_bytes| {
+            let request = http::Request::post(format!("/v1/authz/{}", "a".repeat(path_bytes)));
+            let request =
+                request.header("host", "a.example").header("content-type", "application/json");
+            super::translate(&request.body(()).unwrap().into_parts().0, Some(batch.as_bytes()))
+        };
+        assert_eq!(actions(900).len(), 64);
+        let refused = actions(2000).pop().unwrap().adapted.unreadable;
+        assert!(refused.unwrap().contains("too long for a batch"));
+    }
 }
