@@ -13,7 +13,7 @@ pub struct Translation {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SideEffect {
     Reads,
-    /// Or may.
+    /// Also for an action of which that is not known.
     Writes,
     Deletes,
 }

@@ -42,7 +42,9 @@ impl Masking {
                 })
             };
             let is_whole = matches!(self, Self::Whole);
-            url::secrets(text, is_whole).into_iter().for_each(&mut add);
+            for bytes in url::secrets(text, is_whole) {
+                add(bytes);
+            }
             if is_whole && url::is_secret_key(key) {
                 add(0..text.len());
             }

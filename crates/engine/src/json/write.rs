@@ -15,7 +15,7 @@ mod tests {
         for character in (0..0x100).chain([0x2028, 0xffff, 0x1f600]).filter_map(char::from_u32) {
             for before in [0, 15, 31, 32, 70] {
                 let text = format!("{}{character}a", "a".repeat(before));
-                let value = serde_json::json!({&text: [&text, u64::MAX, -1, null]});
+                let value = serde_json::json!({&text: [&text, u64::MAX, -1, 0.1, 1e21, 2.0, null]});
                 let mut written = Vec::new();
                 super::write(&mut written, &value).unwrap();
                 assert_eq!(String::from_utf8(written).unwrap(), value.to_string());
