@@ -21,5 +21,6 @@ pub use caller::{Account, CallerContext, PolicySource};
 pub use decided::{Answer, Comparison, Decided, cannot_judge};
 pub use detectors::{Detectors, run_detectors};
 pub use error::Error;
+pub use locks::{KeyedLockGuard, KeyedLocks};
 pub use pipeline::{Observer, Pipeline, Services};
 pub use request::{Adapted, Binding, Repeat, Request, Submission};

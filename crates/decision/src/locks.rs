@@ -16,6 +16,10 @@ impl KeyedLocks {
         self.lock_of(name).lock_owned().await
     }
 
+    pub fn try_take(&self, name: &str) -> Option<KeyedLockGuard> {
+        self.lock_of(name).try_lock_owned().ok()
+    }
+
     fn lock_of(&self, name: &str) -> Arc<tokio::sync::Mutex<()>> {
         let mut locks = self.0.lock();
         if let Some(lock) = locks.get(name).and_then(Weak::upgrade) {

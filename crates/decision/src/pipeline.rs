@@ -66,7 +66,7 @@ impl Pipeline {
         request: Request,
         respond: impl FnOnce(&[Decided<'_>]) -> R,
     ) -> Result<R, Error> {
-        let Request { account, may_attest, actions, is_dry_run, started } = request;
+        let Request { account, may_attest, actions, is_dry_run, is_large, started } = request;
         let Services { approvals, budgets, histories, recorder, observers, .. } = &self.services;
         recorder.readiness()?;
 
@@ -91,7 +91,7 @@ impl Pipeline {
         let settling = async {
             for _ in 0..MAX_ATTEMPTS {
                 reservation.clear();
-                let mut decided = self.evaluate(&batch).await;
+                let mut decided = self.evaluate(&batch, is_large).await;
                 if decided.iter().any(Decided::needs_approval) {
                     Box::pin(self.approve(&mut decided, &mut reservation)).await?;
                 }
@@ -161,7 +161,14 @@ impl Pipeline {
     }
 
     /// Costly rules on a large body run on a thread of their own, so that they hold up nobody else.
-    async fn evaluate<'a>(&self, batch: &'a [PreparedAction<'a>]) -> Vec<Decided<'a>> {
+    async fn evaluate<'a>(
+        &self,
+        batch: &'a [PreparedAction<'a>],
+        is_large: bool,
+    ) -> Vec<Decided<'a>> {
+        if is_large {
+            return batch.iter().map(Decided::new).collect();
+        }
         let light = |first: &PreparedAction<'_>| {
             let limit = WorkLimit::new(LIGHT_WORK, first.bytes);
             batch.iter().map(|it| Decided::within(it, &limit)).collect()

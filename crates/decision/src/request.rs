@@ -17,6 +17,8 @@ pub struct Request {
     pub actions: Vec<Submission>,
     /// It is recorded, and nothing is opened, used or charged.
     pub is_dry_run: bool,
+    /// It holds much memory and already has a thread of its own, so it waits in no further queue.
+    pub is_large: bool,
     pub started: Instant,
 }
 

@@ -34,6 +34,11 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(120);
 /// What a connection may have read ahead, which no limit on bodies counts. A request's head must fit in it.
 const MAX_BUFFER_BYTES: usize = 128 << 10;
 
+/// For each HTTP/2 connection.
+const MAX_STREAMS: u32 = 200;
+/// Small, so that a request which waits for memory leaves its connection's window to the others.
+const STREAM_WINDOW_BYTES: u32 = 64 << 10;
+
 /// What one listener answers.
 pub trait Routes: Send + Sync + 'static {
     fn answer(
@@ -84,9 +89,14 @@ impl Listener {
             .http1()
             .timer(TokioTimer::new())
             .header_read_timeout(HEADER_TIMEOUT)
-            .max_buf_size(MAX_BUFFER_BYTES)
-            // Answers are small, so copying one beside its head is cheaper than a vectored write.
-            .writev(false);
+            .max_buf_size(MAX_BUFFER_BYTES);
+        server
+            .http_builder()
+            .http2()
+            .timer(TokioTimer::new())
+            .keep_alive_interval(HEADER_TIMEOUT)
+            .max_concurrent_streams(MAX_STREAMS)
+            .initial_stream_window_size(STREAM_WINDOW_BYTES);
         let (addresses, routes) = (Arc::new(Addresses::default()), Arc::new(routes));
         let abandoned = TaskTracker::new();
         let tracker = abandoned.clone();

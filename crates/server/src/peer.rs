@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use kuberein_decision::{KeyedLockGuard, KeyedLocks};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
@@ -12,6 +13,8 @@ use crate::problem::Problem;
 
 const MAX_CONNECTIONS: usize = 2048;
 const MAX_UNVERIFIED_AT_ONCE: usize = 4;
+/// For the policies that wait behind others of their own namespace.
+const MAX_QUEUED_BYTES: usize = 32 << 20;
 const MAX_WAIT_FOR_A_TURN: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
@@ -22,6 +25,8 @@ struct Address {
     new_tokens: Semaphore,
     policies: Semaphore,
     approvals: Semaphore,
+    namespaces: KeyedLocks,
+    queued_bytes: Semaphore,
 }
 
 /// Work that anyone can cause. The kinds have turns of their own, because the API server asks about
@@ -53,6 +58,8 @@ impl Addresses {
                 new_tokens: Semaphore::new(MAX_UNVERIFIED_AT_ONCE),
                 policies: Semaphore::new(MAX_UNVERIFIED_AT_ONCE),
                 approvals: Semaphore::new(MAX_UNVERIFIED_AT_ONCE),
+                namespaces: KeyedLocks::default(),
+                queued_bytes: Semaphore::new(MAX_QUEUED_BYTES),
             });
             known.insert(ip, Arc::downgrade(&address));
             address
@@ -72,10 +79,33 @@ impl Peer {
             Unverified::Approval => &self.address.approvals,
         };
         let turn = tokio::time::timeout(MAX_WAIT_FOR_A_TURN, turns.acquire()).await;
-        turn.ok().and_then(Result::ok).ok_or_else(|| {
-            Problem::too_many("too many unverified requests from this address are waiting")
-        })
+        turn.ok().and_then(Result::ok).ok_or_else(too_many)
     }
+
+    /// Makes a policy wait for others of its namespace without holding its `turn`, so that one
+    /// tenant can't take every turn.
+    pub async fn turn_in_namespace<'a>(
+        &'a self,
+        turn: SemaphorePermit<'a>,
+        namespace: &str,
+        bytes: usize,
+    ) -> Result<(SemaphorePermit<'a>, KeyedLockGuard), Problem> {
+        let Address { namespaces, queued_bytes, .. } = &*self.address;
+        if let Some(lock) = namespaces.try_take(namespace) {
+            return Ok((turn, lock));
+        }
+        let _queued = queued_bytes
+            .try_acquire_many(bytes.try_into().unwrap_or(u32::MAX))
+            .map_err(|_| too_many())?;
+        drop(turn);
+        let lock = tokio::time::timeout(MAX_WAIT_FOR_A_TURN, namespaces.take(namespace)).await;
+        let lock = lock.map_err(|_| too_many())?;
+        Ok((self.turn(Unverified::Policy).await?, lock))
+    }
+}
+
+fn too_many() -> Problem {
+    Problem::too_many("too many unverified requests from this address are waiting")
 }
 
 #[cfg(test)]
@@ -83,6 +113,18 @@ mod tests {
     use futures::FutureExt;
 
     use super::*;
+
+    #[tokio::test]
+    async fn one_namespace_that_lints_holds_up_no_other() {
+        let peer = Addresses::default().admit([127, 0, 0, 1].into()).unwrap();
+        let lint = async |namespace| {
+            peer.turn_in_namespace(peer.turn(Unverified::Policy).await?, namespace, 1000).await
+        };
+        let _linting = lint("busy").await.unwrap();
+        let mut waiting: Vec<_> = (0..20).map(|_| Box::pin(lint("busy"))).collect();
+        assert!(waiting.iter_mut().all(|it| it.now_or_never().is_none()));
+        assert!(matches!(lint("quiet").now_or_never(), Some(Ok(_))));
+    }
 
     #[tokio::test]
     async fn linting_holds_up_no_approval_from_the_same_address() {

@@ -22,8 +22,9 @@ pub async fn policy(
     Extension(peer): Extension<Arc<Peer>>,
     body: Body,
 ) -> Result<Json<Value>, Problem> {
-    let _turn = peer.turn(Unverified::Policy).await?;
-    let review = read_review(body).await?;
+    let turn = peer.turn(Unverified::Policy).await?;
+    let (review, bytes) = read_review(body).await?;
+    let _turn = peer.turn_in_namespace(turn, review.namespace(), bytes).await?;
     let (refusal, warnings) = cluster.linter.admit(&review).await;
     Ok(Json(review.answer(refusal, warnings)))
 }
@@ -34,7 +35,7 @@ pub async fn approval(
     body: Body,
 ) -> Result<Json<Value>, Problem> {
     let _turn = peer.turn(Unverified::Approval).await?;
-    let review = read_review(body).await?;
+    let (review, _) = read_review(body).await?;
     let user = review.user_info.username.as_deref().unwrap_or_default();
     let is_own =
         review.object.as_ref().and_then(Stored::spec_as::<ApprovalSpec>).is_some_and(|spec| {
@@ -49,6 +50,8 @@ pub async fn approval(
     Ok(Json(review.answer(refusal, Vec::new())))
 }
 
-async fn read_review(body: Body) -> Result<Review<Stored>, Problem> {
-    body::review(&body::read(body, MAX_REVIEW_BYTES, None).await?)
+/// With its size.
+async fn read_review(body: Body) -> Result<(Review<Stored>, usize), Problem> {
+    let body = body::read(body, MAX_REVIEW_BYTES, None).await?;
+    Ok((body::review(&body)?, body.len()))
 }

@@ -10,8 +10,8 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use kuberein_adapters::gateway;
 
-use super::caller::{Received, bearer, conclude, receive};
-use crate::limits::{form_bytes, json_bytes};
+use super::caller::{bearer, conclude, receive};
+use crate::limits::{form_bytes, json_bytes, text_bytes};
 use crate::service::Service;
 use kuberein_server::Peer;
 use kuberein_server::Problem;
@@ -39,14 +39,18 @@ async fn handle(
         let how = "send a ServiceAccount token for the audience `kuberein`, in X-Kuberein-Token or as a bearer token";
         return Err(Problem::new(StatusCode::UNAUTHORIZED, how));
     }
-    let Received { sender, share, body } = receive(service, token, peer, body).await?;
-    *kept = body;
-    let (body, bytes) = (kept.as_deref(), kept.as_ref().map_or(0, Bytes::len));
-    let enforcing = || sender.enforce(gateway::translate(&head, body), &head.headers, bytes);
-    Ok(match share.work(parsed_bytes(&head, body.unwrap_or_default()), enforcing).await? {
-        Some(refusal) => deny(body, &refusal),
-        None => gateway::allow(&head.headers).map(Into::into),
-    })
+    let received = receive(service, token, peer, body).await?;
+    kept.clone_from(&received.body);
+    let translate = |body: Option<&[u8]>| gateway::translate(&head, body);
+    Ok(
+        match received
+            .enforce(parsed_bytes(&head, received.bytes()), translate, &head.headers)
+            .await?
+        {
+            Some(refusal) => deny(kept.as_deref(), &refusal),
+            None => gateway::allow(&head.headers).map(Into::into),
+        },
+    )
 }
 
 fn parsed_bytes(head: &Parts, body: &[u8]) -> usize {
@@ -55,6 +59,7 @@ fn parsed_bytes(head: &Parts, body: &[u8]) -> usize {
     // Traefik sends the URL in a header.
     let queries = [head.uri.query().unwrap_or_default().as_bytes(), header("x-forwarded-uri")];
     json_bytes(body)
+        + text_bytes(head.uri.path().len() + queries.map(<[u8]>::len).iter().sum::<usize>())
         + queries.into_iter().chain(may_be_form.then_some(body)).map(form_bytes).sum::<usize>()
 }
 

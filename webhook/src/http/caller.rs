@@ -20,21 +20,15 @@ use crate::service::Service;
 /// Of a refused batch, how many actions' reasons are given.
 const MAX_REFUSALS: usize = 3;
 
-/// Who has sent a request.
-pub struct Sender<'a> {
+/// A request whose sender is known and whose body has arrived.
+pub struct Received<'a> {
+    /// `None` if it was too large to keep.
+    pub body: Option<Bytes>,
     service: &'a Service,
     /// `None` without a cluster.
     identity: Option<Arc<Identity>>,
+    share: Share<'a>,
     started: Instant,
-}
-
-/// A request whose sender is known and whose body has arrived.
-pub struct Received<'a> {
-    pub sender: Sender<'a>,
-    /// The sender's share of this replica's memory.
-    pub share: Share<'a>,
-    /// `None` if it was too large to keep.
-    pub body: Option<Bytes>,
 }
 
 /// The token is checked first, so that a stranger can't make the replica hold a body.
@@ -60,38 +54,56 @@ pub async fn receive<'a>(
         Err(problem) if problem.status == StatusCode::PAYLOAD_TOO_LARGE => None,
         result => Some(result?),
     };
-    Ok(Received { sender: Sender { service, identity, started }, share, body })
+    Ok(Received { body, service, identity, share, started })
 }
 
-impl Sender<'_> {
+impl Received<'_> {
+    /// Calls `read` once there is memory for `parsed_bytes`, and decides the actions that it returns.
     pub async fn decide<R>(
         &self,
-        actions: Vec<Submission>,
+        parsed_bytes: usize,
+        read: impl FnOnce() -> Result<Vec<Submission>, Problem>,
         respond: impl FnOnce(&[Decided<'_>]) -> R,
     ) -> Result<R, Problem> {
-        let Self { service, identity, started } = self;
-        let may_attest = match service.cluster().zip(identity.as_ref()) {
-            Some((cluster, identity)) if actions.iter().any(|it| it.claim.names_a_human()) => {
-                cluster.authenticator.may_attest(identity).await?
-            }
-            _ => false,
+        let Self { service, identity, share, started, .. } = self;
+        let deciding = |is_large| async move {
+            let actions = read()?;
+            let may_attest = match service.cluster().zip(identity.as_ref()) {
+                Some((cluster, identity)) if actions.iter().any(|it| it.claim.names_a_human()) => {
+                    cluster.authenticator.may_attest(identity).await?
+                }
+                _ => false,
+            };
+            let account = identity.as_ref().map(|it| Arc::clone(&it.account));
+            let request = Request {
+                account,
+                may_attest,
+                actions,
+                is_dry_run: false,
+                is_large,
+                started: *started,
+            };
+            Ok(service.pipeline.decide(request, respond).await?)
         };
-        let account = identity.as_ref().map(|it| Arc::clone(&it.account));
-        let request =
-            Request { account, may_attest, actions, is_dry_run: false, started: *started };
-        Ok(service.pipeline.decide(request, respond).await?)
+        share.work(parsed_bytes, deciding).await
     }
 
-    /// Why what an adapter has read in a body of `bytes` may not go ahead, if it may not.
+    /// As `decide`, for an adapter. Returns why the request may not go ahead, if it may not.
     pub async fn enforce(
         &self,
-        actions: Vec<Translation>,
+        parsed_bytes: usize,
+        translate: impl FnOnce(Option<&[u8]>) -> Vec<Translation>,
         headers: &HeaderMap,
-        bytes: usize,
     ) -> Result<Option<String>, Problem> {
         let human_hash = headers.get("x-kuberein-human").and_then(|value| value.to_str().ok());
-        self.decide(actions.into_iter().map(|it| it.submit(human_hash, bytes)).collect(), refusal)
-            .await
+        let submit = |action: Translation| action.submit(human_hash, self.bytes().len());
+        let read = || Ok(translate(self.body.as_deref()).into_iter().map(submit).collect());
+        self.decide(parsed_bytes, read, refusal).await
+    }
+
+    /// Empty if the body was too large to keep.
+    pub fn bytes(&self) -> &[u8] {
+        self.body.as_deref().unwrap_or_default()
     }
 }
 

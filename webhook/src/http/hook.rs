@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use kuberein_adapters::claude_code;
 
-use super::caller::{Received, bearer, conclude, receive};
+use super::caller::{bearer, conclude, receive};
 use crate::limits::json_bytes;
 use crate::service::Service;
 use kuberein_server::Peer;
@@ -23,15 +23,10 @@ pub async fn claude_code(
 
 async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
-    let Received { sender, share, body } =
-        receive(service, bearer(&head.headers), peer, body).await?;
-    let bytes = body.as_ref().map_or(0, |body| body.len());
-    let enforcing =
-        || sender.enforce(vec![claude_code::translate(body.as_deref())], &head.headers, bytes);
-    Ok(share
-        .work(json_bytes(body.as_deref().unwrap_or_default()), enforcing)
-        .await?
-        .map_or_else(|| ().into_response(), deny))
+    let received = receive(service, bearer(&head.headers), peer, body).await?;
+    let translate = |body: Option<&[u8]>| vec![claude_code::translate(body)];
+    let refusal = received.enforce(json_bytes(received.bytes()), translate, &head.headers).await?;
+    Ok(refusal.map_or_else(|| ().into_response(), deny))
 }
 
 fn deny(reason: String) -> Response {

@@ -7,7 +7,7 @@ use axum::response::Response;
 use kuberein_decision::{Decided, Submission};
 use kuberein_engine::{Claim, Decision, InvalidProposal};
 
-use super::caller::{Received, bearer, receive};
+use super::caller::{bearer, receive};
 use crate::limits::json_bytes;
 use crate::service::Service;
 use kuberein_server::Peer;
@@ -15,14 +15,11 @@ use kuberein_server::Problem;
 
 pub async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
-    let Received { sender, share, body } =
-        receive(service, bearer(&head.headers), peer, body).await?;
-    let body = body.ok_or(InvalidProposal::TooLarge)?;
-    let deciding = || async {
-        let action = Submission { claim: Claim::parse(&body)?, bytes: body.len(), adapted: None };
-        sender.decide(vec![action], respond).await
-    };
-    share.work(json_bytes(&body), deciding).await
+    let received = receive(service, bearer(&head.headers), peer, body).await?;
+    let body = received.body.as_deref().ok_or(InvalidProposal::TooLarge)?;
+    let read =
+        || Ok(vec![Submission { claim: Claim::parse(body)?, bytes: body.len(), adapted: None }]);
+    received.decide(json_bytes(body), read, respond).await
 }
 
 fn respond(decided: &[Decided<'_>]) -> Response {

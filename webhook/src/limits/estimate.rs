@@ -18,7 +18,11 @@ pub fn json_bytes(text: &[u8]) -> usize {
     let rough = tree_bytes(text);
     let tree =
         if rough < ROUGH_ENOUGH { rough } else { outside_strings(text).map(tree_bytes).sum() };
-    TREES * tree + TEXT_COPIES * text.len()
+    TREES * tree + text_bytes(text.len())
+}
+
+pub fn text_bytes(length: usize) -> usize {
+    TEXT_COPIES * length
 }
 
 /// For the fields of a query or a form.

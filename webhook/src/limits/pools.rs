@@ -1,9 +1,10 @@
-//! The room that there is.
+//! How much memory each account, each namespace and the process may use.
 
 use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+const MAX_REQUESTS: usize = 6144;
 const CALLER_BODY_BYTES: usize = 32 << 20;
 /// How much of each of the process's pools one namespace may hold.
 const NAMESPACE_DIVISOR: usize = 4;
@@ -15,9 +16,11 @@ pub struct Pool {
     pub(super) free: Arc<Semaphore>,
 }
 
-/// A request waits only for those of about its own size.
+/// The process's pools, or one namespace's. Sizes have pools apart, so that small requests never wait behind large ones.
 #[derive(Debug)]
 pub struct Pools {
+    /// A number of requests and not of bytes. It bounds the small bodies, which no other pool counts.
+    pub(super) requests: Pool,
     /// For callers' bodies.
     pub(super) bodies: Pool,
     /// For the API server's, which no caller can then hold up.
@@ -31,8 +34,9 @@ pub struct Pools {
 /// One ServiceAccount's, whatever tokens and addresses it uses.
 #[derive(Debug)]
 pub struct Allowance {
-    pub(super) bodies: Pool,
-    /// Its part of its namespace's room for bodies.
+    /// For all its requests under way, by the sizes that they state. Beyond it they are refused.
+    pub(super) under_way: Pool,
+    /// For the bodies that are being read or decided. Beyond it they wait.
     pub(super) bodies_in_memory: Pool,
     pub(super) large_turn: Pool,
     pub(super) namespace: Arc<Pools>,
@@ -66,7 +70,7 @@ impl Pools {
     fn divided_by(divisor: usize) -> Self {
         let [bodies, reviews, small, large, huge] =
             [64, 16, 32, 64, 128].map(|mebibytes| Pool::new((mebibytes << 20) / divisor));
-        Self { bodies, reviews, small, large, huge }
+        Self { requests: Pool::new(MAX_REQUESTS / divisor), bodies, reviews, small, large, huge }
     }
 }
 
@@ -74,7 +78,7 @@ impl Allowance {
     pub fn new(namespace: Arc<Pools>) -> Self {
         let bodies_in_memory = Pool::new(namespace.bodies.size / 2);
         Self {
-            bodies: Pool::new(CALLER_BODY_BYTES),
+            under_way: Pool::new(CALLER_BODY_BYTES),
             bodies_in_memory,
             large_turn: Pool::new(1),
             namespace,

@@ -8,9 +8,9 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::pools::{Allowance, Pool, Pools};
 
-/// What any request counts for, which makes 1,024 of them a caller's most. Within it, nothing else is counted.
+/// Every request counts as at least this large, so a caller can have 1,024. A smaller one takes from no pool of memory.
 const LEAST_BYTES: usize = 32 << 10;
-/// As parsed. A request beyond the first gets a thread to itself.
+/// A request that could take more than this once parsed is large, and gets a thread to itself.
 const LARGE_BYTES: usize = 1 << 20;
 const HUGE_BYTES: usize = 16 << 20;
 /// What a large one counts for at least, which bounds those threads.
@@ -27,6 +27,8 @@ pub struct Share<'a> {
     body_pool: fn(&Pools) -> &Pool,
     body_bytes: usize,
     of_caller: Option<OwnedSemaphorePermit>,
+    /// Its place among the namespace's and the process's requests.
+    places: Option<(OwnedSemaphorePermit, OwnedSemaphorePermit)>,
     for_body: Room,
 }
 
@@ -48,12 +50,18 @@ impl<'a> Share<'a> {
             body_pool: |it| &it.reviews,
             body_bytes: LEAST_BYTES,
             of_caller: None,
+            places: None,
             for_body: Room::new(),
         }
     }
 
     pub fn assign_to(&mut self, allowance: Arc<Allowance>) -> Result<(), Problem> {
         self.of_caller = Some(take_now(&allowance, self.body_bytes)?);
+        let places =
+            allowance.namespace.requests.take_now(1).zip(self.process.requests.take_now(1));
+        self.places = Some(places.ok_or_else(|| {
+            Problem::too_many("this namespace, or this replica, has too many requests under way")
+        })?);
         self.allowance = Some(allowance);
         Ok(())
     }
@@ -92,20 +100,21 @@ impl<'a> Share<'a> {
         }
     }
 
-    /// Runs `work` once there is room for `parsed_bytes`. Large work leaves the threads that serve everyone.
+    /// Runs `work` once there is room for `parsed_bytes`. It is told whether it is large, and so
+    /// has left the threads that serve everyone.
     pub async fn work<T, F: Future<Output = Result<T, Problem>>>(
         &self,
         parsed_bytes: usize,
-        work: impl FnOnce() -> F,
+        work: impl FnOnce(bool) -> F,
     ) -> Result<T, Problem> {
         let _room = match parsed_bytes > LEAST_BYTES {
             true => Box::pin(in_time(self.room_to_parse(parsed_bytes))).await?,
             false => Room::new(),
         };
         if parsed_bytes > LARGE_BYTES {
-            tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(work()))
+            tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(work(true)))
         } else {
-            work().await
+            work(false).await
         }
     }
 
@@ -136,7 +145,7 @@ impl<'a> Share<'a> {
 }
 
 fn take_now(allowance: &Allowance, bytes: usize) -> Result<OwnedSemaphorePermit, Problem> {
-    allowance.bodies.take_now(bytes).ok_or_else(|| {
+    allowance.under_way.take_now(bytes).ok_or_else(|| {
         Problem::too_many("this caller has reached its limit of 1,024 requests or 32 MiB under way")
     })
 }
@@ -175,6 +184,17 @@ mod tests {
         assert_eq!([100 << 10, 13 << 20, 20 << 20].map(is_let_in), [true, true, false]);
         held.clear();
         assert!(is_let_in(20 << 20));
+    }
+
+    #[test]
+    fn many_accounts_of_one_namespace_share_a_limit_on_requests() {
+        let process = Pools::of_process();
+        let [busy, quiet] = [(); 2].map(|()| Arc::new(Pools::of_namespace()));
+        let begin = |namespace| {
+            Share::new(&process, Some(Arc::new(Allowance::new(Arc::clone(namespace))))).ok()
+        };
+        let under_way: Vec<_> = std::iter::from_fn(|| begin(&busy)).collect();
+        assert!(under_way.len() == 1536 && begin(&quiet).is_some());
     }
 
     #[tokio::test]

@@ -107,6 +107,7 @@ impl Fixture {
             may_attest: false,
             actions: names.iter().map(submission).collect(),
             is_dry_run: false,
+            is_large: false,
             started: Instant::now(),
         };
         self.pipeline.decide(request, |decided| decided.iter().all(|it| it.may_go_ahead())).await
