@@ -85,7 +85,7 @@ async fn keys(
         text.extend(
             published
                 .await
-                .context("can't read the cluster's keys, and there is no --key")?
+                .context("there is no --key, and the cluster's keys can't be read; only a signed record can be verified")?
                 .data
                 .unwrap_or_default()
                 .into_values(),

@@ -33,17 +33,18 @@ pub fn each_line(
             )));
         }
         // A container runtime's own files split a long line: `TIME stdout P part`, and last `TIME stdout F part`.
-        let whole =
-            match text.splitn(4, |byte| *byte == b' ').skip(1).collect::<Vec<_>>().as_slice() {
-                [b"stdout", b"P", part] => {
-                    joined.extend_from_slice(part.strip_suffix(b"\n").unwrap_or(part));
-                    continue;
-                }
-                [b"stdout", b"F", part] if !joined.is_empty() => {
-                    &[&std::mem::take(&mut joined), *part].concat()
-                }
-                _ => &text,
-            };
+        let whole = match text.splitn(4, |byte| *byte == b' ').collect::<Vec<_>>().as_slice() {
+            // Those words can also be in an action, and then the entry has begun before them.
+            [time, ..] if time.contains(&b'{') => &text,
+            [_, b"stdout", b"P", part] => {
+                joined.extend_from_slice(part.strip_suffix(b"\n").unwrap_or(part));
+                continue;
+            }
+            [_, b"stdout", b"F", part] if !joined.is_empty() => {
+                &[&std::mem::take(&mut joined), *part].concat()
+            }
+            _ => &text,
+        };
         // A line with a backslash is searched too, because escapes could hide the marker.
         let is_marked = marker.find(whole).is_some();
         if is_marked || whole.contains(&b'\\') {
@@ -94,5 +95,16 @@ fn search(value: &Value, depth: usize, found: Found<'_>) -> bool {
             is_found
         }
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_action_cannot_pass_for_a_runtimes_prefix() {
+        let line = r#"{"chain":"c","entry":{"target":"a stdout P b"},"format":"kuberein-record/1","seq":3,"hash":"h"}"#;
+        let mut found = Vec::new();
+        super::each_line(line.as_bytes(), |_, line| found.push(line.map(|it| it.seq))).unwrap();
+        assert_eq!(found, [Some(3)]);
     }
 }
