@@ -19,6 +19,7 @@ TEXTS = {
     "One é": "echo café\n" + SCRIPT * (BYTES // len(SCRIPT)),
     "One dash": "echo a — b\n" + SCRIPT * (BYTES // len(SCRIPT)),
     "An é in every line": SCRIPT.replace("done", "prêt") * (BYTES // len(SCRIPT)),
+    "An é in every word": SCRIPT.replace("e ", "é ").replace("t", "é") * (BYTES // (len(SCRIPT) + 15)),
     "Mostly Japanese": "echo 夜間のエクスポートが遅れました。担当者が要約を求めています。\n" * (BYTES // 96),
 }
 REGEXES = [r"(?i)\b(?:[a-z]+\s+){3}[0-9]{7}\b", r"(?i)(?:[a-z]+\s+){3}[0-9]{7}", r"\b\w+@\w+\.internal\b"]

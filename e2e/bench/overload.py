@@ -21,6 +21,8 @@ MOST_MILLISECONDS = 20
 SECONDS = 6
 ACCOUNTS = 50
 TEAMS = 10
+FORM = b"&".join(b"%x=" % number for number in range(150_000))
+FORM_TYPE = "application/x-www-form-urlencoded"
 
 
 @dataclasses.dataclass
@@ -30,10 +32,12 @@ class Sender:
     token: str
     body: bytes
     path: str = "/v1/authz"
+    content_type: str = "application/json"
 
     def post(self, cluster: Cluster, stop: threading.Event) -> collections.Counter[str]:
         forwarded = {"Method": "POST", "Proto": "https", "Host": "api.example.com:8443", "Uri": "/rows"}
         headers = {"Authorization": f"Bearer {self.token}", **{f"X-Forwarded-{k}": v for k, v in forwarded.items()}}
+        headers["Content-Type"] = self.content_type
         outcomes: collections.Counter[str] = collections.Counter()
         with contextlib.closing(cluster.connect(cluster.address)) as connection:
             while not (stop.is_set() and outcomes):
@@ -95,6 +99,7 @@ def memory(cluster: Cluster, tokens: dict[str, list[str]]) -> None:
         "One account, 63 KB of rows on 200 connections": [Sender(many[0], rows(63_000))] * 200,
         "50 accounts, 1 MiB of rows each": [Sender(it, rows(2**20 - 100)) for it in many],
         "50 accounts, 1 MiB of the smallest objects each": [Sender(it, rows(2**20 - 100, '{"":0}')) for it in many],
+        "50 accounts, 1 MiB of form fields each": [Sender(it, FORM, content_type=FORM_TYPE) for it in many],
         "70 costly regexes, 8 KB on 4 connections": [
             Sender(it, command(prose), "/v1/proposals") for it in tokens["costly"]
         ],
@@ -124,10 +129,10 @@ def latencies(agent: Agent, body: bytes) -> list[float]:
 def fairness(cluster: Cluster, tokens: dict[str, list[str]]) -> None:
     bystander = Agent(cluster, tokens["quiet"][0])
     until(lambda: bystander.gets("work", "ALLOW"))
-    large = command("echo café; grep -rn timeout config | sort\n" * 21_000)
+    large = command(f"echo café; grep -rn timeout {'config/settings.yaml ' * 14}| sort\n" * 3_000)
     commands = [Sender(tokens["many"][0], large, "/v1/proposals")]
     objects = [Sender(it, rows(2**20 - 100)) for it in tokens["many"][:4]]
-    small, script = command("ls"), command("if (x) { y(a, b) }\n" * 420)
+    small, script = command("ls"), command("cat > a.js <<'E'\n" + "if (x) { y(a, b) }\n" * 420 + "E")
     loads = [
         ("`ls`, alone", small, []),
         ("`ls`, beside one connection sending 1 MiB commands", small, commands),

@@ -10,6 +10,8 @@ const TEXT_COPIES: usize = 12;
 const OBJECT_BYTES: usize = 700;
 const LIST_BYTES: usize = 130;
 const ENTRY_BYTES: usize = 100;
+/// A form is kept as a form and as a body, and each of those is listed for the detectors and masked.
+const FIELD_BYTES: usize = 800;
 /// Below this it is not worth finding out which brackets are only text.
 const ROUGH_ENOUGH: usize = 16 << 10;
 
@@ -27,7 +29,7 @@ pub fn text_bytes(length: usize) -> usize {
 
 /// For the fields of a query or a form.
 pub fn form_bytes(text: &[u8]) -> usize {
-    TREES * ENTRY_BYTES * memchr_iter(b'&', text).count()
+    FIELD_BYTES * memchr_iter(b'&', text).count()
 }
 
 fn tree_bytes(text: &[u8]) -> usize {
