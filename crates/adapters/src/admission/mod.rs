@@ -8,6 +8,7 @@ mod review;
 
 use kuberein_decision::{Account, Binding};
 use kuberein_engine::{Kind, Reach};
+use kuberein_readers::{CHANGED_PATHS, changed_paths};
 use serde_json::{Value, json};
 
 pub use call::AgentReview;
@@ -44,6 +45,14 @@ pub fn translate(review: &AgentReview, caller: &Account, fetched: Option<Value>)
 
     let deletes = verb == "delete" || review.sub_resource == "eviction";
     let abridged = (verb == "delete").then(|| abridged(&object));
+    let changes = changes(&call, &object);
+    let params = |review, object| {
+        let mut params = params(review, object);
+        if let Some(changes) = &changes {
+            set(&mut params, &[CHANGED_PATHS], json!(changes));
+        }
+        params
+    };
     let first = action(Kind::Custom, &name, target.clone(), params(review, object));
     let mut translation = Translation::new(
         ADAPTER,
@@ -81,6 +90,12 @@ fn subject(Call { review, object, old_object }: &Call<'_>) -> Value {
         set(&mut subject, &["spec", "replicas"], 0.into());
     }
     subject
+}
+
+/// The paths that an update alters. The parameters hold only the new object, so rules can't work them out.
+fn changes(Call { review, old_object, .. }: &Call<'_>, new: &Value) -> Option<Vec<String>> {
+    let old = old_object.as_ref().filter(|_| review.operation == "UPDATE")?;
+    Some(changed_paths(old, new))
 }
 
 /// An object as rules see it.

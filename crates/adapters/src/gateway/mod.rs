@@ -168,6 +168,7 @@ mod tests {
         let batch = format!("[{}]", [call; 64].join(","));
         let actions = |path_bytes| {
             let request = http::Request::post(format!("/v1/authz/{}", "a".repeat(path_bytes)));
+            let request = request.header("x-forwarded-proto", "https");
             let request =
                 request.header("host", "a.example").header("content-type", "application/json");
             super::translate(&request.body(()).unwrap().into_parts().0, Some(batch.as_bytes()))

@@ -1,14 +1,12 @@
 //! Claude Code's PreToolUse hook. It goes ahead on any status but 2xx, so every answer is a 200.
 
-mod path;
-
 use kuberein_engine::{Kind, MAX_BODY_DEPTH, json};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::translation::{SideEffect, Translation, action};
 use crate::web;
-use path::Folders;
+use kuberein_readers::path::{self, Folders};
 
 const ADAPTER: &str = "claude-code/1";
 
@@ -38,9 +36,10 @@ pub fn translate(body: Option<&[u8]>) -> Translation {
         "WebFetch" => input.tool_input.remove("prompt"),
         _ => None,
     };
-    let tool = input.tool_name.clone();
+    let (tool, workspace) = (input.tool_name.clone(), input.cwd.clone());
     let mut translation = tool_use(input).unwrap_or_else(|why| unreadable(&tool, why));
     translation.proposal.context.intent = prose.and_then(|it| it.as_str().map(str::to_owned));
+    translation.proposal.context.workspace = Some(workspace).filter(|it| !it.is_empty());
     translation
 }
 

@@ -1,6 +1,10 @@
 //! A file's path on the agent's machine, resolved by its text alone.
 
-/// What is known of that machine. Either may be empty.
+mod pattern;
+
+pub(crate) use pattern::{PATTERN_COST, well_known_matches};
+
+/// What is known of that machine. Either may be empty, and a `home` of `~` is kept as that.
 #[derive(Clone, Copy)]
 pub struct Folders<'a> {
     pub cwd: &'a str,
@@ -9,8 +13,10 @@ pub struct Folders<'a> {
 
 /// Absolute and with forward slashes: the likeliest spelling first, then any other that could name the same file.
 pub fn resolve(path: &str, Folders { cwd, home }: Folders<'_>) -> Vec<String> {
-    let in_home = path.strip_prefix('~').filter(|it| it.is_empty() || it.starts_with(['/', '\\']));
-    let path = &match in_home {
+    let path = &match path.strip_prefix('~').filter(|_| is_in_home(path)) {
+        Some(rest) if home == "~" => {
+            return vec![posix(&format!("~{}", rest.replace('\\', "/")), "")];
+        }
         Some(rest) => format!("{}{rest}", if home.is_empty() { "/~" } else { home }),
         None => path.to_owned(),
     };
@@ -27,7 +33,22 @@ pub fn resolve(path: &str, Folders { cwd, home }: Folders<'_>) -> Vec<String> {
     spellings
 }
 
-fn is_windows(path: &str) -> bool {
+/// Whether it names the same file from every working folder.
+pub(crate) fn is_absolute(path: &str) -> bool {
+    path.starts_with('/') || is_in_home(path) || is_windows(path)
+}
+
+/// Whether `path` is `folder` or lies inside it. Both have been resolved.
+pub(crate) fn is_in(path: &str, folder: &str) -> bool {
+    let inside = path.strip_prefix(folder.trim_end_matches('/'));
+    inside.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn is_in_home(path: &str) -> bool {
+    path.strip_prefix('~').is_some_and(|it| it.is_empty() || it.starts_with(['/', '\\']))
+}
+
+pub(crate) fn is_windows(path: &str) -> bool {
     drive(path).is_some_and(|(_, rest)| rest.starts_with(['/', '\\'])) || path.starts_with(r"\\")
 }
 
@@ -43,8 +64,17 @@ fn posix(path: &str, cwd: &str) -> String {
     } else {
         format!("{cwd}/{path}")
     };
-    let root = if whole.starts_with('/') { "/" } else { "" };
-    format!("{root}{}", without_dots(whole.split('/')).join("/"))
+    let resolved = without_dots(whole.split('/')).join("/");
+    if whole.starts_with('/') {
+        format!("/{resolved}")
+    } else if is_in_home(&whole) && !is_in_home(&resolved) {
+        // It has climbed out of a home folder, and those are nearly always in /home.
+        posix(&whole.replacen('~', "/home/~", 1), "")
+    } else if resolved.is_empty() {
+        ".".to_owned()
+    } else {
+        resolved
+    }
 }
 
 fn windows(path: &str, cwd: &str) -> String {

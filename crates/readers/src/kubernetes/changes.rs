@@ -1,0 +1,67 @@
+//! The paths that an update alters.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+/// With more than this, the last is `?`.
+const MAX_PATHS: usize = 200;
+const MAX_PATH_BYTES: usize = 1000;
+/// The API server or kubectl changes these on every write.
+const BOOKKEEPING: [&str; 5] = [
+    "metadata.managedFields",
+    "metadata.resourceVersion",
+    "metadata.generation",
+    "metadata.annotations.\"kubectl.kubernetes.io/last-applied-configuration\"",
+    "metadata.annotations.\"deployment.kubernetes.io/revision\"",
+];
+const RESTARTED_AT: &str =
+    "spec.template.metadata.annotations.\"kubectl.kubernetes.io/restartedAt\"";
+/// Stands for that annotation.
+pub const RESTART: &str = "restart";
+
+/// Each is written as a rule's `field` is, and goes through a list without an index. For a patch, `old` is null.
+pub fn changed_paths(old: &Value, new: &Value) -> Vec<String> {
+    let mut paths = BTreeSet::new();
+    compare(old, new, &mut String::new(), &mut paths);
+    let has_more = paths.len() > MAX_PATHS;
+    paths.into_iter().take(MAX_PATHS).chain(has_more.then(|| "?".to_owned())).collect()
+}
+
+fn compare(old: &Value, new: &Value, path: &mut String, paths: &mut BTreeSet<String>) {
+    if BOOKKEEPING.contains(&path.as_str()) || paths.len() > MAX_PATHS {
+        return;
+    }
+    if path.len() > MAX_PATH_BYTES {
+        return paths.extend((old != new).then(|| "?".to_owned()));
+    }
+    let both_are = |is: fn(&Value) -> bool| {
+        [old, new].iter().all(|it| is(it) || it.is_null()) && (is(old) || is(new))
+    };
+    let mut has_parts = false;
+    if both_are(Value::is_object) {
+        let keys: BTreeSet<_> =
+            [old, new].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys()).collect();
+        for key in keys {
+            let (length, quote) =
+                (path.len(), if key.contains(['.', '[', '"']) { "\"" } else { "" });
+            path.extend([if length == 0 { "" } else { "." }, quote, key, quote]);
+            // In a patch, null removes the key.
+            if old.is_null() && new.get(key) == Some(&Value::Null) && key != "creationTimestamp" {
+                paths.insert(path.clone());
+            }
+            let [old, new] = [old, new].map(|it| it.get(key).unwrap_or(&Value::Null));
+            compare(old, new, path, paths);
+            path.truncate(length);
+            has_parts = true;
+        }
+    } else if let (Value::Array(olds), Value::Array(news)) = (old, new)
+        && olds.len() == news.len()
+    {
+        olds.iter().zip(news).for_each(|(old, new)| compare(old, new, path, paths));
+        has_parts = true;
+    }
+    if !has_parts && old != new {
+        paths.insert(if path == RESTARTED_AT { RESTART.to_owned() } else { path.clone() });
+    }
+}

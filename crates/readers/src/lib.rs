@@ -1,0 +1,27 @@
+//! Reads what an action does into five [`Lists`]: commands, SQL statements, files, URLs and
+//! Kubernetes objects. Nothing is run, and there is no I/O.
+//!
+//! Start at [`read`], which finds the texts in an [`Action`] and gives each to its reader. What is
+//! known about programs is in `programs/programs.yaml`.
+//!
+//! Each module imports only from those before it:
+//! `limits`, `lists`, `word`, `path`, `tool`; `collector`; `address`, `sql`, `programs`; `kubernetes`; `shell`; `sources`.
+
+mod address;
+mod collector;
+mod kubernetes;
+mod limits;
+mod lists;
+pub mod path;
+mod programs;
+mod shell;
+mod sources;
+mod sql;
+mod tool;
+mod word;
+
+pub use kubernetes::{CHANGED_PATHS, changed_paths, plural_name};
+pub use lists::{Access, Command, File, List, Lists, Resource, Statement, Text, Url, Verb};
+pub use programs::program_name;
+pub use sources::{Action, ActionKind, read, read_from};
+pub use sql::{SQL_OBJECTS, SQL_VERBS};

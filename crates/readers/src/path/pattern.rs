@@ -1,0 +1,85 @@
+//! What a wildcard could stand for. The disk can't be seen, so it is tried on names that rules often guard.
+
+const AT_THE_ROOT: [&str; 19] = [
+    "bin", "boot", "data", "dev", "etc", "home", "lib", "lib64", "mnt", "opt", "proc", "root",
+    "sbin", "srv", "sys", "tmp", "usr", "var", "Users",
+];
+const ANYWHERE: [&str; 20] = [
+    ".aws",
+    ".claude",
+    ".docker",
+    ".env",
+    ".git",
+    ".git-credentials",
+    ".gnupg",
+    ".kube",
+    ".netrc",
+    ".npmrc",
+    ".pgpass",
+    ".pypirc",
+    ".ssh",
+    "authorized_keys",
+    "config",
+    "credentials",
+    "id_ed25519",
+    "id_rsa",
+    "shadow",
+    "sudoers",
+];
+const MAX_MATCHES: usize = 32;
+/// Trying a pattern costs about as much as making this many copies of it.
+pub const PATTERN_COST: usize = 4;
+
+/// The paths that `pattern` matches once some of its parts are well-known names, as `/e?c` gives `/etc`.
+pub fn well_known_matches(pattern: &str) -> Vec<String> {
+    let mut paths = vec![String::new()];
+    for (position, part) in pattern.split('/').enumerate() {
+        let at_the_root = AT_THE_ROOT.iter().filter(|_| position == 1 && pattern.starts_with('/'));
+        // `*` and `.*` match every name of their kind, so they say nothing about any one of them.
+        let is_telling =
+            part.contains(['*', '?', '[']) && part.contains(|it| it != '*' && it != '.');
+        let names = at_the_root.chain(&ANYWHERE).copied().filter(|name| {
+            is_telling && name.starts_with('.') == part.starts_with('.') && matches(part, name)
+        });
+        let names: Vec<_> = names.collect();
+        let separator = if position == 0 { "" } else { "/" };
+        if names.is_empty() {
+            paths.iter_mut().for_each(|path| path.extend([separator, part]));
+        } else {
+            let longer = paths
+                .iter()
+                .flat_map(|it| names.iter().map(move |name| format!("{it}{separator}{name}")));
+            paths = longer.take(MAX_MATCHES).collect();
+        }
+    }
+    paths.retain(|path| path != pattern);
+    paths
+}
+
+/// `name` is short and ASCII, so the places that the pattern could have reached in it fit one number.
+fn matches(pattern: &str, name: &str) -> bool {
+    let (mut reached, mut rest) = (1_u64, pattern.as_bytes());
+    let advance = |reached: u64, passes: &dyn Fn(u8) -> bool| {
+        let passing = name.bytes().enumerate().filter(|(_, byte)| passes(*byte));
+        (reached & passing.fold(0, |all, (at, _)| all | 1 << at)) << 1
+    };
+    while let Some((first, after)) = rest.split_first().filter(|_| reached != 0) {
+        rest = after;
+        reached = match first {
+            b'*' => u64::MAX << reached.trailing_zeros(),
+            b'?' => advance(reached, &|_| true),
+            b'[' if let Some(end) = after.iter().position(|it| *it == b']') => {
+                let (set, after) = after.split_at(end);
+                rest = after.get(1..).unwrap_or_default();
+                advance(reached, &|byte| is_in_set(set, byte))
+            }
+            literal => advance(reached, &|byte| byte == *literal),
+        };
+    }
+    reached & 1 << name.len() != 0
+}
+
+fn is_in_set(set: &[u8], byte: u8) -> bool {
+    let in_range = |it: &[u8]| matches!(it, [low, b'-', high] if (low..=high).contains(&&byte));
+    (set.contains(&byte) || set.windows(3).any(in_range)) != matches!(set, [b'!' | b'^', ..])
+}

@@ -1,0 +1,290 @@
+//! A command's words, divided into flags, their values, operands, and any command that it runs.
+
+use super::table::{Interprets, Row, Runs, Selector, Style};
+use crate::lists::Text;
+use crate::word::Word;
+
+/// One key of a row, such as `reads`.
+pub type Role = fn(&Row) -> &Selector;
+
+pub struct Flag {
+    pub name: Text,
+    pub value: Option<Word>,
+    /// The row that knows it: a subcommand's, or one above that.
+    row: &'static Row,
+}
+
+pub struct Arguments<'w> {
+    /// That of the last subcommand.
+    pub row: &'static Row,
+    above: Vec<&'static Row>,
+    pub flags: Vec<Flag>,
+    /// The subcommands come first.
+    pub operands: Vec<&'w Word>,
+    /// What a wrapper runs, or an interpreter's script and its arguments.
+    pub rest: &'w [Word],
+    has_operand_before_help: bool,
+}
+
+impl<'w> Arguments<'w> {
+    pub fn parse(row: &'static Row, mut words: &'w [Word]) -> Self {
+        let (above, flags, operands) = (Vec::new(), Vec::new(), Vec::new());
+        let mut this =
+            Self { row, above, flags, operands, rest: &[], has_operand_before_help: false };
+        let mut takes_flags = true;
+        while let Some((word, after)) = words.split_first() {
+            let is_first = this.flags.is_empty() && this.operands.is_empty();
+            if takes_flags && &*word.text == "--" {
+                if this.row.runs == Some(Runs::AfterDashes) {
+                    this.rest = after;
+                    break;
+                }
+                // In `git -- reset --hard`, the subcommand still has its flags.
+                (takes_flags, words) = (!this.row.subcommands.is_empty(), after);
+            } else if takes_flags
+                && (this.is_flag(&word.text) || is_first && row.style == Style::Tar)
+            {
+                words = this.read_flag(word, after);
+                if this
+                    .flags
+                    .last()
+                    .is_some_and(|it| it.row.module.has(&it.name) || it.row.inline.has(&it.name))
+                {
+                    this.rest = words;
+                    break;
+                }
+            } else if this.begins_rest(word) {
+                this.rest = words;
+                break;
+            } else {
+                this.add_operand(word);
+                words = after;
+            }
+        }
+        this
+    }
+
+    fn style(&self) -> Style {
+        self.program().style
+    }
+
+    pub fn program(&self) -> &'static Row {
+        self.above.first().unwrap_or(&self.row)
+    }
+
+    fn is_flag(&self, text: &str) -> bool {
+        match text.as_bytes() {
+            [b'-', _, ..] => true,
+            [b'+', _, ..] => self.row.interprets == Some(Interprets::Shell),
+            [b'/', _] | [b'/', _, b':' | b'/', ..] => self.style() == Style::Windows,
+            _ => false,
+        }
+    }
+
+    fn begins_rest(&self, word: &Word) -> bool {
+        let runs_operands = self.row.runs.is_some_and(|it| it != Runs::AfterDashes);
+        let is_own = self.row.subcommands.get(&word.text).is_some()
+            || self.own_operands().len() < self.row.skip;
+        (runs_operands || self.row.interprets.is_some()) && !is_own
+    }
+
+    fn add_operand(&mut self, word: &'w Word) {
+        if !self.row.subcommands.is_empty() && self.own_operands().is_empty() {
+            self.above.push(self.row);
+            self.row = self.row.subcommands.get(&word.text).unwrap_or(Row::unknown());
+        }
+        self.operands.push(word);
+    }
+
+    /// Returns the words that are left.
+    fn read_flag(&mut self, word: &Word, mut after: &'w [Word]) -> &'w [Word] {
+        let (text, style) = (&*word.text, self.style());
+        let letters = text.strip_prefix(['-', '+']).unwrap_or(text);
+        let is_cluster = matches!(style, Style::Clusters | Style::Tar)
+            && letters.starts_with(|it: char| {
+                it.is_ascii_alphabetic() || it == '0' && letters.len() == 1
+            });
+        let is_one_word = letters.contains(['-', '='])
+            && !letters
+                .char_indices()
+                .take_while(|(_, it)| it.is_ascii_alphanumeric())
+                .any(|(_, it)| self.row_with_value(&format!("-{it}")).is_some());
+        if !is_cluster || is_one_word {
+            let separator = if style == Style::Windows { ':' } else { '=' };
+            let (name, value) = text
+                .split_once(separator)
+                .map_or((text, None), |(name, value)| (name, Some(value)));
+            if style == Style::Windows && name.starts_with('/') {
+                name.split('/')
+                    .skip(1)
+                    .for_each(|it| self.push(format!("/{}", it.to_lowercase()).into(), None));
+                return after;
+            }
+            let name = self.full_name(name).unwrap_or_else(|| {
+                if value.is_none() { word.shown() } else { crate::word::shown(name).into() }
+            });
+            let value = value.map(|it| word.with_text(it)).or_else(|| {
+                self.row_with_value(&name).and_then(|_| after.split_off_first().cloned())
+            });
+            self.has_operand_before_help |= &*name == "--help" && !self.own_operands().is_empty();
+            self.push(name, value);
+            return after;
+        }
+        let sign = if text.starts_with('+') { '+' } else { '-' };
+        let mut chars = letters.chars();
+        // A digit or a mark begins a value, as in `-n5`.
+        while let Some(letter) =
+            chars.next().filter(|it| it.is_ascii_alphabetic() || *it == '0' && letters.len() == 1)
+        {
+            let name = if letters.len() == 1 && letters.len() < text.len() {
+                word.text.clone()
+            } else {
+                String::from_iter([sign, letter]).into()
+            };
+            let takes_value = self.row_with_value(&name).is_some() || &*name == "+o";
+            let attached = chars.as_str();
+            if takes_value
+                && !attached.is_empty()
+                && letters.len() < text.len()
+                && self.row.interprets != Some(Interprets::Shell)
+            {
+                self.push(
+                    name,
+                    Some(word.with_text(attached.strip_prefix('=').unwrap_or(attached))),
+                );
+                break;
+            }
+            self.push(name, takes_value.then(|| after.split_off_first().cloned()).flatten());
+        }
+        after
+    }
+
+    /// For a flag that is abbreviated, or that is in another case.
+    fn full_name(&self, name: &str) -> Option<Text> {
+        let is_windows = self.style() == Style::Windows;
+        let name = if is_windows { &name.to_lowercase() } else { name };
+        let known = self
+            .row
+            .abbreviates
+            .items()
+            .find(|it| it.starts_with(name) && name.contains(char::is_alphabetic));
+        known
+            .filter(|_| self.row_with_value(name).is_none())
+            .or(is_windows.then_some(name))
+            .map(Text::from)
+    }
+
+    fn rows_for_flags(&self) -> impl Iterator<Item = &'static Row> {
+        [self.row].into_iter().chain(self.above.iter().rev().copied().filter(|it| it.global_flags))
+    }
+
+    fn row_with_value(&self, flag: &str) -> Option<&'static Row> {
+        self.rows_for_flags().find(|row| row.takes_value.contains(flag))
+    }
+
+    fn push(&mut self, name: Text, value: Option<Word>) {
+        let row = value.as_ref().and_then(|_| self.row_with_value(&name)).unwrap_or(self.row);
+        self.flags.push(Flag { name, value, row });
+    }
+
+    /// Those after the subcommands.
+    pub fn own_operands(&self) -> &[&'w Word] {
+        self.operands.get(self.above.len()..).unwrap_or_default()
+    }
+
+    pub fn has_flag(&self, names: &[&str]) -> bool {
+        self.flags.iter().any(|it| {
+            names.contains(&&*it.name) && it.value.as_ref().is_none_or(|it| &*it.text != "false")
+        })
+    }
+
+    pub fn values_of<'a>(&'a self, names: &'a [&str]) -> impl DoubleEndedIterator<Item = &'a Word> {
+        self.flags.iter().filter(|it| names.contains(&&*it.name)).filter_map(|it| it.value.as_ref())
+    }
+
+    /// The row, and those of its variants whose flags are given.
+    pub fn variants(&self) -> impl Iterator<Item = &'static Row> {
+        let applies = |variant: &&Row| self.flags.iter().any(|it| variant.flags.has(&it.name));
+        [self.row].into_iter().chain(self.row.with.iter().filter(applies))
+    }
+
+    /// For a key whose flags take no value, such as `recursive`.
+    pub fn has(&self, role: Role) -> bool {
+        let is_given =
+            |it: &Selector| it.has("always") || self.flags.iter().any(|flag| it.has(&flag.name));
+        self.variants().map(role).any(|it| !it.is_empty() && is_given(it))
+    }
+
+    /// The values and operands that a key names.
+    pub fn select(&self, role: Role) -> Vec<Word> {
+        let of_above = self
+            .flags
+            .iter()
+            .filter(|it| !std::ptr::eq(it.row, self.row) && role(it.row).has(&it.name));
+        let mut selected: Vec<_> = of_above.filter_map(|it| it.value.clone()).collect();
+        for selector in self.variants().map(role).filter(|it| !it.is_empty()) {
+            let own = self
+                .flags
+                .iter()
+                .filter(|it| std::ptr::eq(it.row, self.row) && selector.has(&it.name));
+            selected.extend(own.filter_map(|it| it.value.clone()));
+            for item in selector.items().filter(|it| !it.starts_with('-')) {
+                self.select_operands(item, &mut selected);
+            }
+        }
+        selected
+    }
+
+    fn select_operands(&self, item: &str, selected: &mut Vec<Word>) {
+        let skips_pattern = !self.row.pattern.is_empty()
+            && !self.flags.iter().any(|it| self.row.pattern.has(&it.name));
+        let operands = self.own_operands().get(usize::from(skips_pattern)..).unwrap_or_default();
+        // With `cp -t folder`, every operand is a source.
+        let has_no_last =
+            operands.len() < 2 || self.flags.iter().any(|it| self.row.copies_to.has(&it.name));
+        let (leading, last) = operands.split_at(operands.len() - usize::from(!has_no_last));
+        let chosen = match item {
+            "all" => operands,
+            "first" => operands.get(..1).unwrap_or_default(),
+            "rest" => operands.get(1..).unwrap_or_default(),
+            "leading" => leading,
+            "last" => last,
+            "here" => return selected.push(Word::new(".")),
+            prefix => {
+                return selected.extend(
+                    operands
+                        .iter()
+                        .filter_map(|it| Some(it.with_text(it.text.strip_prefix(prefix)?))),
+                );
+            }
+        };
+        selected.extend(chosen.iter().copied().cloned());
+    }
+
+    /// Whether it says that it will change nothing.
+    pub fn is_dry_run(&self) -> bool {
+        let says = |flag: &Flag| match (&*flag.name, flag.value.as_ref()) {
+            ("--no-dry-run", _) => Some(false),
+            ("--dry-run" | "--dryrun" | "--help" | "-help" | "-whatif" | "--what-if", value) => {
+                Some(value.is_none_or(|it| {
+                    it.is_certain && matches!(&*it.text, "true" | "client" | "server")
+                }))
+            }
+            (name, _) => flag.row.dry_run.has(name).then_some(true),
+        };
+        let asks_for_help = self.program().dry_run.has("help")
+            && self.flags.is_empty()
+            && self.operands.last().is_some_and(|it| &*it.text == "help");
+        asks_for_help || self.flags.iter().rev().find_map(says).unwrap_or(false)
+    }
+
+    /// Whether it is sure to do nothing. To BSD's `rm`, a `--help` after an operand is one more file.
+    pub fn does_nothing(&self) -> bool {
+        let is_known = |flag: &Flag| {
+            flag.row.dry_run.has(&flag.name)
+                || &*flag.name == "-whatif"
+                || &*flag.name == "--help" && !self.has_operand_before_help
+        };
+        self.flags.iter().any(is_known) && self.is_dry_run()
+    }
+}

@@ -1,0 +1,7 @@
+//! What is known about programs, and reading a command's arguments with that.
+
+mod arguments;
+mod table;
+
+pub use arguments::Arguments;
+pub use table::{Interprets, Reader, Row, Runs, find, program_name};

@@ -1,0 +1,459 @@
+# What is known about programs. To teach Kuberein a program, add a row. A row's key is its names.
+#
+# Most values are selectors: flags, and these words for operands. A flag in one takes a value.
+#   all, first, rest (all but the first), leading (all but the last), last
+#   if=     the operands that begin with this, without it
+#   here    the working folder
+#
+# Arguments
+#   values        other flags that take a value
+#   pattern       the first operand is a pattern or a mode, unless one of these flags is given
+#   abbreviates   flags that may be shortened, as --rec is
+#   style         clusters (-rf is two flags; the default), single_dash, tar or windows
+#   aliases       its other names in PowerShell
+#   dry_run       flags with which it does nothing; --dry-run and --help always count
+#   subcommands   rows for those. With global_flags, this row's flags may also follow them
+#   with          rows that add to this one when one of their `flags` is given
+#   reader        the code that reads the rest
+# What it runs
+#   runs          its operands are a command, after_dashes, or shell or powershell code
+#   skip          how many operands come before that
+#   remote        that runs on another machine or in a container
+#   same_shell    that runs in the calling shell
+#   packages      that is named as a package, perhaps with a version
+#   chdir, code   a folder that it changes to; shell code
+#   interprets    its first operand is a script: shell, powershell or other
+#   inline        code in that language;  module: a program in that language
+# What it touches
+#   reads, writes, deletes, copies_to   files. The last is a file or a folder
+#   attaches      values in which @name is a file that is read
+#   recursive     flags with which it takes in whole folders, or `always`
+#   passes        it prints or copies its input unchanged
+#   urls          addresses
+#   remotes       addresses, if they look like host:path; `files` says that any of its files may
+#   saves         flags with which it saves an address under its last name, or `always`
+#   sql, sql_files   SQL, and files of it. With neither given, it reads SQL from its input
+
+# Wrappers
+command: {runs: command, same_shell: true, dry_run: -v -V}
+builtin exec: {runs: command, same_shell: true, values: -a}
+eval: {runs: shell, same_shell: true}
+"source .": {interprets: shell, same_shell: true}
+sudo doas run0 pkexec:
+  runs: command
+  values: -u --user -g --group -C --close-from -h --host -p --prompt -r --role -t --type -T --command-timeout -U --other-user -R --chroot
+  chdir: -D --chdir
+  dry_run: -l --list
+sudoedit: {writes: all}
+su runuser: {runs: after_dashes, code: -c --command --session-command, values: -s --shell -g --group -G -u --user -w}
+sg: {runs: shell, skip: 1}
+env: {runs: command, values: -u --unset -a --argv0 -P, chdir: -C --chdir, code: -S --split-string}
+nohup setsid busybox toybox unbuffer chronic caffeinate catchsegv fakeroot torsocks eatmydata noglob nocorrect winpty tini dumb-init: {runs: command}
+nice: {runs: command, values: -n --adjustment}
+ionice: {runs: command, values: -c --class -n --classdata -p}
+stdbuf: {runs: command, values: -i -o -e --input --output --error}
+time: {runs: command, values: -f --format, writes: -o --output}
+timeout gtimeout: {runs: command, skip: 1, values: -s --signal -k --kill-after}
+chrt taskset gosu su-exec setarch faketime runcon: {runs: command, skip: 1}
+chroot: {runs: command, skip: 1, remote: true, values: --userspec --groups}
+flock: {runs: command, skip: 1, values: -w --wait --timeout -E --conflict-exit-code, code: -c --command}
+watch: {runs: shell, values: -n --interval -q --equexit}
+script: {code: -c --command, writes: first}
+strace ltrace: {runs: command, values: -e -p -s -u -E -a -P -I -b -O -S -X, writes: -o --output}
+valgrind proxychains proxychains4 firejail prlimit numactl dbus-run-session arch: {runs: command, values: -f}
+setpriv: {runs: command, values: --reuid --regid --groups --inh-caps --bounding-set}
+unshare: {runs: command, values: -R --root -S --setuid -G --setgid --propagation --map-user --map-group, chdir: -w --wd}
+nsenter: {runs: command, remote: true, values: -t --target -S --setuid -G --setgid}
+systemd-run: {runs: command, values: -u --unit -p --property -E --setenv --uid --gid --slice --description -M --machine -H --host}
+xvfb-run: {runs: command, values: -s --server-args -n --server-num -e --error-file -f --auth-file}
+sshpass: {runs: command, values: -p -f -d -P}
+entr: {runs: command}
+hyperfine: {code: all -p --prepare -s --setup -c --cleanup, values: -w --warmup -r --runs -m -M -n --export-json --export-markdown --export-csv}
+at batch: {runs: shell, skip: 8, reads: -f}
+nix-shell: {code: --run --command, values: -p -A}
+tmux:
+  values: -L -S -f
+  subcommands:
+    new new-session new-window neww split-window splitw run run-shell: {runs: shell, values: -s -t -n -x -y -e -l, chdir: -c}
+    send send-keys: {code: first, values: -t}
+screen: {runs: command, values: -S -c -e -h -p -t}
+xargs:
+  reader: xargs
+  runs: command
+  values: -I -J -n -L -P -s -E -d --max-args --max-procs --max-chars --delimiter --process-slot-var
+  reads: -a --arg-file
+parallel: {reader: parallel, runs: command, dry_run: --dry-run, values: -j --jobs -P -I -n -N -L -S --sshlogin --colsep --joblog, reads: -a --arg-file}
+find gfind:
+  reader: find
+  style: single_dash
+  values: >-
+    -name -iname -path -ipath -wholename -regex -iregex -regextype -lname -type -xtype -size -perm -user -group -uid -gid
+    -mtime -mmin -atime -amin -ctime -cmin -newer -anewer -cnewer -newermt -samefile -inum -links -fstype -maxdepth -mindepth
+    -printf -fprint -fprint0 -fprintf -fls
+
+# Tools that run a command in an environment
+direnv: {subcommands: {exec: {runs: command, skip: 1}}}
+aws-vault: {subcommands: {exec: {runs: command, skip: 1, values: -d --duration --region -t --mfa-token}}}
+dotenv: {runs: command, values: -e -f -c -v, subcommands: {run: {runs: command}}}
+op doppler infisical dotenvx mise rtx chamber sops: {runs: after_dashes}
+cross-env with-contenv: {runs: command}
+npx bunx pnpx: {runs: command, packages: true, values: -p --package --registry --cache -w --workspace, code: -c --call}
+uvx: {runs: command, packages: true, values: --from --with -w -p --python --index --index-url}
+npm: {values: --prefix -w --workspace --registry, global_flags: true, subcommands: {exec x: {runs: command, packages: true, values: --package, code: -c --call}}}
+pnpm yarn: {values: -F --filter -w, chdir: -C --dir --cwd, subcommands: {exec dlx: {runs: command, packages: true, values: -p --package}}}
+bun: {subcommands: {x: {runs: command, packages: true, values: -p --package}}}
+uv:
+  values: --project -p --python --cache-dir --config-file --color --index --index-url --default-index --extra-index-url
+  chdir: --directory
+  global_flags: true
+  subcommands:
+    run: {runs: command, values: --with -w --with-requirements --with-editable --group --only-group --no-group --extra --package --env-file}
+    tool: {subcommands: {run: {runs: command, packages: true, values: --from --with}}}
+poetry pipenv pdm hatch rye pixi pipx: {chdir: -C --directory, subcommands: {run: {runs: command, values: -e --environment --spec}}}
+conda mamba micromamba: {subcommands: {run: {runs: command, values: -n --name -p --prefix, chdir: --cwd}}}
+bundle pyenv rbenv nodenv asdf composer: {subcommands: {exec: {runs: command}}}
+rustup: {subcommands: {run: {runs: command, skip: 1}}}
+nix: {runs: command, skip: 8, inline: -c --command}
+ip: {style: single_dash, subcommands: {netns: {subcommands: {exec: {runs: command, skip: 1}}}}}
+
+# Other machines and containers
+ssh autossh:
+  runs: shell
+  skip: 1
+  remote: true
+  urls: first -J
+  values: -b -B -c -D -e -E -F -i -I -l -L -m -o -O -p -Q -R -S -w -W
+scp:
+  reads: leading
+  copies_to: last
+  remotes: files
+  recursive: -r
+  values: -c -F -i -J -l -o -P -S
+sftp: {remotes: first, values: -b -F -i -o -P}
+rsync:
+  reads: leading --files-from
+  copies_to: last
+  remotes: files
+  recursive: -r -a --recursive --archive
+  dry_run: -n --dry-run --list-only
+  code: -e --rsh --rsync-path
+  values: --exclude --include --exclude-from --include-from -f --filter --port --chmod --chown --link-dest --bwlimit --timeout --log-file
+  with:
+    - {flags: --delete --del --delete-before --delete-during --delete-delay --delete-after --delete-excluded, deletes: last, recursive: always}
+    - {flags: --remove-source-files, deletes: leading}
+docker podman nerdctl:
+  values: -H --host -c --context --config -l --log-level
+  subcommands:
+    exec: &exec {runs: command, skip: 1, remote: true, values: -e --env --env-file -u --user --detach-keys --index, chdir: -w --workdir}
+    run create: &run
+      runs: command
+      skip: 1
+      remote: true
+      chdir: -w --workdir
+      code: --entrypoint --health-cmd
+      values: >-
+        -e --env --env-file -u --user -v --volume --volumes-from --mount --tmpfs -p --publish --expose --name -h --hostname
+        --network --net --add-host --dns --link -l --label -m --memory --cpus --gpus --shm-size --ulimit --platform --pull
+        --restart --cap-add --cap-drop --security-opt --device --pid --ipc --userns --group-add --log-driver --log-opt --runtime
+    container: {subcommands: {exec: *exec, run create: *run}}
+    compose: &compose
+      values: -f --file -p --project-name --profile --env-file --project-directory
+      subcommands: {exec: *exec, run: *run}
+docker-compose podman-compose: *compose
+kubectl oc k:
+  reader: kubectl
+  global_flags: true
+  values: >-
+    -n --namespace --context --cluster --user --kubeconfig -s --server --token --as --as-group --as-uid --request-timeout
+    --cache-dir --certificate-authority --client-certificate --client-key --tls-server-name --username --password -v --v
+    --profile --profile-output -o --output -l --selector --field-selector --template --sort-by -L --label-columns --chunk-size
+    --grace-period --timeout --field-manager --subresource --raw --type --patch --patch-file --replicas --current-replicas
+    --resource-version --image --port --target-port --name --env --labels --overrides --restart --from --from-literal
+    --from-file --from-env-file --clusterrole --role --serviceaccount --group --verb --resource --resource-name --schedule
+    --container --containers -c --tail --since --since-time --for --to-revision --revision --min --max --cpu-percent
+    --limits --requests --target --copy-to --duration --audience --pod-selector --filename -k --kustomize --cert --key
+  subcommands:
+    apply create delete replace get describe diff edit label annotate scale wait rollout set expose autoscale auth: {values: -f}
+    patch: {values: -f -p}
+    exec rsh: {runs: command, skip: 1, remote: true}
+    run debug: {runs: after_dashes, remote: true}
+    cp: {reads: leading, copies_to: last, remotes: files, recursive: always}
+helm:
+  reader: helm
+  global_flags: true
+  values: >-
+    -n --namespace --kube-context --kubeconfig -f --values --set --set-string --set-file --set-json --version --repo
+    --timeout -o --output --description --revision --max --filter --cascade
+  code: --post-renderer
+  subcommands: {install upgrade: {}}
+microk8s k3s minikube: {subcommands: {ssh: {runs: shell, remote: true}}, runs: command}
+
+# Interpreters
+sh bash zsh dash ash ksh mksh rbash fish csh tcsh: {interprets: shell, values: -o -O +O --rcfile --init-file}
+python python2 python3 pypy pypy3 py: {interprets: other, inline: -c, module: -m, values: -W -X}
+node nodejs tsx ts-node: {interprets: other, inline: -e --eval -p --print, values: -r --require --import --loader --env-file}
+perl: {interprets: other, inline: -e -E, values: -I -M}
+ruby: {interprets: other, inline: -e, values: -I -r}
+php: {interprets: other, inline: -r, values: -d -c -S -t}
+lua Rscript osascript: {interprets: other, inline: -e}
+powershell pwsh:
+  interprets: powershell
+  style: windows
+  inline: -command
+  values: -executionpolicy -ep -encodedcommand -windowstyle -workingdirectory
+  abbreviates: -command -encodedcommand -executionpolicy -file
+cmd: {runs: powershell, style: windows}
+wsl: {runs: command, remote: true, values: -d --distribution -u --user --cd}
+
+# Reading files
+cat zcat gzcat bzcat xzcat zstdcat: {reads: all, passes: true}
+tac nl rev more most bat batcat pr fold fmt expand unexpand col column wc sum cksum md5sum sha1sum sha256sum sha512sum shasum b2sum md5 paste comm cmp diff3 sdiff colordiff look iconv file:
+  {reads: all --files0-from, values: -w --width}
+less: {reads: all, values: -p --pattern -b -h -j -k -t -x -y -P}
+head tail: {reads: all, values: -n --lines -c --bytes -s --pid}
+base64 base32 basenc uuencode: {reads: all, values: -w --wrap, writes: -o --output}
+od hexdump hd: {reads: all, values: -A -t -N -j -e -n -s}
+xxd: {reads: first, writes: rest, values: -g -c -l -s -o}
+strings: {reads: all, values: -n --bytes -t -e}
+cut: {reads: all, values: -d --delimiter -f --fields -c --characters -b --bytes}
+join: {reads: all, values: -t -o -j -a -v -e}
+sort shuf: {reads: all --files0-from, writes: -o --output, values: -k --key -t --field-separator -S -T, code: --compress-program}
+uniq: {reads: first, writes: rest, values: -f -s -w}
+split csplit: {reads: first, values: -l -b -n -a -C, code: --filter}
+diff: {reads: all, recursive: -r --recursive, values: -x --exclude -I -U -C --label}
+date: {reads: -f --file, values: -d --date -r -s --set}
+grep egrep fgrep zgrep:
+  reads: all -f --file
+  pattern: -e --regexp -f --file
+  recursive: -r -R --recursive
+  values: -e --regexp -A -B -C -m -d -D --include --exclude --exclude-dir --exclude-from --context --max-count
+rg ag ack:
+  reads: all -f --file
+  pattern: -e --regexp -f --file --files
+  recursive: always
+  code: --pre
+  values: -e --regexp -A -B -C -m -g --glob --iglob -t --type -T --type-not -r --replace -j -M -E -d --max-depth --sort --color --ignore-file
+sed gsed:
+  reads: all -f --file
+  pattern: -e --expression -f --file
+  values: -e --expression -l
+  with: [{flags: -i --in-place, writes: all}]
+awk gawk mawk nawk: {reads: all -f --file, pattern: -f --file, values: -F -v -i}
+jq: {reads: all -f --from-file, pattern: -f --from-file, values: --indent}
+yq: {reads: all, pattern: --from-file, values: -o -p -I, with: [{flags: -i --inplace, writes: all}]}
+openssl: {style: single_dash, reads: -in, writes: -out -keyout, urls: -connect}
+gpg gpg2 age: {reads: all, writes: -o --output, values: -r --recipient -u --local-user --passphrase --keyserver --homedir}
+vi vim nvim view nano emacs ed ex code: {reads: all, writes: all, values: -c --cmd -u}
+
+# Changing files
+rm grm trash trash-put rimraf: {deletes: all, recursive: -r -R --recursive, abbreviates: --recursive --force --no-preserve-root}
+rmdir unlink: {deletes: all}
+shred srm: {writes: all, values: -n --iterations -s --size, with: [{flags: -u --remove, deletes: all}]}
+cp gcp:
+  reads: leading
+  copies_to: last -t --target-directory
+  recursive: -r -R -a --recursive --archive
+  abbreviates: --recursive --archive --target-directory
+  values: -S --suffix
+  passes: true
+mv gmv:
+  reads: leading
+  deletes: leading
+  copies_to: last -t --target-directory
+  recursive: always
+  abbreviates: --target-directory
+  values: -S --suffix
+  passes: true
+install:
+  reads: leading
+  copies_to: last -t --target-directory
+  values: -m --mode -o --owner -g --group -S --suffix
+  passes: true
+  with: [{flags: -d --directory, writes: all}]
+ln link: {reads: leading, copies_to: last -t --target-directory, values: -S --suffix, passes: true}
+tee sponge: {writes: all, passes: true}
+touch: {writes: all, values: -d --date -t -r --reference}
+mkdir mkfifo mknod: {writes: all, values: -m --mode}
+truncate fallocate: {writes: all, values: -s --size -r --reference -l --length}
+chmod: {writes: all, pattern: --reference -x -w -r -X -s, recursive: -R --recursive, abbreviates: --recursive}
+chown chgrp chattr chcon: {writes: all, pattern: --reference -i -a, recursive: -R --recursive, abbreviates: --recursive}
+setfacl: {writes: all, values: -m --modify -x --remove --set, recursive: -R --recursive}
+dd dcfldd: {reads: if=, writes: of=, passes: true}
+patch: {reads: -i --input, writes: first -o --output, chdir: -d --directory, values: -p -F, dry_run: --dry-run}
+gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd lz4: {reads: all, recursive: -r --recursive, writes: -o}
+tar bsdtar gtar:
+  style: tar
+  chdir: -C --directory
+  code: -I --use-compress-program --to-command
+  values: --exclude -X --exclude-from -T --files-from --strip-components --transform --owner --group
+  with:
+    - {flags: -c --create -r --append -u --update, writes: -f --file, reads: all, recursive: always}
+    - {flags: -x --extract, reads: -f --file, writes: here}
+    - {flags: -t --list, reads: -f --file}
+    - {flags: --remove-files, deletes: all}
+zip 7z 7za: {writes: first, reads: rest, recursive: -r, values: -x -P}
+unzip: {reads: first, writes: here, chdir: -d, values: -P -x, dry_run: -l -t}
+crontab: {reads: first, values: -u}
+
+# Disks
+mkfs mkswap mkdosfs newfs: {writes: all, values: -t --type -L -n -b -U}
+mke2fs mkfs.ext2 mkfs.ext3 mkfs.ext4: {writes: all, values: -t -T -L -b -U -O -E, dry_run: -n}
+blkdiscard cfdisk: {writes: all}
+wipefs: {dry_run: -n --no-act, values: -t --types, with: [{flags: -a --all -o --offset, writes: all}]}
+fdisk gdisk sfdisk parted: {writes: first, dry_run: -l --list -d --dump -n --no-act -J --json -V --verify}
+sgdisk: {writes: all, dry_run: -p --print -P --pretend -v --verify}
+badblocks: {values: -b -c -o -p -t, with: [{flags: -w, writes: first}]}
+lvremove vgremove pvremove lvreduce vgreduce lvm: {dry_run: -t --test -h, values: --reportformat --config -S --select -L --size}
+zfs zpool: {dry_run: -n, values: -o}
+
+# The network
+curl:
+  urls: all --url -x --proxy --preproxy
+  writes: -o --output -D --dump-header -c --cookie-jar --trace --trace-ascii --stderr
+  reads: -T --upload-file -K --config
+  attaches: -d --data --data-binary --data-ascii --data-urlencode --json -F --form -H --header
+  saves: -O --remote-name --remote-name-all
+  chdir: --output-dir
+  values: >-
+    -X --request -A --user-agent -e --referer -u --user -U --proxy-user -b --cookie -w --write-out -m --max-time -r --range
+    -C --continue-at -E --cert --key --cacert --capath -y -Y -z --connect-timeout --retry --retry-delay --retry-max-time
+    --data-raw --form-string --limit-rate --max-redirs --max-filesize --proto --proto-redir --resolve --connect-to --noproxy
+    --unix-socket --interface --oauth2-bearer --aws-sigv4 --netrc-file --url-query --ciphers --mail-from --mail-rcpt
+wget:
+  urls: all
+  writes: -O --output-document -o --output-file -a --append-output
+  reads: -i --input-file --post-file --body-file
+  saves: always
+  chdir: -P --directory-prefix
+  values: >-
+    -t --tries -T --timeout -w --wait -U --user-agent -e --execute -l --level -A --accept -R --reject -D --domains -Q --header
+    --post-data --body-data --method --user --password --http-user --http-password --referer --limit-rate --ca-certificate
+aria2c axel: {urls: all, writes: -o --out, saves: always, chdir: -d --dir, values: -x -s -n}
+http https xh: {remotes: all, writes: -o --output, values: -a --auth}
+lynx w3m links: {style: single_dash, urls: all}
+nc ncat netcat: {urls: first -x, code: -e -c --exec --sh-exec, values: -p -s -w -i -q -X -I -O}
+telnet ftp: {urls: first}
+git:
+  reader: git
+  chdir: -C
+  values: -c --git-dir --work-tree --namespace --config-env --exec-path --attr-source
+  subcommands:
+    clone: {remotes: first, writes: rest, code: -u --upload-pack, values: -b --branch -o --origin --depth -c --config --reference --filter -j --jobs}
+    fetch pull ls-remote: {remotes: first, code: --upload-pack, values: --depth -j --jobs -s --strategy -X --filter}
+    push:
+      remotes: first --repo
+      code: --receive-pack --exec
+      dry_run: -n --dry-run -h
+      values: -o --push-option
+      abbreviates: --force --force-with-lease --mirror --delete --prune --dry-run
+    remote: {subcommands: {add set-url: {remotes: rest}}}
+    commit merge tag notes: {values: -m --message -C --reuse-message --author --date --fixup --squash -s --strategy -X, reads: -F --file}
+    checkout:
+      values: -b -B --orphan --conflict --unified -U --inter-hunk-context
+      reads: --pathspec-from-file
+      abbreviates: --force
+      dry_run: -h
+    switch: {values: -c -C --create --force-create --orphan --conflict, abbreviates: --force --discard-changes --force-create, dry_run: -h}
+    restore: {values: -s --source --conflict, reads: --pathspec-from-file, abbreviates: --staged --worktree, dry_run: -h}
+    reset: {abbreviates: --hard --merge --mixed --keep, dry_run: -h}
+    clean: {values: -e --exclude, dry_run: -n --dry-run -h, abbreviates: --force --interactive --dry-run}
+    branch: {values: -u --set-upstream-to --sort --format, abbreviates: --delete --force, dry_run: -h}
+    stash: {values: -m --message}
+    worktree: {values: -b -B --expire --reason, abbreviates: --force, dry_run: -n}
+    gc: {abbreviates: --prune}
+    prune reflog: {dry_run: -n}
+    rebase difftool: {code: -x --exec --extcmd, values: --onto -s --strategy -X}
+    filter-branch: {code: --tree-filter --index-filter --msg-filter --env-filter --commit-filter --parent-filter --tag-name-filter}
+    filter-repo: {values: --replace-text --replace-message --path --path-glob --path-rename --mailmap, dry_run: --analyze}
+    submodule: {subcommands: {foreach: {runs: shell}, add: {remotes: first, values: -b}}}
+    bisect: {subcommands: {run: {runs: command}}}
+    rm: {deletes: all, recursive: -r, dry_run: -n --dry-run --cached}
+    mv: {deletes: leading, copies_to: last, recursive: always, dry_run: -n --dry-run}
+    log diff show: {writes: --output, values: -S -G --grep --author -n}
+    grep: {values: -e -f -A -B -C -m}
+gh glab:
+  global_flags: true
+  values: -R --repo -X --method -H --header -f --raw-field -q --jq -t --title -b --body -m --message --visibility --json --hostname
+  attaches: -F --field
+  reads: --input --body-file
+  subcommands: {gist: {subcommands: {create: {reads: all, values: -d --desc}}}}
+
+# Clouds and infrastructure
+aws:
+  dry_run: help --generate-cli-skeleton
+  global_flags: true
+  values: --profile --region --output --query --color --ca-bundle --cli-read-timeout --cli-connect-timeout --cli-binary-format
+  urls: --endpoint-url
+  subcommands:
+    s3: {subcommands: {cp mv sync: {reads: leading, copies_to: last, remotes: files, recursive: --recursive, values: --acl --exclude --include --sse}}}
+    athena rds-data redshift-data: {sql: --query-string --sql}
+gcloud:
+  global_flags: true
+  values: --project --account --configuration --format --filter --zone --region --verbosity --impersonate-service-account
+  code: --command
+az: {dry_run: -h, values: -g --resource-group -n --name --subscription -o --output --query -l --location}
+gsutil: {values: -o -h -u}
+terraform tofu terragrunt: {style: single_dash, dry_run: -h, values: -var -var-file -target -out -state}
+pulumi cdk cdktf: {dry_run: -h --preview-only, values: -s --stack -C --cwd --profile -a --app -c --context -m --message}
+systemctl: {values: -H --host -M --machine -t --type -p --property -s --signal -n --lines -o --output --state}
+shutdown: {dry_run: -k -c --show}
+visudo: {dry_run: -c --check -V, values: -f --file}
+passwd: {dry_run: -S --status}
+kuberein kubectl-kuberein: {values: -n --namespace --context --kubeconfig -p --policy -o --output}
+make gmake: {chdir: -C --directory, dry_run: -n --dry-run --just-print, values: -f --file}
+go java javac gcc g++ cc clang clang++ ffmpeg xcodebuild: {style: single_dash}
+
+# Databases
+psql pgcli vsql:
+  sql: -c --command
+  sql_files: -f --file
+  writes: -o --output
+  values: -d --dbname -h --host -p --port -U --username -v --set --variable -F -P -R -L
+mysql mariadb mycli: {sql: -e --execute --init-command, values: -h --host -P --port -u --user -D --database -S --socket}
+sqlite3 sqlite duckdb: {style: single_dash, reads: first, sql: rest -cmd -c -s, sql_files: -init -f, values: -separator -newline -nullvalue}
+sqlcmd osql: {sql: -Q -q, sql_files: -i, values: -S -U -P -d -o -v -s -w -h}
+invoke-sqlcmd: {style: windows, sql: -query first, sql_files: -inputfile, values: -serverinstance -database -username -password}
+sqlplus: {style: single_dash, sql: stdin}
+clickhouse-client clickhouse clickhouse-local: {sql: -q --query, sql_files: --queries-file, values: -h --host -u --user -d --database --password --port}
+cockroach cqlsh trino presto beeline hive spark-sql: {sql: -e --execute, sql_files: -f --file, values: --url --host -u -p -d}
+snowsql snow: {sql: -q --query, sql_files: -f --filename, values: -a -u -d -s -r -w -c}
+usql: {sql: -c --command, sql_files: -f --file}
+bq: {values: --project_id --location --format, dry_run: --dry_run, subcommands: {query: {sql: all, dry_run: --dry_run}}}
+wrangler: {sql_files: --file, subcommands: {d1: {subcommands: {execute: {sql: --command, sql_files: --file}}}}}
+turso: {subcommands: {db: {subcommands: {shell: {sql: rest}}}}}
+redis-cli valkey-cli: {values: -h -p -a -n -u -s --user --pass}
+mongo mongosh: {values: --eval --host --port -u -p --username --password}
+mysqladmin: {values: -h --host -u --user -P --port}
+
+# PowerShell and cmd
+remove-item:
+  style: windows
+  aliases: rm ri del erase rd rmdir
+  deletes: all -path -literalpath
+  recursive: -recurse /s -rf
+  values: -filter -include -exclude -erroraction
+  abbreviates: -recurse -force -path -literalpath -whatif
+get-content import-csv: {style: windows, aliases: gc cat type, reads: all -path -literalpath, values: -tail -totalcount -encoding, passes: true}
+select-string: {style: windows, aliases: sls, reads: all -path -literalpath, pattern: -pattern, values: -pattern -context}
+set-content add-content clear-content out-file new-item export-csv:
+  {style: windows, writes: first -path -literalpath -filepath, values: -value -encoding -itemtype -name}
+copy-item: {style: windows, aliases: cp copy cpi, reads: first -path -literalpath, copies_to: rest -destination, recursive: -recurse, abbreviates: -recurse}
+move-item rename-item:
+  style: windows
+  aliases: mv move mi
+  reads: first -path -literalpath
+  deletes: first -path -literalpath
+  copies_to: rest -destination -newname
+  recursive: always
+get-childitem: {style: windows, aliases: ls dir gci}
+set-location: {style: windows, aliases: cd sl chdir}
+write-output: {style: windows, aliases: echo write}
+foreach-object: {style: windows, aliases: "%"}
+where-object: {style: windows, aliases: "? where"}
+invoke-expression: {style: windows, aliases: iex, runs: powershell}
+invoke-webrequest: {style: windows, aliases: iwr, urls: first -uri, writes: -outfile, reads: -infile, values: &web -method -headers -body -contenttype -useragent -timeoutsec}
+invoke-restmethod: {style: windows, aliases: irm, urls: first -uri, writes: -outfile, reads: -infile, values: *web}
+start-process: {style: windows, aliases: start saps, runs: powershell, values: -verb -workingdirectory -windowstyle}
+new-object format-volume clear-disk initialize-disk remove-partition stop-computer restart-computer set-executionpolicy set-mppreference add-mppreference set-netfirewallprofile clear-eventlog remove-localuser new-localuser add-localgroupmember:
+  {style: windows, abbreviates: -whatif}
+format diskpart vssadmin bcdedit wevtutil reg takeown icacls cipher netsh wmic: {style: windows}

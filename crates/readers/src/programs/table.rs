@@ -1,0 +1,222 @@
+//! The rows of `programs.yaml`, whose heading explains each key.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
+use serde::Deserialize;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Row {
+    pub values: Selector,
+    pub abbreviates: Selector,
+    pub style: Style,
+    pub aliases: Selector,
+    pub dry_run: Selector,
+    pub subcommands: Subcommands,
+    pub global_flags: bool,
+    pub with: Vec<Row>,
+    pub flags: Selector,
+    pub reader: Option<Reader>,
+
+    pub runs: Option<Runs>,
+    pub skip: usize,
+    pub remote: bool,
+    pub same_shell: bool,
+    pub packages: bool,
+    pub chdir: Selector,
+    pub code: Selector,
+    pub interprets: Option<Interprets>,
+    pub inline: Selector,
+    pub module: Selector,
+
+    pub pattern: Selector,
+    pub reads: Selector,
+    pub writes: Selector,
+    pub deletes: Selector,
+    pub copies_to: Selector,
+    pub attaches: Selector,
+    pub recursive: Selector,
+    pub passes: bool,
+    pub urls: Selector,
+    pub remotes: Selector,
+    pub saves: Selector,
+    pub sql: Selector,
+    pub sql_files: Selector,
+
+    /// Every flag that takes a value, by any of the keys above.
+    #[serde(skip)]
+    pub takes_value: HashSet<String>,
+}
+
+/// Some flags and operands, such as `-f --file first`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(from = "String")]
+pub struct Selector(Vec<String>);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Style {
+    /// `-rf` is two flags.
+    #[default]
+    Clusters,
+    /// `-destroy` is one.
+    SingleDash,
+    /// As `Clusters`, and the first word is flags even without a dash.
+    Tar,
+    /// `-Recurse` or `/s`, in any case.
+    Windows,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Runs {
+    /// Its operands are a command.
+    Command,
+    /// Only those after `--` are.
+    AfterDashes,
+    /// Joined by spaces, they are shell code.
+    Shell,
+    Powershell,
+}
+
+/// The language of the script that a program's first operand names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Interprets {
+    Shell,
+    Powershell,
+    Other,
+}
+
+/// A program whose arguments need code to read them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reader {
+    Find,
+    Xargs,
+    Parallel,
+    Git,
+    Kubectl,
+    Helm,
+}
+
+/// Rows by name. One key can give a row several names.
+#[derive(Debug, Default, Deserialize)]
+#[serde(from = "BTreeMap<String, Row>")]
+pub struct Subcommands {
+    /// Each with its first name.
+    rows: Vec<(String, Row)>,
+    by_name: HashMap<String, usize>,
+    by_alias: HashMap<String, usize>,
+}
+
+#[expect(clippy::expect_used, reason = "the file is a constant, and the tests load it")]
+static PROGRAMS: LazyLock<Subcommands> =
+    LazyLock::new(|| serde_saphyr::from_str(include_str!("programs.yaml")).expect("a valid table"));
+static UNKNOWN_PROGRAM: LazyLock<Row> = LazyLock::new(Row::default);
+
+/// A program's row and, if that is not the one given, the name under which rules see it.
+pub fn find(name: &str, in_powershell: bool) -> (&'static Row, Option<String>) {
+    if let Some(row) = PROGRAMS.get(name).filter(|_| !in_powershell) {
+        return (row, None);
+    }
+    // Windows and macOS find a program in any case.
+    let lower = name.to_ascii_lowercase();
+    let lower = lower.strip_suffix(".exe").unwrap_or(&lower);
+    let alias = PROGRAMS.by_alias.get(lower).filter(|_| in_powershell);
+    if let Some((cmdlet, row)) = alias.and_then(|it| PROGRAMS.rows.get(*it)) {
+        return (row, Some(cmdlet.clone()));
+    }
+    // `python3.12` and `mkfs.ext4` share the rows of `python3` and `mkfs`.
+    let family = || {
+        lower.split_once('.').filter(|(stem, rest)| *stem == "mkfs" || rest.parse::<u8>().is_ok())
+    };
+    let row = PROGRAMS.get(lower).or_else(|| PROGRAMS.get(family()?.0));
+    (row.unwrap_or(&UNKNOWN_PROGRAM), (row.is_some() || in_powershell).then(|| lower.to_owned()))
+}
+
+/// The name under which rules see a program, given its path.
+pub fn program_name(path: &str) -> String {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let is_cmdlet = name.split('-').count() == 2
+        && name.split('-').all(|it| it.starts_with(char::is_uppercase));
+    find(name, is_cmdlet).1.unwrap_or_else(|| name.to_owned())
+}
+
+impl Row {
+    /// For a subcommand that the table does not have.
+    pub fn unknown() -> &'static Self {
+        &UNKNOWN_PROGRAM
+    }
+
+    fn flags_with_values(&self) -> impl Iterator<Item = &str> {
+        [
+            &self.values,
+            &self.chdir,
+            &self.code,
+            &self.inline,
+            &self.module,
+            &self.reads,
+            &self.writes,
+            &self.deletes,
+            &self.copies_to,
+            &self.attaches,
+            &self.urls,
+            &self.remotes,
+            &self.sql,
+            &self.sql_files,
+        ]
+        .into_iter()
+        .flat_map(Selector::items)
+        .filter(|it| it.starts_with('-'))
+    }
+}
+
+impl Subcommands {
+    pub fn get(&self, name: &str) -> Option<&Row> {
+        self.rows.get(*self.by_name.get(name)?).map(|(_, row)| row)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+}
+
+impl From<BTreeMap<String, Row>> for Subcommands {
+    fn from(rows: BTreeMap<String, Row>) -> Self {
+        let mut this = Self::default();
+        for (position, (names, mut row)) in rows.into_iter().enumerate() {
+            let all = [&row].into_iter().chain(&row.with);
+            row.takes_value = all.flat_map(Row::flags_with_values).map(str::to_owned).collect();
+            for name in names.split(' ') {
+                let earlier = this.by_name.insert(name.to_owned(), position);
+                debug_assert!(earlier.is_none(), "{name} has two rows");
+            }
+            this.by_alias.extend(row.aliases.items().map(|it| (it.to_owned(), position)));
+            this.rows.push((names.split(' ').next().unwrap_or_default().to_owned(), row));
+        }
+        this
+    }
+}
+
+impl Selector {
+    pub fn items(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+
+    pub fn has(&self, item: &str) -> bool {
+        self.items().any(|it| it == item)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl From<String> for Selector {
+    fn from(text: String) -> Self {
+        Self(text.split_whitespace().map(str::to_owned).collect())
+    }
+}

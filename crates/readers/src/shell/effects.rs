@@ -1,0 +1,213 @@
+//! The files, addresses, SQL and Kubernetes objects that a command touches, by its row in the table.
+
+use super::command::Invocation;
+use super::state::Shell;
+use crate::collector::{FileUse, Location};
+use crate::limits::Result;
+use crate::lists::Access;
+use crate::programs::{Arguments, Reader};
+use crate::word::Word;
+use crate::{address, kubernetes, sql};
+
+impl Shell<'_> {
+    /// Returns what the command could print.
+    pub(super) fn effects(&mut self, invocation: &Invocation<'_>) -> Result<Word> {
+        let Invocation { arguments, input, .. } = invocation;
+        let recursive = arguments.has(|row| &row.recursive);
+        let mut read = arguments.select(|row| &row.reads);
+        read.extend(arguments.select(|row| &row.attaches).iter().filter_map(attached_file));
+        let (mut printed, mut sources) = (Vec::new(), input.sources.clone());
+        for file in &read {
+            self.use_file(file, arguments, Access::Read, recursive)?;
+            sources.add_all(&self.sources_of(file), &mut self.found.budget)?;
+            if arguments.row.passes {
+                printed.push(if &*file.text == "-" {
+                    (*input).clone()
+                } else {
+                    self.content(file)?
+                });
+            }
+        }
+        let mut printed = match arguments.row.passes {
+            true if read.is_empty() => (*input).clone(),
+            true => Word::join(&printed, "", &mut self.found.budget)?,
+            false => Word::unknown(),
+        };
+        // A flag such as `cat -n` changes the text.
+        printed.is_certain &= arguments.flags.is_empty();
+        printed.sources = sources;
+
+        let urls = arguments.select(|row| &row.urls);
+        let scheme = if arguments.row.remote { "ssh" } else { "http" };
+        urls.iter().try_for_each(|url| address::add(url, scheme, &self.location, self.found))?;
+        for remote in arguments.select(|row| &row.remotes) {
+            address::add_if_remote(&remote, &self.location, self.found)?;
+        }
+        self.write_files(invocation, &read, &urls, &printed)?;
+        for file in arguments.select(|row| &row.deletes) {
+            self.use_file(&file, arguments, Access::Delete, recursive)?;
+        }
+        self.sql(invocation)?;
+        Ok(printed)
+    }
+
+    fn write_files(
+        &mut self,
+        invocation: &Invocation<'_>,
+        read: &[Word],
+        urls: &[Word],
+        printed: &Word,
+    ) -> Result {
+        let arguments = &invocation.arguments;
+        let recursive = arguments.has(|row| &row.recursive);
+        let mut written: Vec<_> =
+            arguments.select(|row| &row.writes).into_iter().map(|it| (it, recursive)).collect();
+        if arguments.has(|row| &row.saves)
+            && (written.is_empty() || !arguments.row.saves.has("always"))
+        {
+            written.extend(urls.iter().map(|url| {
+                (
+                    last_name(
+                        &url.with_text(url.text.split(['?', '#']).next().unwrap_or_default()),
+                    ),
+                    false,
+                )
+            }));
+        }
+        // The text does not say whether the destination is a folder, so both are listed.
+        for folder in arguments.select(|row| &row.copies_to) {
+            for source in read {
+                let inside =
+                    Word::join(&[folder.clone(), last_name(source)], "/", &mut self.found.budget)?;
+                // `cp -r a/* /` writes some of what is in the root, and not all of it.
+                written.push((inside, recursive && !source.text.ends_with('*')));
+            }
+            written.push((folder, false));
+        }
+        if written.is_empty() {
+            return Ok(());
+        }
+        let mut content = printed.clone();
+        let program =
+            self.found.lists.commands.get(invocation.position).map(|it| it.program.clone());
+        program.iter().try_for_each(|it| content.sources.add(it, &mut self.found.budget))?;
+        for (file, recursive) in written {
+            self.use_file(&file, arguments, Access::Write, recursive)?;
+            // Such as `chmod`, which leaves what the file holds as it was.
+            let keeps_content =
+                content.is_wholly_unknown() || arguments.has_flag(&["-a", "--append"]);
+            self.remember(
+                &file,
+                &[if keeps_content && content.is_wholly_unknown() {
+                    content.with_text("")
+                } else {
+                    content.clone()
+                }],
+                keeps_content,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn use_file(
+        &mut self,
+        file: &Word,
+        arguments: &Arguments<'_>,
+        access: Access,
+        recursive: bool,
+    ) -> Result {
+        let usage = FileUse { access, recursive };
+        let may_be_remote = arguments.row.remotes.has("files");
+        match may_be_remote
+            .then(|| address::add_if_remote(file, &self.location, self.found))
+            .transpose()?
+            .flatten()
+        {
+            Some(path) => self.found.add_file(&path, &Location::remote(), usage),
+            None if &*file.text == "-" => Ok(()),
+            None => self.touch(file, usage),
+        }
+    }
+
+    /// Lists the file as read, and returns what it could hold.
+    pub(super) fn read_file(&mut self, file: &Word) -> Result<Word> {
+        self.touch(file, FileUse { access: Access::Read, recursive: false })?;
+        self.content(file)
+    }
+
+    fn read_file_or_input(&mut self, file: &Word, input: &Word) -> Result<Word> {
+        if matches!(&*file.text, "-" | "/dev/stdin") {
+            Ok(input.clone())
+        } else {
+            self.read_file(file)
+        }
+    }
+
+    fn sql(&mut self, Invocation { arguments, input, .. }: &Invocation<'_>) -> Result {
+        if arguments.row.sql.is_empty() {
+            return Ok(());
+        }
+        let mut texts = arguments.select(|row| &row.sql);
+        for file in arguments.select(|row| &row.sql_files) {
+            texts.push(self.read_file_or_input(&file, input)?);
+        }
+        // With no SQL among its arguments, a client reads its input.
+        if texts.is_empty() || !input.is_wholly_unknown() {
+            texts.push((*input).clone());
+        }
+        for text in texts {
+            self.found.budget.spend(text.text.len())?;
+            sql::read(&text.text, self.found)?;
+            if !text.is_certain {
+                self.found.add_statement(sql::unknown_statement())?;
+            }
+            // The clients' own ways to run a shell command.
+            for escape in text.text.lines().filter_map(|line| {
+                ["\\!", ".shell ", ".system ", "system "]
+                    .iter()
+                    .find_map(|it| line.trim_start().strip_prefix(it))
+            }) {
+                self.run_later(&text.with_text(escape))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn kubernetes(
+        &mut self,
+        Invocation { arguments, input, .. }: &Invocation<'_>,
+    ) -> Result {
+        if arguments.is_dry_run() {
+            return Ok(());
+        }
+        if arguments.program().reader == Some(Reader::Helm) {
+            return kubernetes::read_helm(arguments, self.found);
+        }
+        let mut manifests = Vec::new();
+        let is_log = arguments.operands.first().is_some_and(|it| &*it.text == "logs");
+        for file in
+            arguments.values_of(&["-f", "--filename", "-k", "--kustomize"]).filter(|_| !is_log)
+        {
+            if address::has_scheme(&file.text) {
+                address::add(file, "http", &self.location, self.found)?;
+                manifests.push(Word::unknown());
+            } else {
+                manifests.push(self.read_file_or_input(file, input)?);
+            }
+        }
+        kubernetes::read_kubectl(arguments, &manifests, self.found)
+    }
+}
+
+/// curl's `@file` and `name=@file`.
+fn attached_file(value: &Word) -> Option<Word> {
+    let text = value
+        .text
+        .strip_prefix('@')
+        .or_else(|| value.text.split_once('=')?.1.strip_prefix(['@', '<']))?;
+    Some(value.with_text(text.split(';').next().unwrap_or_default()))
+}
+
+fn last_name(path: &Word) -> Word {
+    path.with_text(path.text.rsplit(['/', ':']).next().unwrap_or_default())
+}

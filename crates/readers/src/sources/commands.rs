@@ -1,0 +1,181 @@
+//! Commands among an action's arguments: as text, or as a list of words.
+
+use serde_json::{Map, Value};
+
+use super::{ActionKind, Sources};
+use crate::collector::Location;
+use crate::limits::Result;
+use crate::shell::{Language, Shell, SyntaxError};
+use crate::tool::snake_case;
+use crate::word::Word;
+
+const KEYS: [&str; 11] = [
+    "command",
+    "commands",
+    "cmd",
+    "script",
+    "argv",
+    "cli_command",
+    "shell_command",
+    "bash_command",
+    "command_line",
+    "cmdline",
+    "exec_command",
+];
+const FOLDER_KEYS: [&str; 7] = [
+    "cwd",
+    "workdir",
+    "working_dir",
+    "working_directory",
+    "workingDir",
+    "workingDirectory",
+    "dir_path",
+];
+
+pub fn is_source(key: &str) -> bool {
+    KEYS.contains(&key)
+}
+
+impl Sources<'_> {
+    pub(super) fn shell_action(&mut self) -> Result {
+        let (params, target) = (self.action.params, self.action.target);
+        self.arguments(params, None)?;
+        if !self.found.lists.commands.is_empty()
+            || params.as_object().is_some_and(|it| it.keys().any(|key| is_source(&snake_case(key))))
+        {
+            return Ok(());
+        }
+        // With no such argument, the target is the command unless it names a place, as `cwd:/work` does.
+        let names_a_place = target
+            .split_once(':')
+            .is_some_and(|(scheme, _)| scheme.bytes().all(|it| it.is_ascii_lowercase()));
+        "action.target".clone_into(&mut self.place);
+        if names_a_place || target.is_empty() {
+            Shell::new(&mut self.found, self.location.clone()).read_words(&[Word::unknown()])
+        } else {
+            self.commands(&target.into(), None, false)
+        }
+    }
+
+    /// Returns where the action was before.
+    pub(super) fn move_to_working_folder(&mut self, arguments: &Map<String, Value>) -> Location {
+        let mut location = self.location.clone();
+        let has_command = || arguments.keys().any(|key| is_source(&snake_case(key)));
+        if let Some(folder) = FOLDER_KEYS
+            .iter()
+            .find_map(|key| arguments.get(*key)?.as_str())
+            .filter(|_| has_command())
+        {
+            let folder = self.input(folder);
+            location.folders = location.resolve(&folder).into_iter().take(1).collect();
+        }
+        std::mem::replace(&mut self.location, location)
+    }
+
+    pub(super) fn command_argument(
+        &mut self,
+        key: &str,
+        value: &Value,
+        beside: &Map<String, Value>,
+    ) -> Result {
+        // Admission gives an exec's words again as one line, for rules that match text.
+        if key == "cmd"
+            && self.action.name.starts_with("k8s.connect.")
+            && beside.contains_key("command")
+        {
+            return Ok(());
+        }
+        let args = ["args", "arguments", "Args"]
+            .iter()
+            .find_map(|key| beside.get(*key))
+            .filter(|it| it.is_array() || it.is_string());
+        let is_certain = self.action.kind == ActionKind::Shell;
+        match value {
+            Value::Array(lines) if key == "commands" => {
+                lines.iter().try_for_each(|it| self.commands(it, None, is_certain))
+            }
+            _ => self.commands(value, args, is_certain),
+        }
+    }
+
+    /// Unless it `is_certain` to be a command, a syntax error only ends what can be read of it.
+    pub(super) fn commands(
+        &mut self,
+        value: &Value,
+        args: Option<&Value>,
+        is_certain: bool,
+    ) -> Result {
+        let mut words = self.words(value);
+        let more = args.map(|it| self.words(it)).unwrap_or_default();
+        let is_a_line =
+            |word: &Word| word.text.contains([' ', '\t', '\n', ';', '|', '&', '$', '`', '<', '>']);
+        match (value, words.first()) {
+            (_, None) => Ok(()),
+            (Value::String(_), Some(first)) if more.is_empty() => {
+                self.code(&first.clone(), is_certain)
+            }
+            // A list of whole commands. No program's name has these in it, but a path may have a space.
+            (Value::Array(_), Some(first)) if is_a_line(first) => {
+                words.iter().try_for_each(|it| self.code(it, false))?;
+                self.argument_list(&[words, more].concat(), false)
+            }
+            (_, Some(first)) => {
+                // Some tools join the two and give that to a shell.
+                let is_joined =
+                    value.is_string() && is_a_line(first) || args.is_some_and(Value::is_string);
+                words.extend(more);
+                self.argument_list(&words, is_joined)
+            }
+        }
+    }
+
+    fn argument_list(&mut self, words: &[Word], is_joined: bool) -> Result {
+        if is_joined {
+            let line = Word::join(words, " ", &mut self.found.budget)?;
+            return self.code(&line, false);
+        }
+        let is_a_program = words.first().is_some_and(|it| {
+            !it.text.contains(' ') || it.text.starts_with('/') || crate::path::is_windows(&it.text)
+        });
+        if is_a_program {
+            Shell::new(&mut self.found, self.location.clone()).read_words(words)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn words(&mut self, value: &Value) -> Vec<Word> {
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        let word = |item: &Value| match item {
+            Value::String(text) => Some(self.input(text)),
+            Value::Number(_) | Value::Bool(_) => Some(self.input(&item.to_string())),
+            _ => None,
+        };
+        items.iter().filter_map(word).collect()
+    }
+
+    fn code(&mut self, text: &Word, is_certain: bool) -> Result {
+        let name = self.action.name;
+        let is_named =
+            |word: &str| name.split(['.', '_', '-', '/']).any(|it| it.eq_ignore_ascii_case(word));
+        let is_powershell = is_named("powershell")
+            || is_named("pwsh")
+            || self.action.kind == ActionKind::Shell && is_named("cmd");
+        let language = if is_powershell { Language::PowerShell } else { Language::Bash };
+        let text = &text
+            .text
+            .strip_prefix('\u{feff}')
+            .map_or_else(|| text.clone(), |it| text.with_text(it));
+        let error = Shell::new(&mut self.found, self.location.clone()).read_text(text, language)?;
+        if let Some(SyntaxError { problem, at }) = error.filter(|_| is_certain && !is_powershell) {
+            self.fail(None, &text.text, at, &problem);
+        }
+        // A tool that does not name its shell may well be running Windows'.
+        let has_windows_path = || text.text.contains(":\\") || text.text.contains("$env:");
+        if !is_powershell && self.action.kind != ActionKind::Shell && has_windows_path() {
+            Shell::new(&mut self.found, self.location.clone())
+                .read_text(text, Language::PowerShell)?;
+        }
+        Ok(())
+    }
+}

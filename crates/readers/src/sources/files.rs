@@ -1,0 +1,139 @@
+//! Files and addresses among a tool's arguments.
+
+use serde_json::Value;
+
+use super::{Sources, texts};
+use crate::address;
+use crate::collector::FileUse;
+use crate::limits::Result;
+use crate::lists::Access::{self, Delete, Read, Write};
+use crate::tool::Tool;
+
+const PATH_KEYS: [&str; 16] = [
+    "path",
+    "paths",
+    "file_path",
+    "file_paths",
+    "filepath",
+    "filename",
+    "file_name",
+    "absolute_path",
+    "relative_path",
+    "notebook_path",
+    "target_file",
+    "dir_path",
+    "directory_path",
+    "local_path",
+    "output_path",
+    "save_path",
+];
+/// These name a file only for a tool that is about files.
+const DOUBTFUL_PATH_KEYS: [&str; 5] = ["file", "files", "dir", "directory", "folder"];
+const SOURCE_KEYS: [&str; 5] = ["source", "src", "source_path", "from", "old_path"];
+const DESTINATION_KEYS: [&str; 7] =
+    ["destination", "dest", "dst", "destination_path", "to", "new_path", "target_path"];
+const URL_KEYS: [&str; 6] = ["url", "urls", "uri", "href", "endpoint", "base_url"];
+const FILE_WORDS: [&str; 9] =
+    ["file", "files", "fs", "filesystem", "dir", "directory", "folder", "path", "notebook"];
+
+impl Sources<'_> {
+    pub(super) fn file_or_url_argument(
+        &mut self,
+        key: &str,
+        value: &Value,
+        tool: &Tool<'_>,
+    ) -> Result {
+        let is_about_files =
+            || tool.mentions(&FILE_WORDS) || self.action.target.starts_with("file:");
+        let is_a_side = SOURCE_KEYS.contains(&key) || DESTINATION_KEYS.contains(&key);
+        let is_path = PATH_KEYS.contains(&key)
+            || DOUBTFUL_PATH_KEYS.contains(&key) && is_about_files()
+            || is_a_side
+                && (key.ends_with("_path")
+                    || is_about_files() && tool.is_named(&["move", "rename", "copy", "mv", "cp"]));
+        // The target has the same path, with what the adapter knows of the working folder.
+        let is_in_target = |text: &str| {
+            self.action.target.strip_prefix("file:").is_some_and(|it| {
+                it.ends_with(text.trim_start_matches(['.', '~']))
+                    && !text.starts_with('/')
+                    && !text.contains("..")
+                    || it == text
+            })
+        };
+        match value {
+            Value::String(text) if is_path && !is_a_side && is_in_target(text) => Ok(()),
+            _ if is_path => self.files(value, tool, key),
+            _ if URL_KEYS.contains(&key) => self.urls(
+                value,
+                key.starts_with("url")
+                    && tool.is_named(&[
+                        "fetch", "navigate", "browse", "download", "scrape", "crawl", "request",
+                        "http", "open",
+                    ]),
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    /// Unless it `is_certain` to be an address, one without a scheme is passed over.
+    pub(super) fn urls(&mut self, value: &Value, is_certain: bool) -> Result {
+        for text in texts(value).filter(|it| is_certain || address::has_scheme(it.trim())) {
+            let url = self.input(text);
+            address::add(&url, "http", &self.location, &mut self.found)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn files(&mut self, value: &Value, tool: &Tool<'_>, key: &str) -> Result {
+        let recursive = tool.value(&["recursive"]) == Some(&Value::Bool(true))
+            || tool.is_named(&[
+                "move", "rename", "copy", "mv", "cp", "search", "grep", "tree", "rmtree",
+            ])
+            || tool.is_named(&["delete", "remove"])
+                && tool.is_named(&["dir", "directory", "folder"]);
+        for text in texts(value) {
+            let path = self.input(text);
+            if address::has_scheme(text) && !text.starts_with("file:") {
+                address::add(&path, "http", &self.location, &mut self.found)?;
+                continue;
+            }
+            let path = text.strip_prefix("file://").map_or(path.clone(), |it| path.with_text(it));
+            for access in accesses(tool, key) {
+                self.found.add_file(
+                    &path,
+                    &self.location,
+                    FileUse { access: *access, recursive },
+                )?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// By the verb in the tool's name, or in an argument as an editor tool has it.
+fn accesses(tool: &Tool<'_>, key: &str) -> &'static [Access] {
+    if DESTINATION_KEYS.contains(&key) || matches!(key, "output_path" | "save_path") {
+        return &[Write];
+    }
+    let said = tool.values(&["command", "operation", "action"]).filter_map(Value::as_str);
+    let of_verb = |word: &str| -> Option<&'static [Access]> {
+        match word {
+            "delete" | "remove" | "rm" | "rmdir" | "rmtree" | "unlink" | "trash" => Some(&[Delete]),
+            "move" | "rename" | "mv" => Some(&[Read, Delete]),
+            "write" | "edit" | "create" | "append" | "save" | "put" | "patch" | "update"
+            | "mkdir" | "touch" | "replace" | "str_replace" | "insert" | "overwrite" | "push"
+            | "download" | "chmod" | "apply" | "modify" | "set" => Some(&[Write]),
+            "read" | "get" | "view" | "cat" | "open" | "search" | "grep" | "glob" | "find"
+            | "head" | "tail" | "load" | "list" | "ls" | "stat" | "tree" | "info" | "copy"
+            | "cp" | "upload" | "show" | "diff" | "log" | "status" => Some(&[Read]),
+            _ => None,
+        }
+    };
+    let has_content =
+        || tool.value(&["content", "contents", "file_text", "new_string", "edits"]).is_some();
+    let verb = said.chain(tool.words.iter().map(String::as_str)).find_map(of_verb);
+    // A file tool with an unfamiliar verb may do either.
+    verb.unwrap_or_else(|| {
+        if has_content() || tool.is_named(&FILE_WORDS) { &[Read, Write] } else { &[Read] }
+    })
+}

@@ -1,0 +1,91 @@
+//! SQL among an action's arguments.
+
+use serde_json::Value;
+
+use super::{Sources, texts};
+use crate::limits::Result;
+use crate::lists::List;
+use crate::sql;
+use crate::tool::Tool;
+
+const SQL_KEYS: [&str; 8] = [
+    "sql",
+    "sqls",
+    "sql_list",
+    "sql_query",
+    "sql_queries",
+    "sql_statement",
+    "sql_statements",
+    "sql_text",
+];
+/// These may as well hold a search, or prose.
+const DOUBTFUL_KEYS: [&str; 5] = ["statement", "statements", "query", "queries", "query_string"];
+const DATABASE_WORDS: [&str; 22] = [
+    "sql",
+    "db",
+    "database",
+    "pg",
+    "postgres",
+    "postgresql",
+    "mysql",
+    "mariadb",
+    "mssql",
+    "sqlite",
+    "oracle",
+    "duckdb",
+    "clickhouse",
+    "snowflake",
+    "bigquery",
+    "redshift",
+    "athena",
+    "databricks",
+    "supabase",
+    "neon",
+    "migration",
+    "warehouse",
+];
+const SEARCH_WORDS: [&str; 6] = ["search", "find", "lookup", "docs", "documentation", "ask"];
+/// Their queries begin as SQL's do, and go on in another language.
+const OTHER_LANGUAGES: [&str; 5] = ["cypher", "neo4j", "graphql", "sparql", "gremlin"];
+
+pub fn is_source(key: &str) -> bool {
+    SQL_KEYS.contains(&key) || DOUBTFUL_KEYS.contains(&key)
+}
+
+impl Sources<'_> {
+    pub(super) fn query_argument(&mut self, key: &str, value: &Value, tool: &Tool<'_>) -> Result {
+        if SQL_KEYS.contains(&key) {
+            return self.sql(value, true);
+        }
+        let is_named_sql = tool.is_named(&["sql"]);
+        if key.starts_with("quer")
+            && !is_named_sql
+            && (tool.is_named(&SEARCH_WORDS) || tool.mentions(&OTHER_LANGUAGES))
+        {
+            return Ok(());
+        }
+        let has_hint =
+            tool.mentions(&DATABASE_WORDS) || tool.is_named(&["query", "execute", "exec"]);
+        for text in texts(value).filter(|it| is_named_sql || sql::looks_like_sql(it, has_hint)) {
+            self.sql_text(text, has_hint || key.starts_with("statement"))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn sql(&mut self, value: &Value, is_certain: bool) -> Result {
+        texts(value).try_for_each(|text| self.sql_text(text, is_certain))
+    }
+
+    fn sql_text(&mut self, text: &str, is_certain: bool) -> Result {
+        self.found.budget.allow_for(text.len());
+        if let Some(unclosed) = sql::read(text, &mut self.found)?.filter(|_| is_certain) {
+            self.fail(
+                Some(List::Statements),
+                text,
+                unclosed.at,
+                &format!("{} that is not closed", unclosed.what),
+            );
+        }
+        Ok(())
+    }
+}

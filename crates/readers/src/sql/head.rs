@@ -1,0 +1,138 @@
+//! The words after a verb, which name what the statement acts on.
+
+use super::lexer::Kind;
+use super::reader::{Draft, Reader};
+use super::statement::Level;
+use super::vocabulary::{Object, object};
+use crate::limits::Result;
+use crate::lists::Statement;
+
+const IF_EXISTS: [&str; 3] = ["if", "not", "exists"];
+
+impl Reader<'_, '_> {
+    /// Reads from just after the verb. Returns whether a list of tables may go on from there.
+    pub fn head(&mut self, draft: &mut Draft) -> Result<bool> {
+        match draft.verb() {
+            "insert" | "replace" | "merge" | "update" | "delete" => {
+                return self.changed_table(draft);
+            }
+            "truncate" if self.word(0) == "database" && self.tokens.is_name(self.at + 1) => {
+                self.definition(draft)
+            }
+            "truncate" => {
+                self.skip(&["table", "all", "tables", "from", "if", "exists", "temporary"]);
+                (draft.statement.object, draft.statement.all_rows) = (Some("table"), true);
+                self.targets(draft);
+            }
+            "create" | "alter" | "drop" | "rename" => self.definition(draft),
+            "describe" | "lock" | "copy" | "vacuum" | "analyze" | "optimize"
+                if self.tokens.is_name(self.at) =>
+            {
+                self.skip(&["table", "tables", "into", "full", "analyze", "verbose"]);
+                self.targets(draft);
+            }
+            "grant" | "revoke" => draft.lists_privileges = true,
+            "set" | "reset" | "use" | "begin" | "commit" | "rollback" | "savepoint" | "show" => {}
+            _ => draft.add_unknown_table(),
+        }
+        Ok(false)
+    }
+
+    fn changed_table(&mut self, draft: &mut Draft) -> Result<bool> {
+        draft.statement.object = Some("table");
+        if self.word(0) == "top" && self.is_mark(1, b'(') {
+            self.at += 1;
+            self.brackets(draft, Level::default())?;
+        }
+        if self.word(0) == "or" && !self.word(1).is_empty() {
+            self.at += 2;
+        }
+        draft.statement.all_rows = self.word(0) == "overwrite";
+        self.skip(&[
+            "percent",
+            "low_priority",
+            "high_priority",
+            "delayed",
+            "quick",
+            "ignore",
+            "overwrite",
+        ]);
+        self.skip(&["into", "from", "table"]);
+        if self.word(0) == "where" {
+            // ClickHouse's `ALTER TABLE t DELETE WHERE`.
+            draft.statement.tables.clone_from(&self.last_targets);
+            draft.targets.extend(self.last_targets.iter().map(|it| (it.clone(), false)));
+        } else {
+            self.target(draft);
+        }
+        Ok(matches!(draft.verb(), "update" | "delete"))
+    }
+
+    fn definition(&mut self, draft: &mut Draft) {
+        let Some(Object { kind, is_temporary, end }) = object(self.tokens, self.at) else {
+            draft.statement.object = Some("other");
+            return draft.add_unknown_table();
+        };
+        (self.at, draft.statement.object) = (end, Some(kind));
+        self.skip(&["concurrently"]);
+        self.skip(&IF_EXISTS);
+        match kind {
+            "table" | "view" if self.word(0) != "by" => self.targets(draft),
+            "schema" | "database" => {
+                let names = self.name();
+                draft.statement.schemas.extend(names.last().cloned());
+                draft.add_unknown_table();
+            }
+            // Its table comes after ON.
+            "index" | "trigger" | "policy" if draft.verb() == "create" => {}
+            _ => {
+                self.name();
+                draft.add_unknown_table();
+            }
+        }
+        draft.targets.iter_mut().for_each(|(_, it)| *it |= is_temporary);
+    }
+
+    /// A part of a statement that does something of its own, such as the DROP in an ALTER TABLE.
+    pub fn action(&self, draft: &Draft) -> Option<Statement> {
+        let (verb, object) = match (self.word(-1), self.word(0), self.word(1)) {
+            (_, "drop", _) if draft.alters_a_table() => ("drop", self.dropped_part()?),
+            (_, "truncate", "partition") if draft.alters_a_table() => ("truncate", "partition"),
+            ("do" | "key", "update", _) if draft.verb() == "insert" => ("update", "table"),
+            ("then", "update", _) if draft.verb() == "merge" => ("update", "table"),
+            ("then", "delete", _) if draft.verb() == "merge" => ("delete", "table"),
+            ("then", "insert", _) if draft.verb() == "merge" => ("insert", "table"),
+            _ => return None,
+        };
+        let (table, temporary) = draft.targets.first().cloned()?;
+        let schemas = draft.statement.schemas.first().cloned().into_iter().collect();
+        Some(Statement {
+            verb,
+            object: Some(object),
+            tables: vec![table],
+            schemas,
+            writes: true,
+            temporary,
+            ..Statement::default()
+        })
+    }
+
+    fn dropped_part(&self) -> Option<&'static str> {
+        let stands_alone =
+            matches!(self.tokens.kind(self.at + 2), Kind::End | Kind::Mark(b',' | b';'))
+                || matches!(self.word(2), "cascade" | "restrict");
+        match self.word(1) {
+            "default" | "not" | "identity" | "expression" | "scope" => None,
+            _ if stands_alone => Some("column"),
+            "column" | "columns" | "if" | "" => Some("column"),
+            "partition" | "subpartition" | "part" | "detached" => Some("partition"),
+            "constraint" | "primary" | "foreign" | "check" | "unique" => Some("constraint"),
+            "index" | "key" => Some("index"),
+            // With no semicolon, the next statement follows the column's name.
+            _ if super::vocabulary::verb(self.word(2)).is_some() || self.word(2) == "go" => {
+                Some("column")
+            }
+            _ => Some("other"),
+        }
+    }
+}

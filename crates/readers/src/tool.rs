@@ -1,0 +1,63 @@
+//! A tool call's name and arguments, whatever case style they are written in.
+
+use heck::ToSnakeCase;
+use serde_json::Value;
+
+/// No name that is looked for is longer.
+const MAX_NAME_BYTES: usize = 128;
+
+pub struct Tool<'a> {
+    /// Of its name, in lower case: `readFile` has `read` and `file`.
+    pub words: Vec<String>,
+    /// Of its target, which for MCP names the server.
+    server_words: Vec<String>,
+    pub params: &'a Value,
+    /// The outermost, with each key in snake case.
+    arguments: Vec<(String, &'a Value)>,
+}
+
+pub fn snake_case(name: &str) -> String {
+    name.get(..name.floor_char_boundary(MAX_NAME_BYTES)).unwrap_or_default().to_snake_case()
+}
+
+impl<'a> Tool<'a> {
+    pub fn new(name: &str, target: &str, params: &'a Value) -> Self {
+        let words = |text| snake_case(text).split('_').map(str::to_owned).collect();
+        let server = if target.starts_with("file:") || target.contains("://") {
+            ""
+        } else {
+            target.split('/').next().unwrap_or_default()
+        };
+        let arguments =
+            params.as_object().into_iter().flatten().map(|(key, value)| (snake_case(key), value));
+        Self {
+            words: words(name),
+            server_words: words(server),
+            params,
+            arguments: arguments.collect(),
+        }
+    }
+
+    pub fn is_named(&self, words: &[&str]) -> bool {
+        self.words.iter().any(|it| words.contains(&it.as_str()))
+    }
+
+    /// In its name or its server's.
+    pub fn mentions(&self, words: &[&str]) -> bool {
+        self.is_named(words) || self.server_words.iter().any(|it| words.contains(&it.as_str()))
+    }
+
+    /// In the order of `keys`.
+    pub fn values<'s>(&'s self, keys: &'s [&str]) -> impl Iterator<Item = &'a Value> + 's {
+        let of_key = |key: &'s &str| self.arguments.iter().filter(move |(it, _)| it == key);
+        keys.iter().flat_map(of_key).map(|(_, value)| *value).filter(|it| !it.is_null())
+    }
+
+    pub fn value(&self, keys: &[&str]) -> Option<&'a Value> {
+        self.values(keys).next()
+    }
+
+    pub fn text(&self, keys: &[&str]) -> Option<&'a str> {
+        self.values(keys).find_map(Value::as_str)
+    }
+}

@@ -1,0 +1,81 @@
+use super::*;
+
+#[test]
+fn commands_touch_files() {
+    expect(
+        |it| files(&bash(it)),
+        &[
+            (
+                "cat a ../b > /tmp/c 2>/dev/null <&0",
+                "write /tmp/c; read /work/app/a+; read /work/b",
+            ),
+            ("cd src && rm -r x; cd /etc; touch y", "delete -r /work/app/src/x+; write /etc/y"),
+            ("(cd /); touch a", "write /work/app/a+"),
+            ("b && cd /; touch a", "write /work/app/a+; write /a"),
+            ("cd /tmp || exit; touch a", "write /tmp/a"),
+            (r#"D=~/.ssh; cat "$D/id" ${HOME}/../x"#, "read ~/.ssh/id; read /home/x"),
+            (r#"rm $X; rm "$Y/.env"; rm a/$Z"#, "delete ?; delete ?/.env; delete /work/app/a/?"),
+            ("cd $X; rm a", "delete ?; delete ?/a"),
+            ("touch /work/application ../app/a", "write /work/application; write /work/app/a+"),
+            (
+                "mv a /etc/",
+                "read -r /work/app/a+; write -r /etc/a; write /etc; delete -r /work/app/a+",
+            ),
+            (
+                "grep -r .env src; sed -i s/a/b/ c",
+                "read -r /work/app/src+; read /work/app/c+; write /work/app/c+",
+            ),
+            (
+                "rm /e?c '/u?r' /{a,b}",
+                "delete /e?c; delete /etc; delete /u?r; delete /a; delete /b",
+            ),
+            (
+                "find . -name '*.o' -delete; find /a -type f -exec chmod 0 {} +",
+                "delete /work/app/**/*.o+; write -r /a/*",
+            ),
+            ("curl -d @a -o b example.com", "read /work/app/a+; write /work/app/b+"),
+            ("ssh host 'rm /work/app/a b'", "delete /work/app/a; delete b"),
+            ("git -C /a show HEAD:.env", "read /a/.env"),
+            ("rm --help /; rsync -n --delete a /; rm /a --help", "delete /a"),
+        ],
+    );
+}
+
+#[test]
+fn windows_paths_have_one_spelling_and_a_lower_case_one() {
+    expect(
+        |it| files(&powershell(it)),
+        &[
+            (r"Remove-Item -Rec ..\Data", "delete -r C:/Data; delete -r c:/data"),
+            (
+                r"gc $env:USERPROFILE\.ssh\id > a",
+                "write C:/work/a+; write c:/work/a+; read ~/.ssh/id",
+            ),
+            ("rm a -WhatIf", ""),
+        ],
+    );
+}
+
+#[test]
+fn commands_contact_hosts() {
+    expect(
+        |it| hosts(&bash(it)),
+        &[
+            (
+                "curl -H 'Referer: http://a' HTTPS://u:p@Example.COM.:8443/x b.example",
+                "example.com; b.example",
+            ),
+            ("wget 0xa9fea9fe 'http://[::ffff:a9fe:a9fe]/'", "169.254.169.254"),
+            (r#"curl "https://a.example/$X""#, "a.example"),
+            (r#"curl "https://a.example$X"; curl $U"#, "?"),
+            (r"curl 'http://a.example\@b.example'", "?; a.example"),
+            (r#"curl "https://$TOKEN@a.example/""#, "?; a.example"),
+            ("git clone git@a.example:x/y; git push origin main", "a.example"),
+            (
+                "scp a u@b.example:c; ssh u@d.example ls; echo > /dev/tcp/e.example/80",
+                "b.example; d.example; e.example",
+            ),
+            ("echo https://a.example", ""),
+        ],
+    );
+}

@@ -1,0 +1,94 @@
+use super::*;
+
+/// `text` is the tool's name, and then its arguments.
+fn call(text: &str) -> Lists {
+    let (name, params) = text.split_once(' ').unwrap();
+    tool(name, serde_json::from_str(params).unwrap())
+}
+
+#[test]
+fn commands_are_found_by_their_arguments_names() {
+    expect(
+        |it| joined(call(it).commands.into_iter().map(|it| it.line)),
+        &[
+            (r#"run {"steps": [{"options": {"cliCommand": "a b"}}, {"Script": "c"}]}"#, "a b; c"),
+            (r#"run {"argv": ["a", "b; c", 1]}"#, "a b; c 1"),
+            (r#"run {"command": "sh", "args": ["-c", "a"]}"#, "sh -c a; a"),
+            (r#"run {"command": "git push", "args": ["-f"]}"#, "git push -f"),
+            (r#"run {"command": ["a b", "c d"]}"#, "a b; c d"),
+            (r#"run {"cmd": "a 'open"}"#, "a open; ?"),
+            (r#"run {"comment": "a b"}"#, ""),
+        ],
+    );
+}
+
+#[test]
+fn a_query_is_sql_only_if_it_looks_it() {
+    expect(
+        |it| statements(&call(it)),
+        &[
+            (
+                r#"run {"batch": [{"sqlList": ["drop table a", "select 1"]}]}"#,
+                "drop table a; select",
+            ),
+            (r#"query {"query": "vacuum"}"#, "vacuum ?"),
+            (r#"answer {"query": "DELETE FROM a"}"#, "delete a all"),
+            (r#"answer {"query": "delete old users"}"#, ""),
+            (r#"search_code {"query": "DROP TABLE a"}"#, ""),
+            (r#"file_report {"statement": "It's broken"}"#, ""),
+        ],
+    );
+}
+
+#[test]
+fn file_tools_touch_files() {
+    expect(
+        |it| files(&call(it)),
+        &[
+            (r#"read_multiple_files {"paths": ["/a/../b", "~/c"]}"#, "read /b; read ~/c"),
+            (r#"editFile {"filePath": "/a"}"#, "write /a"),
+            (
+                r#"move_file {"source": "/a", "destination": "/b"}"#,
+                "write -r /b; read -r /a; delete -r /a",
+            ),
+            (r#"text_editor {"command": "create", "path": "/a"}"#, "write /a"),
+            (r#"run {"command": "rm a", "cwd": "/b"}"#, "delete /b/a"),
+            (r#"fetch {"url": "file:///etc/a"}"#, "read /etc/a"),
+        ],
+    );
+}
+
+#[test]
+fn the_workspace_is_the_given_one_or_else_the_working_folder() {
+    let params = json!({"command": "touch a /b/c"});
+    let action = Action {
+        kind: ActionKind::Shell,
+        name: "bash",
+        target: "cwd:/a",
+        method: None,
+        params: &params,
+        tags: &[],
+        workspace: None,
+    };
+    assert_eq!(files(&read(action)), "write /a/a+; write /b/c");
+    assert_eq!(
+        files(&read(Action { workspace: Some("/b/"), ..action })),
+        "write /a/a; write /b/c+"
+    );
+    assert_eq!(files(&read(Action { target: "host:x", ..action })), "write a; write /b/c");
+}
+
+#[test]
+fn an_http_action_contacts_its_target_and_nothing_in_its_body() {
+    let params = json!({"body": {"url": "https://b.example"}});
+    assert_eq!(
+        hosts(&action(ActionKind::Http, "POST", "https://a.example/x", &params)),
+        "a.example"
+    );
+}
+
+#[test]
+fn a_shell_action_with_no_command_argument_runs_its_target() {
+    let of_target = |target| programs(&action(ActionKind::Shell, "bash", target, &json!({})));
+    assert_eq!(["git push", "cwd:/a"].map(of_target), ["git", "?"]);
+}
