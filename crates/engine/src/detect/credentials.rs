@@ -12,20 +12,29 @@ use super::{Report, Text};
 const FORMATS: [(&str, &str); 12] = [
     (
         "private_key",
-        r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?s:.*?)(?:-----END [A-Z ]*-----|\z)",
+        // A header alone is no key. After it come line breaks in any encoding, perhaps further
+        // headers, and then Base64: a good deal of it, or some with which the text is cut off.
+        concat!(
+            r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----",
+            r"(?:(?:[^A-Za-z0-9]|\\[nrt]|%0[AaDd]|<br>|[0-9]{1,6}\s|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*)*",
+            r"[A-Za-z0-9][A-Za-z0-9+/]{15}(?s:.*?)(?:-----END [A-Z ]*-----|\z)|\s+[A-Za-z0-9+/]{7,}\z)",
+        ),
     ),
     ("aws_access_key", r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
     ("github_token", r"\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{22,})"),
-    ("gitlab_token", r"\bglpat-[\w-]{20,}"),
+    (
+        "gitlab_token",
+        r"\bgl(?:pat|oas|dt|rtr?|cbt|ptt|ft|imt|agent|wt|soat|ffct)-[\w-]{20,}(?:\.[0-9a-z]{2}\.[0-9a-z]{9})?",
+    ),
     (
         "slack_token",
-        r"\bxox[abeprs]-[0-9]+-[A-Za-z0-9-]{8,}|hooks\.slack\.com/services/T\w+/B\w+/\w{20,}",
+        r"\b(?:xox[abeprs]|xapp|xwfp)-[0-9]+-[A-Za-z0-9-]{8,}|hooks\.slack\.com/services/T\w+/B\w+/\w{20,}",
     ),
     ("google_api_key", r"\bAIza[\w-]{35}"),
     ("stripe_key", r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}"),
     (
         "model_api_key",
-        r"\b(?:sk-(?:ant|proj|svcacct)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|hf_[A-Za-z0-9]{30,})",
+        r"\b(?:sk-(?:admin|ant|proj|svcacct)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|hf_[A-Za-z0-9]{30,})",
     ),
     ("package_token", r"\b(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,})"),
     ("vault_token", r"\bhv[sb]\.[\w-]{24,}"),
@@ -116,7 +125,8 @@ fn secret_part(category: &str, text: &str, at: Range<usize>) -> Option<Range<usi
                 (matched.len() - value.len() + 1, inside)
             })
         }
-        _ => return Some(at),
+        "private_key" => return Some(at).filter(|_| !is_only_filler(matched)),
+        _ => return Some(at).filter(|_| !is_an_example(matched)),
     };
     let is_secret = match category {
         // In `host:443#@other`, that is a port.
@@ -133,6 +143,21 @@ fn secret_part(category: &str, text: &str, at: Range<usize>) -> Option<Range<usi
         _ => could_be_secret(secret, matched.get(..before)?) && !secret.ends_with(['(', '[']),
     };
     is_secret.then(|| at.start + before..at.start + before + secret.len())
+}
+
+/// A token that has its issuer's format, and that documentation shows in place of a real one.
+fn is_an_example(token: &str) -> bool {
+    let lower = token.to_ascii_lowercase();
+    token.ends_with("EXAMPLE")
+        || token.ends_with("000000000000")
+        || ["xxxxxxxx", "-your-", "_your_", "placeholder"].iter().any(|it| lower.contains(it))
+}
+
+/// Whether there are only `x`s between a key's first line and its last.
+fn is_only_filler(key: &str) -> bool {
+    let body = key.split("-----").nth(2).unwrap_or_default().replace("\\n", "");
+    body.contains(['x', 'X'])
+        && !body.contains(|it: char| it.is_ascii_alphanumeric() && !"xX".contains(it))
 }
 
 fn could_be_secret(value: &str, name: &str) -> bool {
@@ -157,6 +182,7 @@ fn is_placeholder(value: &str) -> bool {
     is_variable
         || is_word
         || value == MARK
+        || value.ends_with("EXAMPLEKEY")
         || value.starts_with("{{")
         || value.starts_with('<') && value.ends_with('>')
         || ["YOUR_", "your_", "your-"].iter().any(|start| value.starts_with(start))
