@@ -441,7 +441,7 @@ spec:
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         equals:
-                          description: The field is exactly this.
+                          description: "The field is exactly this. Most operands may also be another field: {$field: PATH}."
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         exists:
@@ -450,6 +450,10 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         field:
                           description: A dotted path, such as action.name or action.params_redacted.sql.
+                          nullable: true
+                          type: string
+                        from:
+                          description: The parameter to read a derived list from, in place of its usual sources.
                           nullable: true
                           type: string
                         glob:
@@ -493,6 +497,17 @@ spec:
                           description: This regular expression matches somewhere in the field.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
+                        some:
+                          description: "A list of which one element must pass `where`: derived.commands, derived.statements, derived.files, derived.urls, derived.resources, or one in action.params_redacted."
+                          nullable: true
+                          type: string
+                        where:
+                          description: Conditions that must all hold for that element, with paths that start at it.
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                          type: array
                       type: object
                       x-kubernetes-map-type: atomic
                       x-kubernetes-preserve-unknown-fields: true
@@ -1186,7 +1201,7 @@ spec:
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         equals:
-                          description: The field is exactly this.
+                          description: "The field is exactly this. Most operands may also be another field: {$field: PATH}."
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                         exists:
@@ -1195,6 +1210,10 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         field:
                           description: A dotted path, such as action.name or action.params_redacted.sql.
+                          nullable: true
+                          type: string
+                        from:
+                          description: The parameter to read a derived list from, in place of its usual sources.
                           nullable: true
                           type: string
                         glob:
@@ -1238,6 +1257,17 @@ spec:
                           description: This regular expression matches somewhere in the field.
                           nullable: true
                           x-kubernetes-preserve-unknown-fields: true
+                        some:
+                          description: "A list of which one element must pass `where`: derived.commands, derived.statements, derived.files, derived.urls, derived.resources, or one in action.params_redacted."
+                          nullable: true
+                          type: string
+                        where:
+                          description: Conditions that must all hold for that element, with paths that start at it.
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                          type: array
                       type: object
                       x-kubernetes-map-type: atomic
                       x-kubernetes-preserve-unknown-fields: true

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use kuberein_engine::detect::Masking;
 use kuberein_engine::{
-    Action, BlastRadiusHints, ClaimedFields, CostEstimate, DecisionContext, Facts, Hit, Proposal,
+    Action, BlastRadiusHints, Builtin, ClaimedFields, CostEstimate, DecisionContext, Facts, Hit,
+    Proposal,
 };
 use kuberein_record::entry::{
     ActionEntry, CallerEntry, ClaimedEntry, ContextEntry, CostEntry, DerivedEntry, HintsEntry,
@@ -65,7 +66,8 @@ pub fn entry<'a>(decided: &'a Decided<'_>, with_params: bool) -> VerdictEntry<'a
 }
 
 /// `cause` is why the action could not be judged, if it could not.
-fn hit_entry<'a>(hit: &Hit<'a>, cause: Option<&'a str>) -> HitEntry<'a> {
+fn hit_entry<'a>(hit: &'a Hit<'_>, cause: Option<&'a str>) -> HitEntry<'a> {
+    let cause = cause.or((hit.rule_id == Builtin::Unreadable.id()).then_some(&hit.message));
     HitEntry {
         layer: hit.origin.map(|origin| origin.layer),
         message: cause.filter(|_| hit.origin.is_none()).map(|why| Masking::Whole.text(why)),
@@ -129,6 +131,7 @@ impl Masker {
                 summary: (!context.summary.is_empty())
                     .then(|| self.text("context.summary", &context.summary)),
                 tags: self.list("context.tags", &context.tags),
+                workspace: self.optional("context.workspace", &context.workspace),
             },
             id: self.text("id", id),
             principal: PrincipalEntry {

@@ -2,3 +2,6 @@
 
 pub const MAX_BODY_BYTES: usize = 1 << 20;
 pub const MAX_BODY_DEPTH: usize = 64;
+
+/// The most work that reading one byte of an action into the five lists can cause.
+pub const READING_WEIGHT: u64 = 32;

@@ -169,6 +169,8 @@ pub struct ContextEntry<'a> {
     pub summary: Option<Text<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<Text<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<Text<'a>>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

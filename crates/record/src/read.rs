@@ -93,5 +93,6 @@ fn proposal(entry: ProposalEntry<'_>, params: Option<Arc<Value>>) -> Proposal {
     context.mode = recorded.mode;
     context.summary = recorded.summary.unwrap_or_default().into();
     context.tags = owned(recorded.tags);
+    context.workspace = recorded.workspace.map(Text::into_owned);
     proposal
 }

@@ -40,5 +40,8 @@ pub fn digest(
     action: &Value,
 ) -> String {
     let who = (user_name, account_uid, &prepared.facts.proposal().principal.human_hash);
-    sha256_hex(&json!((who, prepared.environments(), action)).to_string())
+    let bound = json!((who, prepared.environments(), action));
+    // A relative path is another file in another workspace.
+    let workspace = prepared.facts.proposal().context.workspace.as_deref().unwrap_or_default();
+    sha256_hex(&format!("{bound}{workspace}"))
 }

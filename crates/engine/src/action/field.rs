@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use kuberein_readers::{List, Lists, Text};
 use serde_json::Value;
 
 use crate::vocabulary::Word;
@@ -14,8 +15,12 @@ pub enum Type {
     Text,
     Word(&'static [&'static str]),
     Bool,
-    Count { max: u64 },
+    Count {
+        max: u64,
+    },
     TextList,
+    /// Texts that a condition tests one by one, as it does a parameter that is a list.
+    Words,
     Params,
 }
 
@@ -25,6 +30,8 @@ pub struct Field {
     pub slot: usize,
     pub holds: Type,
     pub optional: bool,
+    /// For a field of a list's elements. `slot` is then its position among those.
+    pub list: Option<List>,
 }
 
 /// The value of one field for one proposal.
@@ -35,7 +42,11 @@ pub enum Slot<'a> {
     Bool(bool),
     Count(u64),
     TextList(&'a [String]),
+    /// Never empty.
+    Words(&'a [Text]),
     Json(&'a Value),
+    /// One field of every element of its list.
+    Column(&'a Lists, &'static Field),
 }
 
 /// A type that rules can read, as one field or several.
@@ -73,7 +84,8 @@ pub fn describe_member<S, T: Fields>(
 }
 
 pub fn describe_leaf(path: &str, holds: Type, fields: &mut Vec<Field>) {
-    fields.push(Field { path: path.to_owned(), slot: fields.len(), holds, optional: false });
+    let (path, slot) = (path.to_owned(), fields.len());
+    fields.push(Field { path, slot, holds, optional: false, list: None });
 }
 
 macro_rules! leaf {

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use super::derived::Derived;
 use super::field::{Field, Fields, Slot};
+use super::lists::LIST_FIELDS;
 use super::proposal::Proposal;
 
 pub static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
@@ -22,5 +23,5 @@ pub fn slots<'a>(proposal: &'a Proposal, derived: &'a Derived) -> Vec<Slot<'a>> 
 
 /// Every path that a rule can name, besides those inside the parameters.
 pub fn field_paths() -> impl Iterator<Item = &'static str> {
-    FIELDS.iter().map(|field| field.path.as_str())
+    FIELDS.iter().chain(&*LIST_FIELDS).map(|field| field.path.as_str())
 }

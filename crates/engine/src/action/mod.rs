@@ -5,4 +5,5 @@ pub mod caller;
 pub mod derived;
 pub mod field;
 pub mod fields;
+pub mod lists;
 pub mod proposal;

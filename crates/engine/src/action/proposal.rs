@@ -80,6 +80,8 @@ pub struct Context {
     pub tags: Vec<String>,
     pub intent: Option<String>,
     pub summary: String,
+    /// The folder that the agent works in, as an absolute path. The default is that of a `cwd:` target.
+    pub workspace: Option<String>,
     pub cost_estimate: CostEstimate,
     pub blast_radius_hints: BlastRadiusHints,
 }
@@ -115,6 +117,7 @@ fields!(Context {
     tags,
     intent,
     summary,
+    workspace,
     cost_estimate,
     blast_radius_hints
 });
@@ -152,6 +155,7 @@ impl Default for Context {
             tags: Vec::new(),
             intent: None,
             summary: String::new(),
+            workspace: None,
             cost_estimate: CostEstimate::default(),
             blast_radius_hints: BlastRadiusHints::default(),
         }

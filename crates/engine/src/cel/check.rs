@@ -225,7 +225,7 @@ impl Checker {
                 FieldType::Bool => (Type::Bool, 0, None),
                 FieldType::Count { max } => (Type::Int, max.min(i64::MAX.unsigned_abs()), None),
                 FieldType::Word(words) => (Type::Text, 16, Some(words)),
-                FieldType::TextList => (Type::Texts, ITEM_BYTES, None),
+                FieldType::TextList | FieldType::Words => (Type::Texts, ITEM_BYTES, None),
                 FieldType::Text | FieldType::Params => (Type::Text, BODY, None),
             },
             Variable::Namespace | Variable::ServiceAccount => (Type::Text, 253, None),

@@ -2,12 +2,14 @@
 //!
 //! An agent's own proposal may use any name, so these are only warnings.
 
+use kuberein_readers::plural_name;
+
 use super::reader::Lint;
 use crate::finding::Code;
 use crate::model::applies_to::AppliesTo;
 use crate::pattern::Glob;
 use crate::place::Place;
-use crate::predicate::{Leaf, OneOrMany, Test};
+use crate::predicate::{Leaf, Test};
 use crate::text::quoted;
 use crate::vocabulary::Kind;
 
@@ -20,22 +22,6 @@ const WILDCARDS: [char; 3] = ['*', '?', '['];
 const VERBS: [&str; 4] = ["create", "update", "delete", "connect"];
 const CONNECTIONS: [&str; 4] = ["exec", "attach", "portforward", "proxy"];
 const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
-const SHORT_NAMES: [(&str, &str); 14] = [
-    ("cm", "configmaps"),
-    ("crd", "customresourcedefinitions"),
-    ("crds", "customresourcedefinitions"),
-    ("deploy", "deployments"),
-    ("ds", "daemonsets"),
-    ("ing", "ingresses"),
-    ("ns", "namespaces"),
-    ("po", "pods"),
-    ("pv", "persistentvolumes"),
-    ("pvc", "persistentvolumeclaims"),
-    ("rs", "replicasets"),
-    ("sa", "serviceaccounts"),
-    ("sts", "statefulsets"),
-    ("svc", "services"),
-];
 
 struct Mistake {
     adapter: &'static str,
@@ -70,23 +56,26 @@ pub fn check_scope(scope: &AppliesTo, place: &Place, lint: &mut Lint) {
 
 /// Checks the names in a condition, whose operand is at `place`.
 pub fn check_condition(Leaf { path, test }: &Leaf, place: &Place, lint: &mut Lint) {
-    let find = match path.text.as_str() {
+    let find = match path.field.path.as_str() {
         "action.name" => in_name,
         "action.target" => in_target,
         "action.method" => in_method,
         _ => return,
     };
-    let texts: Vec<&str> = match test {
+    for (_, text, mistake) in mistakes(&operand_texts(test), find) {
+        mistake.warn(text, place, lint);
+    }
+}
+
+/// The texts or globs that a field is compared with as a whole.
+pub fn operand_texts(test: &Test) -> Vec<&str> {
+    match test {
         Test::Equals(value) | Test::NotEquals(value) => value.as_str().into_iter().collect(),
         Test::In(set) | Test::NotIn(set) => {
             set.members().iter().filter_map(|value| value.as_str()).collect()
         }
-        Test::Glob(OneOrMany::One(glob)) => vec![glob.as_str()],
-        Test::Glob(OneOrMany::Many(globs)) => globs.iter().map(Glob::as_str).collect(),
-        _ => return,
-    };
-    for (_, text, mistake) in mistakes(&texts, find) {
-        mistake.warn(text, place, lint);
+        Test::Glob(globs) => globs.as_slice().iter().map(Glob::as_str).collect(),
+        _ => Vec::new(),
     }
 }
 
@@ -233,15 +222,9 @@ fn plural(resource: &str) -> String {
         return resource.to_owned();
     }
     let name = resource.split('.').next().unwrap_or(resource).to_ascii_lowercase();
-    if let Some((_, long)) = SHORT_NAMES.into_iter().find(|(short, _)| *short == name) {
-        long.to_owned()
-    } else if name.ends_with("ss") {
-        format!("{name}es")
-    } else if name.is_empty() || name.ends_with(['s', '*', '?']) || name.contains('*') {
+    if name.is_empty() || name.ends_with('?') || name.contains('*') {
         name
-    } else if let Some(stem) = name.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e'])) {
-        format!("{stem}ies")
     } else {
-        format!("{name}s")
+        plural_name(&name).to_string()
     }
 }

@@ -1,5 +1,7 @@
 //! The keys that nest conditions in a `when`, and the position of a condition under them.
 
+use crate::predicate::Elements;
+
 pub const COMPOSITES: [&str; 3] = ["any", "all", "not"];
 
 /// Where in its rule a condition stands.
@@ -8,4 +10,6 @@ pub struct Position {
     pub depth: usize,
     pub negated: bool,
     pub states_on_error: bool,
+    /// Inside a `where`, what its paths start at.
+    pub elements: Option<Elements>,
 }

@@ -56,7 +56,7 @@ pub fn read(
             CODE,
             place,
             "this operand looks like a condition, but would be compared as a plain object",
-            "put conditions under `all`, `any` or `not`, and compare two fields in `match`; to test for such an object, give each of its keys a condition",
+            "put conditions under `all`, `any` or `not`, and compare two fields with `{$field: PATH}`; to test for such an object, give each of its keys a condition",
         );
     }
     // Under a `not`, an empty list is an allow list that allows nothing yet.

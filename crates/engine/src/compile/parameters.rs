@@ -113,12 +113,13 @@ impl Template {
     fn fill<'a>(&'a self, node: &Value, used: &mut BTreeSet<&'a str>) -> Value {
         let Value::Object(entries) = node else { return node.clone() };
         let mut fill = |key: &str, value: &Value| match (key, value) {
-            ("any" | "all", Value::Array(branches)) => {
+            ("any" | "all" | "where", Value::Array(branches)) => {
                 branches.iter().map(|branch| self.fill(branch, used)).collect()
             }
             ("not", inner) => self.fill(inner, used),
             (_, operand) => {
-                let named = self.named_by(operand).filter(|_| key != "field");
+                let named =
+                    self.named_by(operand).filter(|_| !["field", "some", "from"].contains(&key));
                 used.extend(named.map(|(name, _)| name.as_str()));
                 named.map_or(operand, |(_, parameter)| &parameter.value).clone()
             }
@@ -194,7 +195,7 @@ impl Template {
         while let Some(node) = waiting.pop() {
             for (key, value) in node.as_object().into_iter().flatten() {
                 match (key.as_str(), value) {
-                    ("any" | "all", Value::Array(branches)) => waiting.extend(branches),
+                    ("any" | "all" | "where", Value::Array(branches)) => waiting.extend(branches),
                     ("not", inner) => waiting.push(inner),
                     (operator, operand) => {
                         uses.extend(self.named_by(operand).map(|(name, parameter)| ParameterUse {

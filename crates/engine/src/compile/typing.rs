@@ -8,7 +8,7 @@ use crate::action::field::{Slot, Type};
 use crate::finding::Code;
 use crate::json::canonical;
 use crate::place::Place;
-use crate::predicate::{Leaf, Test};
+use crate::predicate::{FieldTest, Leaf, Test};
 use crate::text::{listed, quoted, suggestion};
 
 pub fn check(leaf: &Leaf, operator: &str, place: &Place, position: Position, lint: &mut Lint) {
@@ -25,6 +25,7 @@ pub fn check(leaf: &Leaf, operator: &str, place: &Place, position: Position, lin
         }
     };
     let misapplied = match (&leaf.test, holds) {
+        (Test::OtherField(test), _) => !can_compare(test, holds),
         (Test::Contains(_) | Test::Compare(_), Type::Params) => leaf.path.keys.is_empty(),
         (_, Type::Params) => false,
         (Test::Equals(value) | Test::NotEquals(value), _) => {
@@ -37,7 +38,9 @@ pub fn check(leaf: &Leaf, operator: &str, place: &Place, position: Position, lin
             }
             false
         }
-        (Test::Contains(value), Type::Text | Type::Word(_) | Type::TextList) => !value.is_string(),
+        (Test::Contains(value), Type::Text | Type::Word(_) | Type::TextList | Type::Words) => {
+            !value.is_string()
+        }
         (Test::Contains(_), _) => true,
         (Test::Compare(_), holds) => !matches!(holds, Type::Count { .. }),
         (Test::Glob(_) | Test::Regex(_) | Test::Exists(_), _) => false,
@@ -64,10 +67,7 @@ pub fn check(leaf: &Leaf, operator: &str, place: &Place, position: Position, lin
     }
 
     let can_be_omitted = field.optional && !field.is_derived();
-    if matches!(leaf.test, Test::NotEquals(_) | Test::NotIn(_))
-        && can_be_omitted
-        && !position.negated
-    {
+    if matches!(operator, "not_equals" | "not_in") && can_be_omitted && !position.negated {
         let message =
             format!("`{operator}` is false when {path} is absent, and a caller can leave it out");
         let fix = format!(
@@ -91,6 +91,19 @@ pub fn check(leaf: &Leaf, operator: &str, place: &Place, position: Position, lin
     }
 }
 
+/// Whether two fields can have values of the kind that the operator compares.
+fn can_compare(FieldTest { operator, other }: &FieldTest, holds: Type) -> bool {
+    let kind = |holds| match holds {
+        Type::Params => None,
+        Type::Count { .. } => Some("number"),
+        Type::Bool => Some("boolean"),
+        Type::Text | Type::Word(_) | Type::TextList | Type::Words => Some("text"),
+    };
+    let needed = operator.compares_numbers().then_some("number");
+    let mut kinds = [kind(holds), kind(other.field.holds), needed].into_iter().flatten();
+    kinds.next().is_none_or(|first| kinds.all(|it| it == first))
+}
+
 /// The comparison that holds for every other number.
 fn opposite(operator: &str) -> Option<&'static str> {
     match operator {
@@ -111,6 +124,9 @@ fn can_hold(holds: Type, value: &Value) -> bool {
             value.as_f64().is_some_and(|n| n.fract() == 0.0 && (0.0..=max as f64).contains(&n))
         }
         Type::TextList => value.as_array().is_some_and(|items| items.iter().all(Value::is_string)),
+        Type::Words => {
+            value.is_string() || can_hold(Type::TextList, value) && value.get(0).is_some()
+        }
         Type::Params => true,
     }
 }
@@ -122,7 +138,7 @@ fn describe(holds: Type) -> String {
         Type::Bool => "true or false".to_owned(),
         Type::Count { max: u64::MAX } => "a whole number, 0 or more".to_owned(),
         Type::Count { max } => format!("a whole number from 0 to {max}"),
-        Type::TextList => "a list of strings".to_owned(),
+        Type::TextList | Type::Words => "a list of strings".to_owned(),
         Type::Params => "an object".to_owned(),
     }
 }
@@ -133,7 +149,8 @@ fn advice(holds: Type, value: &Value) -> String {
             "use `in` or `not_in` with a list".to_owned()
         }
         (Type::Word(words), value) => suggestion(value.as_str().unwrap_or_default(), words),
-        (Type::Text, _) => "put the value in quotes".to_owned(),
+        (Type::Words, Value::Array(_)) => "write `exists: false` for an empty list".to_owned(),
+        (Type::Text | Type::Words, _) => "put the value in quotes".to_owned(),
         (Type::TextList, _) => "use `contains` to test for a member".to_owned(),
         (holds, _) => format!("write {}, without quotes", describe(holds)),
     }

@@ -1,15 +1,17 @@
 //! Reading the shape of a `when`.
 
+use kuberein_readers::List;
 use serde_json::Value;
 
 use super::nesting::{COMPOSITES, Position};
 use super::operand::{self, OPERATORS};
 use super::reader::{Lint, Object};
-use super::{adapter_names, typing};
+use super::{adapter_names, list_values, other_field, typing};
+use crate::action::lists::{fields_of, list_at, path_of};
 use crate::finding::Code;
 use crate::place::Place;
-use crate::predicate::{FieldPath, Leaf, PathError, Predicate};
-use crate::text::listed;
+use crate::predicate::{Elements, FieldPath, Leaf, Over, PathError, Predicate, SomeElement};
+use crate::text::{listed, quoted, suggestion};
 
 const MAX_DEPTH: usize = 20;
 
@@ -19,7 +21,7 @@ pub fn read(
     states_on_error: bool,
     lint: &mut Lint,
 ) -> Option<Predicate> {
-    node(when, place, Position { depth: 0, negated: false, states_on_error }, lint)
+    node(when, place, Position { depth: 0, negated: false, states_on_error, elements: None }, lint)
 }
 
 fn node(value: Value, place: Place, position: Position, lint: &mut Lint) -> Option<Predicate> {
@@ -29,10 +31,14 @@ fn node(value: Value, place: Place, position: Position, lint: &mut Lint) -> Opti
         return None;
     }
     let mut object = Object::open(value, place.clone(), Code::InvalidPredicate, lint)?;
+    if object.has("some") || object.has("where") {
+        return some(object, position, lint);
+    }
     let mut take = |key| object.raw(key).map(|value| (key, value));
     let composites: Vec<_> = COMPOSITES.into_iter().filter_map(&mut take).collect();
     let operators: Vec<_> = OPERATORS.into_iter().filter_map(&mut take).collect();
     let field = object.take("field");
+    object.take("some");
     let has_stray_keys = object.has_unread_keys();
     object.close(lint);
 
@@ -67,14 +73,26 @@ fn node(value: Value, place: Place, position: Position, lint: &mut Lint) -> Opti
         .into_iter()
         .map(|(key, value)| composite(key, value, &place, position, lint))
         .collect();
-    let path = field.and_then(|field| path(field, &place.key("field"), lint));
+    let only_asks_if_it_exists = operators.iter().all(|(key, _)| *key == "exists");
+    let path = field.and_then(|field| match field.as_str().and_then(list_at) {
+        // Every element has its list's first field.
+        Some(list) if only_asks_if_it_exists && position.elements.is_none() => Some(FieldPath {
+            text: path_of(list),
+            field: fields_of(list).next()?,
+            keys: Vec::new(),
+            is_relative: false,
+        }),
+        _ => path(field, &place.key("field"), position.elements, lint),
+    });
     let test = operators.into_iter().map(|(key, value)| {
-        Some((key, operand::read(key, value, &place.key(key), position, lint)?))
+        let test = other_field::read(key, &value, &place.key(key), position, lint);
+        Some((key, test.or_else(|| operand::read(key, value, &place.key(key), position, lint))?))
     });
     let test = test.collect::<Vec<_>>().pop().flatten();
     if let Some((path, (operator, test))) = path.zip(test) {
         let leaf = Leaf { path, test };
         typing::check(&leaf, operator, &place.key(operator), position, lint);
+        list_values::check(&leaf, &place.key(operator), lint);
         adapter_names::check_condition(&leaf, &place.key(operator), lint);
         return Some(Predicate::Leaf(leaf));
     }
@@ -97,10 +115,73 @@ fn composite(
     if key == "not" {
         return node(value, place, inside, lint).map(|inner| Predicate::Not(Box::new(inner)));
     }
+    let branches = conditions(key, value, &place, inside, lint)?;
+    Some(if key == "any" { Predicate::Any(branches) } else { Predicate::All(branches) })
+}
+
+fn some(mut object: Object, position: Position, lint: &mut Lint) -> Option<Predicate> {
+    let place = object.place.clone();
+    object.require("some", lint);
+    object.require("where", lint);
+    let (over, from, inner) = (object.take("some"), object.take("from"), object.take("where"));
+    object.close(lint);
+    let over = list(over?, &place.key("some"), position, lint)?;
+    let from = from.and_then(|from| {
+        let path = path(from, &place.key("from"), None, lint)?;
+        let (message, fix) = match over {
+            Over::Params(_) => ("`from` is only for the lists under `derived`", "remove it"),
+            _ if path.keys.is_empty() => {
+                ("`from` must name one parameter", "write `action.params_redacted.NAME`")
+            }
+            _ => return Some(path),
+        };
+        lint.report(Code::InvalidPredicate, &place.key("from"), message, fix);
+        None
+    });
+    let elements =
+        Some(if let Over::List(list) = over { Elements::Of(list) } else { Elements::InParams });
+    // A `not` around a `some` does not change how the lists inside it are read.
+    let inside = Position { depth: position.depth + 1, negated: false, elements, ..position };
+    let conditions = conditions("where", inner?, &place.key("where"), inside, lint)?;
+    Some(Predicate::Some(Box::new(SomeElement::new(over, from, conditions))))
+}
+
+/// The list that a `some` goes through.
+fn list(value: Value, place: &Place, position: Position, lint: &mut Lint) -> Option<Over> {
+    let text: String = lint.decode(value.clone(), place, Code::InvalidPredicate)?;
+    let (problem, fix) = match (position.elements, list_at(&text)) {
+        (None, Some(list)) => return Some(Over::List(list)),
+        (Some(Elements::Of(_)), _) => (
+            "can't be inside this `some`",
+            "test the element's field itself, or put the two side by side under `all`".to_owned(),
+        ),
+        (Some(_), _) => return path(value, place, position.elements, lint).map(Over::Params),
+        _ if text.starts_with("action.params") => match path(value, place, None, lint)? {
+            path if path.keys.is_empty() => {
+                ("is not a list", "name a list among the parameters".to_owned())
+            }
+            path => return Some(Over::Params(path)),
+        },
+        _ => (
+            "is not a list that `some` can go through",
+            suggestion(&text, &List::ALL.map(path_of).each_ref().map(String::as_str)),
+        ),
+    };
+    lint.report(Code::UnknownFieldPath, place, format!("{} {problem}", quoted(&text)), fix);
+    None
+}
+
+fn conditions(
+    key: &str,
+    value: Value,
+    place: &Place,
+    position: Position,
+    lint: &mut Lint,
+) -> Option<Vec<Predicate>> {
     let Value::Array(items) = value else {
         lint.report(
             Code::InvalidPredicate,
-            &place,
+            place,
             format!("`{key}` must be a list of conditions"),
             "start each with `- `",
         );
@@ -109,20 +190,26 @@ fn composite(
     if items.is_empty() {
         lint.report(
             Code::InvalidPredicate,
-            &place,
+            place,
             format!("`{key}` is empty"),
             "add a condition, or remove it",
         );
     }
     let items = items.into_iter().enumerate();
-    let branches =
-        items.filter_map(|(index, item)| node(item, place.index(index), inside, lint)).collect();
-    Some(if key == "any" { Predicate::Any(branches) } else { Predicate::All(branches) })
+    Some(items.filter_map(|(index, item)| node(item, place.index(index), position, lint)).collect())
 }
 
-fn path(field: Value, place: &Place, lint: &mut Lint) -> Option<FieldPath> {
+fn path(
+    field: Value,
+    place: &Place,
+    elements: Option<Elements>,
+    lint: &mut Lint,
+) -> Option<FieldPath> {
     let text: String = lint.decode(field, place, Code::InvalidPredicate)?;
     let report =
         |PathError { problem, fix }| lint.report(Code::UnknownFieldPath, place, problem, fix);
-    FieldPath::parse(&text).map_err(report).ok()
+    elements
+        .map_or_else(|| FieldPath::parse(&text), |it| FieldPath::parse_relative(&text, it))
+        .map_err(report)
+        .ok()
 }

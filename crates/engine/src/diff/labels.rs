@@ -67,12 +67,24 @@ fn in_condition(when: &Predicate, old: Environment, new: Environment, changes: &
         }
         // `not` turns the change round, and so does swapping the two environments.
         Predicate::Not(inner) => in_condition(inner, new, old, changes),
+        Predicate::Some(some) => {
+            for branch in &some.conditions {
+                in_condition(branch, old, new, changes);
+            }
+        }
         Predicate::Leaf(leaf) => changes.extend(in_leaf(leaf, old, new)),
     }
 }
 
 fn in_leaf(Leaf { path, test }: &Leaf, old: Environment, new: Environment) -> Option<Firing> {
     let holds_more = match (path.text.as_str(), test) {
+        (own, Test::OtherField(test))
+            if [own, &test.other.text]
+                .iter()
+                .any(|it| ["context.environment", "derived.blast_radius"].contains(it)) =>
+        {
+            return Some(Firing::Unknown);
+        }
         ("context.environment", _) => {
             let [was, is] = [old, new].map(|it| test.passes(Slot::Text(it.as_str()), false));
             (was != is).then_some(is)?

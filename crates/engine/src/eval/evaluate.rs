@@ -99,6 +99,14 @@ fn run<'a, 'f>(
                 asking_readings.insert(position);
             }
         }
+        if let Some(why) = &pass.unreadable {
+            let hit = Hit {
+                fix: Some("Correct it, or split it into smaller actions.".into()),
+                ..Builtin::Unreadable
+                    .hit(Decision::Block, format!("This action can't be judged: {why}."))
+            };
+            return (Evaluation::of_hit(stack, facts, hit), facts);
+        }
         asking.append(&mut pass.asking);
     }
     let rank = |(pass, _): &Run<'_, '_>| (pass.decision(), pass.would_decision, pass.skipped.len());

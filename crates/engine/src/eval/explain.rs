@@ -1,8 +1,10 @@
 //! A verdict with its working shown.
 
 use serde::Serialize;
+use serde_json::Value;
 
-use crate::detect::Masks;
+use crate::detect::{Masking, Masks};
+use crate::eval::conditions::Conditions;
 use crate::eval::evaluate::{evaluate, gate};
 use crate::eval::evaluator::RuleEvaluator;
 use crate::eval::pass::Skipped;
@@ -11,7 +13,7 @@ use crate::facts::Facts;
 use crate::facts::blast_radius::{self, Factor};
 use crate::link::{RuleRef, Stack};
 use crate::model::scope::LayerKind;
-use crate::predicate::{Leaf, Trace};
+use crate::predicate::{Condition, Trace};
 use crate::vocabulary::{Decision, Mode};
 
 #[derive(Debug, Serialize)]
@@ -19,6 +21,8 @@ pub struct Explanation<'a> {
     #[serde(flatten)]
     pub verdict: Verdict<'a>,
     pub blast_radius_points: Vec<Factor>,
+    /// The lists under `derived` that are not empty, with credentials masked.
+    pub read: Value,
     /// The rules whose `applies_to` holds. None, if the action was stopped before the rules.
     pub rules: Vec<RuleTrace<'a>>,
     pub rules_skipped: Vec<SkippedRule<'a>>,
@@ -81,8 +85,10 @@ pub fn explain<'a>(stack: &'a Stack, facts: &Facts<'_>) -> Explanation<'a> {
         rule_id: &origin.rule.rule_id,
         reason,
     };
+    let read = serde_json::to_value(evaluator.view.lists()).unwrap_or_default();
     Explanation {
         verdict: evaluation.verdict,
+        read: Masking::Whole.params(&read).into_owned(),
         blast_radius_points: blast_radius::factors(&facts.proposal).collect(),
         rules,
         rules_skipped: evaluation.skipped.into_iter().map(unclipped).collect(),
@@ -100,8 +106,10 @@ fn trace<'a>(
     let cel = rule.r#match.iter().map(|cel| {
         part(format!("match {}", cel.as_str().trim()), evaluator.matches(rule, cel).ok(), None)
     });
-    let leaf = |leaf: &Leaf, negated| evaluator.leaf(rule, default, leaf, negated);
-    let when = rule.when.iter().map(|when| when.trace(&evaluator.view.slots, &leaf, false));
+    let conditions = Conditions::new(evaluator, rule, default);
+    let test = |it: Condition<'_>, negated| conditions.holds(it, negated);
+    let trace = |it: Condition<'_>, negated| conditions.trace(it, negated);
+    let when = rule.when.iter().map(|when| when.trace(&test, &trace, false));
     let check = rule.check.iter().zip(&counted).map(|(check, counted)| {
         let count = counted.as_ref().ok().map(Vec::len);
         part(

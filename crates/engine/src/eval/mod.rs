@@ -1,6 +1,7 @@
 //! Running a stack's rules on an action. Start at [`evaluate::evaluate_both`].
 
 mod cel;
+mod conditions;
 pub mod evaluate;
 pub mod evaluator;
 pub mod explain;

@@ -24,6 +24,8 @@ pub struct Pass<'a> {
     pub masks: Masks,
     /// What detectors found that only a further reading's rules acted on.
     pub further_findings: Vec<Detection>,
+    /// Why a list that an enforced rule needs could not be read.
+    pub unreadable: Option<String>,
 }
 
 /// A rule that was in scope and could not be evaluated.
@@ -65,6 +67,11 @@ impl<'a> Pass<'a> {
                     }
                     Ok(false) => {}
                     Err(reason) => {
+                        match (evaluator.take_unreadable(rule), rule.mode) {
+                            (Some(why), Mode::Enforce) => pass.unreadable = Some(why),
+                            (Some(_), Mode::Shadow) => pass.would_decision = Decision::Block,
+                            (None, _) => {}
+                        }
                         pass.hits.extend(
                             rule.verdict_on_error().map(|verdict| Hit { verdict, ..origin.into() }),
                         );
@@ -72,7 +79,8 @@ impl<'a> Pass<'a> {
                     }
                 }
             }
-            // Doubt can't lift a default of BLOCK. Once another rule has, it does add approvers.
+            // These rules ask only if what the adapter could not see goes their way. That must not
+            // soften a default of BLOCK, but once another rule has done so, their approvers are asked too.
             let asks =
                 |it: &Hit<'_>| (it.verdict, it.mode) == (Decision::RequireApproval, Mode::Enforce);
             if pass.hits.iter().skip(first).any(asks) {
@@ -147,6 +155,7 @@ impl<'a> Pass<'a> {
         }
         self.would_decision = self.would_decision.max(later.would_decision);
         self.asking.extend(later.asking);
+        self.unreadable = self.unreadable.take().or(later.unreadable);
         let identity =
             |hit: &Hit<'a>| (hit.origin.map(|it| std::ptr::from_ref(it.rule)), hit.verdict);
         let known: HashSet<_> = self.hits.iter().map(identity).collect();

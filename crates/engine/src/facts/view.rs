@@ -1,13 +1,18 @@
 //! The facts of one reading, laid out for rules to read.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 
+use foldhash::HashMap;
+use kuberein_readers::{ActionKind, List, Lists};
 use serde_json::Value;
 
 use super::action::Facts;
 use crate::action::field::{Field, Slot};
 use crate::action::fields;
 use crate::pattern::MarkedTexts;
+use crate::predicate::{FieldPath, Programs};
+use crate::vocabulary::Kind;
 
 /// Why a rule that needs the whole of the parameters can't be evaluated.
 pub(crate) const BODY_UNSEEN: &str = "the gateway does not pass the body on";
@@ -16,6 +21,9 @@ pub(crate) struct View<'a> {
     pub facts: &'a Facts<'a>,
     pub slots: Vec<Slot<'a>>,
     pub marked: MarkedTexts,
+    lists: OnceCell<(Lists, Programs)>,
+    /// For `from`, by its path.
+    lists_from: RefCell<HashMap<(String, List), Rc<Lists>>>,
     is_ascii: OnceCell<bool>,
     content_bytes: OnceCell<usize>,
     content_keys: OnceCell<Vec<String>>,
@@ -28,6 +36,8 @@ impl<'a> View<'a> {
             facts,
             slots,
             marked: MarkedTexts::default(),
+            lists: OnceCell::new(),
+            lists_from: RefCell::default(),
             is_ascii: OnceCell::new(),
             content_bytes: OnceCell::new(),
             content_keys: OnceCell::new(),
@@ -36,6 +46,56 @@ impl<'a> View<'a> {
 
     pub fn slot(&self, field: &Field) -> Slot<'a> {
         self.slots.get(field.slot).copied().unwrap_or(Slot::Absent)
+    }
+
+    /// What the action does. It is read when first asked for.
+    pub fn lists(&self) -> &Lists {
+        &self.read().0
+    }
+
+    pub fn has_read_lists(&self) -> bool {
+        self.lists.get().is_some()
+    }
+
+    pub fn programs(&self) -> &Programs {
+        &self.read().1
+    }
+
+    fn read(&self) -> &(Lists, Programs) {
+        self.lists.get_or_init(|| {
+            let lists = kuberein_readers::read(self.action());
+            let programs = Programs::of(lists.commands.iter().map(|it| &*it.program));
+            (lists, programs)
+        })
+    }
+
+    /// One list, read from one parameter alone.
+    pub fn lists_from(&self, path: &FieldPath, list: List) -> Rc<Lists> {
+        let read = || {
+            let mut values = Vec::new();
+            values_at(self.action().params, &path.keys, &mut values);
+            Rc::new(kuberein_readers::read_from(self.action(), list, &path.text, &values))
+        };
+        Rc::clone(
+            self.lists_from.borrow_mut().entry((path.text.clone(), list)).or_insert_with(read),
+        )
+    }
+
+    fn action(&self) -> kuberein_readers::Action<'a> {
+        let (action, context) = (&self.facts.proposal.action, &self.facts.proposal.context);
+        kuberein_readers::Action {
+            kind: match action.kind {
+                Kind::Shell => ActionKind::Shell,
+                Kind::Http => ActionKind::Http,
+                _ => ActionKind::Tool,
+            },
+            name: &action.name,
+            target: &action.target,
+            method: action.method.as_deref(),
+            params: action.params().unwrap_or(&Value::Null),
+            tags: &context.tags,
+            workspace: context.workspace.as_deref(),
+        }
     }
 
     /// Whether every text that a rule can read is.
@@ -57,5 +117,14 @@ impl<'a> View<'a> {
         self.content_keys.get_or_init(|| {
             entries().filter(|(_, value)| !value.is_null()).map(|(key, _)| key.clone()).collect()
         })
+    }
+}
+
+fn values_at<'a>(value: &'a Value, keys: &[String], values: &mut Vec<&'a Value>) {
+    match (value, keys) {
+        (Value::Null, _) => {}
+        (_, []) => values.push(value),
+        (Value::Array(items), _) => items.iter().for_each(|item| values_at(item, keys, values)),
+        (_, [key, rest @ ..]) => values_at(value.get(key).unwrap_or(&Value::Null), rest, values),
     }
 }

@@ -44,6 +44,7 @@ pub struct LinkedRule {
     pub rule: Arc<Rule>,
     pub(super) origin: Origin,
     pub weight: u64,
+    pub list_weight: u64,
     /// Its regexes that take long enough to build to hold up a thread.
     large: Vec<Arc<Pattern>>,
     /// Kept, because each scope under this layer hashes it again.
@@ -53,7 +54,8 @@ pub struct LinkedRule {
 impl LinkedRule {
     pub(super) fn new(rule: Arc<Rule>, origin: Origin) -> Self {
         let large = rule.patterns().filter(|pattern| pattern.size() > 2000).cloned().collect();
-        Self { weight: rule.weight(), large, rule, origin, canonical: OnceLock::new() }
+        let (weight, list_weight) = (rule.weight(), rule.list_weight());
+        Self { weight, list_weight, large, rule, origin, canonical: OnceLock::new() }
     }
 
     /// The most steps that it can take on an action of this size.

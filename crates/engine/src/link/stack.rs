@@ -13,6 +13,7 @@ use crate::action::proposal::Proposal;
 use crate::facts::View;
 use crate::finding::Code;
 use crate::json;
+use crate::limits::READING_WEIGHT;
 use crate::model::rule::{Amendment, Rule};
 use crate::model::scope::LayerKind;
 use crate::model::source::Source;
@@ -217,11 +218,10 @@ impl Stack {
 
     /// The most steps that one byte of this proposal can cause.
     pub(crate) fn weight(&self, proposal: &Proposal) -> u64 {
-        self.layers
-            .iter()
-            .flat_map(|linked_layer| linked_layer.candidates(proposal, None))
-            .map(|linked| linked.weight)
-            .sum()
+        let rules = self.layers.iter().flat_map(|it| it.candidates(proposal, None));
+        let (weight, list_weight) =
+            rules.fold((0, 0), |(one, other), it| (one + it.weight, other + it.list_weight));
+        weight + list_weight + if list_weight > 0 { READING_WEIGHT } else { 0 }
     }
 
     /// Whether any rule has a check by one of the operator's own detectors.
@@ -249,7 +249,7 @@ impl LinkedLayer {
 
     /// The enabled rules whose `applies_to` holds, by id.
     pub fn in_scope<'a>(&'a self, proposal: &Proposal) -> impl Iterator<Item = RuleRef<'a>> {
-        self.select(self.candidates(proposal, None), proposal)
+        applying(self.candidates(proposal, None), proposal).map(|linked| self.refer(linked))
     }
 
     /// As `in_scope`, without some of those whose `when` is sure to be false. It stops short once `limit` is passed.
@@ -263,20 +263,15 @@ impl LinkedLayer {
         let is_affordable = move |linked: &&LinkedRule| {
             limit.is_none_or(|limit| limit.spend(linked.work(limit.bytes, || view.is_ascii())))
         };
-        let proposal = view.facts.proposal();
-        self.select(self.candidates(proposal, slots).take_while(is_affordable), proposal)
-    }
-
-    fn select<'a>(
-        &'a self,
-        candidates: impl Iterator<Item = &'a LinkedRule>,
-        proposal: &Proposal,
-    ) -> impl Iterator<Item = RuleRef<'a>> {
-        candidates
-            .filter(|linked| {
-                !linked.rule.disabled && linked.rule.applies_to.first_miss(proposal).is_none()
+        let are_lists_affordable = move |linked: &&LinkedRule| {
+            limit.filter(|_| linked.list_weight > 0).is_none_or(|limit| {
+                (view.has_read_lists() || limit.spend(READING_WEIGHT * limit.bytes as u64))
+                    && limit.spend(linked.list_weight.saturating_mul(view.lists().size as u64))
             })
-            .map(|linked| self.refer(linked))
+        };
+        let proposal = view.facts.proposal();
+        let rules = applying(self.candidates(proposal, slots).take_while(is_affordable), proposal);
+        rules.take_while(are_lists_affordable).map(|linked| self.refer(linked))
     }
 
     pub fn enabled(&self) -> impl Iterator<Item = RuleRef<'_>> {
@@ -354,4 +349,11 @@ impl LinkedLayer {
             source: self.layer.source_offset + linked.origin.source,
         }
     }
+}
+
+fn applying<'a>(
+    candidates: impl Iterator<Item = &'a LinkedRule>,
+    proposal: &Proposal,
+) -> impl Iterator<Item = &'a LinkedRule> {
+    candidates.filter(|it| !it.rule.disabled && it.rule.applies_to.first_miss(proposal).is_none())
 }

@@ -10,7 +10,7 @@ pub enum Builtin {
     RuleSkipped,
     Denied,
     TooLongToShow,
-    /// An adapter could not tell what the action does.
+    /// An adapter, or a list that a rule needs, could not tell what the action does.
     Unreadable,
     /// In shadow mode, for an action that would have got an error in place of a verdict.
     Unavailable,

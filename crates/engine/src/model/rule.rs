@@ -9,10 +9,11 @@ use serde_json::{Map, Value};
 use crate::cel::Match;
 use crate::detect::Check;
 use crate::json::canonical;
+use crate::limits::READING_WEIGHT;
 use crate::model::applies_to::AppliesTo;
 use crate::model::template::Template;
 use crate::pattern::{Glob, Pattern};
-use crate::predicate::{Leaf, Predicate, Test, When};
+use crate::predicate::{Condition, Leaf, Predicate, Test, When};
 use crate::time::Duration;
 use crate::vocabulary::{Decision, Mode, OnError, Severity};
 
@@ -176,7 +177,8 @@ impl Rule {
     /// The fields that its `when` and its `match` read, possibly with repeats.
     pub fn fields_read(&self) -> impl Iterator<Item = &str> {
         let of_match = self.r#match.iter().flat_map(|cel| cel.variables.iter().copied());
-        self.leaves().map(|leaf| leaf.path.field.path.as_str()).chain(of_match)
+        let paths = self.parts().flat_map(Condition::paths);
+        paths.map(|path| path.field.path.as_str()).chain(of_match)
     }
 
     pub(crate) fn lacks_approvers(&self) -> bool {
@@ -185,17 +187,29 @@ impl Rule {
     }
 
     pub(crate) fn reads_history(&self) -> bool {
-        let reads = self.leaves().any(|leaf| leaf.path.field.is_history())
+        let reads = self.leaves().flat_map(Leaf::paths).any(|path| path.field.is_history())
             || self.r#match.as_ref().is_some_and(|cel| cel.reads_history);
         reads && !self.disabled
     }
 
-    /// The most work that one byte of a proposal can cause.
+    /// The most work that one byte of the five lists can cause. It is zero if the rule reads none.
+    pub(crate) fn list_weight(&self) -> u64 {
+        let on_lists = self.parts().filter(|it| it.reads_a_list());
+        on_lists.map(|it| it.leaf().map_or(1, Leaf::weight)).sum()
+    }
+
+    /// The most work that one byte of a proposal can cause, apart from that.
     pub(crate) fn weight(&self) -> u64 {
         let others =
             self.r#match.iter().map(|cel| cel.weight()).chain(self.check.iter().map(|_| 8));
-        self.leaves()
-            .map(Leaf::weight)
+        let reads_own_list = self.parts().any(|it| {
+            it.reads_a_list() && matches!(it, Condition::Some(some) if some.from.is_some())
+        });
+        let of_own_lists = if reads_own_list { self.list_weight() * READING_WEIGHT } else { 0 };
+        self.parts()
+            .filter(|it| !it.reads_a_list())
+            .map(|it| it.leaf().map_or(1, Leaf::weight))
+            .chain([of_own_lists])
             .chain(self.applies_to.globs().map(Glob::weight))
             .chain(others)
             .sum()
@@ -209,6 +223,10 @@ impl Rule {
     }
 
     fn leaves(&self) -> impl Iterator<Item = &Leaf> {
-        self.when.iter().flat_map(|when| when.leaves())
+        self.parts().filter_map(Condition::leaf)
+    }
+
+    fn parts(&self) -> impl Iterator<Item = Condition<'_>> {
+        self.when.iter().flat_map(|when| when.conditions())
     }
 }

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::{FieldPath, Truth};
+use super::{FieldPath, FieldTest, Truth};
 use crate::action::field::Slot;
 use crate::pattern::{BUDGET, Glob, MarkedTexts, Pattern};
 
@@ -31,6 +31,8 @@ pub enum Test {
     Contains(Value),
     #[serde(untagged)]
     Compare(NumberTest),
+    #[serde(untagged)]
+    OtherField(Box<FieldTest>),
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -61,10 +63,9 @@ pub struct Set {
 }
 
 impl Leaf {
-    /// Of several values one must pass or, under a `not`, all: the reading that restricts.
-    pub fn holds(&self, slots: &[Slot<'_>], marked: &MarkedTexts, negated: bool) -> Truth {
+    /// `slot` is where its path starts. Of several values one must pass or, under a `not`, all.
+    pub fn holds(&self, slot: Slot<'_>, marked: &MarkedTexts, negated: bool) -> Truth {
         let FieldPath { field, keys, .. } = &self.path;
-        let slot = self.path.slot(slots);
         if matches!(slot, Slot::Absent) && field.is_history() {
             return Err(format!("no history is kept here, so {} is unknown", field.path));
         }
@@ -88,11 +89,11 @@ impl Leaf {
     /// only make a rule fire: such text still passes no allow list.
     pub fn holds_with_coercion(
         &self,
-        slots: &[Slot<'_>],
+        slot: Slot<'_>,
         marked: &MarkedTexts,
         negated: bool,
     ) -> Truth {
-        let holds = self.holds(slots, marked, negated)?;
+        let holds = self.holds(slot, marked, negated)?;
         let is_inverted = matches!(self.test, Test::NotEquals(_) | Test::NotIn(_));
         let compares_values =
             self.test.is_of_single_values() || matches!(self.test, Test::Contains(_));
@@ -109,14 +110,23 @@ impl Leaf {
                 test => test.passes(Slot::from(&value), negated) != is_inverted,
             })
         };
-        let is_matched =
-            self.path.slot(slots).reaches(&self.path.keys, &mut |it| it.has_element(&mut matches));
+        let is_matched = slot.reaches(&self.path.keys, &mut |it| it.has_element(&mut matches));
         Ok(is_matched != negated)
     }
 
     /// Whether it makes its rule fire for what it does not name.
     pub fn is_allow_list(&self, negated: bool) -> bool {
-        negated != matches!(self.test, Test::NotEquals(_) | Test::NotIn(_) | Test::Exists(false))
+        let is_inverted = match &self.test {
+            Test::OtherField(test) => test.operator.is_inverted(),
+            test => matches!(test, Test::NotEquals(_) | Test::NotIn(_) | Test::Exists(false)),
+        };
+        negated != is_inverted
+    }
+
+    /// Its own, and that of a `$field` operand.
+    pub fn paths(&self) -> impl Iterator<Item = &FieldPath> {
+        let other = if let Test::OtherField(test) = &self.test { Some(&test.other) } else { None };
+        [&self.path].into_iter().chain(other)
     }
 
     fn afford(&self, pattern: &Pattern, slot: Slot<'_>) -> Result<(), String> {
@@ -145,6 +155,7 @@ impl Leaf {
             Test::In(set) | Test::NotIn(set) => {
                 1 + set.members.len().saturating_sub(set.texts.len()) as u64
             }
+            Test::OtherField(test) => test.weight(),
             _ => 1,
         }
     }
@@ -157,7 +168,11 @@ impl Test {
             Self::Equals(operand) | Self::NotEquals(operand) => !operand.is_array(),
             Self::In(set) | Self::NotIn(set) => !set.has_lists,
             Self::Compare(_) => true,
-            Self::Glob(_) | Self::Regex(_) | Self::Exists(_) | Self::Contains(_) => false,
+            Self::Glob(_)
+            | Self::Regex(_)
+            | Self::Exists(_)
+            | Self::Contains(_)
+            | Self::OtherField(_) => false,
         }
     }
 
@@ -178,6 +193,8 @@ impl Test {
                 globs.as_slice().iter().any(|glob| glob.matches(text))
             }),
             Self::Regex(pattern) => matches(value, negated, |text| pattern.matches(text)),
+            // It needs both values, and so goes through `FieldTest::holds`.
+            Self::OtherField(_) => false,
         }
     }
 }

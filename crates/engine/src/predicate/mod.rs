@@ -1,16 +1,20 @@
 //! A rule's `when`: a tree of conditions on fields.
 
 mod leaf;
+mod other_field;
 mod path;
 mod schema;
+mod some;
 mod trace;
 mod values;
 
 use serde::Serialize;
 
 pub use leaf::{Leaf, NumberTest, OneOrMany, Set, Test};
-pub use path::{FieldPath, PathError};
+pub use other_field::{FieldOperator, FieldTest, Operands};
+pub use path::{Elements, FieldPath, PathError};
 pub use schema::When;
+pub use some::{Over, Programs, SomeElement};
 pub use trace::Trace;
 
 use crate::pattern::Needle;
@@ -24,50 +28,90 @@ pub enum Predicate {
     Not(Box<Predicate>),
     #[serde(untagged)]
     Leaf(Leaf),
+    #[serde(untagged)]
+    Some(Box<SomeElement>),
+}
+
+/// A part of a `when` that reads the action.
+#[derive(Clone, Copy)]
+pub enum Condition<'a> {
+    Leaf(&'a Leaf),
+    Some(&'a SomeElement),
 }
 
 /// True, false, or why it is not known.
 pub type Truth = Result<bool, String>;
 
 impl Predicate {
-    /// `test_leaf` tests one leaf. `negated` is whether an odd number of `not`s stands above.
-    pub fn holds_by(&self, test_leaf: &impl Fn(&Leaf, bool) -> Truth, negated: bool) -> Truth {
-        let branch = |branch: &Self| branch.holds_by(test_leaf, negated);
+    /// `test` tests one condition. `negated` is whether an odd number of `not`s stands above.
+    pub fn holds_by(&self, test: &impl Fn(Condition<'_>, bool) -> Truth, negated: bool) -> Truth {
+        let branch = |branch: &Self| branch.holds_by(test, negated);
         match self {
             Self::Any(branches) => settle(branches.iter().map(branch), true),
             Self::All(branches) => settle(branches.iter().map(branch), false),
-            Self::Not(inner) => inner.holds_by(test_leaf, !negated).map(|holds| !holds),
-            Self::Leaf(leaf) => test_leaf(leaf, negated),
+            Self::Not(inner) => inner.holds_by(test, !negated).map(|holds| !holds),
+            Self::Leaf(leaf) => test(Condition::Leaf(leaf), negated),
+            Self::Some(some) => test(Condition::Some(some), negated),
         }
     }
 
     /// This is plainly false unless one of these fields holds one of its needles.
     pub fn needles(&self) -> Option<Vec<(&FieldPath, &[Needle])>> {
         match self {
-            Self::Leaf(Leaf { path, test: Test::Regex(pattern) }) if !path.field.is_history() => {
+            Self::Leaf(Leaf { path, test: Test::Regex(pattern) })
+                if !path.field.is_history() && path.field.list.is_none() =>
+            {
                 Some(vec![(path, pattern.needles()?)])
             }
             Self::All(branches) => branches.iter().find_map(Self::needles),
             Self::Any(branches) => {
                 Some(branches.iter().map(Self::needles).collect::<Option<Vec<_>>>()?.concat())
             }
-            Self::Not(_) | Self::Leaf(_) => None,
+            Self::Not(_) | Self::Leaf(_) | Self::Some(_) => None,
         }
     }
 
-    pub fn leaves(&self) -> Vec<&Leaf> {
+    /// Those inside a `some` too.
+    pub fn conditions(&self) -> Vec<Condition<'_>> {
         match self {
             Self::Any(branches) | Self::All(branches) => {
-                branches.iter().flat_map(Self::leaves).collect()
+                branches.iter().flat_map(Self::conditions).collect()
             }
-            Self::Not(inner) => inner.leaves(),
-            Self::Leaf(leaf) => vec![leaf],
+            Self::Not(inner) => inner.conditions(),
+            Self::Leaf(leaf) => vec![Condition::Leaf(leaf)],
+            Self::Some(some) => some
+                .conditions
+                .iter()
+                .flat_map(Self::conditions)
+                .chain([Condition::Some(some)])
+                .collect(),
+        }
+    }
+}
+
+impl<'a> Condition<'a> {
+    pub fn leaf(self) -> Option<&'a Leaf> {
+        if let Self::Leaf(leaf) = self { Some(leaf) } else { None }
+    }
+
+    /// The paths that it names itself.
+    pub fn paths(self) -> Vec<&'a FieldPath> {
+        match self {
+            Self::Leaf(leaf) => leaf.paths().collect(),
+            Self::Some(some) => some.parameter().into_iter().collect(),
+        }
+    }
+
+    pub fn reads_a_list(self) -> bool {
+        match self {
+            Self::Leaf(leaf) => leaf.paths().any(|path| path.field.list.is_some()),
+            Self::Some(some) => some.list().is_some(),
         }
     }
 }
 
 /// One `decisive` branch settles it. A failed branch matters only if there is none.
-fn settle(branches: impl Iterator<Item = Truth>, decisive: bool) -> Truth {
+pub fn settle(branches: impl Iterator<Item = Truth>, decisive: bool) -> Truth {
     let mut failure = None;
     for branch in branches {
         match branch {

@@ -1,10 +1,12 @@
 //! The `field` of a condition.
 
+use kuberein_readers::List;
 use serde::{Serialize, Serializer};
 
 use crate::action::field::{Field, Slot, Type};
 use crate::action::fields::{FIELDS, field_paths};
-use crate::text::{closest, listed, quoted};
+use crate::action::lists::{LIST_FIELDS, fields_of};
+use crate::text::{closest, listed, quoted, suggestion};
 
 const PARAMS: &str = "action.params_redacted";
 
@@ -14,6 +16,16 @@ pub struct FieldPath {
     pub field: &'static Field,
     /// The way on from `action.params_redacted`.
     pub keys: Vec<String>,
+    /// It starts at an element of a `some`, and not at the action.
+    pub is_relative: bool,
+}
+
+/// What the paths in a `where` start at.
+#[derive(Clone, Copy, Debug)]
+pub enum Elements {
+    Of(List),
+    /// Of a list among the parameters.
+    InParams,
 }
 
 #[derive(Debug)]
@@ -24,7 +36,7 @@ pub struct PathError {
 
 impl FieldPath {
     pub fn parse(text: &str) -> Result<Self, PathError> {
-        let found = FIELDS.iter().find_map(|field| {
+        let found = FIELDS.iter().chain(&*LIST_FIELDS).find_map(|field| {
             let rest = text.strip_prefix(&field.path)?;
             (rest.is_empty() || rest.starts_with(['.', '['])).then_some((field, rest))
         });
@@ -32,19 +44,48 @@ impl FieldPath {
         let keys = match field.holds {
             _ if rest.is_empty() => Ok(Vec::new()),
             Type::Params => keys(rest),
-            Type::TextList => {
+            Type::TextList | Type::Words => {
                 Err(("indexes a list", "use `contains`, so that order can't change a decision"))
             }
             _ => Err(("goes inside a field that has no parts", "end the path at the field")),
         };
-        let keys = keys.map_err(|(problem, fix)| PathError {
-            problem: format!("{} {problem}", quoted(text)),
-            fix: fix.to_owned(),
-        })?;
-        Ok(Self { text: text.to_owned(), field, keys })
+        let keys = keys.map_err(|mistake| PathError::in_keys(text, mistake))?;
+        Ok(Self { text: text.to_owned(), field, keys, is_relative: false })
     }
 
-    /// The value of its field, before `keys` are followed.
+    /// A path in a `where`.
+    pub fn parse_relative(text: &str, elements: Elements) -> Result<Self, PathError> {
+        let own = match elements {
+            Elements::Of(list) => fields_of(list).find(|field| field.name() == text),
+            Elements::InParams => FIELDS.iter().find(|field| field.holds == Type::Params),
+        };
+        let is_absolute = text.contains('.') && Self::parse(text).is_ok();
+        let Some(field) = own.filter(|_| !is_absolute) else {
+            let names: Vec<_> = LIST_FIELDS
+                .iter()
+                .filter(|it| matches!(elements, Elements::Of(list) if it.list == Some(list)))
+                .map(Field::name)
+                .collect();
+            let fix = match text.rsplit('.').next() {
+                Some(name) if names.contains(&name) && text.starts_with("derived.") => format!("write {}", quoted(name)),
+                _ if is_absolute => "paths in `where` start at the element; put this condition beside the `some`, under `all`".to_owned(),
+                _ => suggestion(text, &names),
+            };
+            return Err(PathError {
+                problem: format!("{} is not a field of the element", quoted(text)),
+                fix,
+            });
+        };
+        let keys = match elements {
+            Elements::Of(_) => Vec::new(),
+            Elements::InParams => {
+                keys(&format!(".{text}")).map_err(|mistake| PathError::in_keys(text, mistake))?
+            }
+        };
+        Ok(Self { text: text.to_owned(), field, keys, is_relative: true })
+    }
+
+    /// The value of its field, before `keys` are followed. Not for a relative path, or one into a list.
     pub fn slot<'a>(&self, slots: &[Slot<'a>]) -> Slot<'a> {
         slots.get(self.field.slot).copied().unwrap_or(Slot::Absent)
     }
@@ -53,9 +94,15 @@ impl FieldPath {
         self.field.holds == Type::Params
     }
 
-    /// Whether it leads to no value at all.
-    pub fn is_absent(&self, slots: &[Slot<'_>]) -> bool {
-        !self.slot(slots).reaches(&self.keys, &mut |value| !matches!(value, Slot::Absent))
+    /// Whether it leads from `start` to no value at all.
+    pub fn is_absent(&self, start: Slot<'_>) -> bool {
+        !start.reaches(&self.keys, &mut |value| !matches!(value, Slot::Absent))
+    }
+}
+
+impl PathError {
+    fn in_keys(text: &str, (problem, fix): (&str, &str)) -> Self {
+        Self { problem: format!("{} {problem}", quoted(text)), fix: fix.to_owned() }
     }
 }
 

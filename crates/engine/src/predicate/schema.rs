@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde_json::Value;
 
-/// Either a field with one operator, or one of any, all and not.
+/// A field with one operator, or one of any, all and not, or some with where.
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
 pub struct When {
     /// A dotted path, such as action.name or action.params_redacted.sql.
     pub field: String,
-    /// The field is exactly this.
+    /// The field is exactly this. Most operands may also be another field: {$field: PATH}.
     pub equals: Value,
     /// The field is present and is not this.
     pub not_equals: Value,
@@ -33,6 +33,12 @@ pub struct When {
     pub exists: Value,
     /// The field is a string with this in it, or a list with this member.
     pub contains: Value,
+    /// A list of which one element must pass `where`: derived.commands, derived.statements, derived.files, derived.urls, derived.resources, or one in action.params_redacted.
+    pub some: String,
+    /// Conditions that must all hold for that element, with paths that start at it.
+    pub r#where: Vec<When>,
+    /// The parameter to read a derived list from, in place of its usual sources.
+    pub from: String,
     /// Conditions of which one must hold.
     pub any: Vec<When>,
     /// Conditions that must all hold.

@@ -3,18 +3,18 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Leaf, Predicate, Truth};
+use super::{Condition, Leaf, Predicate, SomeElement, Truth};
 use crate::action::field::Slot;
 use crate::json::{canonical, type_name};
 use crate::text::clip;
 
 #[derive(Debug, Serialize)]
 pub struct Trace {
-    /// `any`, `all`, `not`, or a field with its operator and operand.
+    /// `any`, `all`, `not`, `some` with its list, or a field with its operator and operand.
     pub condition: String,
     /// Null if it could not be evaluated.
     pub held: Option<bool>,
-    /// What the field held. For a parameter, only its type.
+    /// What the field held: for a parameter, only its type. For `some`, the element that matched.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -22,30 +22,36 @@ pub struct Trace {
 }
 
 impl Predicate {
-    /// `test_leaf` is as for `holds_by`.
+    /// `test` is as for `holds_by`, and `trace` traces one condition.
     pub fn trace(
         &self,
-        slots: &[Slot<'_>],
-        test_leaf: &impl Fn(&Leaf, bool) -> Truth,
+        test: &impl Fn(Condition<'_>, bool) -> Truth,
+        trace: &impl Fn(Condition<'_>, bool) -> Trace,
         negated: bool,
     ) -> Trace {
-        let each = |branches: &[Self]| {
-            branches.iter().map(|branch| branch.trace(slots, test_leaf, negated)).collect()
+        let each =
+            |branches: &[Self]| branches.iter().map(|it| it.trace(test, trace, negated)).collect();
+        let (condition, parts) = match self {
+            Self::Any(branches) => ("any", each(branches)),
+            Self::All(branches) => ("all", each(branches)),
+            Self::Not(inner) => ("not", vec![inner.trace(test, trace, !negated)]),
+            Self::Leaf(leaf) => return trace(Condition::Leaf(leaf), negated),
+            Self::Some(some) => return trace(Condition::Some(some), negated),
         };
-        let (condition, found, parts) = match self {
-            Self::Any(branches) => ("any".to_owned(), None, each(branches)),
-            Self::All(branches) => ("all".to_owned(), None, each(branches)),
-            Self::Not(inner) => {
-                ("not".to_owned(), None, vec![inner.trace(slots, test_leaf, !negated)])
-            }
-            Self::Leaf(leaf) => (leaf.describe(), Some(leaf.found(slots)), Vec::new()),
-        };
-        Trace { condition, held: self.holds_by(test_leaf, negated).ok(), found, parts }
+        let held = self.holds_by(test, negated).ok();
+        Trace { condition: condition.to_owned(), held, found: None, parts }
+    }
+}
+
+impl SomeElement {
+    pub fn describe(&self) -> String {
+        let from = self.from.iter().map(|it| format!(" from {}", it.text));
+        format!("some {}{}", self.over.path(), from.collect::<String>())
     }
 }
 
 impl Leaf {
-    fn describe(&self) -> String {
+    pub fn describe(&self) -> String {
         let written = serde_json::to_value(&self.test).unwrap_or_default();
         let test =
             written.as_object().into_iter().flatten().map(|(operator, operand)| match operand {
@@ -55,9 +61,10 @@ impl Leaf {
         format!("{} {}", self.path.text, test.collect::<String>())
     }
 
-    fn found(&self, slots: &[Slot<'_>]) -> String {
+    /// `start` is where its path starts.
+    pub fn found(&self, start: Slot<'_>) -> String {
         let mut values = Vec::new();
-        self.path.slot(slots).reaches(&self.path.keys, &mut |value| {
+        start.reaches(&self.path.keys, &mut |value| {
             values.push(value);
             false
         });
@@ -71,6 +78,7 @@ impl Leaf {
             [Slot::Bool(value)] => value.to_string(),
             [Slot::Count(count)] => count.to_string(),
             [Slot::TextList(items)] => clip(&canonical(items), 80).into_owned(),
+            [Slot::Words(words)] => clip(&canonical(words), 80).into_owned(),
             several => format!("{} values", several.len()),
         }
     }

@@ -20,6 +20,11 @@ impl<'a> Slot<'a> {
     /// into each element, and every way that leads nowhere is tested as `Absent`.
     pub fn reaches(self, keys: &[String], test: &mut impl FnMut(Self) -> bool) -> bool {
         match (self, keys) {
+            (Self::Column(lists, field), _) => match field.list.map_or(0, |list| lists.count(list))
+            {
+                0 => test(Self::Absent),
+                count => (0..count).any(|at| test(field.in_element(lists, at))),
+            },
             (_, []) => test(self),
             (Self::Json(Value::Object(map)), [key, rest @ ..]) => {
                 map.get(key).map_or(Self::Absent, Self::from).reaches(rest, test)
@@ -37,6 +42,7 @@ impl<'a> Slot<'a> {
             Self::Json(Value::Array(items)) if !items.is_empty() => {
                 items.iter().any(|item| Self::from(item).has_element(test))
             }
+            Self::Words(words) => words.iter().any(|word| test(Self::Text(word))),
             _ => test(self),
         }
     }
@@ -49,6 +55,9 @@ impl<'a> Slot<'a> {
             Self::Bool(value) => test(if value { "true" } else { "false" }),
             Self::Count(count) => test(&count.to_string()),
             Self::TextList(items) => items.iter().any(|item| test(item)),
+            Self::Words(words) => words.iter().any(|word| test(word)),
+            // `reaches` has opened it by now.
+            Self::Column(..) => false,
             Self::Json(Value::Array(items)) => {
                 items.iter().any(|item| Self::from(item).has_text(test))
             }
@@ -99,6 +108,9 @@ impl<'a> Slot<'a> {
                 items.len() == operands.len()
                     && items.iter().zip(operands).all(|(item, operand)| operand == item)
             }
+            (Self::Words(words), Value::Array(operands)) => {
+                words.iter().map(|word| Some(&**word)).eq(operands.iter().map(Value::as_str))
+            }
             (Self::Json(Value::Array(items)), Value::Array(operands)) => {
                 items.len() == operands.len()
                     && items
@@ -120,6 +132,7 @@ impl<'a> Slot<'a> {
         match self {
             Self::Text(text) => operand.as_str().is_some_and(|part| text.contains(part)),
             Self::TextList(items) => items.iter().any(|item| operand == item),
+            Self::Words(words) => words.iter().any(|word| operand == &**word),
             Self::Json(Value::Array(items)) => {
                 items.iter().any(|item| Self::from(item).equals(operand))
             }

@@ -10,7 +10,7 @@ use crate::eval::pass::decide;
 use crate::link::{LinkedLayer, RuleRef, Stack};
 use crate::model::applies_to::AppliesTo;
 use crate::model::rule::Rule;
-use crate::predicate::{Leaf, Truth, both};
+use crate::predicate::{Condition, FieldPath, Truth, both};
 use crate::vocabulary::{Decision, Environment, Mode};
 
 const PARAMS: &str = "action.params_redacted";
@@ -39,9 +39,8 @@ pub fn effect<'a>(
 ) -> Effect {
     let nothing = Masks::default();
     let made_under = comparison.stacks.map(|stack| recorded.was_made_under(stack));
-    let moved = [old_facts, new_facts].map(|(own, _)| own.proposal().context.environment);
-    let moved =
-        changes_caller.then_some([recorded.proposal.context.environment, moved[0], moved[1]]);
+    let [old, new] = [old_facts, new_facts].map(|(own, _)| own.proposal().context.environment);
+    let moved = changes_caller.then_some([recorded.proposal.context.environment, old, new]);
     let side = |stack, is_recorded_stack, (own, other): &'a FactsPair<'a>| {
         let all_facts = || [own].into_iter().chain(other);
         if let Some(hit) = all_facts().filter(|_| changes_caller).find_map(gate) {
@@ -161,7 +160,10 @@ impl PartialEvaluator<'_> {
         let fires = self.evaluator.fires_with(rule, default, counted.as_ref(), unless_missing);
         match both(self.is_in_scope(&rule.applies_to), fires) {
             Ok(fires) => Ok(fires.then_some(rule.verdict)),
-            Err(_) if failed.get() && self.recorded.is_whole() => Ok(rule.verdict_on_error()),
+            Err(_) if failed.get() && self.recorded.is_whole() => {
+                let unreadable = self.evaluator.take_unreadable(rule).map(|_| Decision::Block);
+                Ok(unreadable.or(rule.verdict_on_error()))
+            }
             Err(lacking) if lacking.is_empty() => Err("a result: the rule fails on it".to_owned()),
             Err(lacking) => Err(lacking),
         }
@@ -189,7 +191,7 @@ impl PartialEvaluator<'_> {
     /// What the record lacks that this part reads.
     fn gap_in(&self, part: &Part<'_>) -> Option<String> {
         match part {
-            Part::Leaf(leaf) => self.gap_in_leaf(leaf),
+            Part::When(condition) => self.gap_in_condition(*condition),
             Part::Match(cel) => self.gap_in_match(cel.as_str()),
             Part::Check(check) => match &check.detector {
                 Detector::External(name) => Some(format!("the findings of {name}")),
@@ -198,8 +200,21 @@ impl PartialEvaluator<'_> {
         }
     }
 
-    fn gap_in_leaf(&self, leaf: &Leaf) -> Option<String> {
-        let path = &leaf.path;
+    fn gap_in_condition(&self, condition: Condition<'_>) -> Option<String> {
+        const SOURCES: [&str; 5] =
+            [PARAMS, "action.name", "action.target", "context.tags", "context.workspace"];
+        let mut all = vec![condition];
+        if let Condition::Some(some) = condition {
+            all.extend(some.conditions.iter().flat_map(|it| it.conditions()));
+        }
+        let of_lists = SOURCES
+            .into_iter()
+            .find(|it| all.iter().any(|it| it.reads_a_list()) && self.recorded.lacks(it));
+        let mut paths = all.iter().flat_map(|it| it.paths()).filter(|it| !it.is_relative);
+        of_lists.map(str::to_owned).or_else(|| paths.find_map(|path| self.gap_in_path(path)))
+    }
+
+    fn gap_in_path(&self, path: &FieldPath) -> Option<String> {
         let is_masked =
             |value: &Value| texts(Some(value)).iter().any(|text| text.text.contains(MARK));
         // A credential in one parameter says nothing about the others.
@@ -217,7 +232,7 @@ impl PartialEvaluator<'_> {
         (self.recorded.lacks(&path.field.path) && !is_intact).then(|| path.text.clone())
     }
 
-    /// By its words, which can only err towards not knowing.
+    /// Looks for each missing field's name in the expression. A false find only makes the result unknown.
     fn gap_in_match(&self, cel: &str) -> Option<String> {
         let history = (!self.recorded.has_history()).then_some("derived.history");
         let is_read = |path: &&str| {

@@ -50,7 +50,9 @@ impl Recorded {
 
     /// Whether it was stopped for a cause that no policy or Mandate can change.
     pub(super) fn was_undecidable(&self) -> bool {
-        self.has(Builtin::Unreadable) || self.has(Builtin::Unavailable)
+        // An adapter that can't read a request gives no parameters. Otherwise a rule needed a list.
+        let has_params = self.proposal.action.params().is_some() || !self.is_whole();
+        self.has(Builtin::Unreadable) && !has_params || self.has(Builtin::Unavailable)
     }
 
     fn has(&self, builtin: Builtin) -> bool {
@@ -86,6 +88,7 @@ impl Recorded {
         self.policy_hash == stack.hash()
             && self.also_in.is_none()
             && !self.has(Builtin::RuleSkipped)
+            && !self.has(Builtin::Unreadable)
             && !self.was_gated()
     }
 

@@ -13,6 +13,7 @@ mod detectors;
 mod imports;
 mod layers;
 mod lint;
+mod lists;
 mod matches;
 mod parameters;
 mod properties;

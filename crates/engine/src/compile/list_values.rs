@@ -1,0 +1,94 @@
+//! Values that a field of the five lists is never spelt as, such as `public.Orders` for a table.
+
+use kuberein_readers::{plural_name, program_name};
+
+use super::adapter_names::operand_texts;
+use super::reader::Lint;
+use crate::finding::Code;
+use crate::place::Place;
+use crate::predicate::{Leaf, Test};
+use crate::text::quoted;
+
+pub fn check(Leaf { path, test }: &Leaf, place: &Place, lint: &mut Lint) {
+    if path.field.list.is_none() {
+        return;
+    }
+    let (field, is_glob) = (path.field.name(), matches!(test, Test::Glob(_)));
+    let contained = if let Test::Contains(value) = test { value.as_str() } else { None };
+    let contained = contained.filter(|_| path.field.holds == crate::action::field::Type::Words);
+    for text in operand_texts(test).into_iter().chain(contained).filter(|it| *it != "?") {
+        let is_literal = !is_glob || !text.contains(['*', '?', '[']);
+        if let Some((why, fix)) = mistake(field, text, is_literal) {
+            let message = format!("{} is never {}: {why}", quoted(field), quoted(text));
+            lint.report(Code::NeverMatches, place, message, fix);
+        }
+    }
+}
+
+/// Why it can't match, and what to do.
+fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, String)> {
+    let instead =
+        |why, right: &str| (right != text).then(|| (why, format!("write {}", quoted(right))));
+    let lower = text.to_lowercase();
+    match field {
+        "program" | "piped_from" | "code_from" if text.contains(' ') => {
+            Some(("it is one word", "test `subcommand` too, or use `bare_line`".into()))
+        }
+        "program" | "piped_from" | "code_from" if is_literal => {
+            instead("it has no folder, and one spelling", &program_name(text))
+        }
+        "flags" if !is_literal => None,
+        "flags" if text.contains('=') => {
+            instead("a flag's value is only in `args` and `line`", text.split('=').next()?)
+        }
+        "flags" if !text.starts_with(['-', '+', '/']) => {
+            Some(("a flag keeps its dashes", "add them, or test `operands`".into()))
+        }
+        "flags" if is_a_cluster(text) => {
+            Some(("such flags are listed one by one", "test each letter with its own dash".into()))
+        }
+        "subcommand" if text.contains(' ') => {
+            Some(("it is only the first operand", "use `bare_line`".into()))
+        }
+        "tables" | "functions" => instead(
+            "names are in lower case, and the schema is in `schemas`",
+            lower.rsplit('.').next()?,
+        ),
+        "schemas" => instead("names are in lower case", &lower),
+        "host" if text.contains('/') || text.matches(':').count() == 1 => {
+            Some(("it has no scheme, port or path", "remove those, or test `url`".into()))
+        }
+        "host" => instead("it is in lower case", &lower),
+        "path" if text.starts_with("$HOME") => {
+            instead("the home folder is `~`", &text.replacen("$HOME", "~", 1))
+        }
+        "path"
+            if text != "."
+                && !text.starts_with(['/', '~', '*', '?', '['])
+                && !text.contains(':') =>
+        {
+            Some((
+                "paths are absolute wherever the working folder is known",
+                format!("use the glob {}", quoted(&format!("*/{}", text.trim_start_matches("./")))),
+            ))
+        }
+        "path" if text.len() > 1 && !text.ends_with(":/") => {
+            instead("a folder has no slash at its end", text.trim_end_matches('/'))
+        }
+        "resource" if is_literal => instead("it is the plural, in lower case", &plural_name(text)),
+        "group" if text == "core" || text == "v1" => instead("the core group is empty", ""),
+        "group" => instead("it has no version", text.split('/').next()?),
+        _ => None,
+    }
+}
+
+/// Such as `-rf`. A few programs have flags of two or three letters, and longer ones are common.
+fn is_a_cluster(flag: &str) -> bool {
+    const WHOLE: [&str; 12] =
+        ["in", "out", "var", "ls", "ok", "or", "not", "and", "cp", "jar", "run", "uri"];
+    flag.strip_prefix('-').is_some_and(|it| {
+        (2..=3).contains(&it.len())
+            && it.bytes().all(|it| it.is_ascii_alphabetic())
+            && !WHOLE.contains(&it)
+    })
+}

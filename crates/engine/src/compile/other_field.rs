@@ -1,0 +1,48 @@
+//! Reading an operand that is another field.
+
+use serde_json::Value;
+
+use super::nesting::Position;
+use super::reader::Lint;
+use crate::finding::Code;
+use crate::place::Place;
+use crate::predicate::{FieldOperator, FieldPath, FieldTest, PathError, Test};
+
+const KEY: &str = "$field";
+
+/// `None` if the operand is to be read as a value. The first release took any object for one, so
+/// a mistake here is an error only in a new spec.
+pub fn read(
+    operator: &str,
+    operand: &Value,
+    place: &Place,
+    position: Position,
+    lint: &mut Lint,
+) -> Option<Test> {
+    let mut report = |code, message: String, fix: String| {
+        lint.report_on_admit(code, place, message, fix);
+        None
+    };
+    let whole = operand.as_object().filter(|it| it.len() == 1).and_then(|it| it.get(KEY)?.as_str());
+    let (Some(text), Some(operator)) = (whole, FieldOperator::from_word(operator)) else {
+        let items = operand.as_array().map_or(std::slice::from_ref(operand), Vec::as_slice);
+        items.iter().find(|it| it.get(KEY).is_some())?;
+        let message = "`$field` must be the whole operand of a comparison, and not of `glob`, `regex` or `exists`";
+        return report(
+            Code::InvalidPredicate,
+            message.into(),
+            "write `{$field: PATH}`, with one condition for each field".into(),
+        );
+    };
+    // In a `where` it starts at the element, unless it is plainly one of the action's paths.
+    let is_absolute =
+        ["action.", "context.", "principal.", "derived."].iter().any(|it| text.starts_with(it));
+    let parsed = match position.elements.filter(|_| !is_absolute) {
+        Some(elements) => FieldPath::parse_relative(text, elements),
+        None => FieldPath::parse(text),
+    };
+    match parsed {
+        Ok(other) => Some(Test::OtherField(Box::new(FieldTest { operator, other }))),
+        Err(PathError { problem, fix }) => report(Code::UnknownFieldPath, problem, fix),
+    }
+}

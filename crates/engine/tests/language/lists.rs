@@ -1,0 +1,299 @@
+//! The five lists, `some` and `$field`.
+
+use super::*;
+
+fn shell(command: &str) -> Facts<'static> {
+    facts(json!({"kind": "shell", "target": "cwd:/work", "params_redacted": {"command": command}}))
+}
+
+fn blocks(stack: &Stack, facts: &Facts<'_>) -> bool {
+    evaluate(stack, facts).verdict.decision == Decision::Block
+}
+
+fn with_params(params: Value) -> Facts<'static> {
+    facts(json!({"kind": "mcp_tool", "params_redacted": params}))
+}
+
+fn some(list: &str, conditions: Value) -> Value {
+    json!({"some": list, "where": conditions})
+}
+
+#[test]
+fn a_path_into_a_list_is_an_allow_list_under_a_not() {
+    let stack = clean(&[&[when(
+        json!({"not": {"field": "derived.commands.program", "in": ["git", "ls"]}}),
+    )]]);
+    let commands = ["git log 2>&1 | ls", "git log; id", "$X", "# nothing"];
+    assert_eq!(commands.map(|it| blocks(&stack, &shell(it))), [false, true, true, true]);
+}
+
+#[test]
+fn some_needs_one_element_to_pass_every_condition_and_not_negates_it() {
+    let push = some(
+        "derived.commands",
+        json!([{"field": "program", "equals": "git"}, {"field": "flags", "in": ["-f"]}]),
+    );
+    let (plain, negated) =
+        (clean(&[&[when(push.clone())]]), clean(&[&[when(json!({"not": push}))]]));
+    for (command, holds) in
+        [("git push -uf", true), ("git push; rm -f a", false), ("git push", false), ("", false)]
+    {
+        assert_eq!(
+            [&plain, &negated].map(|it| blocks(it, &shell(command))),
+            [holds, !holds],
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn skipping_commands_by_their_program_changes_no_verdict() {
+    let conditions = [
+        json!({"field": "line", "glob": ["my tool*", "ls"]}),
+        json!({"field": "bare_line", "in": ["my tool a"]}),
+        json!({"any": [{"field": "program", "equals": "x"}, {"field": "operands", "contains": "a"}]}),
+        json!({"field": "program", "glob": "my*"}),
+    ];
+    for condition in conditions {
+        let stack = clean(&[&[when(some("derived.commands", json!([condition])))]]);
+        assert!(
+            blocks(&stack, &shell("id; '/bin/my tool' a")) && !blocks(&stack, &shell("id")),
+            "{condition}"
+        );
+    }
+}
+
+#[test]
+fn some_goes_through_a_list_of_parameters_and_through_lists_inside_it() {
+    let gift = some("tags", json!([{"field": "name", "equals": "gift"}]));
+    let stack = clean(&[&[when(some(
+        "action.params_redacted.items",
+        json!([{"not": {"field": "price", "lte": 10}}, gift]),
+    ))]]);
+    let fires = |items| blocks(&stack, &with_params(json!({"items": items})));
+    let item = |price, tag| json!({"price": price, "tags": [{"name": tag}]});
+    assert!(fires(json!([item(1, "gift"), item(11, "gift")])) && fires(item(11, "gift")));
+    assert!(
+        !fires(json!([item(1, "gift"), item(11, "own")]))
+            && !fires(json!([]))
+            && !fires(json!(null))
+    );
+}
+
+#[test]
+fn from_reads_only_the_parameter_that_it_names() {
+    let drops = some("derived.statements", json!([{"field": "verb", "equals": "drop"}]));
+    let stack = clean(&[&[when(with(drops, json!({"from": "action.params_redacted.steps.up"})))]]);
+    let verdict = |params| ids(&evaluate(&stack, &with_params(params)).verdict).join(" ");
+    assert_eq!(verdict(json!({"steps": [{"up": "select 1"}, {"up": "drop table a"}]})), "EX-001");
+    assert_eq!(verdict(json!({"sql": "drop table a"})), "AG-DEF-001");
+    assert_eq!(verdict(json!({"steps": {"up": "select 'a"}})), "KR-READ-001");
+}
+
+#[test]
+fn unreadable_text_blocks_only_if_an_enforced_rule_needs_it_and_has_no_on_error() {
+    let needs = json!({"field": "derived.files.access", "equals": "delete"});
+    let decide = |more: Value| {
+        let other = rule("EX-002", json!({"verdict": "BLOCK", "mode": "shadow"}));
+        let stack = clean(&[&[
+            json!({"rules": [rule("EX-001", with(json!({"when": needs}), more)), other]}),
+        ]]);
+        let verdict = evaluate(&stack, &shell("echo 'hunter2")).verdict;
+        assert!(!json!(verdict).to_string().contains("hunter2"));
+        format!("{} {}", verdict.decision, ids(&verdict).join(" "))
+    };
+    assert_eq!(decide(json!({})), "BLOCK KR-READ-001");
+    assert_eq!(decide(json!({"on_error": "block"})), "BLOCK AG-PRD-001 EX-001 EX-002");
+    for lenient in [json!({"on_error": "continue_unjudged"}), json!({"mode": "shadow"})] {
+        assert_eq!(decide(lenient), "ALLOW AG-DEF-001 AG-PRD-001 EX-002");
+    }
+    let settled = json!({"when": {"all": [needs, {"field": "action.name", "equals": "other"}]}});
+    for unneeded in [json!({"applies_to": {"kinds": ["http"]}}), settled] {
+        assert_eq!(decide(unneeded), "ALLOW AG-DEF-001 EX-002");
+    }
+}
+
+#[test]
+fn two_fields_are_compared_in_the_way_that_restricts() {
+    let test = |operator: &str| json!({"field": "action.params_redacted.a", operator: {"$field": "action.params_redacted.b"}});
+    let not = |operator| json!({"not": test(operator)});
+    for (condition, a, b, fires) in [
+        (test("not_equals"), json!("x"), json!("x"), false),
+        (test("not_equals"), json!(1), json!(1.0), false),
+        (test("not_equals"), json!(["x", "y"]), json!("x"), true),
+        (test("not_equals"), json!("x"), json!(["x", "y"]), true),
+        (test("not_equals"), json!("x"), json!(null), true),
+        (test("not_equals"), json!(null), json!("x"), false),
+        (
+            test("not_equals"),
+            json!(9_007_199_254_740_993_u64),
+            json!(9_007_199_254_740_992_u64),
+            true,
+        ),
+        (not("equals"), json!(null), json!(null), true),
+        (test("equals"), json!("x"), json!(["x", "y"]), true),
+        (not("in"), json!(["x", "y"]), json!(["y", "x"]), false),
+        (test("not_in"), json!(["x", "z"]), json!(["y", "x"]), true),
+        (test("gt"), json!(5), json!([9, 4]), true),
+        (test("gt"), json!(5), json!(5), false),
+        (not("lte"), json!(5), json!([9, 4]), true),
+        (not("lte"), json!(5), json!("9"), true),
+        (not("lte"), json!(5), json!(5), false),
+        (test("contains"), json!("a b"), json!("b"), true),
+        (not("contains"), json!(["x"]), json!(["x", "y"]), true),
+    ] {
+        let stack = clean(&[&[when(condition.clone())]]);
+        assert_eq!(
+            blocks(&stack, &with_params(json!({"a": a, "b": b}))),
+            fires,
+            "{condition} on {a}, {b}"
+        );
+    }
+}
+
+#[test]
+fn in_a_where_the_other_field_is_the_elements_or_the_actions() {
+    let conditions = json!([
+        {"not": {"field": "refund", "lte": {"$field": "paid"}}},
+        {"not": {"field": "owner", "equals": {"$field": "action.params_redacted.user"}}},
+    ]);
+    let stack = clean(&[&[when(some("action.params_redacted.items", conditions))]]);
+    let fires = |refund, owner| {
+        blocks(
+            &stack,
+            &with_params(
+                json!({"user": "kim", "items": [{"refund": refund, "paid": 5, "owner": owner}]}),
+            ),
+        )
+    };
+    assert_eq!([fires(6, "lee"), fires(5, "lee"), fires(6, "kim")], [true, false, false]);
+}
+
+#[test]
+fn a_parameter_works_inside_a_where() {
+    let parameters = json!({"programs": {"default": ["git"], "schema": {"type": "array"}}});
+    let condition =
+        some("derived.commands", json!([{"field": "program", "in": {"$param": "programs"}}]));
+    let platform = json!({"rules": [rule("EX-001", json!({"when": condition, "parameters": parameters, "overridable": true}))]});
+    let tenant =
+        json!({"rules": [{"rule_id": "EX-001", "override": {"parameters": {"programs": ["ls"]}}}]});
+    let stack = clean(&[&[platform], &[tenant]]);
+    assert_eq!(["git", "ls"].map(|it| blocks(&stack, &shell(it))), [false, true]);
+}
+
+#[test]
+fn a_further_reading_is_tested_too_but_does_not_fail_an_allow_list() {
+    let action = |target| {
+        serde_json::from_value(json!({"kind": "http", "name": "GET", "target": target})).unwrap()
+    };
+    let reading =
+        Reading { action: action("https://a.example/x"), adapter: "api/1".into(), unseen: None };
+    let facts =
+        facts(json!({"target": "https://a.example:8443/x"})).built_by_adapter(None, vec![reading]);
+    let (with_port, without) = ("https://a.example:8443/*", "https://a.example/*");
+    let is = |field, glob| json!({"field": field, "glob": glob});
+    for (condition, fires) in [
+        (some("derived.urls", json!([is("url", without)])), true),
+        (json!({"not": is("derived.urls.url", with_port)}), false),
+        (some("derived.urls", json!([{"not": is("url", with_port)}])), false),
+        (json!({"not": some("derived.urls", json!([is("url", with_port)]))}), false),
+    ] {
+        assert_eq!(blocks(&clean(&[&[when(condition.clone())]]), &facts), fires, "{condition}");
+    }
+}
+
+#[test]
+fn lint_catches_what_could_never_hold() {
+    let on = |list: &str, condition| some(&format!("derived.{list}"), json!([condition]));
+    let name = json!([{"field": "name", "equals": "a"}]);
+    for (condition, code, words) in [
+        (
+            on("statements", json!({"field": "verb", "equals": "dorp"})),
+            "invalid_predicate",
+            "`drop`",
+        ),
+        (
+            json!({"field": "derived.resources.verb", "in": ["patch"]}),
+            "invalid_predicate",
+            "update",
+        ),
+        (
+            on("commands", json!({"field": "dry_run", "equals": "false"})),
+            "invalid_predicate",
+            "true or false",
+        ),
+        (
+            on("commands", json!({"field": "progam", "equals": "a"})),
+            "unknown_field_path",
+            "`program`",
+        ),
+        (
+            on("commands", json!({"field": "derived.commands.program", "equals": "a"})),
+            "unknown_field_path",
+            "write `program`",
+        ),
+        (
+            some("action.params_redacted.a", json!([{"field": "action.name", "equals": "a"}])),
+            "unknown_field_path",
+            "beside the `some`",
+        ),
+        (some("derived.command", name.clone()), "unknown_field_path", "`derived.commands`"),
+        (json!({"some": "derived.files"}), "invalid_predicate", "`where` is missing"),
+        (some("derived.files", json!([])), "invalid_predicate", "`where` is empty"),
+        (
+            with(some("derived.resources", name), json!({"from": "action.name"})),
+            "invalid_predicate",
+            "one parameter",
+        ),
+        (
+            json!({"field": "derived.commands", "equals": "a"}),
+            "unknown_field_path",
+            "a field inside it",
+        ),
+        (
+            json!({"field": "action.name", "equals": {"$field": "action.nmae"}}),
+            "unknown_field_path",
+            "`action.name`",
+        ),
+        (
+            json!({"field": "action.name", "gt": {"$field": "derived.chain_depth"}}),
+            "invalid_predicate",
+            "can never hold",
+        ),
+        (
+            on("statements", json!({"field": "tables", "in": ["public.Orders"]})),
+            "never_matches",
+            "write `orders`",
+        ),
+        (
+            on("commands", json!({"field": "flags", "contains": "-rf"})),
+            "never_matches",
+            "one by one",
+        ),
+        (
+            on("commands", json!({"field": "program", "equals": "/bin/rm"})),
+            "never_matches",
+            "write `rm`",
+        ),
+        (
+            on("commands", json!({"field": "program", "equals": "Remove-Item"})),
+            "never_matches",
+            "write `remove-item`",
+        ),
+        (
+            on("resources", json!({"field": "resource", "equals": "Namespace"})),
+            "never_matches",
+            "write `namespaces`",
+        ),
+        (
+            on("urls", json!({"field": "host", "equals": "https://a.example"})),
+            "never_matches",
+            "no scheme",
+        ),
+        (on("files", json!({"field": "path", "equals": ".env"})), "never_matches", "`*/.env`"),
+    ] {
+        let mut found = findings(when(condition));
+        found.truncate(1);
+        assert_only(&found, code, words);
+    }
+}
