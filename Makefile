@@ -42,7 +42,7 @@ release: tools
 
 # ONLY=scale runs one part.
 bench: release
-	for part in $(or $(ONLY),versus_opa body_size non_ascii overload records in_cluster scale); do \
+	for part in $(or $(ONLY),versus_opa commands body_size non_ascii overload records in_cluster scale); do \
 	  $(TOOLS)/bin/python -B e2e/bench/$$part.py $(BUILD)/release/kuberein || exit; done
 
 soak: release
@@ -50,7 +50,7 @@ soak: release
 
 # ONLY=cel runs one target, and SECONDS is for each.
 fuzz:
-	e2e/scripts/fuzz $(BUILD) $(or $(SECONDS),60) $(or $(ONLY),proposal policy glob cel gateway record)
+	e2e/scripts/fuzz $(BUILD) $(or $(SECONDS),60) $(or $(ONLY),proposal policy glob cel gateway record shell powershell sql tool)
 
 tools:
 	@e2e/scripts/install-tools $(BUILD)

@@ -66,7 +66,8 @@ def until(is_done: Callable[[], object]) -> float:
     return time.monotonic() - began
 
 
-def load(url: str, bodies: pathlib.Path, connections: int, seconds: int, token: str = "") -> Json:
+def load(url: str, bodies: pathlib.Path | None, connections: int, seconds: int, token: str = "") -> Json:
+    """Post each line of `bodies` in turn or, without it, GET the URL."""
     script = pathlib.Path(__file__).with_name("post.lua")
     wrk = [
         "wrk",
@@ -77,7 +78,7 @@ def load(url: str, bodies: pathlib.Path, connections: int, seconds: int, token: 
         f"-s{script}",
         url,
         "--",
-        str(bodies),
+        str(bodies or ""),
         token,
     ]
     output = subprocess.run(["taskset", "-c", LOAD_CORE, *wrk], capture_output=True, text=True, check=True).stdout

@@ -1,8 +1,12 @@
--- For wrk: posts each line of a file in turn, then prints one line of JSON.
+-- For wrk: posts each line of a file in turn, or else gets the URL, and then prints one line of JSON.
 local requests, turn = {}, 0
 
 function init(args)
   local headers = { ["Content-Type"] = "application/json", Authorization = args[2] ~= "" and "Bearer " .. args[2] or nil }
+  if args[1] == "" then
+    requests[1] = wrk.format("GET")
+    return
+  end
   for body in io.lines(args[1]) do
     requests[#requests + 1] = wrk.format("POST", nil, headers, body)
   end

@@ -1,14 +1,14 @@
+{{- $spec := .Files.Get "baseline.yaml" | fromYaml }}
+{{- range $spec.rules }}
+{{- if .approval }}{{ $_ := set .approval "approvers" $.Values.approvers }}{{ end }}
+{{- if has .rule_id $.Values.enforce }}{{ $_ := set . "mode" "enforce" }}{{ end }}
+{{- end -}}
 apiVersion: kuberein.io/v1alpha1
 kind: ClusterPolicy
 metadata:
   name: kuberein-baseline
 spec:
-  name: io.kuberein.baseline
-  version: {{ .Chart.Version | quote }}
-  rules:
-    {{- include "baseline.rules" . | nindent 4 }}
-  tests:
-    {{- include "baseline.tests" . | trim | nindent 4 }}
+  {{- toYaml $spec | nindent 2 }}
 {{- with .Values.overrides }}
 ---
 # A policy of its own, so that the baseline's tests still see the rules as they were shipped.

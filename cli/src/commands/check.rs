@@ -13,6 +13,7 @@ use crate::files::{Callers, PolicyArgs};
 use crate::{proposals, render};
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
     #[command(flatten)]
     policies: PolicyArgs,

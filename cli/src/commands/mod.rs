@@ -1,6 +1,7 @@
 //! One file a command.
 
 mod approvals;
+mod baseline;
 mod check;
 mod compile;
 mod completions;
@@ -33,8 +34,8 @@ pub enum Command {
     Lint(lint::Args),
     /// Decide proposals. Exits 0 for ALLOW, 2 for BLOCK, 3 for REQUIRE_APPROVAL, 4 for REDACT and 1 for an error
     Check(check::Args),
-    /// Decide proposals, showing each rule in scope and which conditions held
-    Explain(check::Args),
+    /// Decide proposals, showing what was read from each and why its rules fired
+    Explain(explain::Args),
     /// Run the policies' own tests, and files of tests against the linked layers
     Test(test::Args),
     /// Print each policy's digest, and write its canonical JSON, lockfile and required capabilities
@@ -61,6 +62,8 @@ pub enum Command {
     Operator(operator::Args),
     /// Answer a cluster's agents over HTTPS
     Webhook(webhook::Args),
+    /// Print the baseline policy, which `-p builtin:baseline` names
+    Baseline,
     /// Print the CustomResourceDefinitions
     Crds,
     /// Print the JSON Schema of policy files, for editors
@@ -100,6 +103,7 @@ impl Command {
             Self::Verify(args) => block_on(verify::run(args)),
             Self::History(args) => block_on(history::run(args)),
             Self::Completions(args) => completions::run(&args),
+            Self::Baseline => baseline::run(),
             Self::Crds => crds::run(),
         }
     }

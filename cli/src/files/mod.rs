@@ -19,12 +19,12 @@ pub use configuration::{DetectorArgs, RegistryArgs};
 pub use diagnostic::Diagnostic;
 pub use snippets::write_diagnostics;
 pub use sources::CompiledPolicy;
-pub use walk::{File, decoded, read};
+pub use walk::{BASELINE, File, decoded, read};
 pub use workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct PolicyArgs {
-    /// A policy file, or a folder of them; repeat it for more
+    /// A policy file, a folder of them, or builtin:baseline; repeat it for more
     #[arg(short = 'p', long = "policy", required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]

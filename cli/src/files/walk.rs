@@ -11,6 +11,8 @@ use kuberein_engine::document::{self, MAX_FILE_BYTES, Syntax};
 use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
+pub const BASELINE: &str = include_str!("../../../charts/kuberein-policies/baseline.yaml");
+
 /// A ConfigMap mount's own folders, what macOS and Emacs leave beside a file, and Git's and its hosts' files.
 const IGNORED_PREFIXES: [&str; 4] = ["..", "._", ".#", ".git"];
 /// The files of Kustomize, Helm and Renovate, without their extensions.
@@ -30,6 +32,13 @@ pub fn read(paths: &[PathBuf]) -> Vec<Arc<File>> {
     let mut seen = HashSet::new();
     let mut files = Vec::new();
     for root in paths {
+        if let Some(name) = root.to_str().and_then(|it| it.strip_prefix("builtin:")) {
+            let text = (name == "baseline").then(|| BASELINE.to_owned());
+            let text =
+                text.ok_or_else(|| "the only built-in policy is builtin:baseline".to_owned());
+            files.extend(seen.insert(root.clone()).then(|| Arc::new(file(root, text))));
+            continue;
+        }
         let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
         let mut is_empty = true;
         for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_ignored(entry.path())) {

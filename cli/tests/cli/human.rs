@@ -19,8 +19,12 @@ fn lint_reads_like_rustc() {
 #[test]
 fn explain_is_a_tree() {
     insta::assert_snapshot!(
-        run_in(&repository(), "explain -p examples/quickstart examples/proposals/refund.jsonl", "")
-            .stdout
+        run_in(
+            &repository(),
+            "explain --all -p examples/quickstart examples/proposals/refund.jsonl",
+            ""
+        )
+        .stdout
     );
 }
 

@@ -6,6 +6,7 @@
     reason = "helpers fail a test by panicking"
 )]
 
+mod baseline;
 mod bundles;
 mod callers;
 mod check;

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use kuberein_engine::*;
+use kuberein_readers::{ActionKind, List};
 use serde_json::{Value, json};
 
 /// Rules that read every kind of value, and a detector that masks.
@@ -65,4 +66,13 @@ pub fn about(text: &str) -> Claim {
     let proposal =
         json!({"principal": {"human_hash": "h"}, "action": action, "context": {"tags": [text]}});
     Claim::parse(proposal.to_string().as_bytes()).unwrap()
+}
+
+/// Reads the five lists, which must stay within their limits.
+pub fn read(kind: ActionKind, name: &str, params: &Value) {
+    let (target, method, workspace) = ("cwd:/work", None, None);
+    let action =
+        kuberein_readers::Action { kind, name, target, method, params, tags: &[], workspace };
+    let lists = kuberein_readers::read(action);
+    assert!(List::ALL.iter().all(|list| lists.count(*list) <= 10_000) && lists.size <= 17 << 20);
 }

@@ -72,3 +72,16 @@ fn it_stops_under_one_in_a_hundred_everyday_actions_in_production() {
         "docs/baseline.md should say {figure}: {stopped:#?}"
     );
 }
+
+#[test]
+fn the_chart_installs_the_built_in_baseline() {
+    let hash = |policy: &std::ffi::OsStr| {
+        let report = run(kuberein().args(["lint", "-o", "json"]).arg(policy), "");
+        text(&serde_json::from_str::<Value>(&report).unwrap()["policy_hash"]).to_owned()
+    };
+    let built_in = hash("builtin:baseline".as_ref());
+    assert_eq!(hash(rendered(&[]).path().as_ref()), built_in);
+    for flag in ["approvers={leads}", "enforce={KB-NET-001}"] {
+        assert_ne!(hash(rendered(&["--set", flag]).path().as_ref()), built_in, "{flag}");
+    }
+}

@@ -26,6 +26,7 @@ mod layers;
 mod libraries;
 mod lifecycle;
 mod limits;
+mod lists;
 mod manual;
 mod middleware;
 mod notifications;

@@ -21,6 +21,12 @@ fn block(page: &str, words: &str) -> String {
         .unwrap_or_else(|| panic!("{page} has no {words}"))
 }
 
+/// The first output that a page shows.
+fn shown_in(page: &str) -> String {
+    let text = std::fs::read_to_string(repository().join(page)).unwrap();
+    text.split("```text\n").nth(1).unwrap().split("```").next().unwrap().to_owned()
+}
+
 /// Stands in for a checkout, so that what the commands write stays out of the real one.
 fn checkout() -> TempDir {
     let folder = TempDir::new().unwrap();
@@ -74,6 +80,7 @@ fn the_commands_that_need_no_cluster_do_what_is_said() {
         (block("docs/cli.md", "compile"), 0, "sha256:"),
         (block("docs/testing.md", "--junit"), 0, "passed"),
         (block("docs/baseline.md", "explain"), 3, "KB-GIT-"),
+        (block("docs/lists.md", "explain"), 2, shown_in("docs/lists.md").as_str()),
         (verify, 0, "ok   chain"),
     ] {
         let output = shell(&folder, &script).output().unwrap();
