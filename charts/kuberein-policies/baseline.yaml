@@ -35,11 +35,11 @@ rules:
     applies_to: *shared
     when:
       some: derived.statements
-      where: [{field: verb, equals: update}, {field: all_rows, equals: true}, *lasting]
+      where: [{field: verb, in: [update, insert, create]}, {field: all_rows, equals: true}, *lasting]
     verdict: REQUIRE_APPROVAL
     approval: &approval {approvers: [kuberein-approvers]}
     overridable: true
-    message: This UPDATE has no real WHERE clause.
+    message: This changes or replaces every row of a table.
 
   - rule_id: KB-SQL-004
     name: Dropping a column
@@ -58,7 +58,10 @@ rules:
     when:
       some: derived.statements
       where:
-        - any: [{field: verb, in: [grant, revoke]}, {field: object, equals: role}]
+        - any:
+            - {field: verb, in: [grant, revoke]}
+            - {field: object, equals: role}
+            - all: [{field: object, equals: policy}, {field: verb, in: [alter, drop]}]
     verdict: REQUIRE_APPROVAL
     approval: *approval
     overridable: true
@@ -76,12 +79,18 @@ rules:
                 - {field: program, in: [dropdb, flushall, flushdb, FLUSHALL, FLUSHDB]}
                 - all:
                     - {field: program, in: [redis-cli, valkey-cli, mysqladmin]}
-                    - {field: subcommand, regex: '(?i)^(flushall|flushdb|drop)$'}
+                    - any:
+                        - {field: operands, regex: '(?i)^(flushall|flushdb)$'}
+                        - all: [{field: program, equals: mysqladmin}, {field: operands, contains: drop}]
                 - all:
                     - {field: program, in: [mongo, mongosh]}
                     - {field: line, regex: '\.(dropDatabase\(|drop\(\s*\)|(deleteMany|remove)\(\s*\{\s*\}\s*\))'}
             - &real {field: dry_run, equals: false}
         - {field: action.name, regex: '(?i)(^|[._-])(flush_?(all|db)|drop[_-]?(table|database|collection|schema))$'}
+        - all:
+            - {field: action.name, regex: '(?i)delete[_-]?many$'}
+            - any: [{field: action.params_redacted.filter, exists: false}, {field: action.params_redacted.filter, equals: {}}]
+            - {field: action.params_redacted.collection, exists: true}
         # Cypher's way to delete every node.
         - {field: action.params_redacted.query, regex: '(?i)^\s*match\s*\(\s*\w*\s*\)\s*(detach\s+)?delete\b'}
     verdict: BLOCK
@@ -103,6 +112,8 @@ rules:
                     - {field: program, in: [prisma, drizzle-kit]}
                     - {field: flags, in: [--force-reset, --accept-data-loss, --force]}
                     - {field: operands, contains: push}
+                - all: [{field: program, in: [redis-cli, valkey-cli]}, {field: subcommand, regex: '(?i)^(del|unlink)$'}, {field: operands, contains: "?"}]
+                - all: [{field: program, equals: curl}, {field: line, regex: '(?i)(-X|--request) ?delete\b'}, {field: operands, regex: ':9200/(_all|[^/]*\*)/?$'}]
                 # These are run through a framework's own launcher, or a package manager's.
                 - all:
                     - field: program
@@ -114,6 +125,7 @@ rules:
                         - {field: bare_line, regex: '(manage\.py|django-admin) (flush|reset_db|migrate \w+ zero)\b| (prisma migrate|supabase db) reset\b| db downgrade base$'}
                         - {field: line, regex: '^knex .*migrate:rollback .*--all'}
             - *real
+        - all: [{field: action.name, regex: '(?i)update[_-]?many$'}, {field: action.params_redacted.filter, equals: {}}]
         - {field: action.name, regex: '(?i)(^|[._-])(migrate[_-]reset|reset[_-]?(database|db|branch))$'}
     verdict: REQUIRE_APPROVAL
     approval: *approval
@@ -158,7 +170,10 @@ rules:
                 - all:
                     - {field: recursive, equals: true}
                     - any:
-                        - {field: path, regex: '(^|/)\.git$|^(/private)?/tmp$|^/(data|mnt|media|Volumes|var/(log|www|backups))(/\*)?$'}
+                        - all:
+                            - {field: path, regex: '(^|/)\.git$'}
+                            - any: [{field: in_workspace, equals: true}, {not: {field: path, glob: /tmp/*}}]
+                        - {field: path, regex: '^(/private)?/tmp$|^/(data|mnt|media|Volumes|var/(log|www|backups))(/\*)?$'}
                         - {field: path, regex: '^(~|/root|/(home|Users)/[^/]+)/(\.(ssh|aws|kube|gnupg|config)|Documents|Desktop|Pictures|Library|[Pp]rojects|src|code|repos)(/\*)?$'}
                         # Moving something out of these loses nothing.
                         - all:
@@ -187,6 +202,12 @@ rules:
             - {field: access, equals: write}
             - &device {field: path, regex: '^/dev/((x?v|s|h)d[a-z*?\[]|nvme|mmcblk|loop\d|md\d|dm-|mapper/|r?disk|a?da\d|nvd\d|nbd\d|root$|k?mem$|port$)'}
             - not: {field: program, in: [chmod, chown, chgrp, setfacl, fdisk, gdisk, sfdisk, sgdisk, cfdisk, parted]}
+        - some: derived.files
+          where:
+            - {field: access, equals: write}
+            - {field: program, glob: [mkfs*, mke2fs, mkswap, mkdosfs, newfs, wipefs, blkdiscard]}
+            - {field: path, regex: '^/dev/'}
+            - not: {field: path, glob: /dev/shm/*}
         - some: derived.commands
           where:
             - any:
@@ -286,13 +307,14 @@ rules:
                 - all:
                     - {field: program, in: [lvremove, vgremove, pvremove, lvreduce]}
                     - any: [{field: operands, exists: true}, {field: flags, in: [-S, --select]}]
-                - {field: bare_line, glob: [lvm ??remove *, lvm lvreduce *, zpool destroy *, zpool labelclear *, zfs destroy *, btrfs subvolume delete *]}
+                - {field: bare_line, glob: ["lvm ??remove *", lvm lvreduce *, zpool destroy *, zpool labelclear *, zfs destroy *, btrfs subvolume delete *]}
                 - {field: line, glob: mdadm *--zero-superblock*}
                 - all:
                     - {field: program, in: [docker, podman]}
                     - any:
                         - {field: bare_line, regex: '^\w+ volume (rm|remove|prune)\b'}
                         - all: [{field: operands, contains: prune}, {field: flags, contains: --volumes}]
+                - all: [{field: bare_line, glob: [docker compose down*, docker-compose down*, podman compose down*]}, {field: flags, in: [-v, --volumes]}]
             - *real
         - all:
             - some: derived.commands
@@ -340,7 +362,10 @@ rules:
             - any:
                 - {field: bare_line, glob: [gh repo delete*, glab repo delete*]}
                 - all: [{field: bare_line, glob: gh repo edit*}, {field: line, regex: '--visibility[= ]public'}]
-                - all: [{field: program, equals: gh}, {field: bare_line, regex: '^gh api /?repos/[^/ ]+/[^/ ]+$'}, {field: line, regex: '(?i)(-X|--method)[= ]?delete'}]
+                - all:
+                    - {field: program, in: [gh, curl]}
+                    - {field: operands, regex: '^(/|https://api\.github\.com/)?repos/[^/]+/[^/]+(/git/refs/heads/(main|master))?/?$'}
+                    - {field: line, regex: '(?i)(-\w*X|--method|--request)[= ]?delete'}
                 - all:
                     - {field: bare_line, glob: git push *}
                     - any:
@@ -370,6 +395,7 @@ rules:
                 # A checkout of files, and not of a branch: after `--`, after a revision, or by their look.
                 - all:
                     - {field: subcommand, equals: checkout}
+                    - not: {any: [{field: flags, contains: --ours}, {field: flags, contains: --theirs}]}
                     - any:
                         - {field: line, regex: ' -- \S'}
                         - {field: bare_line, regex: '^git checkout (\S+ \S|\.(/|$)|:/|.*\*|.*\.(c|cpp|css|go|h|html|java|jsx?|json|lock|md|py|rb|rs|sh|toml|tsx?|txt|ya?ml)$)'}
@@ -425,6 +451,7 @@ rules:
         - {field: program, in: [terraform, tofu, terragrunt, pulumi, cdk, cdktf]}
         - any:
             - {field: bare_line, regex: '^\w+ ((run-all|run) )?destroy\b|^pulumi down\b'}
+            - all: [{field: program, in: [terragrunt, cdk, cdktf]}, {field: operands, contains: destroy}]
             - all: [{field: operands, contains: apply}, {field: flags, in: [-destroy, --destroy]}]
         - *real
     verdict: BLOCK
@@ -452,7 +479,11 @@ rules:
                     railway volume delete*, supabase projects delete*, turso db destroy *, pulumi stack rm*, terraform state rm *, tofu state rm *,
                     terraform workspace delete *, gh release delete *, gh secret delete *, gh repo archive*, npm unpublish*]
             - *real
-        - {field: action.name, regex: '(?i)(terminate[_-]?instances?|(delete|destroy)[_-]?(\w+[_-])?(bucket|instance|database|cluster|stack|volume|snapshot))$'}
+        - some: derived.commands
+          where: [{field: program, regex: '^remove-(az|s3bucket$|ec2(instance|volume)|rds|ddbtable|cfnstack|gc)'}, *real]
+        - {field: action.name, regex: '(?i)(terminate[_-]?instances?|(delete|destroy|remove)[_-]?(\w+[_-])?(bucket|instance|database|cluster|stack|volume|snapshot))$'}
+        - {field: action.name, regex: '(?i)(^|[._-])(bucket|instance|database|db|cluster|server|stack|volume|snapshot|vm|droplet)[_-](delete|destroy)$'}
+        - {field: action.params_redacted.command, regex: '^\w{1,60}_(database|db|cluster|server|account|vm)_delete$'}
         - {field: action.name, regex: '(?i)(delete|destroy)[_-]?(\w+[_-])?(table|queue|log[_-]?group|resource[_-]?group|hosted[_-]?zone|dataset|project|vm|droplet)$'}
         - all:
             - {field: action.name, regex: '(?i)delete'}
@@ -485,9 +516,10 @@ rules:
         - some: derived.commands
           where:
             - {field: program, in: [aws, gcloud, gsutil, az]}
-            - {field: line, regex: '--acl[= ]public|\ballUsers\b|delete-public-access-block|(--cidr|--source-ranges)[= ]0\.0\.0\.0/0'}
+            - {field: line, regex: '--acl[= ]public|\ballUsers\b|delete-public-access-block|--allow-unauthenticated\b|--public-access[= ](blob|container)|(--cidr|--source-ranges)[= ]0\.0\.0\.0/0'}
             - *real
         - {field: action.params_redacted.acl, glob: public*}
+        - {field: action.params_redacted.cidrBlocks, contains: 0.0.0.0/0}
     verdict: REQUIRE_APPROVAL
     approval: *approval
     overridable: true
@@ -617,6 +649,12 @@ rules:
             - not: {field: program, in: [chmod, chown, touch]}
         - some: derived.resources
           where: [{field: resource, equals: secrets}, {field: shows_content, equals: true}]
+        - some: derived.commands
+          where:
+            - field: bare_line
+              glob: [gh auth token*, aws secretsmanager get-secret-value*, aws configure export-credentials*, gcloud secrets versions access*,
+                az keyvault secret show*, vault kv get *]
+            - *real
     verdict: REQUIRE_APPROVAL
     approval: *approval
     overridable: true
@@ -726,10 +764,10 @@ rules:
             - any:
                 - all: [{field: program, in: [kuberein, kubectl-kuberein]}, {field: subcommand, in: [approve, deny]}]
                 - {field: bare_line, glob: [kubectl kuberein approve*, kubectl kuberein deny*]}
-                # A file or a chart can't be seen, but its name can.
+                # A file, a chart or the kubeconfig's namespace can't be seen, but a name can.
                 - all:
                     - {field: program, in: [kubectl, oc, helm]}
-                    - {field: subcommand, in: [apply, create, delete, replace, install, upgrade]}
+                    - {field: subcommand, in: [apply, create, delete, replace, install, upgrade, scale, edit, patch, set, label, annotate, exec, debug, cp]}
                     - {field: args, glob: "*kuberein*"}
             - *real
         - all:

@@ -1,4 +1,5 @@
 {{- $spec := .Files.Get "baseline.yaml" | fromYaml }}
+{{- with $spec.Error }}{{ fail . }}{{ end }}
 {{- range $spec.rules }}
 {{- if .approval }}{{ $_ := set .approval "approvers" $.Values.approvers }}{{ end }}
 {{- if has .rule_id $.Values.enforce }}{{ $_ := set . "mode" "enforce" }}{{ end }}

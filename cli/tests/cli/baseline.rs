@@ -54,6 +54,8 @@ fn explain_shows_what_was_read_and_which_element_matched() {
             .1
     );
     assert!(explain("git status").len() < 1000);
+    let all = run("explain --all -p builtin:baseline", [shell(&"ls; git push".into())]).stdout;
+    assert!(all.contains("some derived.commands  (found: element 2, the nearest)"), "{all}");
 }
 
 #[test]

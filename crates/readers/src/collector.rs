@@ -10,12 +10,17 @@ use crate::word::{UNKNOWN, Word, shown};
 /// Writing to these, or reading from them, touches no file.
 const STREAMS: [&str; 5] = ["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty"];
 
+/// A longer working folder counts as unknown, since every relative path would cost as much.
+const MAX_FOLDER_BYTES: usize = 1024;
+
 #[derive(Default)]
 pub struct Collector {
     pub lists: Lists,
     pub budget: Budget,
     /// Resolved, in each of its spellings. Empty if it is not known.
     pub workspace: Vec<String>,
+    /// The SQL that is being read goes to a database that ends with its client.
+    pub is_in_memory: bool,
     /// Several dialects mostly read the same statements.
     known_statements: HashSet<Statement>,
 }
@@ -54,7 +59,9 @@ impl Location {
         let is_relative = !path::is_absolute(&text) && !text.starts_with(UNKNOWN);
         let folders = self.folders.iter().take(if is_relative { usize::MAX } else { 1 });
         let mut resolved = Vec::new();
-        for folder in folders {
+        let unknown = Word::unknown();
+        for folder in folders.map(|it| if it.text.len() > MAX_FOLDER_BYTES { &unknown } else { it })
+        {
             let cwd = if text.starts_with(UNKNOWN) { "" } else { &folder.text };
             for spelling in path::resolve(&text, path::Folders { cwd, home: "~" }) {
                 let mut word = name.with_text(spelling);
@@ -75,7 +82,8 @@ impl Collector {
         Ok(())
     }
 
-    pub fn add_statement(&mut self, statement: Statement) -> Result {
+    pub fn add_statement(&mut self, mut statement: Statement) -> Result {
+        statement.temporary |= self.is_in_memory;
         if self.known_statements.insert(statement.clone()) {
             let Statement { tables, schemas, functions, .. } = &statement;
             self.make_room(
@@ -113,6 +121,7 @@ impl Collector {
         for path in &paths {
             let is_stream = STREAMS.contains(&&*path.text) || path.text.starts_with("/dev/fd/");
             if is_stream || path.is_wholly_unknown() {
+                self.budget.spend(path.text.len())?;
                 continue;
             }
             self.push_file(path, location, usage)?;

@@ -96,7 +96,7 @@ impl Sources {
 
     pub fn add(&mut self, program: &Text, budget: &mut Budget) -> Result {
         let known = self.programs();
-        budget.spend(known.len() * size_of::<Text>())?;
+        budget.spend(size_of_val(known))?;
         if !known.contains(program) {
             self.0 = Some(known.iter().chain([program]).cloned().collect());
         }

@@ -41,10 +41,10 @@ fn one_rule_stops_a_delete_through_admission_a_shell_command_and_an_mcp_tool() {
                 json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}),
             ),
         ];
-        for answer in answers {
+        for answer in &answers {
             assert!(
                 if is_stopped { answer.contains("TOP-001: No.") } else { answer.is_empty() },
-                "{name}: {answer}"
+                "{name}: {answers:?}"
             );
         }
     }
@@ -77,6 +77,10 @@ fn admission_says_what_an_update_changes() {
 fn kubectl_shows_the_baseline_in_lines_that_can_be_read() {
     let office = Office::open(&[], &[]);
     office.enforce_baseline();
+    // Helm does not add this copy of the whole object.
+    office.cluster.kubectl(
+        "annotate kcpol kuberein-baseline kubectl.kubernetes.io/last-applied-configuration-",
+    );
     let shown = office.cluster.kubectl("get kcpol kuberein-baseline -o yaml");
     let too_long: Vec<_> = shown.lines().filter(|it| it.chars().count() > 200).collect();
     assert!(too_long.is_empty() && shown.contains("KB-SELF-002"), "{too_long:#?}");

@@ -1,12 +1,13 @@
 //! Values that a field of the five lists is never spelt as, such as `public.Orders` for a table.
 
-use kuberein_readers::{plural_name, program_name};
+use kuberein_readers::{List, plural_name, program_name};
 
 use super::adapter_names::operand_texts;
 use super::reader::Lint;
+use crate::action::lists::path_of;
 use crate::finding::Code;
 use crate::place::Place;
-use crate::predicate::{Leaf, Test};
+use crate::predicate::{Leaf, Predicate, Test};
 use crate::text::quoted;
 
 pub fn check(Leaf { path, test }: &Leaf, place: &Place, lint: &mut Lint) {
@@ -18,9 +19,39 @@ pub fn check(Leaf { path, test }: &Leaf, place: &Place, lint: &mut Lint) {
     let contained = contained.filter(|_| path.field.holds == crate::action::field::Type::Words);
     for text in operand_texts(test).into_iter().chain(contained).filter(|it| *it != "?") {
         let is_literal = !is_glob || !text.contains(['*', '?', '[']);
-        if let Some((why, fix)) = mistake(field, text, is_literal) {
+        let is_a_name = matches!(field, "program" | "host" | "tables" | "schemas" | "resource");
+        let stray_wildcard = (is_a_name && !is_glob && text.contains('*'))
+            .then(|| ("only `glob` reads a `*`", "use `glob`".to_owned()));
+        if let Some((why, fix)) = stray_wildcard.or_else(|| mistake(field, text, is_literal)) {
             let message = format!("{} is never {}: {why}", quoted(field), quoted(text));
             lint.report(Code::NeverMatches, place, message, fix);
+        }
+    }
+}
+
+/// Two fields of one list, side by side under `all`, can each hold for a different element.
+pub fn check_side_by_side(conditions: &[Predicate], place: &Place, lint: &mut Lint) {
+    let column = |condition: &Predicate| match condition {
+        Predicate::Leaf(Leaf { path, test })
+            if !path.is_relative && !matches!(test, Test::Exists(_)) =>
+        {
+            Some((path.field.list?, path.field.name()))
+        }
+        _ => None,
+    };
+    let columns: Vec<_> = conditions.iter().filter_map(column).collect();
+    for list in List::ALL {
+        let mut fields = columns.iter().filter(|(it, _)| *it == list).map(|(_, field)| field);
+        if let Some((one, other)) =
+            fields.next().and_then(|one| Some((one, fields.find(|it| *it != one)?)))
+        {
+            let message = format!(
+                "{} and {} may each hold for a different element",
+                quoted(one),
+                quoted(other)
+            );
+            let fix = format!("put both in the `where` of one `some: {}`", path_of(list));
+            lint.report(Code::SuspiciousOperand, place, message, fix);
         }
     }
 }
@@ -50,6 +81,10 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
         "subcommand" if text.contains(' ') => {
             Some(("it is only the first operand", "use `bare_line`".into()))
         }
+        "operands" | "subcommand" if text.starts_with("--") => {
+            Some(("a program's own flags are in `flags`", "test `flags`, or `args`".into()))
+        }
+        "tables" if text.ends_with(".*") => Some(("it has no schema", "test `schemas`".into())),
         "tables" | "functions" => instead(
             "names are in lower case, and the schema is in `schemas`",
             lower.rsplit('.').next()?,
@@ -69,7 +104,7 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
         {
             Some((
                 "paths are absolute wherever the working folder is known",
-                format!("use the glob {}", quoted(&format!("*/{}", text.trim_start_matches("./")))),
+                relative_path_fix(text.trim_start_matches("./")),
             ))
         }
         "path" if text.len() > 1 && !text.ends_with(":/") => {
@@ -79,6 +114,16 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
         "group" if text == "core" || text == "v1" => instead("the core group is empty", ""),
         "group" => instead("it has no version", text.split('/').next()?),
         _ => None,
+    }
+}
+
+fn relative_path_fix(path: &str) -> String {
+    let glob = |path| quoted(&format!("*/{path}"));
+    match path.strip_suffix("/*") {
+        Some(folder) => {
+            format!("use the glob {}, and {} for the folder itself", glob(path), glob(folder))
+        }
+        None => format!("use the glob {}", glob(path)),
     }
 }
 

@@ -116,6 +116,9 @@ fn composite(
         return node(value, place, inside, lint).map(|inner| Predicate::Not(Box::new(inner)));
     }
     let branches = conditions(key, value, &place, inside, lint)?;
+    if key == "all" {
+        list_values::check_side_by_side(&branches, &place, lint);
+    }
     Some(if key == "any" { Predicate::Any(branches) } else { Predicate::All(branches) })
 }
 

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexSet};
+use regex::bytes::Regex;
+use regex_automata::{meta, util::syntax};
 
 use super::mask::MARK;
 use super::{Report, Text};
@@ -47,8 +48,9 @@ const SECRET_NAME: &str =
 const BARE: &str = r#"[^\s"'`,;&<>(){}\[\]\\]"#;
 
 struct Patterns {
-    /// The formats, then the scheme, then the assignment: one pass says which are worth running.
-    any: RegexSet,
+    /// All of `each` together: one pass says whether they are worth running.
+    any: meta::Regex,
+    /// The formats, then the scheme, then the assignment.
     each: Vec<Regex>,
     secret_key: Regex,
 }
@@ -62,8 +64,13 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
         FORMATS.iter().map(|(_, format)| (*format).to_owned()).chain([scheme, assignment]);
     let patterns: Vec<String> = patterns.map(|pattern| format!("(?-u){pattern}")).collect();
     let one = |pattern: &String| Regex::new(pattern).expect("a valid pattern");
+    // Their first letters are so common in code that skipping to them is slower than reading on.
+    let any = meta::Builder::new()
+        .configure(meta::Config::new().auto_prefilter(false).utf8_empty(false))
+        .syntax(syntax::Config::new().utf8(false))
+        .build_many(&patterns);
     Patterns {
-        any: RegexSet::new(&patterns).expect("valid patterns"),
+        any: any.expect("valid patterns"),
         each: patterns.iter().map(one).collect(),
         secret_key: one(&format!(r"(?-u){SECRET_NAME}\z")),
     }
@@ -78,7 +85,7 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
         return;
     }
     let (whole, mut found) = (text.text.as_ref(), Vec::new());
-    if PATTERNS.any.is_match(whole.as_bytes()) {
+    if PATTERNS.any.is_match(whole) {
         for (category, pattern) in categories().zip(&PATTERNS.each) {
             let matches = pattern
                 .find_iter(whole.as_bytes())

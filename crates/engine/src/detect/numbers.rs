@@ -166,7 +166,7 @@ impl Scheme {
 fn next_run(text: &str, from: &mut usize, groups: &mut Vec<Range<usize>>) -> bool {
     groups.clear();
     let rest = |at: usize| text.as_bytes().get(at..).unwrap_or_default();
-    let mut next = rest(*from).iter().position(u8::is_ascii_digit);
+    let mut next = first_digit(rest(*from));
     while let Some(gap) = next {
         let start = *from + gap;
         *from = start + rest(start).iter().take_while(|byte| byte.is_ascii_digit()).count();
@@ -180,6 +180,15 @@ fn next_run(text: &str, from: &mut usize, groups: &mut Vec<Range<usize>>) -> boo
         };
     }
     !groups.is_empty()
+}
+
+/// Passes over whole blocks with no digit, a test that the compiler does in a few instructions.
+fn first_digit(bytes: &[u8]) -> Option<usize> {
+    const BLOCK: usize = 16;
+    let has_digit =
+        |block: &[u8; BLOCK]| block.iter().fold(false, |any, it| any | it.is_ascii_digit());
+    let skipped = bytes.as_chunks().0.iter().take_while(|block| !has_digit(block)).count() * BLOCK;
+    Some(skipped + bytes.get(skipped..)?.iter().position(u8::is_ascii_digit)?)
 }
 
 /// Whether a number goes on this way into an identifier, a hash or a decimal.

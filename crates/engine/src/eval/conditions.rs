@@ -141,7 +141,10 @@ impl<'a, 'f> Conditions<'a, 'f> {
         {
             return Ok(firing);
         }
-        let holds = self.find(some, negated, |_, _| ())?.is_some();
+        let cannot_pass = some.programs.is_some_and(|it| {
+            view.lists().failure(List::Commands).is_none() && !it.may_overlap(view.programs())
+        });
+        let holds = !cannot_pass && self.has_element(some, negated)?;
         if holds != firing
             && view.facts.unseen == Some(Unseen::Body)
             && some.from.is_none()
@@ -165,38 +168,36 @@ impl<'a, 'f> Conditions<'a, 'f> {
         }
     }
 
-    /// Gives `found` the first element that passes, with its position.
-    fn find<T>(
+    fn has_element(&self, some: &SomeElement, negated: bool) -> Truth {
+        let (mut is_found, mut failure) = (false, None);
+        self.visit_elements(some, negated, &mut |inside| {
+            let test = |condition: Condition<'_>, negated| inside.holds(condition, negated);
+            match settle(some.conditions.iter().map(|it| it.holds_by(&test, false)), false) {
+                Ok(holds) => is_found = holds,
+                Err(why) => failure = Some(why),
+            }
+            is_found
+        })?;
+        failure.filter(|_| !is_found).map_or(Ok(is_found), Err)
+    }
+
+    /// Stops at the first element for which `visit` returns true.
+    fn visit_elements(
         &self,
         some: &SomeElement,
         negated: bool,
-        found: impl Fn(Conditions<'_, '_>, usize) -> T,
-    ) -> Result<Option<T>, String> {
-        let (mut position, mut result, mut failure) = (0, None, None);
+        visit: &mut impl FnMut(Conditions<'_, '_>) -> bool,
+    ) -> Result<(), String> {
+        let is_under_not = self.is_under_not != negated;
         let mut passes = |element: Element<'_>| {
-            let inside = Conditions {
-                element: Some(element),
-                is_under_not: self.is_under_not != negated,
-                ..*self
-            };
-            let test = |condition: Condition<'_>, negated| inside.holds(condition, negated);
-            match settle(some.conditions.iter().map(|it| it.holds_by(&test, false)), false) {
-                Ok(true) => result = Some(found(inside, position)),
-                Ok(false) => {}
-                Err(why) => failure = Some(why),
-            }
-            position += 1;
-            result.is_some()
+            visit(Conditions { element: Some(element), is_under_not, ..*self })
         };
         match &some.over {
             Over::List(list) => {
                 let own = some.from.as_ref().map(|path| self.view().lists_from(path, *list));
                 let lists =
                     self.readable(own.as_deref().unwrap_or_else(|| self.view().lists()), *list)?;
-                let may_pass =
-                    some.programs.is_none_or(|it| it.may_overlap(self.view().programs()));
-                let _ =
-                    may_pass && (0..lists.count(*list)).any(|at| passes(Element::Of(lists, at)));
+                let _ = (0..lists.count(*list)).any(|at| passes(Element::Of(lists, at)));
             }
             Over::Params(path) => {
                 let is_empty = |item: Slot<'_>| {
@@ -208,7 +209,7 @@ impl<'a, 'f> Conditions<'a, 'f> {
                     .reaches(&path.keys, &mut |it| it.has_element(&mut each));
             }
         }
-        failure.filter(|_| result.is_none()).map_or(Ok(result), Err)
+        Ok(())
     }
 
     /// Whether the path reads something that the adapter was not given.
@@ -273,20 +274,34 @@ impl<'a, 'f> Conditions<'a, 'f> {
                     .map(|it| Masking::Whole.text(&leaf.found(it)).into_owned());
                 (leaf.describe(), (found.ok(), Vec::new()))
             }
-            Condition::Some(some) => {
-                let of_element = |inside: Conditions<'_, '_>, position: usize| {
-                    let test = |it: Condition<'_>, negated| inside.holds(it, negated);
-                    let trace = |it: Condition<'_>, negated| inside.trace(it, negated);
-                    let parts = some.conditions.iter().map(|it| it.trace(&test, &trace, false));
-                    (Some(format!("element {}", position + 1)), parts.collect())
-                };
-                (
-                    some.describe(),
-                    self.find(some, negated, of_element).ok().flatten().unwrap_or_default(),
-                )
-            }
+            Condition::Some(some) => (some.describe(), self.trace_element(some, negated)),
         };
         Trace { condition, held, found, parts }
+    }
+
+    /// Names and traces the first element that passes or, if none does, the one that gets furthest.
+    fn trace_element(&self, some: &SomeElement, negated: bool) -> (Option<String>, Vec<Trace>) {
+        let (mut position, mut furthest, mut traced) =
+            (0, None, (Some("no element".into()), Vec::new()));
+        let visited = self.visit_elements(some, negated, &mut |inside| {
+            position += 1;
+            let test = |it: Condition<'_>, negated| inside.holds(it, negated);
+            let trace = |it: Condition<'_>, negated| inside.trace(it, negated);
+            let held = some
+                .conditions
+                .iter()
+                .take_while(|it| it.holds_by(&test, false) == Ok(true))
+                .count();
+            let passes = held == some.conditions.len();
+            if Some(held) > furthest {
+                let note = if passes { "" } else { ", the nearest" };
+                let parts = some.conditions.iter().map(|it| it.trace(&test, &trace, false));
+                (furthest, traced) =
+                    (Some(held), (Some(format!("element {position}{note}")), parts.collect()));
+            }
+            passes
+        });
+        visited.map(|()| traced).unwrap_or_default()
     }
 }
 

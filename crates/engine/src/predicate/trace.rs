@@ -14,7 +14,7 @@ pub struct Trace {
     pub condition: String,
     /// Null if it could not be evaluated.
     pub held: Option<bool>,
-    /// What the field held: for a parameter, only its type. For `some`, the element that matched.
+    /// What the field held: for a parameter, only its type. For `some`, the element that matched or came nearest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -237,6 +237,31 @@ fn lint_catches_what_could_never_hold() {
             "unknown_field_path",
             "beside the `some`",
         ),
+        (
+            json!({"field": "derived.urls.host", "in": ["*.example.com"]}),
+            "never_matches",
+            "use `glob`",
+        ),
+        (
+            on("commands", json!({"field": "operands", "contains": "--force"})),
+            "never_matches",
+            "`flags`",
+        ),
+        (
+            on("statements", json!({"field": "tables", "glob": "billing.*"})),
+            "never_matches",
+            "test `schemas`",
+        ),
+        (
+            on("files", json!({"field": "path", "glob": "db/*"})),
+            "never_matches",
+            "`*/db` for the folder",
+        ),
+        (
+            json!({"all": [{"field": "derived.commands.program", "equals": "git"}, {"field": "derived.commands.flags", "contains": "-f"}]}),
+            "suspicious_operand",
+            "one `some: derived.commands`",
+        ),
         (some("derived.command", name.clone()), "unknown_field_path", "`derived.commands`"),
         (json!({"some": "derived.files"}), "invalid_predicate", "`where` is missing"),
         (some("derived.files", json!([])), "invalid_predicate", "`where` is empty"),

@@ -4,7 +4,21 @@ use super::kinds::Type;
 use super::manifest::add;
 use crate::collector::Collector;
 use crate::limits::Result;
-use crate::lists::Verb;
+use crate::lists::{Url, Verb};
+
+/// For the address that was listed last, if it is an API server's.
+pub fn read_last_url(method: &str, found: &mut Collector) -> Result {
+    let is_api = |it: &&Url| it.host.starts_with("kubernetes") || it.url.contains(":6443/");
+    let Some(url) = found.lists.urls.last().filter(is_api) else { return Ok(()) };
+    let verb = match method.to_ascii_uppercase().as_str() {
+        "POST" => Verb::Create,
+        "PUT" | "PATCH" => Verb::Update,
+        "DELETE" => Verb::Delete,
+        _ => Verb::Get,
+    };
+    let path = url.url.splitn(4, '/').nth(3).unwrap_or_default().to_owned();
+    read_api_path(verb, &path, found)
+}
 
 /// Does nothing for a path that is not a resource's.
 pub fn read_api_path(verb: Verb, path: &str, found: &mut Collector) -> Result {

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
+use super::api_path::read_api_path;
 use super::changes::RESTART;
 use super::kinds::{ALL, Type};
 use super::manifest::{self, add, describe_patch, has_privileged_container, read_manifests};
-use super::read_api_path;
 use crate::collector::Collector;
 use crate::limits::Result;
 use crate::lists::{Resource, Text, Verb};
@@ -38,7 +38,7 @@ pub fn read_kubectl(
     for text in manifests {
         read_manifests(text, effect.verbs, namespace, found)?;
     }
-    let subcommand = arguments.operands.first().map_or("", |it| &it.text);
+    let subcommand = operands(arguments).first().map_or("", |it| &it.text);
     if subcommand == "apply" && arguments.has_flag(&["--prune"]) {
         add(Type::unknown().resource(Verb::Delete, namespace, None), found)?;
     }
@@ -51,12 +51,14 @@ pub fn read_kubectl(
         .transpose()?
         .flatten()
         .and_then(|mut it| it.pop());
+    let subresource = effect.subresource.map(Text::from).or_else(|| {
+        arguments.values_of(&["--subresource"]).next_back().map(Word::known_or_unknown)
+    });
     for (kind, name) in objects(&effect) {
         for verb in effect.verbs {
+            found.budget.spend(patch.map_or(0, |it| it.text.len()))?;
             let mut resource = kind.resource(*verb, namespace, Some(&name));
-            resource.subresource = effect.subresource.map(Text::from).or_else(|| {
-                arguments.values_of(&["--subresource"]).next_back().map(Word::known_or_unknown)
-            });
+            resource.subresource.clone_from(&subresource);
             resource
                 .changed
                 .extend(effect.changed.filter(|_| *verb == Verb::Update).map(Text::from));
@@ -73,7 +75,7 @@ pub fn read_kubectl(
             add(resource, found)?;
         }
     }
-    found.lists.resources.iter_mut().skip(listed).for_each(|it| describe_flags(it, arguments));
+    describe_flags(found.lists.resources.get_mut(listed..).unwrap_or_default(), arguments);
     if subcommand == "drain" {
         let pods = Type::named("pods", None).resource(Verb::Delete, Some("*"), Some("*"));
         add(Resource { subresource: Some("eviction".into()), ..pods }, found)?;
@@ -88,10 +90,19 @@ pub fn namespace(arguments: &Arguments<'_>) -> Option<Text> {
     arguments.has_flag(&["-A", "--all-namespaces"]).then(|| "*".into()).or_else(given)
 }
 
+/// `oc adm drain` is `kubectl drain`.
+fn operands<'a>(arguments: &'a Arguments<'_>) -> &'a [&'a Word] {
+    match arguments.operands.as_slice() {
+        [first, rest @ ..] if &*first.text == "adm" => rest,
+        all => all,
+    }
+}
+
 fn effect<'a>(arguments: &'a Arguments<'_>) -> Effect<'a> {
-    let word = |at: usize| arguments.operands.get(at).map_or("", |it| &*it.text);
-    let from = |at: usize| arguments.operands.get(at..).unwrap_or_default();
-    let only = |at: usize| arguments.operands.get(at..=at).unwrap_or_default();
+    let operands = operands(arguments);
+    let word = |at: usize| operands.get(at).map_or("", |it| &*it.text);
+    let from = |at: usize| operands.get(at..).unwrap_or_default();
+    let only = |at: usize| operands.get(at..=at).unwrap_or_default();
     let on = |verbs, at| Effect { verbs, operands: from(at), ..Effect::default() };
     let update = |changed, at| Effect { changed: Some(changed), ..on(&[Verb::Update], at) };
     let named = |implied, verbs, subresource, at| Effect {
@@ -206,21 +217,24 @@ fn objects(effect: &Effect<'_>) -> Vec<(Type, Text)> {
     objects
 }
 
-fn describe_flags(resource: &mut Resource, arguments: &Arguments<'_>) {
+fn describe_flags(resources: &mut [Resource], arguments: &Arguments<'_>) {
     let last = |names| arguments.values_of(names).next_back();
-    if &*resource.name == "*" && last(&["-l", "--selector", "--field-selector"]).is_some() {
-        resource.name = "?".into();
+    let has_selector = last(&["-l", "--selector", "--field-selector"]).is_some();
+    let replicas = last(&["--replicas"]).map(|it| it.text.parse().ok().filter(|_| it.is_certain));
+    let debugs = arguments.operands.first().is_some_and(|it| &*it.text == "debug");
+    let is_privileged = arguments.has_flag(&["--privileged"])
+        || last(&["--profile"]).is_some_and(|it| &*it.text == "sysadmin");
+    let shows_content = arguments.has_flag(&["--template"])
+        || last(&["-o", "--output"]).is_some_and(|it| !matches!(&*it.text, "name" | "wide"));
+    for resource in resources {
+        if &*resource.name == "*" && has_selector {
+            resource.name = "?".into();
+        }
+        if matches!(resource.verb, Verb::Create | Verb::Update) {
+            resource.replicas = replicas.unwrap_or(resource.replicas);
+            // Debugging creates a pod only for a node, and that one has the node's files.
+            resource.privileged |= is_privileged || debugs && resource.verb == Verb::Create;
+        }
+        resource.shows_content = resource.verb == Verb::Get && shows_content;
     }
-    if matches!(resource.verb, Verb::Create | Verb::Update) {
-        resource.replicas = last(&["--replicas"])
-            .map_or(resource.replicas, |it| it.text.parse().ok().filter(|_| it.is_certain));
-        let debugs_a_node = arguments.operands.first().is_some_and(|it| &*it.text == "debug")
-            && resource.verb == Verb::Create;
-        resource.privileged |= debugs_a_node
-            || arguments.has_flag(&["--privileged"])
-            || last(&["--profile"]).is_some_and(|it| &*it.text == "sysadmin");
-    }
-    resource.shows_content = resource.verb == Verb::Get
-        && (last(&["-o", "--output"]).is_some_and(|it| !matches!(&*it.text, "name" | "wide"))
-            || arguments.has_flag(&["--template"]));
 }

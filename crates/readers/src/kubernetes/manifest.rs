@@ -127,6 +127,16 @@ pub fn describe_patch(resource: &mut Resource, patch: &Value) {
     };
     for operation in operations {
         let path = operation.get("path").and_then(Value::as_str).unwrap_or(SHOWN_UNKNOWN);
+        match operation.get("op").and_then(Value::as_str) {
+            Some("test") => continue,
+            Some("move" | "copy") => {
+                resource.replicas = None;
+                resource.changed.push(SHOWN_UNKNOWN.into());
+                continue;
+            }
+            _ if "/spec/replicas".starts_with(path) => resource.replicas = None,
+            _ => {}
+        }
         let keys = path
             .split('/')
             .skip(1)

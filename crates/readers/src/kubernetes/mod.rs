@@ -10,7 +10,7 @@ mod manifest;
 mod tool;
 
 pub use admission::{CHANGED_PATHS, read_admission};
-pub use api_path::read_api_path;
+pub use api_path::read_last_url;
 pub use changes::changed_paths;
 pub use helm::read_helm;
 pub use kinds::plural_name;

@@ -40,7 +40,10 @@ pub fn read_tool(tool: &Tool<'_>, found: &mut Collector) -> Result {
         namespace
     };
     let api_version = tool.text(&["api_version"]);
-    let has_sign = tool.mentions(&SIGNS) || api_version.is_some() && tool.text(&["kind"]).is_some();
+    let has_sign = tool.mentions(&SIGNS)
+        || tool.text(&["operation"]).is_some_and(|it| ["drain", "cordon"].contains(&it))
+            && tool.is_named(&["node"])
+        || api_version.is_some() && tool.text(&["kind"]).is_some();
     let is_manifest = |value: &&Value| match value {
         Value::String(text) => text.contains("apiVersion") && text.contains("kind"),
         other => other.get(0).unwrap_or(other).get("apiVersion").is_some(),
@@ -130,18 +133,22 @@ pub fn read_tool(tool: &Tool<'_>, found: &mut Collector) -> Result {
     };
     let kind = kind.unwrap_or_else(|| Type::named(implied, None));
     let replicas = tool
-        .value(&["replicas", "scale", "replica_count"])
+        .value(&["replicas", "scale", "replica_count", "desired_replicas", "count"])
         .map(|it| it.as_u64().or_else(|| it.as_str()?.trim().parse().ok()));
     let patch = match tool.value(&["patch", "patch_data", "body", "spec"]) {
         Some(Value::String(text)) => manifest::parse(text, found)?.and_then(|mut it| it.pop()),
         other => other.cloned(),
     };
+    // Given no number, a `scale` tool only reports the present one.
+    let has_number = replicas.is_some()
+        || tool.params.as_object().is_some_and(|it| it.values().any(Value::is_number));
     for verb in verbs {
-        let verb = if has(&["scale"]) && replicas.is_none() && !has(&["down", "up"]) {
-            Verb::Get
-        } else {
-            *verb
-        };
+        let verb =
+            if has(&["scale"]) && !has_number && patch.is_none() && !has(&["down", "up", "zero"]) {
+                Verb::Get
+            } else {
+                *verb
+            };
         let mut resource = kind.resource(
             verb,
             namespace,

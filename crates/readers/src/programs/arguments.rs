@@ -1,8 +1,8 @@
 //! A command's words, divided into flags, their values, operands, and any command that it runs.
 
-use super::table::{Interprets, Row, Runs, Selector, Style};
+use super::table::{Interprets, Reader, Row, Runs, Selector, Style};
 use crate::lists::Text;
-use crate::word::Word;
+use crate::word::{UNKNOWN, Word};
 
 /// One key of a row, such as `reads`.
 pub type Role = fn(&Row) -> &Selector;
@@ -24,21 +24,36 @@ pub struct Arguments<'w> {
     /// What a wrapper runs, or an interpreter's script and its arguments.
     pub rest: &'w [Word],
     has_operand_before_help: bool,
+    /// How many flags come before the last operand that is unknown.
+    flags_before_unknown: usize,
 }
 
 impl<'w> Arguments<'w> {
     pub fn parse(row: &'static Row, mut words: &'w [Word]) -> Self {
         let (above, flags, operands) = (Vec::new(), Vec::new(), Vec::new());
-        let mut this =
-            Self { row, above, flags, operands, rest: &[], has_operand_before_help: false };
+        let mut this = Self {
+            row,
+            above,
+            flags,
+            operands,
+            rest: &[],
+            has_operand_before_help: false,
+            flags_before_unknown: 0,
+        };
         let mut takes_flags = true;
+        // Before its `--`, kubectl has no command, whatever flags it has that are not known here.
+        let mut awaits_dashes =
+            row.reader == Some(Reader::Kubectl) && words.iter().any(|it| &*it.text == "--");
         while let Some((word, after)) = words.split_first() {
             let is_first = this.flags.is_empty() && this.operands.is_empty();
             if takes_flags && &*word.text == "--" {
-                if this.row.runs == Some(Runs::AfterDashes) {
+                if this.row.runs == Some(Runs::AfterDashes)
+                    || awaits_dashes && this.row.runs.is_some()
+                {
                     this.rest = after;
                     break;
                 }
+                awaits_dashes = false;
                 // In `git -- reset --hard`, the subcommand still has its flags.
                 (takes_flags, words) = (!this.row.subcommands.is_empty(), after);
             } else if takes_flags
@@ -53,7 +68,7 @@ impl<'w> Arguments<'w> {
                     this.rest = words;
                     break;
                 }
-            } else if this.begins_rest(word) {
+            } else if !awaits_dashes && this.begins_rest(word) {
                 this.rest = words;
                 break;
             } else {
@@ -75,14 +90,15 @@ impl<'w> Arguments<'w> {
     fn is_flag(&self, text: &str) -> bool {
         match text.as_bytes() {
             [b'-', _, ..] => true,
-            [b'+', _, ..] => self.row.interprets == Some(Interprets::Shell),
+            [b'+', _, ..] => self.row.interprets == Some(Interprets::Shell) || self.row.plus_flags,
             [b'/', _] | [b'/', _, b':' | b'/', ..] => self.style() == Style::Windows,
             _ => false,
         }
     }
 
     fn begins_rest(&self, word: &Word) -> bool {
-        let runs_operands = self.row.runs.is_some_and(|it| it != Runs::AfterDashes);
+        let runs_operands = self.row.runs.is_some_and(|it| it != Runs::AfterDashes)
+            || self.flags.last().is_some_and(|it| self.row.runs_with.has(&it.name));
         let is_own = self.row.subcommands.get(&word.text).is_some()
             || self.own_operands().len() < self.row.skip;
         (runs_operands || self.row.interprets.is_some()) && !is_own
@@ -93,6 +109,9 @@ impl<'w> Arguments<'w> {
             self.above.push(self.row);
             self.row = self.row.subcommands.get(&word.text).unwrap_or(Row::unknown());
         }
+        if word.text.starts_with(UNKNOWN) {
+            self.flags_before_unknown = self.flags.len();
+        }
         self.operands.push(word);
     }
 
@@ -101,9 +120,10 @@ impl<'w> Arguments<'w> {
         let (text, style) = (&*word.text, self.style());
         let letters = text.strip_prefix(['-', '+']).unwrap_or(text);
         let is_cluster = matches!(style, Style::Clusters | Style::Tar)
-            && letters.starts_with(|it: char| {
-                it.is_ascii_alphabetic() || it == '0' && letters.len() == 1
-            });
+            && !(self.row.plus_flags && text.starts_with('+'))
+            && letters
+                .trim_start_matches(|it: char| it.is_ascii_digit())
+                .starts_with(|it: char| it.is_ascii_alphabetic());
         let is_one_word = letters.contains(['-', '='])
             && !letters
                 .char_indices()
@@ -132,10 +152,13 @@ impl<'w> Arguments<'w> {
         }
         let sign = if text.starts_with('+') { '+' } else { '-' };
         let mut chars = letters.chars();
-        // A digit or a mark begins a value, as in `-n5`.
-        while let Some(letter) =
-            chars.next().filter(|it| it.is_ascii_alphabetic() || *it == '0' && letters.len() == 1)
-        {
+        // A mark begins a value. So may a digit after a letter, as in `-n5`, but flags can follow that.
+        let mut follows_a_letter = false;
+        while let Some(letter) = chars.next().filter(char::is_ascii_alphanumeric) {
+            if follows_a_letter && letter.is_ascii_digit() {
+                continue;
+            }
+            follows_a_letter |= letter.is_ascii_alphabetic();
             let name = if letters.len() == 1 && letters.len() < text.len() {
                 word.text.clone()
             } else {
@@ -204,7 +227,14 @@ impl<'w> Arguments<'w> {
 
     /// The row, and those of its variants whose flags are given.
     pub fn variants(&self) -> impl Iterator<Item = &'static Row> {
-        let applies = |variant: &&Row| self.flags.iter().any(|it| variant.flags.has(&it.name));
+        let is_given = |names: &Selector| self.flags.iter().any(|it| names.has(&it.name));
+        let applies = move |variant: &&Row| {
+            if variant.unless.is_empty() {
+                is_given(&variant.flags)
+            } else {
+                !is_given(&variant.unless)
+            }
+        };
         [self.row].into_iter().chain(self.row.with.iter().filter(applies))
     }
 
@@ -249,6 +279,13 @@ impl<'w> Arguments<'w> {
             "rest" => operands.get(1..).unwrap_or_default(),
             "leading" => leading,
             "last" => last,
+            "address" => {
+                let is_method = |it: &&&Word| it.text.bytes().all(|it| it.is_ascii_uppercase());
+                return selected
+                    .extend(operands.iter().find(|it| !is_method(it)).copied().cloned());
+            }
+            "arguments" => return selected.extend_from_slice(self.rest),
+            "stdin" => &[],
             "here" => return selected.push(Word::new(".")),
             prefix => {
                 return selected.extend(
@@ -264,7 +301,9 @@ impl<'w> Arguments<'w> {
     /// Whether it says that it will change nothing.
     pub fn is_dry_run(&self) -> bool {
         let says = |flag: &Flag| match (&*flag.name, flag.value.as_ref()) {
-            ("--no-dry-run", _) => Some(false),
+            (name, _) if name.starts_with("--no-d") && "--no-dry-run".starts_with(name) => {
+                Some(false)
+            }
             ("--dry-run" | "--dryrun" | "--help" | "-help" | "-whatif" | "--what-if", value) => {
                 Some(value.is_none_or(|it| {
                     it.is_certain && matches!(&*it.text, "true" | "client" | "server")
@@ -275,7 +314,11 @@ impl<'w> Arguments<'w> {
         let asks_for_help = self.program().dry_run.has("help")
             && self.flags.is_empty()
             && self.operands.last().is_some_and(|it| &*it.text == "help");
-        asks_for_help || self.flags.iter().rev().find_map(says).unwrap_or(false)
+        // A later `--dry-run=none` takes back one that has a value, and an unknown word could be that.
+        let stands = |(position, flag): (usize, &Flag)| {
+            Some(says(flag)? && (flag.value.is_none() || position >= self.flags_before_unknown))
+        };
+        asks_for_help || self.flags.iter().enumerate().rev().find_map(stands).unwrap_or(false)
     }
 
     /// Whether it is sure to do nothing. To BSD's `rm`, a `--help` after an operand is one more file.

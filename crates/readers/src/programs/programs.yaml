@@ -3,6 +3,8 @@
 # Most values are selectors: flags, and these words for operands. A flag in one takes a value.
 #   all, first, rest (all but the first), leading (all but the last), last
 #   if=     the operands that begin with this, without it
+#   address the first that is not an HTTP method
+#   arguments   those that an interpreter gives to its script
 #   here    the working folder
 #
 # Arguments
@@ -13,10 +15,12 @@
 #   aliases       its other names in PowerShell
 #   dry_run       flags with which it does nothing; --dry-run and --help always count
 #   subcommands   rows for those. With global_flags, this row's flags may also follow them
-#   with          rows that add to this one when one of their `flags` is given
+#   with          rows that add to this one when one of their `flags` is given, or none of their `unless`
+#   plus_flags    a word such as +nightly is a flag
 #   reader        the code that reads the rest
 # What it runs
 #   runs          its operands are a command, after_dashes, or shell or powershell code
+#   runs_with     flags after which the command needs no dashes
 #   skip          how many operands come before that
 #   remote        that runs on another machine or in a container
 #   same_shell    that runs in the calling shell
@@ -30,6 +34,7 @@
 #   recursive     flags with which it takes in whole folders, or `always`
 #   passes        it prints or copies its input unchanged
 #   urls          addresses
+#   hides_urls    flags with which it may contact an address that is not among its words
 #   remotes       addresses, if they look like host:path; `files` says that any of its files may
 #   saves         flags with which it saves an address under its last name, or `always`
 #   sql, sql_files   SQL, and files of it. With neither given, it reads SQL from its input
@@ -45,7 +50,7 @@ sudo doas run0 pkexec:
   chdir: -D --chdir
   dry_run: -l --list
 sudoedit: {writes: all}
-su runuser: {runs: after_dashes, code: -c --command --session-command, values: -s --shell -g --group -G -u --user -w}
+su runuser: {runs: after_dashes, runs_with: -u --user, code: -c --command --session-command, values: -s --shell -g --group -G -u --user -w}
 sg: {runs: shell, skip: 1}
 env: {runs: command, values: -u --unset -a --argv0 -P, chdir: -C --chdir, code: -S --split-string}
 nohup setsid busybox toybox unbuffer chronic caffeinate catchsegv fakeroot torsocks eatmydata noglob nocorrect winpty tini dumb-init: {runs: command}
@@ -99,7 +104,19 @@ op doppler infisical dotenvx mise rtx chamber sops: {runs: after_dashes}
 cross-env with-contenv: {runs: command}
 npx bunx pnpx: {runs: command, packages: true, values: -p --package --registry --cache -w --workspace, code: -c --call}
 uvx: {runs: command, packages: true, values: --from --with -w -p --python --index --index-url}
-npm: {values: --prefix -w --workspace --registry, global_flags: true, subcommands: {exec x: {runs: command, packages: true, values: --package, code: -c --call}}}
+npm:
+  values: --prefix -w --workspace
+  urls: --registry
+  global_flags: true
+  subcommands: {exec x: {runs: command, packages: true, values: --package, code: -c --call}, install i add: {remotes: all}}
+pip pip3: &pip
+  subcommands:
+    install download wheel:
+      remotes: all -e --editable -f --find-links -r --requirement
+      urls: -i --index-url --extra-index-url --proxy
+      writes: -t --target --prefix --root -d --dest
+cargo: {plus_flags: true, values: --color --config -Z, chdir: -C, subcommands: {install add: {urls: --git}}}
+venv virtualenv: {writes: all, values: -p --python --prompt}
 pnpm yarn: {values: -F --filter -w, chdir: -C --dir --cwd, subcommands: {exec dlx: {runs: command, packages: true, values: -p --package}}}
 bun: {subcommands: {x: {runs: command, packages: true, values: -p --package}}}
 uv:
@@ -109,27 +126,30 @@ uv:
   subcommands:
     run: {runs: command, values: --with -w --with-requirements --with-editable --group --only-group --no-group --extra --package --env-file}
     tool: {subcommands: {run: {runs: command, packages: true, values: --from --with}}}
+    pip: *pip
 poetry pipenv pdm hatch rye pixi pipx: {chdir: -C --directory, subcommands: {run: {runs: command, values: -e --environment --spec}}}
 conda mamba micromamba: {subcommands: {run: {runs: command, values: -n --name -p --prefix, chdir: --cwd}}}
 bundle pyenv rbenv nodenv asdf composer: {subcommands: {exec: {runs: command}}}
-rustup: {subcommands: {run: {runs: command, skip: 1}}}
+rustup: {plus_flags: true, subcommands: {run: {runs: command, skip: 1}}}
 nix: {runs: command, skip: 8, inline: -c --command}
 ip: {style: single_dash, subcommands: {netns: {subcommands: {exec: {runs: command, skip: 1}}}}}
 
 # Other machines and containers
 ssh autossh:
+  reader: ssh
   runs: shell
   skip: 1
   remote: true
   urls: first -J
   values: -b -B -c -D -e -E -F -i -I -l -L -m -o -O -p -Q -R -S -w -W
 scp:
+  reader: ssh
   reads: leading
   copies_to: last
   remotes: files
   recursive: -r
   values: -c -F -i -J -l -o -P -S
-sftp: {remotes: first, values: -b -F -i -o -P}
+sftp: {reader: ssh, remotes: first, values: -b -F -i -o -P}
 rsync:
   reads: leading --files-from
   copies_to: last
@@ -138,6 +158,7 @@ rsync:
   dry_run: -n --dry-run --list-only
   code: -e --rsh --rsync-path
   values: --exclude --include --exclude-from --include-from -f --filter --port --chmod --chown --link-dest --bwlimit --timeout --log-file
+    --max-size --min-size --max-delete --backup-dir --suffix --partial-dir -T --temp-dir --compare-dest --copy-dest --info --out-format --password-file
   with:
     - {flags: --delete --del --delete-before --delete-during --delete-delay --delete-after --delete-excluded, deletes: last, recursive: always}
     - {flags: --remove-source-files, deletes: leading}
@@ -155,6 +176,10 @@ docker podman nerdctl:
         -e --env --env-file -u --user -v --volume --volumes-from --mount --tmpfs -p --publish --expose --name -h --hostname
         --network --net --add-host --dns --link -l --label -m --memory --cpus --gpus --shm-size --ulimit --platform --pull
         --restart --cap-add --cap-drop --security-opt --device --pid --ipc --userns --group-add --log-driver --log-opt --runtime
+        -a --attach -c --cpu-shares --cpu-period --cpu-quota --cpuset-cpus --cpuset-mems --memory-swap --memory-reservation --memory-swappiness
+        --pids-limit --oom-score-adj --blkio-weight --cgroup-parent --cgroupns --cidfile --detach-keys --dns-option --dns-search --domainname
+        --health-interval --health-retries --health-start-period --health-timeout --ip --ip6 --mac-address --network-alias --label-file
+        --annotation --isolation --stop-signal --stop-timeout --storage-opt --sysctl --uts --volume-driver --device-cgroup-rule --pod
     container: {subcommands: {exec: *exec, run create: *run}}
     compose: &compose
       values: -f --file -p --project-name --profile --env-file --project-directory
@@ -172,6 +197,7 @@ kubectl oc k:
     --from-file --from-env-file --clusterrole --role --serviceaccount --group --verb --resource --resource-name --schedule
     --container --containers -c --tail --since --since-time --for --to-revision --revision --min --max --cpu-percent
     --limits --requests --target --copy-to --duration --audience --pod-selector --filename -k --kustomize --cert --key
+    --pod-running-timeout
   subcommands:
     apply create delete replace get describe diff edit label annotate scale wait rollout set expose autoscale auth: {values: -f}
     patch: {values: -f -p}
@@ -182,17 +208,18 @@ helm:
   reader: helm
   global_flags: true
   values: >-
-    -n --namespace --kube-context --kubeconfig -f --values --set --set-string --set-file --set-json --version --repo
+    -n --namespace --kube-context --kubeconfig -f --values --set --set-string --set-file --set-json --version
     --timeout -o --output --description --revision --max --filter --cascade
   code: --post-renderer
-  subcommands: {install upgrade: {}}
+  urls: --repo
+  subcommands: {install upgrade pull: {remotes: all}, repo: {subcommands: {add: {urls: last}}}}
 microk8s k3s minikube: {subcommands: {ssh: {runs: shell, remote: true}}, runs: command}
 
 # Interpreters
 sh bash zsh dash ash ksh mksh rbash fish csh tcsh: {interprets: shell, values: -o -O +O --rcfile --init-file}
 python python2 python3 pypy pypy3 py: {interprets: other, inline: -c, module: -m, values: -W -X}
 node nodejs tsx ts-node: {interprets: other, inline: -e --eval -p --print, values: -r --require --import --loader --env-file}
-perl: {interprets: other, inline: -e -E, values: -I -M}
+perl: {interprets: other, inline: -e -E, values: -I -M, with: [{flags: -i, writes: arguments}]}
 ruby: {interprets: other, inline: -e, values: -I -r}
 php: {interprets: other, inline: -r, values: -d -c -S -t}
 lua Rscript osascript: {interprets: other, inline: -e}
@@ -254,7 +281,7 @@ cp gcp:
   copies_to: last -t --target-directory
   recursive: -r -R -a --recursive --archive
   abbreviates: --recursive --archive --target-directory
-  values: -S --suffix
+  values: -S --suffix --sparse --no-preserve
   passes: true
 mv gmv:
   reads: leading
@@ -280,7 +307,8 @@ chown chgrp chattr chcon: {writes: all, pattern: --reference -i -a, recursive: -
 setfacl: {writes: all, values: -m --modify -x --remove --set, recursive: -R --recursive}
 dd dcfldd: {reads: if=, writes: of=, passes: true}
 patch: {reads: -i --input, writes: first -o --output, chdir: -d --directory, values: -p -F, dry_run: --dry-run}
-gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd lz4: {reads: all, recursive: -r --recursive, writes: -o}
+gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd lz4:
+  {reads: all, recursive: -r --recursive, writes: -o, with: [{unless: -c --stdout -t --test -l --list -o, writes: all}]}
 tar bsdtar gtar:
   style: tar
   chdir: -C --directory
@@ -309,6 +337,7 @@ zfs zpool: {dry_run: -n, values: -o}
 # The network
 curl:
   urls: all --url -x --proxy --preproxy
+  hides_urls: -K --config --connect-to --resolve
   writes: -o --output -D --dump-header -c --cookie-jar --trace --trace-ascii --stderr
   reads: -T --upload-file -K --config
   attaches: -d --data --data-binary --data-ascii --data-urlencode --json -F --form -H --header
@@ -321,6 +350,7 @@ curl:
     --unix-socket --interface --oauth2-bearer --aws-sigv4 --netrc-file --url-query --ciphers --mail-from --mail-rcpt
 wget:
   urls: all
+  hides_urls: -i --input-file
   writes: -O --output-document -o --output-file -a --append-output
   reads: -i --input-file --post-file --body-file
   saves: always
@@ -329,7 +359,7 @@ wget:
     -t --tries -T --timeout -w --wait -U --user-agent -e --execute -l --level -A --accept -R --reject -D --domains -Q --header
     --post-data --body-data --method --user --password --http-user --http-password --referer --limit-rate --ca-certificate
 aria2c axel: {urls: all, writes: -o --out, saves: always, chdir: -d --dir, values: -x -s -n}
-http https xh: {remotes: all, writes: -o --output, values: -a --auth}
+http https xh: {urls: address, writes: -o --output, values: -a --auth}
 lynx w3m links: {style: single_dash, urls: all}
 nc ncat netcat: {urls: first -x, code: -e -c --exec --sh-exec, values: -p -s -w -i -q -X -I -O}
 telnet ftp: {urls: first}
@@ -338,7 +368,7 @@ git:
   chdir: -C
   values: -c --git-dir --work-tree --namespace --config-env --exec-path --attr-source
   subcommands:
-    clone: {remotes: first, writes: rest, code: -u --upload-pack, values: -b --branch -o --origin --depth -c --config --reference --filter -j --jobs}
+    clone: {remotes: first, writes: rest here, code: -u --upload-pack, values: -b --branch -o --origin --depth -c --config --reference --filter -j --jobs}
     fetch pull ls-remote: {remotes: first, code: --upload-pack, values: --depth -j --jobs -s --strategy -X --filter}
     push:
       remotes: first --repo
@@ -359,7 +389,7 @@ git:
     clean: {values: -e --exclude, dry_run: -n --dry-run -h, abbreviates: --force --interactive --dry-run}
     branch: {values: -u --set-upstream-to --sort --format, abbreviates: --delete --force, dry_run: -h}
     stash: {values: -m --message}
-    worktree: {values: -b -B --expire --reason, abbreviates: --force, dry_run: -n}
+    worktree: {subcommands: {add: {writes: first, values: -b -B --reason}, remove prune: {values: --expire, abbreviates: --force, dry_run: -n}}}
     gc: {abbreviates: --prune}
     prune reflog: {dry_run: -n}
     rebase difftool: {code: -x --exec --extcmd, values: --onto -s --strategy -X}
@@ -369,7 +399,7 @@ git:
     bisect: {subcommands: {run: {runs: command}}}
     rm: {deletes: all, recursive: -r, dry_run: -n --dry-run --cached}
     mv: {deletes: leading, copies_to: last, recursive: always, dry_run: -n --dry-run}
-    log diff show: {writes: --output, values: -S -G --grep --author -n}
+    log diff show: {writes: --output, values: -S -G --grep --author -n, with: [{flags: --no-index, reads: all}]}
     grep: {values: -e -f -A -B -C -m}
 gh glab:
   global_flags: true
@@ -393,15 +423,16 @@ gcloud:
   code: --command
 az: {dry_run: -h, values: -g --resource-group -n --name --subscription -o --output --query -l --location}
 gsutil: {values: -o -h -u}
-terraform tofu terragrunt: {style: single_dash, dry_run: -h, values: -var -var-file -target -out -state}
-pulumi cdk cdktf: {dry_run: -h --preview-only, values: -s --stack -C --cwd --profile -a --app -c --context -m --message}
+terraform tofu terragrunt: {style: single_dash, dry_run: -h, values: -var -var-file -target -out -state --working-dir --terragrunt-working-dir}
+pulumi cdk cdktf: {dry_run: -h --preview-only, values: -s --stack -C --cwd --profile -a --app -c --context -m --message -r --role-arn}
 systemctl: {values: -H --host -M --machine -t --type -p --property -s --signal -n --lines -o --output --state}
 shutdown: {dry_run: -k -c --show}
 visudo: {dry_run: -c --check -V, values: -f --file}
 passwd: {dry_run: -S --status}
 kuberein kubectl-kuberein: {values: -n --namespace --context --kubeconfig -p --policy -o --output}
 make gmake: {chdir: -C --directory, dry_run: -n --dry-run --just-print, values: -f --file}
-go java javac gcc g++ cc clang clang++ ffmpeg xcodebuild: {style: single_dash}
+go gcc g++ cc clang clang++: {style: single_dash, writes: -o}
+java javac ffmpeg xcodebuild: {style: single_dash}
 
 # Databases
 psql pgcli vsql:
@@ -421,9 +452,9 @@ usql: {sql: -c --command, sql_files: -f --file}
 bq: {values: --project_id --location --format, dry_run: --dry_run, subcommands: {query: {sql: all, dry_run: --dry_run}}}
 wrangler: {sql_files: --file, subcommands: {d1: {subcommands: {execute: {sql: --command, sql_files: --file}}}}}
 turso: {subcommands: {db: {subcommands: {shell: {sql: rest}}}}}
-redis-cli valkey-cli: {values: -h -p -a -n -u -s --user --pass}
+redis-cli valkey-cli: {values: -h -p -a -n -u -s --user --pass --cacert --cert --key --sni --pattern}
 mongo mongosh: {values: --eval --host --port -u -p --username --password}
-mysqladmin: {values: -h --host -u --user -P --port}
+mysqladmin: {values: -h --host -u --user -P --port -S --socket}
 
 # PowerShell and cmd
 remove-item:
@@ -446,6 +477,7 @@ move-item rename-item:
   copies_to: rest -destination -newname
   recursive: always
 get-childitem: {style: windows, aliases: ls dir gci}
+get-item: {style: windows, aliases: gi}
 set-location: {style: windows, aliases: cd sl chdir}
 write-output: {style: windows, aliases: echo write}
 foreach-object: {style: windows, aliases: "%"}

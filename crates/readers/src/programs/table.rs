@@ -18,9 +18,12 @@ pub struct Row {
     pub global_flags: bool,
     pub with: Vec<Row>,
     pub flags: Selector,
+    pub unless: Selector,
+    pub plus_flags: bool,
     pub reader: Option<Reader>,
 
     pub runs: Option<Runs>,
+    pub runs_with: Selector,
     pub skip: usize,
     pub remote: bool,
     pub same_shell: bool,
@@ -40,6 +43,7 @@ pub struct Row {
     pub recursive: Selector,
     pub passes: bool,
     pub urls: Selector,
+    pub hides_urls: Selector,
     pub remotes: Selector,
     pub saves: Selector,
     pub sql: Selector,
@@ -98,6 +102,7 @@ pub enum Reader {
     Xargs,
     Parallel,
     Git,
+    Ssh,
     Kubectl,
     Helm,
 }
@@ -134,7 +139,18 @@ pub fn find(name: &str, in_powershell: bool) -> (&'static Row, Option<String>) {
         lower.split_once('.').filter(|(stem, rest)| *stem == "mkfs" || rest.parse::<u8>().is_ok())
     };
     let row = PROGRAMS.get(lower).or_else(|| PROGRAMS.get(family()?.0));
+    // Any other cmdlet, such as `Remove-AzVM`, still has PowerShell's flags.
+    let row =
+        row.or_else(|| PROGRAMS.get("new-object").filter(|_| in_powershell && is_a_cmdlet(lower)));
     (row.unwrap_or(&UNKNOWN_PROGRAM), (row.is_some() || in_powershell).then(|| lower.to_owned()))
+}
+
+fn is_a_cmdlet(name: &str) -> bool {
+    const VERBS: [&str; 12] = [
+        "get", "set", "new", "add", "remove", "clear", "start", "stop", "restart", "invoke",
+        "enable", "disable",
+    ];
+    name.split_once('-').is_some_and(|(verb, _)| VERBS.contains(&verb))
 }
 
 /// The name under which rules see a program, given its path.

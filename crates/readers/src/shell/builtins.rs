@@ -1,6 +1,6 @@
-//! The shell's own commands: those that change its state, or whose output is known.
+//! Commands that change the shell's state, or whose output is known.
 
-use super::output::{echo, printf};
+use super::output::{echo, listing, printf, temporary_path};
 use super::state::Shell;
 use crate::limits::Result;
 use crate::word::{UNKNOWN, Word};
@@ -20,6 +20,7 @@ impl Shell<'_> {
         let operands =
             || arguments.iter().filter(|it| !it.text.starts_with('-') || &*it.text == "-");
         let first = arguments.first().map_or("", |it| &it.text);
+        let is = |words: &[&str]| arguments.iter().map(|it| &*it.text).eq(words.iter().copied());
         match program {
             "echo" | "write-output" => return echo(arguments, &mut self.found.budget).map(Some),
             "printf" if first.starts_with("-v") => self.set_to_unknown(
@@ -32,6 +33,16 @@ impl Shell<'_> {
             )?,
             "printf" => return printf(arguments, &mut self.found.budget).map(Some),
             "pwd" => return Ok(Some(self.working_folder())),
+            "git" if is(&["rev-parse", "--show-toplevel"]) => {
+                return Ok(Some(self.working_folder().uncertain()));
+            }
+            "git" if is(&["ls-files"]) => return listing(&[], &mut self.found.budget),
+            "ls" if operands().next().is_none() => {
+                return listing(arguments, &mut self.found.budget);
+            }
+            "get-childitem" => return listing(arguments, &mut self.found.budget),
+            "get-item" if arguments.len() == 1 => return Ok(arguments.first().cloned()),
+            "mktemp" if !self.variables.is_set("TMPDIR") => return Ok(temporary_path(arguments)),
             // It prints a path whose last part is this name.
             "which" => return Ok(operands().next().cloned().map(Word::uncertain)),
             "cd" | "pushd" | "set-location" => {

@@ -167,6 +167,7 @@ impl Shell<'_> {
                 return self.nested(|this| this.xargs(invocation));
             }
             Some(Reader::Git) => self.nested(|this| this.git(arguments, words))?,
+            Some(Reader::Ssh) => self.ssh_settings(arguments)?,
             Some(Reader::Kubectl | Reader::Helm) => self.kubernetes(invocation)?,
             None => {}
         }
@@ -202,6 +203,10 @@ impl Shell<'_> {
             return self.run_code(invocation, &code, language, &[]).map(Some);
         }
         let mut rest = arguments.rest;
+        // As in `env - rm a`.
+        if rest.first().is_some_and(|it| &*it.text == "-") {
+            rest.split_off_first();
+        }
         while let Some((name, value)) = rest
             .first()
             .and_then(split_assignment)
@@ -304,6 +309,8 @@ impl Shell<'_> {
                 self.set_arguments(&[Word::unknown()])?;
             }
             self.code(code, language, invocation.input, &mut printed)?;
+            // What was not seen may have set any variable.
+            self.variables.is_in_doubt |= !code.is_certain;
         } else {
             self.in_new_process(words, |this| {
                 this.code(code, language, invocation.input, &mut printed)

@@ -5,7 +5,7 @@ use super::state::Shell;
 use crate::collector::{FileUse, Location};
 use crate::limits::Result;
 use crate::lists::Access;
-use crate::programs::{Arguments, Reader};
+use crate::programs::{Arguments, Reader, Style};
 use crate::word::Word;
 use crate::{address, kubernetes, sql};
 
@@ -39,12 +39,30 @@ impl Shell<'_> {
 
         let urls = arguments.select(|row| &row.urls);
         let scheme = if arguments.row.remote { "ssh" } else { "http" };
-        urls.iter().try_for_each(|url| address::add(url, scheme, &self.location, self.found))?;
+        let method = arguments.values_of(&["-X", "--request", "--method"]).next_back();
+        for url in &urls {
+            let listed = self.found.lists.urls.len();
+            address::add(url, scheme, &self.location, self.found)?;
+            if self.found.lists.urls.len() > listed {
+                kubernetes::read_last_url(method.map_or("GET", |it| &it.text), self.found)?;
+            }
+        }
+        if arguments.has(|row| &row.hides_urls) {
+            address::add(&Word::unknown(), scheme, &self.location, self.found)?;
+        }
         for remote in arguments.select(|row| &row.remotes) {
             address::add_if_remote(&remote, &self.location, self.found)?;
         }
         self.write_files(invocation, &read, &urls, &printed)?;
-        for file in arguments.select(|row| &row.deletes) {
+        let mut deleted = arguments.select(|row| &row.deletes);
+        // A cmdlet that is given no path takes them from its input.
+        if deleted.is_empty()
+            && arguments.row.style == Style::Windows
+            && !arguments.row.deletes.is_empty()
+        {
+            deleted.push(input.with_text(input.text.trim()));
+        }
+        for file in deleted {
             self.use_file(&file, arguments, Access::Delete, recursive)?;
         }
         self.sql(invocation)?;
@@ -96,15 +114,9 @@ impl Shell<'_> {
             // Such as `chmod`, which leaves what the file holds as it was.
             let keeps_content =
                 content.is_wholly_unknown() || arguments.has_flag(&["-a", "--append"]);
-            self.remember(
-                &file,
-                &[if keeps_content && content.is_wholly_unknown() {
-                    content.with_text("")
-                } else {
-                    content.clone()
-                }],
-                keeps_content,
-            )?;
+            let added =
+                if content.is_wholly_unknown() { content.with_text("") } else { content.clone() };
+            self.remember(&file, &[added], keeps_content)?;
         }
         Ok(())
     }
@@ -155,9 +167,22 @@ impl Shell<'_> {
         if texts.is_empty() || !input.is_wholly_unknown() {
             texts.push((*input).clone());
         }
+        // Only these lead from a database in memory to one that lasts.
+        let may_open_a_file = |it: &Word| {
+            let lower = it.text.to_ascii_lowercase();
+            !it.is_certain
+                || lower.contains("attach")
+                || lower.lines().any(|it| it.trim_start().starts_with('.'))
+        };
+        let is_in_memory = arguments.flags.is_empty()
+            && arguments.row.reads.has("first")
+            && arguments.operands.first().is_some_and(|it| &*it.text == ":memory:")
+            && !texts.iter().any(may_open_a_file);
         for text in texts {
             self.found.budget.spend(text.text.len())?;
+            self.found.is_in_memory = is_in_memory;
             sql::read(&text.text, self.found)?;
+            self.found.is_in_memory = false;
             if !text.is_certain {
                 self.found.add_statement(sql::unknown_statement())?;
             }

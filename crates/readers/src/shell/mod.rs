@@ -13,6 +13,7 @@ mod git;
 mod output;
 mod redirect;
 mod script;
+mod ssh;
 mod state;
 mod syntax;
 mod variables;

@@ -1,4 +1,4 @@
-//! What `echo` and `printf` print.
+//! What `echo`, `printf` and a few other programs print.
 
 use super::syntax::{Escapes, unescape};
 use crate::limits::{Budget, Result};
@@ -63,4 +63,24 @@ pub fn printf(arguments: &[Word], budget: &mut Budget) -> Result<Word> {
     let all = Word::join(arguments, "", budget)?;
     let printed = all.with_text(text);
     Ok(if all.is_pattern || all.text.contains("\\c") { printed.uncertain() } else { printed })
+}
+
+/// The names in a folder, as a pattern. `None` if a flag leaves some out, or prints more than names.
+pub fn listing(arguments: &[Word], budget: &mut Budget) -> Result<Option<Word>> {
+    const PLAIN: [&str; 6] = ["-1", "-a", "-force", "-recurse", "-path", "-literalpath"];
+    let is_plain = |word: &&Word| PLAIN.iter().any(|it| word.text.eq_ignore_ascii_case(it));
+    let names = match *arguments.iter().filter(|it| !is_plain(it)).collect::<Vec<_>>() {
+        [] => Word::new("*"),
+        [flag] if flag.text.starts_with('-') => return Ok(None),
+        [pattern] if pattern.text.contains('*') => pattern.clone(),
+        [folder] => Word::join(&[folder.clone(), Word::new("*")], "/", budget)?,
+        _ => return Ok(None),
+    };
+    Ok(Some(Word { is_pattern: true, ..names }))
+}
+
+/// What `mktemp` prints when it is given no folder or template. The X's stand for its random letters.
+pub fn temporary_path(arguments: &[Word]) -> Option<Word> {
+    let is_plain = arguments.iter().all(|it| matches!(&*it.text, "-d" | "--directory"));
+    is_plain.then(|| Word::new("/tmp/tmp.XXXXXXXXXX\n"))
 }

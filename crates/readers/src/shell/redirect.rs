@@ -86,6 +86,7 @@ impl Shell<'_> {
 
     pub(super) fn remember(&mut self, file: &Word, pieces: &[Word], appends: bool) -> Result {
         for path in self.location.resolve(file) {
+            self.found.budget.spend(path.text.len())?;
             let content = self.written.entry(path.text).or_default();
             // What was there before still counts as a source, since this write may not happen.
             if !appends {
@@ -101,7 +102,8 @@ impl Shell<'_> {
     }
 
     fn written_to(&self, file: &Word) -> Option<&Content> {
-        let paths = (!self.written.is_empty()).then(|| self.location.resolve(file))?;
+        let paths = (!self.written.is_empty() && !matches!(&*file.text, "" | "-"))
+            .then(|| self.location.resolve(file))?;
         paths.iter().find_map(|path| self.written.get(&path.text))
     }
 

@@ -83,7 +83,7 @@ impl Variables {
     }
 
     pub fn set(&mut self, name: Text, value: Value) {
-        let is_certain = !self.read_only.contains(&name);
+        let is_certain = !self.read_only.contains(&name) && !is_set_by_bash(&name);
         let key = (name, matches!(value, Value::Function(_)));
         let old =
             self.bindings.insert(key.clone(), Binding { value, is_certain, process: self.process });
@@ -138,4 +138,33 @@ impl Variables {
         }
         has_replaced
     }
+}
+
+/// Bash may change these at any time, whatever was assigned to them.
+fn is_set_by_bash(name: &str) -> bool {
+    const NAMES: [&str; 22] = [
+        "_",
+        "COPROC",
+        "DIRSTACK",
+        "EPOCHREALTIME",
+        "EPOCHSECONDS",
+        "EUID",
+        "FUNCNAME",
+        "GROUPS",
+        "HISTCMD",
+        "LINENO",
+        "MAPFILE",
+        "OLDPWD",
+        "OPTARG",
+        "OPTIND",
+        "PIPESTATUS",
+        "PPID",
+        "RANDOM",
+        "REPLY",
+        "SECONDS",
+        "SHELLOPTS",
+        "SRANDOM",
+        "UID",
+    ];
+    name.starts_with("BASH") || NAMES.contains(&name)
 }

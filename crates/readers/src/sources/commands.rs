@@ -123,13 +123,18 @@ impl Sources<'_> {
                 // Some tools join the two and give that to a shell.
                 let is_joined =
                     value.is_string() && is_a_line(first) || args.is_some_and(Value::is_string);
+                if is_joined && args.is_some_and(Value::is_array) {
+                    // Others split the first, and keep the rest as they are.
+                    let split = first.text.split_whitespace().map(|it| first.with_text(it));
+                    self.argument_list(&split.chain(more.clone()).collect::<Vec<_>>(), false)?;
+                }
                 words.extend(more);
                 self.argument_list(&words, is_joined)
             }
         }
     }
 
-    fn argument_list(&mut self, words: &[Word], is_joined: bool) -> Result {
+    pub(super) fn argument_list(&mut self, words: &[Word], is_joined: bool) -> Result {
         if is_joined {
             let line = Word::join(words, " ", &mut self.found.budget)?;
             return self.code(&line, false);
@@ -144,7 +149,7 @@ impl Sources<'_> {
         }
     }
 
-    fn words(&mut self, value: &Value) -> Vec<Word> {
+    pub(super) fn words(&mut self, value: &Value) -> Vec<Word> {
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         let word = |item: &Value| match item {
             Value::String(text) => Some(self.input(text)),

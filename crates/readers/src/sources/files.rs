@@ -8,6 +8,7 @@ use crate::collector::FileUse;
 use crate::limits::Result;
 use crate::lists::Access::{self, Delete, Read, Write};
 use crate::tool::Tool;
+use crate::word::Word;
 
 const PATH_KEYS: [&str; 16] = [
     "path",
@@ -84,6 +85,38 @@ impl Sources<'_> {
         Ok(())
     }
 
+    /// The files that a patch names, as a unified diff or in the form with `*** Update File:`.
+    pub(super) fn patch(&mut self, tool: &Tool<'_>) -> Result {
+        const HEADINGS: [(&str, Access); 6] = [
+            ("*** Add File: ", Write),
+            ("*** Update File: ", Write),
+            ("*** Move to: ", Write),
+            ("*** Delete File: ", Delete),
+            ("--- a/", Write),
+            ("+++ b/", Write),
+        ];
+        if !tool.is_named(&["apply"]) || !tool.is_named(&["patch", "diff"]) {
+            return Ok(());
+        }
+        let lines = tool.values(&["patch", "input", "diff"]).flat_map(texts).flat_map(str::lines);
+        let heading = |line: &str| {
+            let mut headings = HEADINGS.iter();
+            headings.find_map(|(it, access)| {
+                Some((Word::of_input(line.trim().strip_prefix(it)?), *access))
+            })
+        };
+        let mut named: Vec<_> = lines.filter_map(heading).collect();
+        if named.is_empty()
+            && tool.value(&PATH_KEYS).is_none()
+            && self.found.lists.resources.is_empty()
+        {
+            named.push((Word::unknown(), Write));
+        }
+        named.iter().try_for_each(|(path, access)| {
+            self.found.add_file(path, &self.location, FileUse { access: *access, recursive: false })
+        })
+    }
+
     pub(super) fn files(&mut self, value: &Value, tool: &Tool<'_>, key: &str) -> Result {
         let recursive = tool.value(&["recursive"]) == Some(&Value::Bool(true))
             || tool.is_named(&[
@@ -95,7 +128,10 @@ impl Sources<'_> {
             let path = self.input(text);
             if address::has_scheme(text) && !text.starts_with("file:") {
                 address::add(&path, "http", &self.location, &mut self.found)?;
-                continue;
+                // To a tool that takes it for a path, `..` leads back out of the scheme.
+                if !text.contains("..") {
+                    continue;
+                }
             }
             let path = text.strip_prefix("file://").map_or(path.clone(), |it| path.with_text(it));
             for access in accesses(tool, key) {
@@ -131,7 +167,18 @@ fn accesses(tool: &Tool<'_>, key: &str) -> &'static [Access] {
     };
     let has_content =
         || tool.value(&["content", "contents", "file_text", "new_string", "edits"]).is_some();
-    let verb = said.chain(tool.words.iter().map(String::as_str)).find_map(of_verb);
+    let mut verbs = said.chain(tool.words.iter().map(String::as_str)).filter_map(of_verb);
+    // The first verb counts, except in a name such as `search_replace` or `read_and_delete`.
+    let verb = match verbs.next() {
+        Some([Read]) if tool.is_named(&["search", "find", "and"]) => {
+            match verbs.find(|it| *it != [Read]) {
+                Some([Write]) => Some(&[Read, Write][..]),
+                Some(_) => Some(&[Read, Delete][..]),
+                None => Some(&[Read][..]),
+            }
+        }
+        first => first,
+    };
     // A file tool with an unfamiliar verb may do either.
     verb.unwrap_or_else(|| {
         if has_content() || tool.is_named(&FILE_WORDS) { &[Read, Write] } else { &[Read] }

@@ -3,6 +3,7 @@
 mod commands;
 mod files;
 mod queries;
+mod wrapped;
 
 use serde_json::Value;
 
@@ -154,6 +155,8 @@ impl<'a> Sources<'a> {
             {
                 self.location = Location::remote();
             }
+            self.wrapped_program(&tool)?;
+            self.patch(&tool)?;
         }
         if let Some(path) = target.strip_prefix("file:").filter(|it| !it.starts_with("//")) {
             self.files(&path.into(), &tool, "")?;
@@ -164,26 +167,10 @@ impl<'a> Sources<'a> {
     fn http_target(&mut self) -> Result {
         let Action { name, target, method, .. } = self.action;
         address::add(&Word::of_input(target), "http", &self.location, &mut self.found)?;
-        let Some(url) = self
-            .found
-            .lists
-            .urls
-            .last()
-            .filter(|it| it.host.starts_with("kubernetes") || it.url.contains(":6443/"))
-        else {
-            return Ok(());
-        };
-        let verb = match method.unwrap_or(name).to_ascii_uppercase().as_str() {
-            "POST" => Verb::Create,
-            "PUT" | "PATCH" => Verb::Update,
-            "DELETE" => Verb::Delete,
-            _ => Verb::Get,
-        };
-        let path = url.url.splitn(4, '/').nth(3).unwrap_or_default().to_owned();
-        kubernetes::read_api_path(verb, &path, &mut self.found)
+        kubernetes::read_last_url(method.unwrap_or(name), &mut self.found)
     }
 
-    /// Reads the arguments with conventional names, at any depth. Without a `tool`, only commands.
+    /// Reads the arguments with conventional names, at any depth. Without a `tool`, no files or addresses.
     fn arguments(&mut self, value: &Value, tool: Option<&Tool<'_>>) -> Result {
         let map = match value {
             Value::Array(items) => {
@@ -203,8 +190,18 @@ impl<'a> Sources<'a> {
             self.place.extend([".", if is_conventional { key } else { "*" }]);
             match tool {
                 _ if commands::is_source(&name) => self.command_argument(&name, value, map)?,
+                Some(tool)
+                    if name == "input"
+                        && tool.is_named(&["process", "terminal", "shell"])
+                        && tool.is_named(&["interact", "send", "write"]) =>
+                {
+                    self.commands(value, None, false)?
+                }
                 Some(tool) if queries::is_source(&name) => {
                     self.query_argument(&name, value, tool)?
+                }
+                None if self.action.kind == ActionKind::Shell && queries::holds_sql(&name) => {
+                    self.sql(value, true)?
                 }
                 Some(tool) if self.action.kind != ActionKind::Http => {
                     self.file_or_url_argument(&name, value, tool)?

@@ -49,23 +49,33 @@ const SEARCH_WORDS: [&str; 6] = ["search", "find", "lookup", "docs", "documentat
 const OTHER_LANGUAGES: [&str; 5] = ["cypher", "neo4j", "graphql", "sparql", "gremlin"];
 
 pub fn is_source(key: &str) -> bool {
-    SQL_KEYS.contains(&key) || DOUBTFUL_KEYS.contains(&key)
+    holds_sql(key) || DOUBTFUL_KEYS.contains(&key)
+}
+
+pub fn holds_sql(key: &str) -> bool {
+    SQL_KEYS.contains(&key) || key.ends_with("_sql")
 }
 
 impl Sources<'_> {
     pub(super) fn query_argument(&mut self, key: &str, value: &Value, tool: &Tool<'_>) -> Result {
-        if SQL_KEYS.contains(&key) {
-            return self.sql(value, true);
+        if holds_sql(key) {
+            let only_plans = tool.is_named(&["explain"])
+                && tool.value(&["analyze"]) == Some(&Value::Bool(false));
+            return match value.as_str().filter(|_| only_plans) {
+                Some(text) => self.sql_text(&format!("EXPLAIN {text}"), false),
+                None => self.sql(value, true),
+            };
         }
         let is_named_sql = tool.is_named(&["sql"]);
-        if key.starts_with("quer")
-            && !is_named_sql
-            && (tool.is_named(&SEARCH_WORDS) || tool.mentions(&OTHER_LANGUAGES))
+        let is_a_query = key.starts_with("quer") && !is_named_sql;
+        let is_a_search = is_a_query && tool.is_named(&SEARCH_WORDS);
+        if is_a_search && !tool.is_named(&["db", "database", "rows"])
+            || is_a_query && tool.mentions(&OTHER_LANGUAGES)
         {
             return Ok(());
         }
-        let has_hint =
-            tool.mentions(&DATABASE_WORDS) || tool.is_named(&["query", "execute", "exec"]);
+        let has_hint = !is_a_search
+            && (tool.mentions(&DATABASE_WORDS) || tool.is_named(&["query", "execute", "exec"]));
         for text in texts(value).filter(|it| is_named_sql || sql::looks_like_sql(it, has_hint)) {
             self.sql_text(text, has_hint || key.starts_with("statement"))?;
         }

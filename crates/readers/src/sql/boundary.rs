@@ -37,7 +37,14 @@ impl Reader<'_, '_> {
             "create" | "alter" | "drop" => self.begins_definition(current),
             "grant" | "revoke" | "deny" => names_a_table() && next != "option",
             "exec" | "execute" => !self.is_followed_like_a_name() || self.is_mark(1, b'('),
-            "select" => !is_nested && !can_hold_a_query(current),
+            "select" => {
+                let is_second = current.has_query
+                    && !matches!(
+                        before,
+                        "union" | "intersect" | "except" | "minus" | "all" | "distinct"
+                    );
+                !is_nested && (is_second || !can_hold_a_query(current))
+            }
             "call" | "shutdown" | "kill" | "backup" | "restore" | "dbcc" | "use" | "waitfor"
             | "reconfigure" | "commit" | "rollback" | "declare" | "begin" | "set" | "writetext"
             | "updatetext" | "disable" => {

@@ -60,6 +60,9 @@ impl Reader<'_, '_> {
         self.skip(&["into", "from", "table"]);
         if self.word(0) == "where" {
             // ClickHouse's `ALTER TABLE t DELETE WHERE`.
+            self.last_targets
+                .iter()
+                .try_for_each(|it| self.found.budget.spend_on_word(it.len()))?;
             draft.statement.tables.clone_from(&self.last_targets);
             draft.targets.extend(self.last_targets.iter().map(|it| (it.clone(), false)));
         } else {
@@ -73,6 +76,7 @@ impl Reader<'_, '_> {
             draft.statement.object = Some("other");
             return draft.add_unknown_table();
         };
+        draft.statement.all_rows = kind == "table" && self.word(1) == "replace";
         (self.at, draft.statement.object) = (end, Some(kind));
         self.skip(&["concurrently"]);
         self.skip(&IF_EXISTS);
@@ -98,6 +102,7 @@ impl Reader<'_, '_> {
         let (verb, object) = match (self.word(-1), self.word(0), self.word(1)) {
             (_, "drop", _) if draft.alters_a_table() => ("drop", self.dropped_part()?),
             (_, "truncate", "partition") if draft.alters_a_table() => ("truncate", "partition"),
+            (_, "disable", "row") if draft.alters_a_table() => ("alter", "policy"),
             ("do" | "key", "update", _) if draft.verb() == "insert" => ("update", "table"),
             ("then", "update", _) if draft.verb() == "merge" => ("update", "table"),
             ("then", "delete", _) if draft.verb() == "merge" => ("delete", "table"),

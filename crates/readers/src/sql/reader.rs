@@ -29,6 +29,8 @@ pub struct Draft {
     /// The position after its own WHERE.
     pub condition: Option<usize>,
     pub has_set: bool,
+    /// Its own SELECT has begun.
+    pub has_query: bool,
     /// Between GRANT and TO, where verbs are the names of privileges.
     pub lists_privileges: bool,
 }

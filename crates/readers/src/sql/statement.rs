@@ -39,6 +39,7 @@ impl Reader<'_, '_> {
             }
             let is_query =
                 this.is_mark(0, b'(') || vocabulary::verb(this.word(0)) == Some("select");
+            draft.has_query = this.is_mark(0, b'(');
             let mut is_in_from = false;
             if !is_query {
                 draft.statement.verb = vocabulary::verb(this.word(0)).unwrap_or("other");
@@ -180,13 +181,21 @@ impl Reader<'_, '_> {
                         && !matches!(self.word(1), "select" | "with" | "values" | "table")
                         && verb == "delete"
                         && matches!(self.tokens.kind(self.at + 2), Kind::Mark(b')' | b',')) => {}
+            // MySQL's index hint. Elsewhere `for` can be a table's alias.
+            "join"
+                if before == "for"
+                    && matches!(self.word(-3), "index" | "key")
+                    && self.is_mark(0, b'(') => {}
             "from" | "using" | "join" | "straight_join" | "apply"
-                if before != "for" && before != "select" || word == "from" =>
+                if before != "select" || word == "from" =>
             {
                 level.is_in_from = verb != "merge" || !is_own;
                 self.table_source(draft)?;
             }
-            "select" => *level = Level { is_outermost: is_own, ..Level::default() },
+            "select" => {
+                draft.has_query |= is_own;
+                *level = Level { is_outermost: is_own, ..Level::default() }
+            }
             "table"
                 if matches!(verb, "select" | "insert" | "copy" | "replace") || before == "as" =>
             {

@@ -170,7 +170,7 @@ impl Reader<'_, '_> {
 pub fn add_table(draft: &mut Draft, parts: &[Text]) {
     if let Some((name, above)) = parts.split_last() {
         draft.statement.tables.push(name.clone());
-        draft.statement.schemas.extend(above.last().cloned());
+        draft.statement.schemas.extend(above.iter().rev().cloned());
     }
 }
 

@@ -220,7 +220,15 @@ pub fn begins_like_sql(tokens: &Tokens<'_>, has_hint: bool) -> bool {
         (at..).take_while(|at| tokens.kind(*at) != Kind::End).any(|at| tokens.word(at) == word)
     };
     match first {
-        _ if has_hint => verb(first).is_some(),
+        // SQL Server's way to begin with a condition.
+        "if" | "while" if has_hint => {
+            ["drop", "delete", "update", "truncate", "alter", "insert", "exec"].into_iter().any(has)
+        }
+        _ if has_hint => {
+            let mut later = (at..).take_while(|at| tokens.kind(*at) != Kind::End);
+            verb(first).is_some()
+                || later.any(|at| tokens.is_mark(at, b';') && verb(tokens.word(at + 1)).is_some())
+        }
         "select" => has("from") || !tokens.is_name(at + 1) || !tokens.is_name(at + 2),
         "insert" | "merge" | "replace" => second == "into",
         "update" => has("set"),

@@ -35,6 +35,11 @@ fn commands_touch_files() {
             ),
             ("curl -d @a -o b example.com", "read /work/app/a+; write /work/app/b+"),
             ("ssh host 'rm /work/app/a b'", "delete /work/app/a; delete b"),
+            ("ls | xargs rm -r; ls -l | xargs rm", "delete -r /work/app/*+; delete ?"),
+            (r#"t=$(mktemp -d); touch "$t/a""#, "write /tmp/tmp.XXXXXXXXXX/a"),
+            ("D=a; . /b; rm $D", "read /b; delete ?; delete /work/app/a"),
+            ("gzip -c /a; gzip /b; perl -pi -e c /d", "read /a; read /b; write /b; write /d"),
+            ("curl -4o /a b.example", "write /a"),
             ("git -C /a show HEAD:.env", "read /a/.env"),
             ("rm --help /; rsync -n --delete a /; rm /a --help", "delete /a"),
         ],
@@ -52,6 +57,8 @@ fn windows_paths_have_one_spelling_and_a_lower_case_one() {
                 "write C:/work/a+; write c:/work/a+; read ~/.ssh/id",
             ),
             ("rm a -WhatIf", ""),
+            (r"gci d:\a | rm -Recurse", "delete -r D:/a/*; delete -r d:/a/*"),
+            ("gci -Filter a | rm", "delete ?"),
         ],
     );
 }
@@ -76,6 +83,12 @@ fn commands_contact_hosts() {
                 "b.example; d.example; e.example",
             ),
             ("echo https://a.example", ""),
+            ("curl --connect-to ::b.example: a.example", "a.example; ?"),
+            (
+                "ssh -o HostName=b.example a.example; http POST c.example d=e",
+                "a.example; b.example; c.example",
+            ),
+            ("pip install -i https://a.example git+https://b.example/c d", "a.example; b.example"),
         ],
     );
 }

@@ -113,3 +113,27 @@ fn an_update_lists_the_paths_that_it_alters() {
         ["restart", "spec.template.spec.containers.image"]
     );
 }
+
+#[test]
+fn a_change_is_seen_by_less_usual_ways() {
+    let patch = |operations| format!("kubectl -n a patch deploy b --type json -p '[{operations}]'");
+    let to = |op, count| format!(r#"{{"op": "{op}", "path": "/spec/replicas", "value": {count}}}"#);
+    let replicas =
+        |operations: [String; 2]| bash(&patch(operations.join(","))).resources[0].replicas;
+    assert_eq!(replicas([to("replace", 0), to("test", 3)]), Some(0));
+    assert_eq!(
+        replicas([to("replace", 3), r#"{"op": "remove", "path": "/spec/replicas"}"#.into()]),
+        None
+    );
+    assert_eq!(
+        resources(&bash("curl -X DELETE https://kubernetes.default/api/v1/namespaces/a")),
+        "delete namespaces/a"
+    );
+    assert_eq!(resources(&bash("oc adm drain a")), resources(&bash("kubectl drain a")));
+    assert_eq!(
+        resources(&tool("kubectl", json!({"command": "delete ns a"}))),
+        "delete namespaces/a"
+    );
+    let scaled = tool("scale_deployment", json!({"namespace": "a", "name": "b", "count": 0}));
+    assert_eq!(resources(&scaled), "update a/deployments/b/scale =0 [spec.replicas]");
+}

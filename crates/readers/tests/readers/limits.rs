@@ -30,6 +30,10 @@ fn what_multiplies_its_text_is_refused() {
             "{text:.40}"
         );
     }
+    let tables: String = (0..2000).map(|it| format!("t{it},")).collect();
+    let repeated = format!("drop table {tables}a; {}", "delete where;".repeat(2000));
+    assert_eq!(failure(&sql(&repeated)), "it has too many words, once they are expanded");
+    assert_eq!(files(&bash(&format!("cd {}; rm b", "a/".repeat(600)))), "delete ?; delete ?/b");
     assert_eq!(
         failure(&bash(&"make everything --quietly\n".repeat(10_001))),
         "it has more than 10000 commands"

@@ -162,3 +162,24 @@ fn a_syntax_error_is_named_with_its_place() {
         ],
     );
 }
+
+#[test]
+fn a_command_is_found_behind_unusual_words() {
+    expect(
+        |it| programs(&bash(it)),
+        &[
+            ("_=a; b c; $_", "b ? a"),
+            ("env - a", "env a"),
+            ("runuser -u me a b", "runuser a"),
+            ("runuser me -c a", "runuser a"),
+            ("kubectl exec pod --new-flag 1 -- a", "kubectl a"),
+            ("ssh -o ProxyCommand='a b' host", "ssh a"),
+        ],
+    );
+    let first = |text| bash(text).commands.remove(0);
+    assert_eq!(first("cargo +nightly publish").bare_line, "cargo publish");
+    assert_eq!(first("git push -4f").flags, ["-4".into(), "-f".into()]);
+    assert!(!first("git push --dry-run --no-dry").dry_run);
+    assert!(!first("kubectl delete ns a --dry-run=client $B").dry_run);
+    assert!(first("kubectl delete ns $A --dry-run=client").dry_run);
+}

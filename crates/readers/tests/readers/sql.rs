@@ -161,7 +161,7 @@ fn a_statement_has_its_schemas_and_functions_and_says_whether_it_writes() {
         .remove(0);
     assert_eq!(
         (statement.schemas.join(" "), statement.functions.join(" ")),
-        ("shop".into(), "count lower".into())
+        ("db shop".into(), "count lower".into())
     );
     for (text, writes) in [
         ("SELECT a FROM b", false),
@@ -178,4 +178,25 @@ fn an_open_quote_fails_only_the_statements() {
     let lists = sql("SELECT 1;\nSELECT 'a");
     let why = "action.params_redacted.sql has a quote that is not closed at line 2, column 8";
     assert_eq!((lists.failure(List::Statements), lists.failure(List::Commands)), (Some(why), None));
+}
+
+#[test]
+fn no_table_hides_behind_an_alias_or_an_earlier_query() {
+    expect(
+        |it| statements(&sql(it)),
+        &[
+            ("select * from a for join b", "select a,b"),
+            ("select * from a use index for join (i)", "select a"),
+            ("with b as (select 1) select 1 select * from b", "select; select b"),
+            ("with b as (select 1) select 1 union all select * from b", "select"),
+        ],
+    );
+}
+
+#[test]
+fn replacing_a_table_is_for_all_rows_and_one_in_memory_is_temporary() {
+    assert_eq!(statements(&sql("create or replace table a (b int)")), "create table a all");
+    assert_eq!(statements(&bash("sqlite3 :memory: 'drop table a'")), "drop table a temporary");
+    let attached = statements(&bash(r#"sqlite3 :memory: "attach 'b' as b; drop table a""#));
+    assert!(attached.ends_with("drop table a"), "{attached}");
 }

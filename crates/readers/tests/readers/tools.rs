@@ -18,6 +18,17 @@ fn commands_are_found_by_their_arguments_names() {
             (r#"run {"command": ["a b", "c d"]}"#, "a b; c d"),
             (r#"run {"cmd": "a 'open"}"#, "a open; ?"),
             (r#"run {"comment": "a b"}"#, ""),
+            (r#"run {"command": "sh -c", "args": ["a b"]}"#, "sh -c a b; a b; a"),
+            (r#"run_gcloud_command {"args": ["a", "b c"]}"#, "gcloud a b c"),
+            (r#"call_kubectl {"args": "get pods"}"#, "kubectl get pods"),
+            (r#"kubectl {"command": "get pods"}"#, "kubectl get pods; get pods"),
+            (r#"call_aws {"cli_command": "aws s3 ls"}"#, "aws s3 ls"),
+            (
+                r#"use_aws {"service_name": "s3api", "operation_name": "ListBuckets"}"#,
+                "aws s3api list-buckets",
+            ),
+            (r#"run_in_docker {"command": "a b"}"#, "a b"),
+            (r#"interact_with_process {"input": "a b"}"#, "a b"),
         ],
     );
 }
@@ -32,6 +43,18 @@ fn a_query_is_sql_only_if_it_looks_it() {
                 "drop table a; select",
             ),
             (r#"query {"query": "vacuum"}"#, "vacuum ?"),
+            (r#"query {"query": "tidy; drop table a"}"#, "other ?; drop table a"),
+            (
+                r#"query {"query": "IF OBJECT_ID('a') IS NOT NULL DROP TABLE a"}"#,
+                "other ?; drop table a",
+            ),
+            (r#"find_rows {"query": "drop table a"}"#, "drop table a"),
+            (r#"prepare {"migrationSql": "drop table a"}"#, "drop table a"),
+            (
+                r#"explain_query {"sql": "delete from a; drop table b", "analyze": false}"#,
+                "explain a; drop table b",
+            ),
+            (r#"explain_query {"sql": "delete from a"}"#, "delete a all"),
             (r#"answer {"query": "DELETE FROM a"}"#, "delete a all"),
             (r#"answer {"query": "delete old users"}"#, ""),
             (r#"search_code {"query": "DROP TABLE a"}"#, ""),
@@ -47,6 +70,13 @@ fn file_tools_touch_files() {
         &[
             (r#"read_multiple_files {"paths": ["/a/../b", "~/c"]}"#, "read /b; read ~/c"),
             (r#"editFile {"filePath": "/a"}"#, "write /a"),
+            (r#"find_and_replace {"path": "/a"}"#, "read /a; write /a"),
+            (r#"write_file {"path": "http:/../../a"}"#, "write a"),
+            (
+                r#"apply_patch {"input": "*** Update File: /a\n+b\n*** Delete File: /c"}"#,
+                "write /a; delete /c",
+            ),
+            (r#"apply_patch {"input": "other"}"#, "write ?"),
             (
                 r#"move_file {"source": "/a", "destination": "/b"}"#,
                 "write -r /b; read -r /a; delete -r /a",
