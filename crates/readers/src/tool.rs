@@ -20,19 +20,26 @@ pub fn snake_case(name: &str) -> String {
     name.get(..name.floor_char_boundary(MAX_NAME_BYTES)).unwrap_or_default().to_snake_case()
 }
 
+fn server_name(target: &str) -> String {
+    match target.split_once("://") {
+        // A gateway tells servers apart by path, or by host. The rest of a host is only where it runs.
+        Some(("http" | "https", address)) => {
+            let (host, path) = address.split_once('/').unwrap_or((address, ""));
+            [host.split('.').next().unwrap_or_default(), path].join("/")
+        }
+        None if !target.starts_with("file:") => target.split('/').next().unwrap_or_default().into(),
+        _ => String::new(),
+    }
+}
+
 impl<'a> Tool<'a> {
     pub fn new(name: &str, target: &str, params: &'a Value) -> Self {
-        let words = |text| snake_case(text).split('_').map(str::to_owned).collect();
-        let server = if target.starts_with("file:") || target.contains("://") {
-            ""
-        } else {
-            target.split('/').next().unwrap_or_default()
-        };
+        let words = |text: &str| snake_case(text).split('_').map(str::to_owned).collect();
         let arguments =
             params.as_object().into_iter().flatten().map(|(key, value)| (snake_case(key), value));
         Self {
             words: words(name),
-            server_words: words(server),
+            server_words: words(&server_name(target)),
             params,
             arguments: arguments.collect(),
         }

@@ -138,7 +138,9 @@ impl<'a> Sources<'a> {
         }
         if kind == ActionKind::Http || address::has_scheme(target) && target.starts_with("http") {
             self.http_target()?;
-        } else {
+        }
+        // Through a gateway, a tool's target is its server's address.
+        if kind != ActionKind::Http {
             let listed = self.found.lists.resources.len();
             self.found.budget.allow_for(
                 params

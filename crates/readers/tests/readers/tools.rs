@@ -122,3 +122,12 @@ fn a_shell_action_with_no_command_argument_runs_its_target() {
     let of_target = |target| programs(&action(ActionKind::Shell, "bash", target, &json!({})));
     assert_eq!(["git push", "cwd:/a"].map(of_target), ["git", "?"]);
 }
+
+#[test]
+fn a_tool_behind_a_gateway_is_read_as_any_other() {
+    let params = json!({"kind": "Namespace", "name": "a"});
+    let lists = action(ActionKind::Tool, "delete", "https://mcp.example/k8s", &params);
+    assert_eq!([resources(&lists), hosts(&lists)], ["delete namespaces/a", "mcp.example"]);
+    let issue = action(ActionKind::Tool, "delete_issue", "https://jira.k8s.example", &json!({}));
+    assert_eq!(resources(&issue), "");
+}
