@@ -29,7 +29,9 @@ def everyday() -> list[str]:
 def heredocs(count: int) -> list[str]:
     names = subprocess.check_output(["git", "ls-files", "*.rs", "*.py", "*.md"], cwd=REPOSITORY, text=True).split()
     chosen = random.Random("public").choices(names, k=count)
-    return [f"cat > {it} <<'END_OF_FILE'\n{(REPOSITORY / it).read_text()[:HEREDOC_BYTES]}\nEND_OF_FILE" for it in chosen]
+    return [
+        f"cat > {it} <<'END_OF_FILE'\n{(REPOSITORY / it).read_text()[:HEREDOC_BYTES]}\nEND_OF_FILE" for it in chosen
+    ]
 
 
 def proposal(command: str) -> Json:
