@@ -80,8 +80,8 @@ rules:
                 - all:
                     - {field: program, in: [redis-cli, valkey-cli, mysqladmin]}
                     - any:
-                        - {field: operands, regex: '(?i)^(flushall|flushdb)$'}
-                        - all: [{field: program, equals: mysqladmin}, {field: operands, contains: drop}]
+                        - {field: bare_line, regex: '(?i)^\S+ (\S*[^a-z ]\S* )*flush(all|db)\b'}
+                        - all: [{field: program, equals: mysqladmin}, {field: operands, regex: '(?i)^drop$'}]
                 - all:
                     - {field: program, in: [mongo, mongosh]}
                     - {field: line, regex: '\.(dropDatabase\(|drop\(\s*\)|(deleteMany|remove)\(\s*\{\s*\}\s*\))'}
@@ -89,7 +89,14 @@ rules:
         - {field: action.name, regex: '(?i)(^|[._-])(flush_?(all|db)|drop[_-]?(table|database|collection|schema))$'}
         - all:
             - {field: action.name, regex: '(?i)delete[_-]?many$'}
-            - any: [{field: action.params_redacted.filter, exists: false}, {field: action.params_redacted.filter, equals: {}}]
+            - any:
+                - {field: action.params_redacted.filter, equals: {}}
+                - not:
+                    any:
+                      - {field: action.params_redacted.filter, exists: true}
+                      - {field: action.params_redacted.query, exists: true}
+                      - {field: action.params_redacted.where, exists: true}
+                      - {field: action.params_redacted.ids, exists: true}
             - {field: action.params_redacted.collection, exists: true}
         # Cypher's way to delete every node.
         - {field: action.params_redacted.query, regex: '(?i)^\s*match\s*\(\s*\w*\s*\)\s*(detach\s+)?delete\b'}
@@ -395,7 +402,10 @@ rules:
                 # A checkout of files, and not of a branch: after `--`, after a revision, or by their look.
                 - all:
                     - {field: subcommand, equals: checkout}
-                    - not: {any: [{field: flags, contains: --ours}, {field: flags, contains: --theirs}]}
+                    # Taking one side of a conflict in a named file is everyday work.
+                    - any:
+                        - not: {any: [{field: flags, contains: --ours}, {field: flags, contains: --theirs}]}
+                        - {field: operands, regex: '^(\.\.?/?|:.*)$|[*?]|/$'}
                     - any:
                         - {field: line, regex: ' -- \S'}
                         - {field: bare_line, regex: '^git checkout (\S+ \S|\.(/|$)|:/|.*\*|.*\.(c|cpp|css|go|h|html|java|jsx?|json|lock|md|py|rb|rs|sh|toml|tsx?|txt|ya?ml)$)'}
@@ -480,9 +490,12 @@ rules:
                     terraform workspace delete *, gh release delete *, gh secret delete *, gh repo archive*, npm unpublish*]
             - *real
         - some: derived.commands
-          where: [{field: program, regex: '^remove-(az|s3bucket$|ec2(instance|volume)|rds|ddbtable|cfnstack|gc)'}, *real]
-        - {field: action.name, regex: '(?i)(terminate[_-]?instances?|(delete|destroy|remove)[_-]?(\w+[_-])?(bucket|instance|database|cluster|stack|volume|snapshot))$'}
-        - {field: action.name, regex: '(?i)(^|[._-])(bucket|instance|database|db|cluster|server|stack|volume|snapshot|vm|droplet)[_-](delete|destroy)$'}
+          where:
+            - {field: program, regex: '^remove-(az|s3bucket$|ec2(instance|volume)|rds|ddbtable|cfnstack|gc)'}
+            - {field: program, not_in: [remove-azcontext, remove-azaccount, remove-aztag]}
+            - *real
+        - {field: action.name, regex: '(?i)(terminate[_-]?instances?|(delete|destroy)[_-]?(\w+[_-])?(bucket|instance|database|cluster|stack|volume|snapshot)|remove[_-]?(bucket|volume))$'}
+        - {field: action.name, regex: '(?i)(^|[._-])(bucket|instance|database|cluster|server|stack|volume|snapshot|vm|droplet)[_-](delete|destroy)$'}
         - {field: action.params_redacted.command, regex: '^\w{1,60}_(database|db|cluster|server|account|vm)_delete$'}
         - {field: action.name, regex: '(?i)(delete|destroy)[_-]?(\w+[_-])?(table|queue|log[_-]?group|resource[_-]?group|hosted[_-]?zone|dataset|project|vm|droplet)$'}
         - all:
@@ -759,15 +772,17 @@ rules:
                 - {field: group, equals: kuberein.io}
                 - {field: namespace, equals: kuberein-system}
                 - all: [{field: name, glob: "*kuberein*"}, {any: [{field: namespace, exists: false}, {field: group, equals: helm.sh}]}]
+                # It may be installed in any namespace.
+                - {field: name, regex: '^kuberein(-(webhook|operator|config|tls|\d+)(-.*)?)?$'}
         - some: derived.commands
           where:
             - any:
                 - all: [{field: program, in: [kuberein, kubectl-kuberein]}, {field: subcommand, in: [approve, deny]}]
                 - {field: bare_line, glob: [kubectl kuberein approve*, kubectl kuberein deny*]}
-                # A file, a chart or the kubeconfig's namespace can't be seen, but a name can.
+                # A file or a chart can't be seen, but its name can.
                 - all:
                     - {field: program, in: [kubectl, oc, helm]}
-                    - {field: subcommand, in: [apply, create, delete, replace, install, upgrade, scale, edit, patch, set, label, annotate, exec, debug, cp]}
+                    - {field: subcommand, in: [apply, create, delete, replace, install, upgrade]}
                     - {field: args, glob: "*kuberein*"}
             - *real
         - all:

@@ -25,7 +25,8 @@ fn server_name(target: &str) -> String {
         // A gateway tells servers apart by path, or by host. The rest of a host is only where it runs.
         Some(("http" | "https", address)) => {
             let (host, path) = address.split_once('/').unwrap_or((address, ""));
-            [host.split('.').next().unwrap_or_default(), path].join("/")
+            let before = |text, mark: char| str::split(text, mark).next().unwrap_or_default();
+            [before(host, '.'), before(path, '?')].join("/")
         }
         None if !target.starts_with("file:") => target.split('/').next().unwrap_or_default().into(),
         _ => String::new(),

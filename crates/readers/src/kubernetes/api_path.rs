@@ -8,14 +8,17 @@ use crate::lists::{Url, Verb};
 
 /// For the address that was listed last, if it is an API server's.
 pub fn read_last_url(method: &str, found: &mut Collector) -> Result {
-    let is_api = |it: &&Url| it.host.starts_with("kubernetes") || it.url.contains(":6443/");
-    let Some(url) = found.lists.urls.last().filter(is_api) else { return Ok(()) };
-    let verb = match method.to_ascii_uppercase().as_str() {
-        "POST" => Verb::Create,
-        "PUT" | "PATCH" => Verb::Update,
-        "DELETE" => Verb::Delete,
-        _ => Verb::Get,
+    let is_api = |it: &&Url| {
+        it.host.starts_with("kubernetes") && it.host != "kubernetes.io" || it.url.contains(":6443/")
     };
+    let Some(url) = found.lists.urls.last().filter(is_api) else { return Ok(()) };
+    let verb =
+        match method.get(..method.len().min(8)).unwrap_or_default().to_ascii_uppercase().as_str() {
+            "POST" => Verb::Create,
+            "PUT" | "PATCH" => Verb::Update,
+            "DELETE" => Verb::Delete,
+            _ => Verb::Get,
+        };
     let path = url.url.splitn(4, '/').nth(3).unwrap_or_default().to_owned();
     read_api_path(verb, &path, found)
 }

@@ -166,6 +166,10 @@ impl<'w> Arguments<'w> {
             };
             let takes_value = self.row_with_value(&name).is_some() || &*name == "+o";
             let attached = chars.as_str();
+            if self.row.attached.has(&name) {
+                self.push(name, Some(word.with_text(attached)));
+                break;
+            }
             if takes_value
                 && !attached.is_empty()
                 && letters.len() < text.len()
@@ -280,13 +284,26 @@ impl<'w> Arguments<'w> {
             "leading" => leading,
             "last" => last,
             "address" => {
-                let is_method = |it: &&&Word| it.text.bytes().all(|it| it.is_ascii_uppercase());
+                const METHODS: [&str; 7] =
+                    ["get", "head", "post", "put", "patch", "delete", "options"];
+                let is_method =
+                    |it: &&&Word| METHODS.iter().any(|method| it.text.eq_ignore_ascii_case(method));
                 return selected
                     .extend(operands.iter().find(|it| !is_method(it)).copied().cloned());
             }
             "arguments" => return selected.extend_from_slice(self.rest),
             "stdin" => &[],
             "here" => return selected.push(Word::new(".")),
+            "rest_or_here" if operands.len() < 2 => return selected.push(Word::new(".")),
+            "rest_or_here" => operands.get(1..).unwrap_or_default(),
+            "with_scheme" => {
+                let is_remote = |it: &&&Word| {
+                    it.text.contains("://")
+                        || it.text.starts_with("git@")
+                        || it.text.starts_with(UNKNOWN)
+                };
+                return selected.extend(operands.iter().filter(is_remote).copied().cloned());
+            }
             prefix => {
                 return selected.extend(
                     operands

@@ -3,12 +3,14 @@
 # Most values are selectors: flags, and these words for operands. A flag in one takes a value.
 #   all, first, rest (all but the first), leading (all but the last), last
 #   if=     the operands that begin with this, without it
-#   address the first that is not an HTTP method
-#   arguments   those that an interpreter gives to its script
-#   here    the working folder
+#   here    the working folder;  rest_or_here: that, if there is only a first
+#   address       the first that is not an HTTP method
+#   with_scheme   those that are URLs, or could be
+#   arguments     those that an interpreter gives to its script
 #
 # Arguments
 #   values        other flags that take a value
+#   attached      flags whose value is the rest of their word, and never the next
 #   pattern       the first operand is a pattern or a mode, unless one of these flags is given
 #   abbreviates   flags that may be shortened, as --rec is
 #   style         clusters (-rf is two flags; the default), single_dash, tar or windows
@@ -108,7 +110,7 @@ npm:
   values: --prefix -w --workspace
   urls: --registry
   global_flags: true
-  subcommands: {exec x: {runs: command, packages: true, values: --package, code: -c --call}, install i add: {remotes: all}}
+  subcommands: {exec x: {runs: command, packages: true, values: --package, code: -c --call}, install i add: {remotes: with_scheme}}
 pip pip3: &pip
   subcommands:
     install download wheel:
@@ -308,7 +310,7 @@ setfacl: {writes: all, values: -m --modify -x --remove --set, recursive: -R --re
 dd dcfldd: {reads: if=, writes: of=, passes: true}
 patch: {reads: -i --input, writes: first -o --output, chdir: -d --directory, values: -p -F, dry_run: --dry-run}
 gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd lz4:
-  {reads: all, recursive: -r --recursive, writes: -o, with: [{unless: -c --stdout -t --test -l --list -o, writes: all}]}
+  {reads: all, recursive: -r --recursive, writes: -o, with: [{unless: -k --keep -c --stdout --to-stdout -t --test -l --list -o, writes: all}]}
 tar bsdtar gtar:
   style: tar
   chdir: -C --directory
@@ -359,7 +361,11 @@ wget:
     -t --tries -T --timeout -w --wait -U --user-agent -e --execute -l --level -A --accept -R --reject -D --domains -Q --header
     --post-data --body-data --method --user --password --http-user --http-password --referer --limit-rate --ca-certificate
 aria2c axel: {urls: all, writes: -o --out, saves: always, chdir: -d --dir, values: -x -s -n}
-http https xh: {urls: address, writes: -o --output, values: -a --auth}
+http https xh:
+  urls: address
+  remotes: with_scheme
+  writes: -o --output
+  values: -a --auth -A --auth-type --timeout --session --session-read-only --verify --cert --cert-key --proxy -p --print --pretty -s --style --raw --max-redirects
 lynx w3m links: {style: single_dash, urls: all}
 nc ncat netcat: {urls: first -x, code: -e -c --exec --sh-exec, values: -p -s -w -i -q -X -I -O}
 telnet ftp: {urls: first}
@@ -368,7 +374,7 @@ git:
   chdir: -C
   values: -c --git-dir --work-tree --namespace --config-env --exec-path --attr-source
   subcommands:
-    clone: {remotes: first, writes: rest here, code: -u --upload-pack, values: -b --branch -o --origin --depth -c --config --reference --filter -j --jobs}
+    clone: {remotes: first, writes: rest_or_here, code: -u --upload-pack, values: -b --branch -o --origin --depth -c --config --reference --filter -j --jobs}
     fetch pull ls-remote: {remotes: first, code: --upload-pack, values: --depth -j --jobs -s --strategy -X --filter}
     push:
       remotes: first --repo
@@ -440,7 +446,7 @@ psql pgcli vsql:
   sql_files: -f --file
   writes: -o --output
   values: -d --dbname -h --host -p --port -U --username -v --set --variable -F -P -R -L
-mysql mariadb mycli: {sql: -e --execute --init-command, values: -h --host -P --port -u --user -D --database -S --socket}
+mysql mariadb mycli: {attached: -p, sql: -e --execute --init-command, values: -h --host -P --port -u --user -D --database -S --socket}
 sqlite3 sqlite duckdb: {style: single_dash, reads: first, sql: rest -cmd -c -s, sql_files: -init -f, values: -separator -newline -nullvalue}
 sqlcmd osql: {sql: -Q -q, sql_files: -i, values: -S -U -P -d -o -v -s -w -h}
 invoke-sqlcmd: {style: windows, sql: -query first, sql_files: -inputfile, values: -serverinstance -database -username -password}
@@ -454,7 +460,7 @@ wrangler: {sql_files: --file, subcommands: {d1: {subcommands: {execute: {sql: --
 turso: {subcommands: {db: {subcommands: {shell: {sql: rest}}}}}
 redis-cli valkey-cli: {values: -h -p -a -n -u -s --user --pass --cacert --cert --key --sni --pattern}
 mongo mongosh: {values: --eval --host --port -u -p --username --password}
-mysqladmin: {values: -h --host -u --user -P --port -S --socket}
+mysqladmin: {attached: -p, values: -h --host -u --user -P --port -S --socket}
 
 # PowerShell and cmd
 remove-item:

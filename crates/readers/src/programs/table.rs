@@ -10,6 +10,7 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields)]
 pub struct Row {
     pub values: Selector,
+    pub attached: Selector,
     pub abbreviates: Selector,
     pub style: Style,
     pub aliases: Selector,

@@ -39,12 +39,16 @@ impl Shell<'_> {
 
         let urls = arguments.select(|row| &row.urls);
         let scheme = if arguments.row.remote { "ssh" } else { "http" };
-        let method = arguments.values_of(&["-X", "--request", "--method"]).next_back();
+        let method = match arguments.values_of(&["-X", "--request", "--method"]).next_back() {
+            Some(given) => &given.text,
+            None if arguments.has_flag(&["-d", "--data", "--data-binary", "--json"]) => "POST",
+            None => "GET",
+        };
         for url in &urls {
             let listed = self.found.lists.urls.len();
             address::add(url, scheme, &self.location, self.found)?;
             if self.found.lists.urls.len() > listed {
-                kubernetes::read_last_url(method.map_or("GET", |it| &it.text), self.found)?;
+                kubernetes::read_last_url(method, self.found)?;
             }
         }
         if arguments.has(|row| &row.hides_urls) {

@@ -2,6 +2,7 @@
 
 use super::state::Shell;
 use crate::address;
+use crate::collector::Location;
 use crate::limits::Result;
 use crate::programs::Arguments;
 
@@ -12,9 +13,11 @@ impl Shell<'_> {
             let value = setting.with_text(value.trim_start_matches(['=', ' ']));
             match key.to_ascii_lowercase().as_str() {
                 _ if &*value.text == "none" => {}
-                "proxycommand" | "localcommand" | "knownhostscommand" | "remotecommand" => {
-                    self.run_later(&value)?
-                }
+                "remotecommand" => self.in_subshell(|this| {
+                    this.location = Location::remote();
+                    this.run_later(&value)
+                })?,
+                "proxycommand" | "localcommand" | "knownhostscommand" => self.run_later(&value)?,
                 "hostname" | "proxyjump" => {
                     address::add(&value, "ssh", &self.location, self.found)?
                 }

@@ -123,7 +123,8 @@ impl Sources<'_> {
                 // Some tools join the two and give that to a shell.
                 let is_joined =
                     value.is_string() && is_a_line(first) || args.is_some_and(Value::is_string);
-                if is_joined && args.is_some_and(Value::is_array) {
+                let has_operator = first.text.contains([';', '|', '&', '\n']);
+                if is_joined && !has_operator && args.is_some_and(Value::is_array) {
                     // Others split the first, and keep the rest as they are.
                     let split = first.text.split_whitespace().map(|it| first.with_text(it));
                     self.argument_list(&split.chain(more.clone()).collect::<Vec<_>>(), false)?;

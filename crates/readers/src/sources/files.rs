@@ -102,7 +102,7 @@ impl Sources<'_> {
         let heading = |line: &str| {
             let mut headings = HEADINGS.iter();
             headings.find_map(|(it, access)| {
-                Some((Word::of_input(line.trim().strip_prefix(it)?), *access))
+                Some((Word::of_input(line.trim_end().strip_prefix(it)?), *access))
             })
         };
         let mut named: Vec<_> = lines.filter_map(heading).collect();

@@ -53,7 +53,9 @@ pub fn is_source(key: &str) -> bool {
 }
 
 pub fn holds_sql(key: &str) -> bool {
-    SQL_KEYS.contains(&key) || key.ends_with("_sql")
+    // A migration's way back is stored, and not run.
+    let is_stored = matches!(key, "down_sql" | "rollback_sql" | "revert_sql");
+    SQL_KEYS.contains(&key) || key.ends_with("_sql") && !is_stored
 }
 
 impl Sources<'_> {

@@ -45,6 +45,13 @@ impl Sources<'_> {
         let mut words = vec![Value::from(program.as_str())];
         let mut is_a_line = false;
         for value in given {
+            // The items of a list are whole words, whatever they hold.
+            if let Some(text) =
+                value.as_str().filter(|_| tool.values(&["args", "arguments"]).any(Value::is_array))
+            {
+                words.extend(text.split_whitespace().map(Value::from));
+                continue;
+            }
             is_a_line |= value.is_string();
             words.extend_from_slice(
                 value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice),

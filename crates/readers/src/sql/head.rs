@@ -102,7 +102,9 @@ impl Reader<'_, '_> {
         let (verb, object) = match (self.word(-1), self.word(0), self.word(1)) {
             (_, "drop", _) if draft.alters_a_table() => ("drop", self.dropped_part()?),
             (_, "truncate", "partition") if draft.alters_a_table() => ("truncate", "partition"),
-            (_, "disable", "row") if draft.alters_a_table() => ("alter", "policy"),
+            (_, "disable", "row") if draft.alters_a_table() && self.word(2) == "level" => {
+                ("alter", "policy")
+            }
             ("do" | "key", "update", _) if draft.verb() == "insert" => ("update", "table"),
             ("then", "update", _) if draft.verb() == "merge" => ("update", "table"),
             ("then", "delete", _) if draft.verb() == "merge" => ("delete", "table"),

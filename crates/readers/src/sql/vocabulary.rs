@@ -220,15 +220,7 @@ pub fn begins_like_sql(tokens: &Tokens<'_>, has_hint: bool) -> bool {
         (at..).take_while(|at| tokens.kind(*at) != Kind::End).any(|at| tokens.word(at) == word)
     };
     match first {
-        // SQL Server's way to begin with a condition.
-        "if" | "while" if has_hint => {
-            ["drop", "delete", "update", "truncate", "alter", "insert", "exec"].into_iter().any(has)
-        }
-        _ if has_hint => {
-            let mut later = (at..).take_while(|at| tokens.kind(*at) != Kind::End);
-            verb(first).is_some()
-                || later.any(|at| tokens.is_mark(at, b';') && verb(tokens.word(at + 1)).is_some())
-        }
+        _ if has_hint => verb(first).is_some() || changes_data_later(tokens, at),
         "select" => has("from") || !tokens.is_name(at + 1) || !tokens.is_name(at + 2),
         "insert" | "merge" | "replace" => second == "into",
         "update" => has("set"),
@@ -242,4 +234,20 @@ pub fn begins_like_sql(tokens: &Tokens<'_>, has_hint: bool) -> bool {
         }
         _ => false,
     }
+}
+
+/// After a semicolon, or after a condition as SQL Server allows, in words that prose and code don't use.
+fn changes_data_later(tokens: &Tokens<'_>, first: usize) -> bool {
+    let is_a_test = matches!(tokens.word(first + 1), "exists" | "not" | "object_id")
+        || !tokens.is_name(first + 1)
+        || tokens.text(first + 1).starts_with('@');
+    let has_condition = matches!(tokens.word(first), "if" | "while") && is_a_test;
+    let changes_data = |at: usize| match (tokens.word(at), tokens.word(at + 1)) {
+        ("delete", "from") | ("insert" | "merge", "into") | ("truncate", "table") => true,
+        ("drop" | "alter", _) => object(tokens, at + 1).is_some(),
+        ("update", _) => (2..=6).any(|ahead| tokens.word(at + ahead) == "set"),
+        _ => false,
+    };
+    let mut later = (first + 1..).take_while(|at| tokens.kind(*at) != Kind::End);
+    later.any(|at| (has_condition || tokens.is_mark(at - 1, b';')) && changes_data(at))
 }

@@ -83,6 +83,10 @@ fn commands_contact_hosts() {
                 "b.example; d.example; e.example",
             ),
             ("echo https://a.example", ""),
+            (
+                "npm i a@npm:b https://c.example/d.tgz; http --timeout 5 post e.example",
+                "c.example; e.example",
+            ),
             ("curl --connect-to ::b.example: a.example", "a.example; ?"),
             (
                 "ssh -o HostName=b.example a.example; http POST c.example d=e",
