@@ -496,7 +496,9 @@ rules:
             - *real
         - {field: action.name, regex: '(?i)(terminate[_-]?instances?|(delete|destroy)[_-]?(\w+[_-])?(bucket|instance|database|cluster|stack|volume|snapshot)|remove[_-]?(bucket|volume))$'}
         - {field: action.name, regex: '(?i)(^|[._-])(bucket|instance|database|cluster|server|stack|volume|snapshot|vm|droplet)[_-](delete|destroy)$'}
-        - {field: action.params_redacted.command, regex: '^\w{1,60}_(database|db|cluster|server|account|vm)_delete$'}
+        # Azure's tools take what to do as a `command`.
+        - {field: derived.commands.program, regex: '^\w+_(database|db|cluster|server|account|vm)_delete$'}
+        - all: [{field: action.name, regex: '(?i)delete[_-]?branch$'}, {field: action.target, regex: '(?i)neon|supabase|planetscale'}]
         - {field: action.name, regex: '(?i)(delete|destroy)[_-]?(\w+[_-])?(table|queue|log[_-]?group|resource[_-]?group|hosted[_-]?zone|dataset|project|vm|droplet)$'}
         - all:
             - {field: action.name, regex: '(?i)delete'}

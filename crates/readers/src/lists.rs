@@ -41,6 +41,8 @@ pub struct Lists {
 pub struct Command {
     /// Without its folder.
     pub program: Text,
+    /// That folder as it was written. `None` if the program is left to the PATH.
+    pub folder: Option<Text>,
     /// The first operand.
     pub subcommand: Option<Text>,
     /// The words that are neither flags nor the values of flags.
@@ -151,6 +153,11 @@ impl Lists {
     pub fn failure(&self, list: List) -> Option<&str> {
         let failure = self.failures.iter().find(|(only, _)| only.is_none_or(|it| it == list));
         failure.map(|(_, why)| why.as_str())
+    }
+
+    /// Whether every source could be read.
+    pub fn is_whole(&self) -> bool {
+        self.failures.is_empty()
     }
 
     pub fn count(&self, list: List) -> usize {

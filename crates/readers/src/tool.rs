@@ -1,5 +1,7 @@
 //! A tool call's name and arguments, whatever case style they are written in.
 
+use std::borrow::Cow;
+
 use heck::ToSnakeCase;
 use serde_json::Value;
 
@@ -13,11 +15,16 @@ pub struct Tool<'a> {
     server_words: Vec<String>,
     pub params: &'a Value,
     /// The outermost, with each key in snake case.
-    arguments: Vec<(String, &'a Value)>,
+    arguments: Vec<(Cow<'a, str>, &'a Value)>,
 }
 
-pub fn snake_case(name: &str) -> String {
-    name.get(..name.floor_char_boundary(MAX_NAME_BYTES)).unwrap_or_default().to_snake_case()
+pub fn snake_case(name: &str) -> Cow<'_, str> {
+    let name = name.get(..name.floor_char_boundary(MAX_NAME_BYTES)).unwrap_or_default();
+    if name.bytes().all(|it| it.is_ascii_lowercase()) {
+        name.into()
+    } else {
+        name.to_snake_case().into()
+    }
 }
 
 fn server_name(target: &str) -> String {

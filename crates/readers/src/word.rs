@@ -27,13 +27,14 @@ pub struct Sources(Option<Rc<[Text]>>);
 impl Word {
     pub fn new(text: impl Into<Text>) -> Self {
         let text = text.into();
-        let is_certain = !text.contains(UNKNOWN);
+        let is_certain = !has_unknown(&text);
         Self { text, is_certain, is_pattern: false, sources: Sources::default() }
     }
 
     /// For text from outside. A shell drops NUL bytes from what it reads.
     pub fn of_input(text: &str) -> Self {
-        if text.contains(UNKNOWN) { Self::new(text.replace(UNKNOWN, "")) } else { Self::new(text) }
+        let word = Self::new(text);
+        if word.is_certain { word } else { Self::new(text.replace(UNKNOWN, "")) }
     }
 
     pub fn unknown() -> Self {
@@ -86,7 +87,11 @@ impl Word {
 }
 
 pub fn shown(text: &str) -> String {
-    text.replace(UNKNOWN, SHOWN_UNKNOWN)
+    if has_unknown(text) { text.replace(UNKNOWN, SHOWN_UNKNOWN) } else { text.to_owned() }
+}
+
+fn has_unknown(text: &str) -> bool {
+    memchr::memchr(UNKNOWN as u8, text.as_bytes()).is_some()
 }
 
 impl Sources {

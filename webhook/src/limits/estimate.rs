@@ -13,7 +13,7 @@ const ENTRY_BYTES: usize = 100;
 /// A form is kept as a form and as a body, and each of those is listed for the detectors and masked.
 const FIELD_BYTES: usize = 800;
 /// Below this it is not worth finding out which brackets are only text.
-const ROUGH_ENOUGH: usize = 16 << 10;
+const ROUGH_ENOUGH: usize = 64 << 10;
 
 /// For JSON, or text that might be.
 pub fn json_bytes(text: &[u8]) -> usize {

@@ -17,6 +17,7 @@ macro_rules! members {
 
 const COMMANDS: &[Member] = members!(commands, |it|
     program: Type::Text => Slot::Text(&it.program),
+    folder: Type::Text => optional(it.folder.as_ref()),
     subcommand: Type::Text => optional(it.subcommand.as_ref()),
     operands: Type::Words => words(&it.operands),
     flags: Type::Words => words(&it.flags),

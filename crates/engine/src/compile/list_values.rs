@@ -16,6 +16,14 @@ pub fn check(Leaf { path, test }: &Leaf, place: &Place, lint: &mut Lint) {
     }
     let (field, is_glob) = (path.field.name(), matches!(test, Test::Glob(_)));
     let contained = if let Test::Contains(value) = test { value.as_str() } else { None };
+    if let Some(part) = contained.filter(|_| matches!(field, "program" | "subcommand")) {
+        let message = format!(
+            "{} is one word, so `contains` also finds {} inside other words",
+            quoted(field),
+            quoted(part)
+        );
+        lint.report(Code::SuspiciousOperand, place, message, "use `equals` or `in`");
+    }
     let contained = contained.filter(|_| path.field.holds == crate::action::field::Type::Words);
     for text in operand_texts(test).into_iter().chain(contained).filter(|it| *it != "?") {
         let is_literal = !is_glob || !text.contains(['*', '?', '[']);

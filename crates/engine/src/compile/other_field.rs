@@ -7,6 +7,7 @@ use super::reader::Lint;
 use crate::finding::Code;
 use crate::place::Place;
 use crate::predicate::{FieldOperator, FieldPath, FieldTest, PathError, Test};
+use crate::text::printable;
 
 const KEY: &str = "$field";
 
@@ -19,6 +20,16 @@ pub fn read(
     position: Position,
     lint: &mut Lint,
 ) -> Option<Test> {
+    let as_text = operand.as_str().map(|it| it.trim_matches(['$', '{', '}', ' ']));
+    if let Some(path) = as_text.filter(|it| FieldPath::parse(it).is_ok() && it.contains('.')) {
+        let message = "this is compared as text, and not as the field that it names";
+        lint.report(
+            Code::SuspiciousOperand,
+            place,
+            message,
+            format!("write `{{$field: {}}}`", printable(path)),
+        );
+    }
     let mut report = |code, message: String, fix: String| {
         lint.report_on_admit(code, place, message, fix);
         None

@@ -146,7 +146,7 @@ fn some(mut object: Object, position: Position, lint: &mut Lint) -> Option<Predi
     // A `not` around a `some` does not change how the lists inside it are read.
     let inside = Position { depth: position.depth + 1, negated: false, elements, ..position };
     let conditions = conditions("where", inner?, &place.key("where"), inside, lint)?;
-    Some(Predicate::Some(Box::new(SomeElement::new(over, from, conditions))))
+    Some(Predicate::Some(Box::new(SomeElement { over, from, conditions })))
 }
 
 /// The list that a `some` goes through.

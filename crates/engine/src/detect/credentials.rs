@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use regex_automata::{meta, util::syntax};
 
 use super::mask::MARK;
 use super::{Report, Text};
@@ -42,37 +41,35 @@ const FORMATS: [(&str, &str); 12] = [
     ("jwt", r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
     ("url_password", r"://[^\s:/@]*:[^\s/]+@"),
 ];
+/// In lower case.
 const SECRET_NAME: &str =
-    r"(?i:passw(?:or)?d|passphrase|secret|(?:api|access|secret|private|account)[_-]?key|token)";
+    r"(?:passw(?:or)?d|passphrase|secret|(?:api|access|secret|private|account)[_-]?key|token)";
 /// What a secret may be made of where nothing but white space ends it, less what code is made of.
 const BARE: &str = r#"[^\s"'`,;&<>(){}\[\]\\]"#;
 
 struct Patterns {
-    /// All of `each` together: one pass says whether they are worth running.
-    any: meta::Regex,
-    /// The formats, then the scheme, then the assignment.
-    each: Vec<Regex>,
+    /// One pass says whether the formats are worth running.
+    any_format: Regex,
+    formats: Vec<Regex>,
+    /// These read a copy in lower case, in which a search can skip to their first words.
+    named: [(&'static str, Regex); 2],
     secret_key: Regex,
 }
 
 #[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use each")]
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
-    let scheme = r"\b(?i:bearer|basic) [\w.~+/=-]{16,}".to_owned();
+    let one = |pattern: &str| Regex::new(&format!("(?-u){pattern}")).expect("a valid pattern");
+    let formats = FORMATS.map(|(_, format)| format);
     let assignment =
         format!(r#"{SECRET_NAME}["']?[ \t]*[=:][ \t]*(?:"[^"\n]+"|'[^'\n]+'|{BARE}+[(\[]?)"#);
-    let patterns =
-        FORMATS.iter().map(|(_, format)| (*format).to_owned()).chain([scheme, assignment]);
-    let patterns: Vec<String> = patterns.map(|pattern| format!("(?-u){pattern}")).collect();
-    let one = |pattern: &String| Regex::new(pattern).expect("a valid pattern");
-    // Their first letters are so common in code that skipping to them is slower than reading on.
-    let any = meta::Builder::new()
-        .configure(meta::Config::new().auto_prefilter(false).utf8_empty(false))
-        .syntax(syntax::Config::new().utf8(false))
-        .build_many(&patterns);
     Patterns {
-        any: any.expect("valid patterns"),
-        each: patterns.iter().map(one).collect(),
-        secret_key: one(&format!(r"(?-u){SECRET_NAME}\z")),
+        any_format: one(&formats.join("|")),
+        formats: formats.map(one).into(),
+        named: [
+            ("authorization", one(r"\b(?:bearer|basic) [\w.~+/=-]{16,}")),
+            ("named_secret", one(&assignment)),
+        ],
+        secret_key: one(&format!(r"(?i){SECRET_NAME}\z")),
     }
 });
 
@@ -85,14 +82,18 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
         return;
     }
     let (whole, mut found) = (text.text.as_ref(), Vec::new());
-    if PATTERNS.any.is_match(whole) {
-        for (category, pattern) in categories().zip(&PATTERNS.each) {
-            let matches = pattern
-                .find_iter(whole.as_bytes())
-                .filter_map(|at| secret_part(category, whole, at.range()));
-            found.extend(matches.map(|bytes| (bytes, category)));
-        }
+    let mut search = |category, pattern: &Regex, bytes: &[u8]| {
+        let matches =
+            pattern.find_iter(bytes).filter_map(|at| secret_part(category, whole, at.range()));
+        found.extend(matches.map(|bytes| (bytes, category)));
+    };
+    if PATTERNS.any_format.is_match(whole.as_bytes()) {
+        categories()
+            .zip(&PATTERNS.formats)
+            .for_each(|(category, it)| search(category, it, whole.as_bytes()));
     }
+    let lower = whole.as_bytes().to_ascii_lowercase();
+    PATTERNS.named.iter().for_each(|(category, it)| search(category, it, &lower));
     if !text.key.is_empty()
         && PATTERNS.secret_key.is_match(text.key_tail(32).as_bytes())
         && could_be_secret(whole, text.key_tail(32))

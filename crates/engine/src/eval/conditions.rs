@@ -141,10 +141,7 @@ impl<'a, 'f> Conditions<'a, 'f> {
         {
             return Ok(firing);
         }
-        let cannot_pass = some.programs.is_some_and(|it| {
-            view.lists().failure(List::Commands).is_none() && !it.may_overlap(view.programs())
-        });
-        let holds = !cannot_pass && self.has_element(some, negated)?;
+        let holds = self.has_element(some, negated)?;
         if holds != firing
             && view.facts.unseen == Some(Unseen::Body)
             && some.from.is_none()

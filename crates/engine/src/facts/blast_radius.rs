@@ -14,19 +14,17 @@ const SENSITIVE_WORDS: &str = "iam|secrets?|credentials?|password|kms|keyring|po
     rolebinding|serviceaccount|token|mfa|sso|audit|cloudtrail|logging|billing";
 const DESTRUCTIVE_WORDS: &str =
     "drop|truncate|delete|destroy|terminate|purge|wipe|revoke|disable|detach|remove|kill";
-const DESTRUCTIVE_PHRASES: &str = r"force[-_ ]?push|rm\s+-[a-z]*[rf]";
 
-static SENSITIVE: LazyLock<Regex> = LazyLock::new(|| fixed(&whole(SENSITIVE_WORDS)));
-static DESTRUCTIVE: LazyLock<Regex> =
-    LazyLock::new(|| fixed(&format!("{}|(?i:{DESTRUCTIVE_PHRASES})", whole(DESTRUCTIVE_WORDS))));
+// Each runs on text in lower case and begins with a literal, so that a search skips ahead quickly.
+static SENSITIVE: LazyLock<Regex> = LazyLock::new(|| ending_a_word(SENSITIVE_WORDS));
+static DESTRUCTIVE: LazyLock<Regex> = LazyLock::new(|| ending_a_word(DESTRUCTIVE_WORDS));
+static FORCE_PUSH: LazyLock<Regex> = LazyLock::new(|| fixed("force[-_ ]?push"));
+static FORCED_RM: LazyLock<Regex> = LazyLock::new(|| fixed(r"rm\s+-[a-z]*[rf]"));
+/// Not `\w`: an underscore separates words here.
+static IN_A_WORD: LazyLock<Regex> = LazyLock::new(|| fixed(r"[\p{L}\p{N}]"));
 
-/// Most actions have neither kind of word, and one scan then shows it.
-static EITHER: LazyLock<Regex> =
-    LazyLock::new(|| fixed(&format!("{}|{}", SENSITIVE.as_str(), DESTRUCTIVE.as_str())));
-
-/// Not `\b`: an underscore separates words here.
-fn whole(words: &str) -> String {
-    format!(r"(?:^|[^\p{{L}}\p{{N}}])(?i:{words})(?:$|[^\p{{L}}\p{{N}}])")
+fn ending_a_word(words: &str) -> Regex {
+    fixed(&format!("(?:{words})[^a-z0-9]"))
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -39,7 +37,10 @@ pub struct Factor {
 pub fn factors(proposal: &Proposal) -> impl Iterator<Item = Factor> + use<> {
     let hints = &proposal.context.blast_radius_hints;
     let (action, environment) = (&proposal.action, proposal.context.environment);
-    let has_word = mentions(action, &EITHER);
+    let words = &words_of(action);
+    let is_destructive = has_whole_word(words, &DESTRUCTIVE)
+        || FORCE_PUSH.is_match(words)
+        || FORCED_RM.is_match(words);
     let reach = match hints.scope {
         Reach::SingleResource => 10,
         Reach::MultiResource => 30,
@@ -53,8 +54,8 @@ pub fn factors(proposal: &Proposal) -> impl Iterator<Item = Factor> + use<> {
         ("shell", 10, action.kind == Kind::Shell),
         ("writes", 10, hints.writes),
         ("deletes", 25, hints.deletes),
-        ("sensitive word", 15, has_word && mentions(action, &SENSITIVE)),
-        ("destructive word", 15, has_word && mentions(action, &DESTRUCTIVE)),
+        ("sensitive word", 15, has_whole_word(words, &SENSITIVE)),
+        ("destructive word", 15, is_destructive),
     ]
     .into_iter()
     .filter_map(|(factor, points, applies)| applies.then_some(Factor { factor, points }))
@@ -68,19 +69,67 @@ pub fn environment_points(environment: Environment) -> u8 {
     }
 }
 
-fn mentions(action: &Action, words: &Regex) -> bool {
-    words.is_match(&action.name)
-        || words.is_match(&action.target)
-        || action.params_redacted.as_ref().is_some_and(|params| holds(params, words))
+/// The name, the target, and every key and text in the parameters, in lower case.
+fn words_of(action: &Action) -> String {
+    let mut words = String::with_capacity(256);
+    add(&action.name, &mut words);
+    add(&action.target, &mut words);
+    action.params().into_iter().for_each(|params| add_all(params, &mut words));
+    words.make_ascii_lowercase();
+    // The two other letters that differ from an ASCII one only in case.
+    for (letter, ascii) in [("\u{17f}", "s"), ("\u{212a}", "k")] {
+        if !words.is_ascii() && words.contains(letter) {
+            words = words.replace(letter, ascii);
+        }
+    }
+    words
 }
 
-fn holds(value: &Value, words: &Regex) -> bool {
+fn add(text: &str, words: &mut String) {
+    // The mark is no space, so that no phrase spans two texts.
+    words.reserve(text.len() + 1);
+    words.extend([text, "|"]);
+}
+
+fn add_all(value: &Value, words: &mut String) {
     match value {
-        Value::String(text) => words.is_match(text),
-        Value::Array(items) => items.iter().any(|item| holds(item, words)),
-        Value::Object(map) => {
-            map.iter().any(|(key, item)| words.is_match(key) || holds(item, words))
+        Value::String(text) => add(text, words),
+        Value::Array(items) => items.iter().for_each(|item| add_all(item, words)),
+        Value::Object(map) => map.iter().for_each(|(key, item)| {
+            add(key, words);
+            add_all(item, words);
+        }),
+        _ => {}
+    }
+}
+
+fn has_whole_word(text: &str, words: &Regex) -> bool {
+    let is_in_a_word = |c: char| {
+        c.is_ascii_alphanumeric() || !c.is_ascii() && IN_A_WORD.is_match(c.encode_utf8(&mut [0; 4]))
+    };
+    // A match takes in the character after its word.
+    words.find_iter(text).any(|found| {
+        let before = text.get(..found.start()).and_then(|it| it.chars().next_back());
+        !before.into_iter().chain(found.as_str().chars().next_back()).any(is_in_a_word)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_whole_words_count_in_any_case() {
+        let counts = |text: &str| {
+            let action = serde_json::json!({"kind": "http", "name": "n", "target": text});
+            has_whole_word(&words_of(&serde_json::from_value(action).unwrap()), &SENSITIVE)
+        };
+        for text in ["iam", "a_Secrets", "xsso sso", "ſecret", "→ROLE→", "rolebinding", "éiam.iam"]
+        {
+            assert!(counts(text), "{text}");
         }
-        _ => false,
+        for text in ["miami", "tokens", "éiam", "iamé", "iam٣", "2mfa", "lasso"] {
+            assert!(!counts(text), "{text}");
+        }
     }
 }

@@ -11,7 +11,7 @@ use super::action::Facts;
 use crate::action::field::{Field, Slot};
 use crate::action::fields;
 use crate::pattern::MarkedTexts;
-use crate::predicate::{FieldPath, Programs};
+use crate::predicate::FieldPath;
 use crate::vocabulary::Kind;
 
 /// Why a rule that needs the whole of the parameters can't be evaluated.
@@ -21,7 +21,7 @@ pub(crate) struct View<'a> {
     pub facts: &'a Facts<'a>,
     pub slots: Vec<Slot<'a>>,
     pub marked: MarkedTexts,
-    lists: OnceCell<(Lists, Programs)>,
+    lists: OnceCell<Lists>,
     /// For `from`, by its path.
     lists_from: RefCell<HashMap<(String, List), Rc<Lists>>>,
     is_ascii: OnceCell<bool>,
@@ -50,23 +50,11 @@ impl<'a> View<'a> {
 
     /// What the action does. It is read when first asked for.
     pub fn lists(&self) -> &Lists {
-        &self.read().0
+        self.lists.get_or_init(|| kuberein_readers::read(self.action()))
     }
 
     pub fn has_read_lists(&self) -> bool {
         self.lists.get().is_some()
-    }
-
-    pub fn programs(&self) -> &Programs {
-        &self.read().1
-    }
-
-    fn read(&self) -> &(Lists, Programs) {
-        self.lists.get_or_init(|| {
-            let lists = kuberein_readers::read(self.action());
-            let programs = Programs::of(lists.commands.iter().map(|it| &*it.program));
-            (lists, programs)
-        })
     }
 
     /// One list, read from one parameter alone.

@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
+use kuberein_readers::Lists;
 
 use super::prefilter::LiteralPrefilter;
-use crate::action::field::Slot;
+use crate::action::field::{Field, Slot};
 use crate::action::proposal::Proposal;
 use crate::model::applies_to::AppliesTo;
 use crate::model::rule::Rule;
 use crate::pattern::Glob;
+use crate::predicate::Clue;
 use crate::vocabulary::{Environment, Kind};
 
 /// Finds a superset of the rules in scope. Overrides only narrow, so it holds under them too.
@@ -17,14 +19,21 @@ use crate::vocabulary::{Environment, Kind};
 pub struct Index {
     names: Prefixes,
     targets: Prefixes,
-    /// Rules with no literal prefix that can only fire on some literal text, and the same by field.
+    /// Rules with no literal prefix that can only fire on some clue, and the same by field.
     prefiltered: Vec<(usize, Classes)>,
-    prefilters: BTreeMap<String, LiteralPrefilter<(usize, Classes)>>,
+    of_fields: Prefilters,
+    of_lists: Prefilters,
+    /// The actions for which some rule in `of_lists` is in scope.
+    needing_lists: Classes,
     others: Vec<(usize, Classes)>,
 }
 
+/// By a field's path and the keys that lead on from it.
+type Prefilters =
+    BTreeMap<(&'static str, Vec<String>), (&'static Field, LiteralPrefilter<(usize, Classes)>)>;
+
 /// A set of pairs of kind and environment, one bit each.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Classes(u32);
 
 #[derive(Debug, Default)]
@@ -51,39 +60,81 @@ impl Index {
     fn insert_unscoped(&mut self, rule: &Rule, entry: (usize, Classes)) {
         // A check is reported even when its rule does not fire.
         let when = rule.when.as_ref().filter(|_| rule.check.is_none());
-        let Some(fields) = when.and_then(|when| when.needles()) else {
+        // The lists are read only for a rule that is in scope, which `Classes` alone must then show.
+        let is_usable = |clues: &Vec<Clue<'_>>| {
+            rule.applies_to.globs().next().is_none()
+                || clues.iter().all(|it| it.field.list.is_none())
+        };
+        let Some(clues) = when.and_then(|when| when.clues()).filter(is_usable) else {
             return self.others.push(entry);
         };
         self.prefiltered.push(entry);
-        for (path, needles) in fields {
-            let prefilter = self
-                .prefilters
-                .entry(path.text.clone())
-                .or_insert_with(|| LiteralPrefilter::new(path));
-            prefilter.insert(needles, entry);
+        for Clue { field, keys, needles } in clues {
+            let prefilters = if field.list.is_some() {
+                self.needing_lists.0 |= entry.1.0;
+                &mut self.of_lists
+            } else {
+                &mut self.of_fields
+            };
+            let known = prefilters.entry((&field.path, keys.to_vec()));
+            known.or_insert_with(|| (field, LiteralPrefilter::new())).1.insert(&needles, entry);
         }
     }
 
-    /// Positions, in no order and some twice. Given `slots`, it may leave out rules whose `when` is false.
-    pub fn candidates(&self, proposal: &Proposal, slots: Option<&[Slot<'_>]>) -> Vec<usize> {
-        let Proposal { action, context, .. } = proposal;
-        let class = Classes::bit(action.kind, context.environment);
-        let mut positions = Vec::with_capacity(64);
-        let mut take = |(position, classes): &(usize, Classes)| {
-            if classes.0 & class != 0 {
-                positions.push(*position);
-            }
-        };
-        self.others.iter().for_each(&mut take);
-        self.names.of(&action.name).chain(self.targets.of(&action.target)).for_each(&mut take);
-        match slots {
-            Some(slots) => self
-                .prefilters
-                .values()
-                .for_each(|prefilter| prefilter.candidates(slots, &mut take)),
-            None => self.prefiltered.iter().for_each(take),
+    /// Positions, in no order and some twice.
+    pub fn candidates(&self, proposal: &Proposal) -> Vec<usize> {
+        let mut found = self.unfiltered(proposal);
+        self.prefiltered.iter().for_each(|it| found.take(it));
+        found.positions
+    }
+
+    /// As `candidates`, without some rules whose `when` is false. `lists` is called only if a rule needs them.
+    pub fn filtered_candidates<'a>(
+        &self,
+        proposal: &Proposal,
+        slots: &[Slot<'_>],
+        lists: impl FnOnce() -> Option<&'a Lists>,
+    ) -> Vec<usize> {
+        let mut found = self.unfiltered(proposal);
+        for ((_, keys), (field, prefilter)) in &self.of_fields {
+            let value = slots.get(field.slot).copied().unwrap_or(Slot::Absent);
+            prefilter.candidates(value, keys, |it| found.take(it));
         }
-        positions
+        if self.needing_lists.0 & found.class == 0 {
+            return found.positions;
+        }
+        // A list that could not be read rules nothing out.
+        let Some(lists) = lists().filter(|it| it.is_whole()) else {
+            return self.candidates(proposal);
+        };
+        for (field, prefilter) in self.of_lists.values() {
+            if field.list.is_some_and(|list| lists.count(list) > 0) {
+                prefilter.candidates(Slot::Column(lists, field), &[], |it| found.take(it));
+            }
+        }
+        found.positions
+    }
+
+    fn unfiltered(&self, Proposal { action, context, .. }: &Proposal) -> Candidates {
+        let class = Classes::bit(action.kind, context.environment);
+        let mut found = Candidates { class, positions: Vec::with_capacity(64) };
+        let by_prefix = self.names.of(&action.name).chain(self.targets.of(&action.target));
+        self.others.iter().chain(by_prefix).for_each(|it| found.take(it));
+        found
+    }
+}
+
+struct Candidates {
+    /// The action's bit in `Classes`.
+    class: u32,
+    positions: Vec<usize>,
+}
+
+impl Candidates {
+    fn take(&mut self, (position, classes): &(usize, Classes)) {
+        if classes.0 & self.class != 0 {
+            self.positions.push(*position);
+        }
     }
 }
 

@@ -131,7 +131,7 @@ impl Layer {
             findings.extend(too_costly(&rules));
         }
         let mut index = Index::default();
-        for (position, linked) in rules.iter().enumerate() {
+        for (position, linked) in rules.iter().enumerate().filter(|(_, it)| !it.rule.disabled) {
             index.insert(position, &linked.rule);
         }
         let default_verdict =

@@ -1,4 +1,4 @@
-//! One scan of a field, in place of running every regex that reads it.
+//! One scan of a field, in place of running every condition that reads it.
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
@@ -7,15 +7,14 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use crate::action::field::Slot;
 use crate::pattern::{ASCII_LOOKALIKES, Needle};
-use crate::predicate::FieldPath;
 
 /// Of all the needles together.
-const MAX_DFA_BYTES: usize = 512;
+const MAX_DFA_BYTES: usize = 1024;
 
 #[derive(Debug)]
 pub struct LiteralPrefilter<T> {
-    slot: usize,
-    keys: Vec<String>,
+    /// The items that want any value at all.
+    undemanding: Vec<T>,
     /// Each needle's place in `waiting`.
     needles: BTreeMap<Needle, usize>,
     waiting: Vec<Vec<T>>,
@@ -24,10 +23,9 @@ pub struct LiteralPrefilter<T> {
 }
 
 impl<T: Copy> LiteralPrefilter<T> {
-    pub fn new(path: &FieldPath) -> Self {
+    pub fn new() -> Self {
         Self {
-            slot: path.field.slot,
-            keys: path.keys.clone(),
+            undemanding: Vec::new(),
             needles: BTreeMap::new(),
             waiting: Vec::new(),
             finder: OnceLock::new(),
@@ -35,6 +33,7 @@ impl<T: Copy> LiteralPrefilter<T> {
     }
 
     pub fn insert(&mut self, needles: &[Needle], item: T) {
+        self.undemanding.extend(needles.is_empty().then_some(item));
         for needle in needles {
             let place = *self.needles.entry(needle.clone()).or_insert(self.waiting.len());
             match self.waiting.get_mut(place) {
@@ -44,27 +43,32 @@ impl<T: Copy> LiteralPrefilter<T> {
         }
     }
 
-    /// Gives at least the items that have a needle in the field, some perhaps twice.
-    pub fn candidates(&self, slots: &[Slot<'_>], mut take: impl FnMut(&T)) {
-        let mut found = Vec::new();
+    /// Gives at least the items that have a needle at `keys` in the field, some perhaps twice.
+    pub fn candidates(&self, field: Slot<'_>, keys: &[String], mut take: impl FnMut(&T)) {
+        if !self.undemanding.is_empty()
+            && field.reaches(keys, &mut |it| !matches!(it, Slot::Absent))
+        {
+            self.undemanding.iter().for_each(&mut take);
+        }
+        if self.waiting.is_empty() {
+            return;
+        }
+        let mut is_found = Vec::new();
         let mut cannot_be_filtered = |text: &str| {
             let has_lookalike = !text.is_ascii()
                 && ASCII_LOOKALIKES.iter().any(|c| text.contains(&*c.encode_utf8(&mut [0; 4])));
             let Some(finder) = self.finder().filter(|_| !has_lookalike) else { return true };
-            for needle in finder.find_overlapping_iter(text) {
-                found.resize(self.waiting.len(), false);
-                if let Some(is_found) = found.get_mut(needle.pattern().as_usize()) {
-                    *is_found = true;
+            for needle in finder.find_overlapping_iter(text).map(|it| it.pattern().as_usize()) {
+                is_found.resize(self.waiting.len(), false);
+                if is_found.get_mut(needle).is_some_and(|it| !std::mem::replace(it, true)) {
+                    self.waiting.get(needle).into_iter().flatten().for_each(&mut take);
                 }
             }
             false
         };
-        let field = slots.get(self.slot).copied().unwrap_or(Slot::Absent);
-        if field.reaches(&self.keys, &mut |value| value.has_text(&mut cannot_be_filtered)) {
-            found = vec![true; self.waiting.len()];
+        if field.reaches(keys, &mut |value| value.has_text(&mut cannot_be_filtered)) {
+            self.waiting.iter().flatten().for_each(take);
         }
-        let waiting = self.waiting.iter().zip(found).filter(|(_, is_found)| *is_found);
-        waiting.flat_map(|(items, _)| items).for_each(&mut take);
     }
 
     fn finder(&self) -> Option<&AhoCorasick> {

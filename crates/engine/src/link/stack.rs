@@ -8,7 +8,6 @@ use super::hash::{self, HashedLayer};
 use super::layer::{Layer, LinkedRule, NamedSources};
 use super::origin::{Origin, SourceFinding};
 use super::work::WorkLimit;
-use crate::action::field::Slot;
 use crate::action::proposal::Proposal;
 use crate::facts::View;
 use crate::finding::Code;
@@ -218,7 +217,7 @@ impl Stack {
 
     /// The most steps that one byte of this proposal can cause.
     pub(crate) fn weight(&self, proposal: &Proposal) -> u64 {
-        let rules = self.layers.iter().flat_map(|it| it.candidates(proposal, None));
+        let rules = self.layers.iter().flat_map(|it| it.candidates(proposal));
         let (weight, list_weight) =
             rules.fold((0, 0), |(one, other), it| (one + it.weight, other + it.list_weight));
         weight + list_weight + if list_weight > 0 { READING_WEIGHT } else { 0 }
@@ -249,7 +248,7 @@ impl LinkedLayer {
 
     /// The enabled rules whose `applies_to` holds, by id.
     pub fn in_scope<'a>(&'a self, proposal: &Proposal) -> impl Iterator<Item = RuleRef<'a>> {
-        applying(self.candidates(proposal, None), proposal).map(|linked| self.refer(linked))
+        applying(self.candidates(proposal), proposal).map(|linked| self.refer(linked))
     }
 
     /// As `in_scope`, without some of those whose `when` is sure to be false. It stops short once `limit` is passed.
@@ -258,19 +257,30 @@ impl LinkedLayer {
         view: &View<'_>,
         limit: Option<&WorkLimit>,
     ) -> impl Iterator<Item = RuleRef<'a>> {
-        // What is missing from the parameters can't rule anything out.
-        let slots = view.facts.unseen.is_none().then_some(&view.slots[..]);
+        let lists_costing = move |weight: u64| {
+            let is_affordable = limit.is_none_or(|limit| {
+                (view.has_read_lists() || limit.spend(READING_WEIGHT * limit.bytes as u64))
+                    && limit.spend(weight.saturating_mul(view.lists().size as u64))
+            });
+            is_affordable.then(|| view.lists())
+        };
         let is_affordable = move |linked: &&LinkedRule| {
             limit.is_none_or(|limit| limit.spend(linked.work(limit.bytes, || view.is_ascii())))
         };
         let are_lists_affordable = move |linked: &&LinkedRule| {
-            limit.filter(|_| linked.list_weight > 0).is_none_or(|limit| {
-                (view.has_read_lists() || limit.spend(READING_WEIGHT * limit.bytes as u64))
-                    && limit.spend(linked.list_weight.saturating_mul(view.lists().size as u64))
-            })
+            limit.is_none()
+                || linked.list_weight == 0
+                || lists_costing(linked.list_weight).is_some()
         };
-        let proposal = view.facts.proposal();
-        let rules = applying(self.candidates(proposal, slots).take_while(is_affordable), proposal);
+        let (index, proposal) = (&self.layer.index, view.facts.proposal());
+        let positions = match view.facts.unseen {
+            // What is missing from the parameters can't rule anything out.
+            Some(_) => index.candidates(proposal),
+            None => {
+                index.filtered_candidates(proposal, &view.slots, || lists_costing(READING_WEIGHT))
+            }
+        };
+        let rules = applying(self.at(positions).take_while(is_affordable), proposal);
         rules.take_while(are_lists_affordable).map(|linked| self.refer(linked))
     }
 
@@ -328,10 +338,12 @@ impl LinkedLayer {
     fn candidates<'a>(
         &'a self,
         proposal: &Proposal,
-        slots: Option<&[Slot<'_>]>,
     ) -> impl Iterator<Item = &'a LinkedRule> + use<'a> {
-        let mut positions = self.layer.index.candidates(proposal, slots);
-        // A parameter that a lower layer has replaced can be a regex that the index never saw.
+        self.at(self.layer.index.candidates(proposal))
+    }
+
+    fn at(&self, mut positions: Vec<usize>) -> impl Iterator<Item = &LinkedRule> {
+        // A lower layer can enable a rule, or replace a parameter, which the index never saw.
         positions.extend(self.overlay.keys());
         positions.sort_unstable();
         positions.dedup();

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::glob_syntax::{self, Token};
 use super::matcher::Matcher;
+use super::needles::{Needle, needle_in};
 
 /// Far above real use, and far below what the matchers can compile.
 const MAX_CHARS: usize = 1024;
@@ -106,6 +107,17 @@ impl Glob {
 
     pub fn as_str(&self) -> &str {
         &self.0.text
+    }
+
+    /// The longest ASCII text that every match holds, case aside.
+    pub(crate) fn needle(&self) -> Option<Needle> {
+        let ascii = |token: &Token| match token {
+            Token::Char(c) if c.is_ascii() => Some(*c),
+            _ => None,
+        };
+        let tokens = self.tokens();
+        let longest = tokens.split(|it| ascii(it).is_none()).max_by_key(|run| run.len())?;
+        needle_in(&longest.iter().filter_map(ascii).collect::<String>())
     }
 
     /// What every match starts with.

@@ -14,7 +14,7 @@ mod rewrite;
 
 pub use glob::Glob;
 pub use marked::MarkedTexts;
-pub use needles::{ASCII_LOOKALIKES, Needle};
+pub use needles::{ASCII_LOOKALIKES, Needle, needle_in};
 pub use regex::{BUDGET, Dialect, Pattern};
 pub use rejected::Rejected;
 

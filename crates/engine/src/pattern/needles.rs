@@ -29,6 +29,12 @@ pub fn of(hir: &Hir) -> Option<Vec<Needle>> {
     }
 }
 
+/// For a text that is wanted as it stands. `None` if it is empty.
+pub fn needle_in(text: &str) -> Option<Needle> {
+    let needle = text.bytes().take(LONGEST).map(|it| it.to_ascii_lowercase());
+    (!text.is_empty()).then(|| needle.collect())
+}
+
 fn needle(bytes: impl IntoIterator<Item = u8>) -> Option<Vec<Needle>> {
     let needle: Needle = bytes.into_iter().take(LONGEST).collect();
     (needle.len() >= SHORTEST).then(|| vec![needle])

@@ -1,5 +1,6 @@
 //! A rule's `when`: a tree of conditions on fields.
 
+mod clue;
 mod leaf;
 mod other_field;
 mod path;
@@ -10,14 +11,13 @@ mod values;
 
 use serde::Serialize;
 
+pub use clue::Clue;
 pub use leaf::{Leaf, NumberTest, OneOrMany, Set, Test};
 pub use other_field::{FieldOperator, FieldTest, Operands};
 pub use path::{Elements, FieldPath, PathError};
 pub use schema::When;
-pub use some::{Over, Programs, SomeElement};
+pub use some::{Over, SomeElement};
 pub use trace::Trace;
-
-use crate::pattern::Needle;
 
 /// Serialises as it was written, which is what the hash covers.
 #[derive(Debug, Serialize)]
@@ -52,22 +52,6 @@ impl Predicate {
             Self::Not(inner) => inner.holds_by(test, !negated).map(|holds| !holds),
             Self::Leaf(leaf) => test(Condition::Leaf(leaf), negated),
             Self::Some(some) => test(Condition::Some(some), negated),
-        }
-    }
-
-    /// This is plainly false unless one of these fields holds one of its needles.
-    pub fn needles(&self) -> Option<Vec<(&FieldPath, &[Needle])>> {
-        match self {
-            Self::Leaf(Leaf { path, test: Test::Regex(pattern) })
-                if !path.field.is_history() && path.field.list.is_none() =>
-            {
-                Some(vec![(path, pattern.needles()?)])
-            }
-            Self::All(branches) => branches.iter().find_map(Self::needles),
-            Self::Any(branches) => {
-                Some(branches.iter().map(Self::needles).collect::<Option<Vec<_>>>()?.concat())
-            }
-            Self::Not(_) | Self::Leaf(_) | Self::Some(_) => None,
         }
     }
 

@@ -262,6 +262,16 @@ fn lint_catches_what_could_never_hold() {
             "suspicious_operand",
             "one `some: derived.commands`",
         ),
+        (
+            on("commands", json!({"field": "program", "contains": "rm"})),
+            "suspicious_operand",
+            "`equals`",
+        ),
+        (
+            json!({"field": "action.name", "equals": "$action.target"}),
+            "suspicious_operand",
+            "{$field: action.target}",
+        ),
         (some("derived.command", name.clone()), "unknown_field_path", "`derived.commands`"),
         (json!({"some": "derived.files"}), "invalid_predicate", "`where` is missing"),
         (some("derived.files", json!([])), "invalid_predicate", "`where` is empty"),
@@ -321,4 +331,51 @@ fn lint_catches_what_could_never_hold() {
         found.truncate(1);
         assert_only(&found, code, words);
     }
+}
+
+/// A rule with a name prefix is always run, and one without only if the action has a clue.
+#[test]
+fn the_index_hides_no_rule_on_the_lists() {
+    let on = |list: &str, condition| some(&format!("derived.{list}"), json!([condition]));
+    let conditions = [
+        on("commands", json!({"field": "program", "in": ["rm", "?"]})),
+        on("commands", json!({"field": "line", "glob": ["*k -f*", "Git ?"]})),
+        on("commands", json!({"field": "subcommand", "exists": false})),
+        on(
+            "commands",
+            json!({"any": [{"field": "dry_run", "equals": true}, {"field": "flags", "contains": "-r"}]}),
+        ),
+        on("files", json!({"not": {"field": "in_workspace", "equals": true}})),
+        on("resources", json!({"field": "group", "equals": ""})),
+        json!({"field": "derived.files.path", "regex": "(?i)secret"}),
+        json!({"field": "derived.statements.tables", "not_in": ["a"]}),
+        json!({"field": "derived.urls", "exists": true}),
+    ];
+    let stacks = [json!({}), json!({"name_globs": ["b*"]})].map(|scope| {
+        let each =
+            |(n, when)| rule(&format!("EX-00{n}"), json!({"when": when, "applies_to": scope}));
+        clean(&[&[json!({"rules": conditions.iter().enumerate().map(each).collect::<Value>()})]])
+    });
+    let mut fired = std::collections::BTreeSet::new();
+    for command in [
+        "ls",
+        "rm -r a",
+        "$X",
+        "pack -f a",
+        "cat ſECRET",
+        "git push --dry-run",
+        "psql -c 'table b'",
+        "kubectl get pods",
+        "curl example.com",
+        "echo 'open",
+        "true a",
+    ] {
+        let facts = facts(
+            json!({"kind": "shell", "name": "bash", "params_redacted": {"command": command}}),
+        );
+        let [filtered, plain] = stacks.each_ref().map(|it| ids(&evaluate(it, &facts).verdict));
+        assert_eq!(filtered, plain, "{command}");
+        fired.extend(plain);
+    }
+    assert_eq!(fired.iter().filter(|it| it.starts_with("EX-")).count(), conditions.len());
 }

@@ -2,6 +2,8 @@
 
 mod pattern;
 
+use std::borrow::Cow;
+
 pub(crate) use pattern::{PATTERN_COST, well_known_matches};
 
 /// What is known of that machine. Either may be empty, and a `home` of `~` is kept as that.
@@ -17,8 +19,8 @@ pub fn resolve(path: &str, Folders { cwd, home }: Folders<'_>) -> Vec<String> {
         Some(rest) if home == "~" => {
             return vec![posix(&format!("~{}", rest.replace('\\', "/")), "")];
         }
-        Some(rest) => format!("{}{rest}", if home.is_empty() { "/~" } else { home }),
-        None => path.to_owned(),
+        Some(rest) => format!("{}{rest}", if home.is_empty() { "/~" } else { home }).into(),
+        None => Cow::Borrowed(path),
     };
     let mut spellings = Vec::new();
     if cwd.starts_with('/') || !is_windows(cwd) && !is_windows(path) {
@@ -62,8 +64,13 @@ fn posix(path: &str, cwd: &str) -> String {
     let whole = if path.starts_with('/') || cwd.is_empty() {
         path.to_owned()
     } else {
-        format!("{cwd}/{path}")
+        [cwd, "/", path].concat()
     };
+    let is_resolved = |it: &[u8]| !matches!(it, b"" | b"." | b"..");
+    if whole.strip_prefix('/').unwrap_or(&whole).as_bytes().split(|it| *it == b'/').all(is_resolved)
+    {
+        return whole;
+    }
     let resolved = without_dots(whole.split('/')).join("/");
     if whole.starts_with('/') {
         format!("/{resolved}")

@@ -250,7 +250,15 @@ impl<'w> Arguments<'w> {
     }
 
     /// The values and operands that a key names.
+    #[inline]
     pub fn select(&self, role: Role) -> Vec<Word> {
+        // Most programs have few keys.
+        let is_absent =
+            self.above.is_empty() && self.row.with.is_empty() && role(self.row).is_empty();
+        if is_absent { Vec::new() } else { self.select_by_each_row(role) }
+    }
+
+    fn select_by_each_row(&self, role: Role) -> Vec<Word> {
         let of_above = self
             .flags
             .iter()
@@ -292,6 +300,14 @@ impl<'w> Arguments<'w> {
                     .extend(operands.iter().find(|it| !is_method(it)).copied().cloned());
             }
             "arguments" => return selected.extend_from_slice(self.rest),
+            "registry" => {
+                let host = |image: &Word| {
+                    let (first, _) = image.text.split_once('/')?;
+                    (first.contains(['.', ':', UNKNOWN]) || first == "localhost")
+                        .then(|| image.with_text(first))
+                };
+                return selected.extend(operands.first().copied().and_then(host));
+            }
             "stdin" => &[],
             "here" => return selected.push(Word::new(".")),
             "rest_or_here" if operands.len() < 2 => return selected.push(Word::new(".")),

@@ -6,6 +6,7 @@
 #   here    the working folder;  rest_or_here: that, if there is only a first
 #   address       the first that is not an HTTP method
 #   with_scheme   those that are URLs, or could be
+#   registry      the host in the first, if that is an image's name with one
 #   arguments     those that an interpreter gives to its script
 #
 # Arguments
@@ -36,6 +37,7 @@
 #   recursive     flags with which it takes in whole folders, or `always`
 #   passes        it prints or copies its input unchanged
 #   urls          addresses
+#   scheme        that of an address which has none; http is the default
 #   hides_urls    flags with which it may contact an address that is not among its words
 #   remotes       addresses, if they look like host:path; `files` says that any of its files may
 #   saves         flags with which it saves an address under its last name, or `always`
@@ -172,6 +174,8 @@ docker podman nerdctl:
       runs: command
       skip: 1
       remote: true
+      urls: registry
+      scheme: https
       chdir: -w --workdir
       code: --entrypoint --health-cmd
       values: >-
@@ -182,6 +186,9 @@ docker podman nerdctl:
         --pids-limit --oom-score-adj --blkio-weight --cgroup-parent --cgroupns --cidfile --detach-keys --dns-option --dns-search --domainname
         --health-interval --health-retries --health-start-period --health-timeout --ip --ip6 --mac-address --network-alias --label-file
         --annotation --isolation --stop-signal --stop-timeout --storage-opt --sysctl --uts --volume-driver --device-cgroup-rule --pod
+    pull push: &pull {urls: registry, scheme: https, values: --platform}
+    image: {subcommands: {pull push: *pull}}
+    login: {urls: first, scheme: https, values: -u --username -p --password}
     container: {subcommands: {exec: *exec, run create: *run}}
     compose: &compose
       values: -f --file -p --project-name --profile --env-file --project-directory
@@ -369,13 +376,18 @@ http https xh:
 lynx w3m links: {style: single_dash, urls: all}
 nc ncat netcat: {urls: first -x, code: -e -c --exec --sh-exec, values: -p -s -w -i -q -X -I -O}
 telnet ftp: {urls: first}
+ping ping6 traceroute tracepath: {urls: first, scheme: icmp, values: -c -i -I -s -t -w -W -m -p -q}
+nslookup host: {urls: all, scheme: dns, values: -t -W}
+dig: {urls: first -q, scheme: dns, plus_flags: true, values: -t -x -p -c -b}
 git:
   reader: git
   chdir: -C
   values: -c --git-dir --work-tree --namespace --config-env --exec-path --attr-source
   subcommands:
     clone: {remotes: first, writes: rest_or_here, code: -u --upload-pack, values: -b --branch -o --origin --depth -c --config --reference --filter -j --jobs}
-    fetch pull ls-remote: {remotes: first, code: --upload-pack, values: --depth -j --jobs -s --strategy -X --filter}
+    fetch ls-remote: {remotes: first, code: --upload-pack, values: --depth -j --jobs --filter}
+    pull: {remotes: first, writes: here, code: --upload-pack, values: --depth -j --jobs -s --strategy -X}
+    add am apply cherry-pick revert: {writes: here, values: -m --mainline, dry_run: --check}
     push:
       remotes: first --repo
       code: --receive-pack --exec
@@ -383,22 +395,24 @@ git:
       values: -o --push-option
       abbreviates: --force --force-with-lease --mirror --delete --prune --dry-run
     remote: {subcommands: {add set-url: {remotes: rest}}}
-    commit merge tag notes: {values: -m --message -C --reuse-message --author --date --fixup --squash -s --strategy -X, reads: -F --file}
+    commit merge tag notes: {values: -m --message -C --reuse-message --author --date --fixup --squash -s --strategy -X, reads: -F --file, writes: here}
     checkout:
+      writes: here
       values: -b -B --orphan --conflict --unified -U --inter-hunk-context
       reads: --pathspec-from-file
       abbreviates: --force
       dry_run: -h
-    switch: {values: -c -C --create --force-create --orphan --conflict, abbreviates: --force --discard-changes --force-create, dry_run: -h}
-    restore: {values: -s --source --conflict, reads: --pathspec-from-file, abbreviates: --staged --worktree, dry_run: -h}
-    reset: {abbreviates: --hard --merge --mixed --keep, dry_run: -h}
-    clean: {values: -e --exclude, dry_run: -n --dry-run -h, abbreviates: --force --interactive --dry-run}
+    switch: {writes: here, values: -c -C --create --force-create --orphan --conflict, abbreviates: --force --discard-changes --force-create, dry_run: -h}
+    restore: {writes: here, values: -s --source --conflict, reads: --pathspec-from-file, abbreviates: --staged --worktree, dry_run: -h}
+    reset: {writes: here, abbreviates: --hard --merge --mixed --keep, dry_run: -h}
+    clean: {writes: here, values: -e --exclude, dry_run: -n --dry-run -h, abbreviates: --force --interactive --dry-run}
     branch: {values: -u --set-upstream-to --sort --format, abbreviates: --delete --force, dry_run: -h}
-    stash: {values: -m --message}
+    stash: {writes: here, values: -m --message, subcommands: {list show: {}, push save pop apply drop clear branch: {writes: here, values: -m --message}}}
     worktree: {subcommands: {add: {writes: first, values: -b -B --reason}, remove prune: {values: --expire, abbreviates: --force, dry_run: -n}}}
     gc: {abbreviates: --prune}
     prune reflog: {dry_run: -n}
-    rebase difftool: {code: -x --exec --extcmd, values: --onto -s --strategy -X}
+    difftool: {code: -x --extcmd}
+    rebase: {writes: here, code: -x --exec, values: --onto -s --strategy -X}
     filter-branch: {code: --tree-filter --index-filter --msg-filter --env-filter --commit-filter --parent-filter --tag-name-filter}
     filter-repo: {values: --replace-text --replace-message --path --path-glob --path-rename --mailmap, dry_run: --analyze}
     submodule: {subcommands: {foreach: {runs: shell}, add: {remotes: first, values: -b}}}
@@ -445,22 +459,27 @@ psql pgcli vsql:
   sql: -c --command
   sql_files: -f --file
   writes: -o --output
-  values: -d --dbname -h --host -p --port -U --username -v --set --variable -F -P -R -L
-mysql mariadb mycli: {attached: -p, sql: -e --execute --init-command, values: -h --host -P --port -u --user -D --database -S --socket}
+  urls: -h --host
+  remotes: with_scheme -d --dbname
+  scheme: tcp
+  values: -p --port -U --username -v --set --variable -F -P -R -L
+mysql mariadb mycli: {attached: -p, sql: -e --execute --init-command, urls: -h --host, scheme: tcp, values: -P --port -u --user -D --database -S --socket}
 sqlite3 sqlite duckdb: {style: single_dash, reads: first, sql: rest -cmd -c -s, sql_files: -init -f, values: -separator -newline -nullvalue}
-sqlcmd osql: {sql: -Q -q, sql_files: -i, values: -S -U -P -d -o -v -s -w -h}
+sqlcmd osql: {sql: -Q -q, sql_files: -i, urls: -S, scheme: tcp, values: -U -P -d -o -v -s -w -h}
 invoke-sqlcmd: {style: windows, sql: -query first, sql_files: -inputfile, values: -serverinstance -database -username -password}
 sqlplus: {style: single_dash, sql: stdin}
-clickhouse-client clickhouse clickhouse-local: {sql: -q --query, sql_files: --queries-file, values: -h --host -u --user -d --database --password --port}
+clickhouse-client clickhouse clickhouse-local: {sql: -q --query, sql_files: --queries-file, urls: -h --host, scheme: tcp, values: -u --user -d --database --password --port}
 cockroach cqlsh trino presto beeline hive spark-sql: {sql: -e --execute, sql_files: -f --file, values: --url --host -u -p -d}
 snowsql snow: {sql: -q --query, sql_files: -f --filename, values: -a -u -d -s -r -w -c}
-usql: {sql: -c --command, sql_files: -f --file}
+usql: {sql: -c --command, sql_files: -f --file, remotes: with_scheme}
+pg_dump pg_dumpall pg_restore createdb dropdb: {urls: -h --host, remotes: with_scheme -d --dbname, scheme: tcp, writes: -f --file, values: -p --port -U --username}
+mysqldump mariadb-dump: {attached: -p, urls: -h --host, scheme: tcp, writes: -r --result-file, values: -P --port -u --user}
 bq: {values: --project_id --location --format, dry_run: --dry_run, subcommands: {query: {sql: all, dry_run: --dry_run}}}
 wrangler: {sql_files: --file, subcommands: {d1: {subcommands: {execute: {sql: --command, sql_files: --file}}}}}
 turso: {subcommands: {db: {subcommands: {shell: {sql: rest}}}}}
-redis-cli valkey-cli: {values: -h -p -a -n -u -s --user --pass --cacert --cert --key --sni --pattern}
-mongo mongosh: {values: --eval --host --port -u -p --username --password}
-mysqladmin: {attached: -p, values: -h --host -u --user -P --port -S --socket}
+redis-cli valkey-cli: {urls: -h -u, scheme: tcp, values: -p -a -n -s --user --pass --cacert --cert --key --sni --pattern}
+mongo mongosh: {urls: --host, remotes: with_scheme, scheme: tcp, values: --eval --port -u -p --username --password}
+mysqladmin: {attached: -p, urls: -h --host, scheme: tcp, values: -u --user -P --port -S --socket}
 
 # PowerShell and cmd
 remove-item:
@@ -492,6 +511,7 @@ invoke-expression: {style: windows, aliases: iex, runs: powershell}
 invoke-webrequest: {style: windows, aliases: iwr, urls: first -uri, writes: -outfile, reads: -infile, values: &web -method -headers -body -contenttype -useragent -timeoutsec}
 invoke-restmethod: {style: windows, aliases: irm, urls: first -uri, writes: -outfile, reads: -infile, values: *web}
 start-process: {style: windows, aliases: start saps, runs: powershell, values: -verb -workingdirectory -windowstyle}
-new-object format-volume clear-disk initialize-disk remove-partition stop-computer restart-computer set-executionpolicy set-mppreference add-mppreference set-netfirewallprofile clear-eventlog remove-localuser new-localuser add-localgroupmember:
+# The first name stands for every cmdlet that has no row.
+any-cmdlet new-object format-volume clear-disk initialize-disk remove-partition stop-computer restart-computer set-executionpolicy set-mppreference add-mppreference set-netfirewallprofile clear-eventlog remove-localuser new-localuser add-localgroupmember:
   {style: windows, abbreviates: -whatif}
 format diskpart vssadmin bcdedit wevtutil reg takeown icacls cipher netsh wmic: {style: windows}

@@ -44,6 +44,7 @@ pub struct Row {
     pub recursive: Selector,
     pub passes: bool,
     pub urls: Selector,
+    pub scheme: Option<String>,
     pub hides_urls: Selector,
     pub remotes: Selector,
     pub saves: Selector,
@@ -142,7 +143,7 @@ pub fn find(name: &str, in_powershell: bool) -> (&'static Row, Option<String>) {
     let row = PROGRAMS.get(lower).or_else(|| PROGRAMS.get(family()?.0));
     // Any other cmdlet, such as `Remove-AzVM`, still has PowerShell's flags.
     let row =
-        row.or_else(|| PROGRAMS.get("new-object").filter(|_| in_powershell && is_a_cmdlet(lower)));
+        row.or_else(|| PROGRAMS.get("any-cmdlet").filter(|_| in_powershell && is_a_cmdlet(lower)));
     (row.unwrap_or(&UNKNOWN_PROGRAM), (row.is_some() || in_powershell).then(|| lower.to_owned()))
 }
 

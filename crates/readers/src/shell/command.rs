@@ -7,7 +7,7 @@ use crate::collector::Location;
 use crate::limits::Result;
 use crate::lists::{Command, Text};
 use crate::programs::{self, Arguments, Interprets, Reader, Row, Runs};
-use crate::word::{SHOWN_UNKNOWN, Sources, UNKNOWN, Word};
+use crate::word::{SHOWN_UNKNOWN, Sources, UNKNOWN, Word, shown};
 
 /// A command that has been listed.
 pub struct Invocation<'a> {
@@ -51,6 +51,11 @@ impl Shell<'_> {
         let arguments = Arguments::parse(row, words);
         let invocation = self.list(program.clone(), arguments, words, input)?;
         self.runs_code_from(&invocation, &first.sources)?;
+        if let Some(command) = self.found.lists.commands.get_mut(invocation.position) {
+            let folder = first.text.strip_suffix(name).filter(|it| !it.is_empty());
+            command.folder =
+                folder.map(|it| shown(it.get(..(it.len() - 1).max(1)).unwrap_or(it)).into());
+        }
 
         let files = self.found.lists.files.len();
         let mut printed = match self.builtin(&program, words, input)? {
@@ -117,6 +122,7 @@ impl Shell<'_> {
             forks_endlessly: false,
             subcommand: operands.first().cloned(),
             program,
+            folder: None,
             operands,
             args,
         };

@@ -37,8 +37,14 @@ impl Shell<'_> {
         printed.is_certain &= arguments.flags.is_empty();
         printed.sources = sources;
 
-        let urls = arguments.select(|row| &row.urls);
-        let scheme = if arguments.row.remote { "ssh" } else { "http" };
+        let mut urls = arguments.select(|row| &row.urls);
+        let scheme = arguments.row.scheme.as_deref().unwrap_or(if arguments.row.remote {
+            "ssh"
+        } else {
+            "http"
+        });
+        // A database's host can be the folder of its socket.
+        urls.retain(|it| scheme != "tcp" || !it.text.starts_with('/'));
         let method = match arguments.values_of(&["-X", "--request", "--method"]).next_back() {
             Some(given) => &given.text,
             None if arguments.has_flag(&["-d", "--data", "--data-binary", "--json"]) => "POST",

@@ -162,6 +162,9 @@ impl<'c> Shell<'c> {
 
     /// What has happened since `before` may not have. Returns whether that loses something that was known.
     pub(super) fn doubt_since(&mut self, before: &Before) -> bool {
+        if Rc::ptr_eq(&before.folders, &self.location.folders) {
+            return self.variables.doubt_since(before.variables);
+        }
         let mut folders = before.folders.to_vec();
         for folder in self.location.folders.iter() {
             if !folders.iter().any(|it| it.text == folder.text) {

@@ -1,8 +1,7 @@
 //! The words after a verb, which name what the statement acts on.
 
 use super::lexer::Kind;
-use super::reader::{Draft, Reader};
-use super::statement::Level;
+use super::reader::{Draft, Level, Reader};
 use super::vocabulary::{Object, object};
 use crate::limits::Result;
 use crate::lists::Statement;

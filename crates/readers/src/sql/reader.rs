@@ -116,3 +116,13 @@ impl Draft {
         (self.verb(), self.statement.object) == ("alter", Some("table"))
     }
 }
+
+/// What holds within one pair of brackets, or outside them all.
+#[derive(Clone, Copy, Default)]
+pub struct Level {
+    pub is_outermost: bool,
+    /// A comma brings another table.
+    pub is_in_from: bool,
+    /// FROM and IN divide a function's arguments, as in `EXTRACT(day FROM a)`.
+    pub is_in_arguments: bool,
+}

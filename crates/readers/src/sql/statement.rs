@@ -2,21 +2,11 @@
 
 use super::condition::holds_for_every_row;
 use super::lexer::{Kind, Tokens};
-use super::reader::{Draft, Reader};
+use super::reader::{Draft, Level, Reader};
 use super::tables::add_table;
 use super::vocabulary::{self, is_connective};
 use crate::limits::{Result, deeper};
 use crate::word::SHOWN_UNKNOWN;
-
-/// What holds within one pair of brackets, or outside them all.
-#[derive(Clone, Copy, Default)]
-pub struct Level {
-    pub is_outermost: bool,
-    /// A comma brings another table.
-    pub is_in_from: bool,
-    /// FROM and IN divide a function's arguments, as in `EXTRACT(day FROM a)`.
-    pub is_in_arguments: bool,
-}
 
 impl Reader<'_, '_> {
     pub fn statements(&mut self) -> Result {

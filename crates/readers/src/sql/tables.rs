@@ -1,8 +1,7 @@
 //! Reading the name of a table.
 
 use super::lexer::Kind;
-use super::reader::{Draft, Reader};
-use super::statement::Level;
+use super::reader::{Draft, Level, Reader};
 use crate::limits::Result;
 use crate::lists::Text;
 

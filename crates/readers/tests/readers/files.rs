@@ -96,3 +96,38 @@ fn commands_contact_hosts() {
         ],
     );
 }
+
+#[test]
+fn databases_and_registries_are_hosts() {
+    expect(
+        |it| hosts(&bash(it)),
+        &[
+            ("psql -h db.example.com -c 'select 1'", "db.example.com"),
+            (
+                "psql postgres://me@db.example.com/shop; psql -h /run/postgresql shop",
+                "db.example.com",
+            ),
+            ("redis-cli -u redis://cache:6379 ping; mysql --host=db", "cache; db"),
+            ("docker push ghcr.io/a/b:1; docker run --rm library/alpine ls", "ghcr.io"),
+            ("dig +short a.example.com; ping -c 1 b.example.com", "a.example.com; b.example.com"),
+        ],
+    );
+}
+
+#[test]
+fn git_writes_the_folder_that_it_runs_in() {
+    expect(
+        |it| files(&bash(it)),
+        &[
+            ("git -C ../other reset --hard", "write /work/other"),
+            ("git -C ../other stash list", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_program_keeps_the_folder_that_it_was_given() {
+    let folders = bash("ls; ./ls; /ls; /usr/bin/ls; $D/ls").commands.into_iter();
+    let folders: Vec<_> = folders.filter(|it| &*it.program == "ls").map(|it| it.folder).collect();
+    assert_eq!(json!(folders), json!([null, ".", "/", "/usr/bin", "?"]));
+}

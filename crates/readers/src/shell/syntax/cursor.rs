@@ -1,7 +1,9 @@
 //! A position in shell text, with the first error and the limits.
 
-use super::heredoc::PendingHeredoc;
-use super::tree::Script;
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use super::tree::{RawWord, Script};
 use crate::limits::{Budget, PastLimit, Result, deeper};
 
 #[derive(Clone, Debug)]
@@ -15,6 +17,14 @@ pub struct SyntaxError {
 pub struct Parsed {
     pub script: Script,
     pub error: Option<SyntaxError>,
+}
+
+pub struct PendingHeredoc {
+    pub delimiter: String,
+    /// The body is then plain text.
+    pub is_quoted: bool,
+    pub strips_tabs: bool,
+    pub body: Rc<OnceCell<RawWord>>,
 }
 
 pub struct Cursor<'a> {

@@ -4,17 +4,11 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::cursor::Cursor;
+use memchr::memmem::Finder;
+
+use super::cursor::{Cursor, PendingHeredoc};
 use super::escapes::{Escapes, unescape};
 use super::tree::RawWord;
-
-pub struct PendingHeredoc {
-    delimiter: String,
-    /// The body is then plain text.
-    is_quoted: bool,
-    strips_tabs: bool,
-    body: Rc<OnceCell<RawWord>>,
-}
 
 impl<'a> Cursor<'a> {
     /// `written` is the delimiter with its quotes.
@@ -49,8 +43,11 @@ impl<'a> Cursor<'a> {
 
     /// As in bash, a heredoc with no end runs to the end of the text.
     fn body_text(&mut self, heredoc: &PendingHeredoc) -> &'a str {
-        let start = self.at;
+        let (start, finder) = (self.at, Finder::new(&heredoc.delimiter));
         while self.peek().is_some() {
+            if heredoc.is_quoted {
+                self.skip_to_line_with(&finder);
+            }
             let (body, line_start) = (self.since(start), self.at);
             let whole = self.line(!heredoc.is_quoted);
             let line = if heredoc.strips_tabs { whole.trim_start_matches('\t') } else { &whole };
@@ -66,6 +63,12 @@ impl<'a> Cursor<'a> {
             }
         }
         self.since(start)
+    }
+
+    fn skip_to_line_with(&mut self, finder: &Finder<'_>) {
+        let before = finder.find(self.rest()).and_then(|at| self.rest().get(..at));
+        let line_start = |before| memchr::memrchr(b'\n', before).map_or(0, |it| it + 1);
+        self.take(before.map_or(self.rest().len(), line_start));
     }
 
     /// The next line, without its newline.
