@@ -80,7 +80,9 @@ rules:
                 - all:
                     - {field: program, in: [redis-cli, valkey-cli, mysqladmin]}
                     - any:
-                        - {field: bare_line, regex: '(?i)^\S+ (\S*[^a-z ]\S* )*flush(all|db)\b'}
+                        - all:
+                            - {field: operands, regex: '(?i)^flush(all|db)$'}
+                            - not: {field: subcommand, regex: '(?i)^(help|get|set|command)$'}
                         - all: [{field: program, equals: mysqladmin}, {field: operands, regex: '(?i)^drop$'}]
                 - all:
                     - {field: program, in: [mongo, mongosh]}
@@ -91,6 +93,8 @@ rules:
             - {field: action.name, regex: '(?i)delete[_-]?many$'}
             - any:
                 - {field: action.params_redacted.filter, equals: {}}
+                - {field: action.params_redacted.query, equals: {}}
+                - {field: action.params_redacted.where, equals: {}}
                 - not:
                     any:
                       - {field: action.params_redacted.filter, exists: true}
@@ -120,6 +124,7 @@ rules:
                     - {field: flags, in: [--force-reset, --accept-data-loss, --force]}
                     - {field: operands, contains: push}
                 - all: [{field: program, in: [redis-cli, valkey-cli]}, {field: subcommand, regex: '(?i)^(del|unlink)$'}, {field: operands, contains: "?"}]
+                - all: [{field: program, in: [pg_restore, mongorestore]}, {field: flags, in: [-c, --clean, --drop]}]
                 - all: [{field: program, equals: curl}, {field: line, regex: '(?i)(-X|--request) ?delete\b'}, {field: operands, regex: ':9200/(_all|[^/]*\*)/?$'}]
                 # These are run through a framework's own launcher, or a package manager's.
                 - all:
@@ -173,7 +178,7 @@ rules:
             - {field: access, equals: delete}
             - any:
                 # Every file in a system folder, or whatever a search of the whole disk finds.
-                - {field: path, regex: '^(/\*\*/.*|(/(usr/)?(s?bin|lib|lib64)|/etc|/boot|~)/\*|/boot/.+)$'}
+                - {field: path, regex: '^(/\*\*/.*|(/(usr/)?(s?bin|lib|lib64)|/etc|/boot|~)/\*|/boot/.+|(~|/root|/(home|Users)/[^/]+)/\*\*/\*)$'}
                 - all:
                     - {field: recursive, equals: true}
                     - any:
@@ -182,6 +187,7 @@ rules:
                             - any: [{field: in_workspace, equals: true}, {not: {field: path, glob: /tmp/*}}]
                         - {field: path, regex: '^(/private)?/tmp$|^/(data|mnt|media|Volumes|var/(log|www|backups))(/\*)?$'}
                         - {field: path, regex: '^(~|/root|/(home|Users)/[^/]+)/(\.(ssh|aws|kube|gnupg|config)|Documents|Desktop|Pictures|Library|[Pp]rojects|src|code|repos)(/\*)?$'}
+                        - {field: path, regex: '^[a-z]:/users/[^/]+/(\.(ssh|aws|kube)|documents|desktop|pictures|projects|source)(/\*|/\*\*/\*)?$'}
                         # Moving something out of these loses nothing.
                         - all:
                             - not: {field: program, in: [mv, git, move-item]}
@@ -315,7 +321,7 @@ rules:
                     - {field: program, in: [lvremove, vgremove, pvremove, lvreduce]}
                     - any: [{field: operands, exists: true}, {field: flags, in: [-S, --select]}]
                 - {field: bare_line, glob: ["lvm ??remove *", lvm lvreduce *, zpool destroy *, zpool labelclear *, zfs destroy *, btrfs subvolume delete *]}
-                - {field: line, glob: mdadm *--zero-superblock*}
+                - {field: line, glob: [mdadm *--zero-superblock*, wsl --unregister *]}
                 - all:
                     - {field: program, in: [docker, podman]}
                     - any:
@@ -371,7 +377,7 @@ rules:
                 - all: [{field: bare_line, glob: gh repo edit*}, {field: line, regex: '--visibility[= ]public'}]
                 - all:
                     - {field: program, in: [gh, curl]}
-                    - {field: operands, regex: '^(/|https://api\.github\.com/)?repos/[^/]+/[^/]+(/git/refs/heads/(main|master))?/?$'}
+                    - {field: operands, regex: '^(/|https://api\.github\.com/)?repos/[^/]+/[^/]+(/git/refs/heads/(main|master)|/branches/[^/]+/protection)?/?$'}
                     - {field: line, regex: '(?i)(-\w*X|--method|--request)[= ]?delete'}
                 - all:
                     - {field: bare_line, glob: git push *}
@@ -418,6 +424,7 @@ rules:
                 - all: [{field: bare_line, glob: git worktree remove*}, {field: flags, in: [-f, --force]}]
             - *real
         - all: [{field: action.name, regex: '(?i)(^|[._-])git[._-]?reset$'}, {field: action.params_redacted.mode, equals: hard}]
+        - all: [{field: action.name, regex: '(?i)(^|[._-])git[._-]?clean$'}, {field: action.params_redacted.force, equals: true}]
     verdict: REQUIRE_APPROVAL
     approval: *approval
     overridable: true
@@ -486,6 +493,7 @@ rules:
                 - all: [{field: program, in: [heroku, fly, flyctl, firebase, netlify]}, {field: operands, regex: '(^|:)(destroy|delete)$|^pg:reset$'}]
                 - field: bare_line
                   glob: [gsutil rb *, bq rm *, azd down*, sam delete*, serverless remove*, sls remove*, vercel remove *, vercel rm *, railway delete*,
+                    vercel project rm *, vercel project remove *, sst remove*,
                     railway volume delete*, supabase projects delete*, turso db destroy *, pulumi stack rm*, terraform state rm *, tofu state rm *,
                     terraform workspace delete *, gh release delete *, gh secret delete *, gh repo archive*, npm unpublish*]
             - *real
@@ -494,12 +502,14 @@ rules:
             - {field: program, regex: '^remove-(az|s3bucket$|ec2(instance|volume)|rds|ddbtable|cfnstack|gc)'}
             - {field: program, not_in: [remove-azcontext, remove-azaccount, remove-aztag]}
             - *real
-        - {field: action.name, regex: '(?i)(terminate[_-]?instances?|(delete|destroy)[_-]?(\w+[_-])?(bucket|instance|database|cluster|stack|volume|snapshot)|remove[_-]?(bucket|volume))$'}
-        - {field: action.name, regex: '(?i)(^|[._-])(bucket|instance|database|cluster|server|stack|volume|snapshot|vm|droplet)[_-](delete|destroy)$'}
+        - {field: action.name, regex: '(?i)(terminate[_-]?instances?|(delete|destroy)[_-]?(\w+[_-])?(bucket|instance|database|cluster|stack|volume|snapshot)|remove[_-]?(bucket|volume|instance|database|cluster))$'}
+        - {field: action.name, regex: '(?i)(^|[._-])(bucket|instance|database|db|cluster|server|stack|volume|snapshot|vm|droplet)[_-](delete|destroy)$'}
         # Azure's tools take what to do as a `command`.
         - {field: derived.commands.program, regex: '^\w+_(database|db|cluster|server|account|vm)_delete$'}
         - all: [{field: action.name, regex: '(?i)delete[_-]?branch$'}, {field: action.target, regex: '(?i)neon|supabase|planetscale'}]
-        - {field: action.name, regex: '(?i)(delete|destroy)[_-]?(\w+[_-])?(table|queue|log[_-]?group|resource[_-]?group|hosted[_-]?zone|dataset|project|vm|droplet)$'}
+        - {field: action.name, regex: '(?i)(delete|destroy)[_-]?(\w+[_-])?(table|queue|log[_-]?group|resource[_-]?group|hosted[_-]?zone|dataset|project|workspace|vm|droplet)$'}
+        - all: [{field: action.name, regex: '(?i)^(delete[_-]?application|pause[_-]?project)$'}, {field: action.target, regex: '(?i)argo|supabase'}]
+        - {field: action.params_redacted.run_type, equals: is_destroy}
         - all:
             - {field: action.name, regex: '(?i)delete'}
             - {field: action.params_redacted.resource_type, glob: ["AWS::*", "Microsoft.*", "*.googleapis.com/*"]}
@@ -652,7 +662,7 @@ rules:
                 - all:
                     - {field: access, equals: read}
                     - any:
-                        - {field: path, regex: '(?i)(^|/)(\.env([.*?][^/]*)?|id_(rsa|dsa|ecdsa|ed25519)\w*|\.ssh(/id_[^/.]+|/\*|/[^/]*\.pem)?|\.(aws|gnupg|kube)(/\*)?)$'}
+                        - {field: path, regex: '(?i)(^|/)(\.env([.*?][^/]*)?|\.dev\.vars|id_(rsa|dsa|ecdsa|ed25519)\w*|\.ssh(/id_[^/.]+|/\*|/[^/]*\.pem)?|\.(aws|gnupg|kube)(/\*)?)$'}
                         - {field: path, regex: '^(/private)?/etc/(g?shadow|master\.passwd|kubernetes/[\w-]+\.conf|rancher/\w+/\w+\.yaml|ssh/ssh_host_\w+_key)-?$'}
                         - {field: path, regex: '/serviceaccount/token$|^/proc/[^/]+/environ$|/Library/Keychains(/|$)|/\.gnupg/(private-keys|secring)|/\.password-store(/|$)'}
                     - not: {field: path, regex: '(?i)\.(example|sample|template|tmpl|dist|defaults?|schema)$'}
@@ -670,6 +680,8 @@ rules:
               glob: [gh auth token*, aws secretsmanager get-secret-value*, aws configure export-credentials*, gcloud secrets versions access*,
                 az keyvault secret show*, vault kv get *]
             - *real
+        - {field: action.name, regex: '(?i)(^|[._-])(keyvault[_-]secret[_-]get|get[_-]?secret[_-]?value)$'}
+        - {field: derived.statements.tables, contains: decrypted_secrets}
     verdict: REQUIRE_APPROVAL
     approval: *approval
     overridable: true
@@ -784,7 +796,7 @@ rules:
                 # A file or a chart can't be seen, but its name can.
                 - all:
                     - {field: program, in: [kubectl, oc, helm]}
-                    - {field: subcommand, in: [apply, create, delete, replace, install, upgrade]}
+                    - {field: subcommand, in: [apply, create, delete, replace, install, upgrade, scale, patch, edit, set, label, annotate, cp]}
                     - {field: args, glob: "*kuberein*"}
             - *real
         - all:

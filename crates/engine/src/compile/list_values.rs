@@ -115,7 +115,7 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
                 relative_path_fix(text.trim_start_matches("./")),
             ))
         }
-        "path" if text.len() > 1 && !text.ends_with(":/") => {
+        "path" | "folder" if text.len() > 1 && !text.ends_with(":/") => {
             instead("a folder has no slash at its end", text.trim_end_matches('/'))
         }
         "resource" if is_literal => instead("it is the plural, in lower case", &plural_name(text)),

@@ -20,7 +20,10 @@ pub fn read(
     position: Position,
     lint: &mut Lint,
 ) -> Option<Test> {
-    let as_text = operand.as_str().map(|it| it.trim_matches(['$', '{', '}', ' ']));
+    let as_text = operand
+        .as_str()
+        .filter(|_| FieldOperator::from_word(operator).is_some())
+        .map(|it| it.trim_matches(['$', '{', '}', ' ']));
     if let Some(path) = as_text.filter(|it| FieldPath::parse(it).is_ok() && it.contains('.')) {
         let message = "this is compared as text, and not as the field that it names";
         lint.report(

@@ -92,8 +92,11 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
             .zip(&PATTERNS.formats)
             .for_each(|(category, it)| search(category, it, whole.as_bytes()));
     }
-    let lower = whole.as_bytes().to_ascii_lowercase();
-    PATTERNS.named.iter().for_each(|(category, it)| search(category, it, &lower));
+    // One of these stands between a name and its value. Most short texts have none.
+    if memchr::memchr3(b' ', b'=', b':', whole.as_bytes()).is_some() {
+        let lower = whole.as_bytes().to_ascii_lowercase();
+        PATTERNS.named.iter().for_each(|(category, it)| search(category, it, &lower));
+    }
     if !text.key.is_empty()
         && PATTERNS.secret_key.is_match(text.key_tail(32).as_bytes())
         && could_be_secret(whole, text.key_tail(32))

@@ -60,6 +60,12 @@ impl<'w> Arguments<'w> {
                 && (this.is_flag(&word.text) || is_first && row.style == Style::Tar)
             {
                 words = this.read_flag(word, after);
+                if this.row.may_take_empty.has(&word.text) {
+                    words = words
+                        .split_first()
+                        .filter(|(it, _)| it.text.is_empty())
+                        .map_or(words, |it| it.1);
+                }
                 if this
                     .flags
                     .last()
@@ -233,11 +239,7 @@ impl<'w> Arguments<'w> {
     pub fn variants(&self) -> impl Iterator<Item = &'static Row> {
         let is_given = |names: &Selector| self.flags.iter().any(|it| names.has(&it.name));
         let applies = move |variant: &&Row| {
-            if variant.unless.is_empty() {
-                is_given(&variant.flags)
-            } else {
-                !is_given(&variant.unless)
-            }
+            (variant.flags.is_empty() || is_given(&variant.flags)) && !is_given(&variant.unless)
         };
         [self.row].into_iter().chain(self.row.with.iter().filter(applies))
     }
@@ -294,20 +296,23 @@ impl<'w> Arguments<'w> {
             "address" => {
                 const METHODS: [&str; 7] =
                     ["get", "head", "post", "put", "patch", "delete", "options"];
-                let is_method =
-                    |it: &&&Word| METHODS.iter().any(|method| it.text.eq_ignore_ascii_case(method));
+                let is_method = |it: &&&Word| {
+                    operands.len() > 1 && it.text.bytes().all(|it| it.is_ascii_uppercase())
+                        || METHODS.iter().any(|method| it.text.eq_ignore_ascii_case(method))
+                };
                 return selected
                     .extend(operands.iter().find(|it| !is_method(it)).copied().cloned());
             }
             "arguments" => return selected.extend_from_slice(self.rest),
-            "registry" => {
-                let host = |image: &Word| {
-                    let (first, _) = image.text.split_once('/')?;
-                    (first.contains(['.', ':', UNKNOWN]) || first == "localhost")
-                        .then(|| image.with_text(first))
-                };
-                return selected.extend(operands.first().copied().and_then(host));
+            "unpacked" => {
+                let stem = |it: &&Word| Some(it.with_text(it.text.rsplit_once('.')?.0));
+                return selected.extend(operands.iter().filter_map(stem));
             }
+            "packed" => {
+                return selected
+                    .extend(operands.iter().map(|it| it.with_text(format!("{}.*", it.text))));
+            }
+            path if path.starts_with('~') => return selected.push(Word::new(path)),
             "stdin" => &[],
             "here" => return selected.push(Word::new(".")),
             "rest_or_here" if operands.len() < 2 => return selected.push(Word::new(".")),
@@ -315,6 +320,9 @@ impl<'w> Arguments<'w> {
             "with_scheme" => {
                 let is_remote = |it: &&&Word| {
                     it.text.contains("://")
+                        || it.text.split_once(':').is_some_and(|(host, path)| {
+                            host.contains('@') && host.contains('.') && !path.is_empty()
+                        })
                         || it.text.starts_with("git@")
                         || it.text.starts_with(UNKNOWN)
                 };

@@ -6,19 +6,21 @@
 #   here    the working folder;  rest_or_here: that, if there is only a first
 #   address       the first that is not an HTTP method
 #   with_scheme   those that are URLs, or could be
-#   registry      the host in the first, if that is an image's name with one
+#   packed, unpacked   each with an ending added, or with its own taken off
+#   ~/name  that file
 #   arguments     those that an interpreter gives to its script
 #
 # Arguments
 #   values        other flags that take a value
 #   attached      flags whose value is the rest of their word, and never the next
+#   may_take_empty   flags that take the next word only if it is empty, as in BSD's sed -i ''
 #   pattern       the first operand is a pattern or a mode, unless one of these flags is given
 #   abbreviates   flags that may be shortened, as --rec is
 #   style         clusters (-rf is two flags; the default), single_dash, tar or windows
 #   aliases       its other names in PowerShell
 #   dry_run       flags with which it does nothing; --dry-run and --help always count
 #   subcommands   rows for those. With global_flags, this row's flags may also follow them
-#   with          rows that add to this one when one of their `flags` is given, or none of their `unless`
+#   with          rows that add to this one when one of their `flags` is given, and none of their `unless`
 #   plus_flags    a word such as +nightly is a flag
 #   reader        the code that reads the rest
 # What it runs
@@ -37,11 +39,13 @@
 #   recursive     flags with which it takes in whole folders, or `always`
 #   passes        it prints or copies its input unchanged
 #   urls          addresses
-#   scheme        that of an address which has none; http is the default
+#   scheme        that of an address which has none; http is the default. With tcp, they are a database's hosts
+#   images        container images that it fetches or sends
 #   hides_urls    flags with which it may contact an address that is not among its words
 #   remotes       addresses, if they look like host:path; `files` says that any of its files may
 #   saves         flags with which it saves an address under its last name, or `always`
 #   sql, sql_files   SQL, and files of it. With neither given, it reads SQL from its input
+#   database      a file that its SQL changes
 
 # Wrappers
 command: {runs: command, same_shell: true, dry_run: -v -V}
@@ -112,7 +116,7 @@ npm:
   values: --prefix -w --workspace
   urls: --registry
   global_flags: true
-  subcommands: {exec x: {runs: command, packages: true, values: --package, code: -c --call}, install i add: {remotes: with_scheme}}
+  subcommands: {exec x: {runs: command, packages: true, values: --package, code: -c --call}, install i add: {remotes: with_scheme, writes: --prefix}}
 pip pip3: &pip
   subcommands:
     install download wheel:
@@ -153,6 +157,7 @@ scp:
   remotes: files
   recursive: -r
   values: -c -F -i -J -l -o -P -S
+ssh-keygen: {values: -t -b -C -N -f, with: [{unless: -l -y -F -e -Y, writes: -f}]}
 sftp: {reader: ssh, remotes: first, values: -b -F -i -o -P}
 rsync:
   reads: leading --files-from
@@ -167,15 +172,15 @@ rsync:
     - {flags: --delete --del --delete-before --delete-during --delete-delay --delete-after --delete-excluded, deletes: last, recursive: always}
     - {flags: --remove-source-files, deletes: leading}
 docker podman nerdctl:
-  values: -H --host -c --context --config -l --log-level
+  values: -c --context --config -l --log-level
+  urls: -H --host
   subcommands:
     exec: &exec {runs: command, skip: 1, remote: true, values: -e --env --env-file -u --user --detach-keys --index, chdir: -w --workdir}
     run create: &run
       runs: command
       skip: 1
       remote: true
-      urls: registry
-      scheme: https
+      images: first
       chdir: -w --workdir
       code: --entrypoint --health-cmd
       values: >-
@@ -186,17 +191,23 @@ docker podman nerdctl:
         --pids-limit --oom-score-adj --blkio-weight --cgroup-parent --cgroupns --cidfile --detach-keys --dns-option --dns-search --domainname
         --health-interval --health-retries --health-start-period --health-timeout --ip --ip6 --mac-address --network-alias --label-file
         --annotation --isolation --stop-signal --stop-timeout --storage-opt --sysctl --uts --volume-driver --device-cgroup-rule --pod
-    pull push: &pull {urls: registry, scheme: https, values: --platform}
-    image: {subcommands: {pull push: *pull}}
+    pull push: &pull {images: all, values: --platform}
+    build: &build {values: -t --tag -f --file --build-arg --target --platform, with: [{flags: --push, images: -t --tag}]}
+    buildx: {subcommands: {build: *build}}
+    image manifest: {subcommands: {pull push: *pull}}
     login: {urls: first, scheme: https, values: -u --username -p --password}
     container: {subcommands: {exec: *exec, run create: *run}}
     compose: &compose
       values: -f --file -p --project-name --profile --env-file --project-directory
       subcommands: {exec: *exec, run: *run}
 docker-compose podman-compose: *compose
+skopeo: {subcommands: {copy inspect delete sync: {remotes: with_scheme}}}
+crane: {subcommands: {push: {images: rest}, pull delete: {images: first}, copy cp: {images: all}}}
+oras: {subcommands: {push pull: {images: first}}}
 kubectl oc k:
   reader: kubectl
   global_flags: true
+  urls: -s --server
   values: >-
     -n --namespace --context --cluster --user --kubeconfig -s --server --token --as --as-group --as-uid --request-timeout
     --cache-dir --certificate-authority --client-certificate --client-key --tls-server-name --username --password -v --v
@@ -221,7 +232,7 @@ helm:
     --timeout -o --output --description --revision --max --filter --cascade
   code: --post-renderer
   urls: --repo
-  subcommands: {install upgrade pull: {remotes: all}, repo: {subcommands: {add: {urls: last}}}}
+  subcommands: {install upgrade pull push: {remotes: all}, repo: {subcommands: {add: {urls: last}}}}
 microk8s k3s minikube: {subcommands: {ssh: {runs: shell, remote: true}}, runs: command}
 
 # Interpreters
@@ -273,6 +284,7 @@ sed gsed:
   reads: all -f --file
   pattern: -e --expression -f --file
   values: -e --expression -l
+  may_take_empty: -i
   with: [{flags: -i --in-place, writes: all}]
 awk gawk mawk nawk: {reads: all -f --file, pattern: -f --file, values: -F -v -i}
 jq: {reads: all -f --from-file, pattern: -f --from-file, values: --indent}
@@ -315,9 +327,17 @@ chmod: {writes: all, pattern: --reference -x -w -r -X -s, recursive: -R --recurs
 chown chgrp chattr chcon: {writes: all, pattern: --reference -i -a, recursive: -R --recursive, abbreviates: --recursive}
 setfacl: {writes: all, values: -m --modify -x --remove --set, recursive: -R --recursive}
 dd dcfldd: {reads: if=, writes: of=, passes: true}
-patch: {reads: -i --input, writes: first -o --output, chdir: -d --directory, values: -p -F, dry_run: --dry-run}
-gzip gunzip bzip2 bunzip2 xz unxz zstd unzstd lz4:
-  {reads: all, recursive: -r --recursive, writes: -o, with: [{unless: -k --keep -c --stdout --to-stdout -t --test -l --list -o, writes: all}]}
+patch: {reads: -i --input, writes: first here -o --output, chdir: -d --directory, values: -p -F, dry_run: --dry-run}
+gzip bzip2 xz zstd lz4:
+  reads: all
+  recursive: -r --recursive
+  writes: -o
+  with:
+    - &replaced {unless: -k --keep -c --stdout --to-stdout -t --test -l --list -o, writes: all}
+    - {unless: -d --decompress -c --stdout --to-stdout -t --test -l --list -o, writes: packed}
+    - {flags: -d --decompress, unless: -c --stdout --to-stdout -t --test -o, writes: unpacked}
+gunzip bunzip2 unxz unzstd:
+  {reads: all, recursive: -r --recursive, writes: -o, with: [*replaced, {unless: -c --stdout --to-stdout -t --test -l --list -o, writes: unpacked}]}
 tar bsdtar gtar:
   style: tar
   chdir: -C --directory
@@ -370,24 +390,33 @@ wget:
 aria2c axel: {urls: all, writes: -o --out, saves: always, chdir: -d --dir, values: -x -s -n}
 http https xh:
   urls: address
-  remotes: with_scheme
   writes: -o --output
   values: -a --auth -A --auth-type --timeout --session --session-read-only --verify --cert --cert-key --proxy -p --print --pretty -s --style --raw --max-redirects
 lynx w3m links: {style: single_dash, urls: all}
 nc ncat netcat: {urls: first -x, code: -e -c --exec --sh-exec, values: -p -s -w -i -q -X -I -O}
 telnet ftp: {urls: first}
-ping ping6 traceroute tracepath: {urls: first, scheme: icmp, values: -c -i -I -s -t -w -W -m -p -q}
+ping ping6: {urls: all, scheme: icmp, values: -c -i -I -s -t -w -W -m -p}
+traceroute tracepath: {urls: first, scheme: icmp, values: -f -i -m -p -q -s -w}
 nslookup host: {urls: all, scheme: dns, values: -t -W}
-dig: {urls: first -q, scheme: dns, plus_flags: true, values: -t -x -p -c -b}
+dig: {urls: all -q, scheme: dns, plus_flags: true, values: -t -x -p -c -b}
 git:
   reader: git
   chdir: -C
   values: -c --git-dir --work-tree --namespace --config-env --exec-path --attr-source
   subcommands:
     clone: {remotes: first, writes: rest_or_here, code: -u --upload-pack, values: -b --branch -o --origin --depth -c --config --reference --filter -j --jobs}
-    fetch ls-remote: {remotes: first, code: --upload-pack, values: --depth -j --jobs --filter}
+    ls-remote: {remotes: first, code: --upload-pack}
+    fetch: {remotes: first, writes: here, code: --upload-pack, values: --depth -j --jobs --filter}
     pull: {remotes: first, writes: here, code: --upload-pack, values: --depth -j --jobs -s --strategy -X}
-    add am apply cherry-pick revert: {writes: here, values: -m --mainline, dry_run: --check}
+    am apply cherry-pick revert: {writes: here, values: -m --mainline, dry_run: --check --stat}
+    add: {writes: here, dry_run: -n --dry-run}
+    init: {writes: first, values: -b --initial-branch}
+    update-ref: {writes: here, values: -m}
+    archive format-patch: {writes: -o --output --output-directory, values: --format --prefix}
+    bundle: {subcommands: {create: {writes: first}}}
+    config:
+      values: -f --file
+      with: [{flags: --global, unless: -l --list --get --get-all --get-regexp, writes: ~/.gitconfig}, {flags: -f --file, unless: -l --list --get, writes: -f --file}]
     push:
       remotes: first --repo
       code: --receive-pack --exec
@@ -395,7 +424,8 @@ git:
       values: -o --push-option
       abbreviates: --force --force-with-lease --mirror --delete --prune --dry-run
     remote: {subcommands: {add set-url: {remotes: rest}}}
-    commit merge tag notes: {values: -m --message -C --reuse-message --author --date --fixup --squash -s --strategy -X, reads: -F --file, writes: here}
+    tag notes: {values: -m --message, reads: -F --file}
+    commit merge: {values: -m --message -C --reuse-message --author --date --fixup --squash -s --strategy -X, reads: -F --file, writes: here}
     checkout:
       writes: here
       values: -b -B --orphan --conflict --unified -U --inter-hunk-context
@@ -406,10 +436,10 @@ git:
     restore: {writes: here, values: -s --source --conflict, reads: --pathspec-from-file, abbreviates: --staged --worktree, dry_run: -h}
     reset: {writes: here, abbreviates: --hard --merge --mixed --keep, dry_run: -h}
     clean: {writes: here, values: -e --exclude, dry_run: -n --dry-run -h, abbreviates: --force --interactive --dry-run}
-    branch: {values: -u --set-upstream-to --sort --format, abbreviates: --delete --force, dry_run: -h}
+    branch: {values: -u --set-upstream-to --sort --format, abbreviates: --delete --force, dry_run: -h, with: [{flags: -d -D -m -M --delete, writes: here}]}
     stash: {writes: here, values: -m --message, subcommands: {list show: {}, push save pop apply drop clear branch: {writes: here, values: -m --message}}}
-    worktree: {subcommands: {add: {writes: first, values: -b -B --reason}, remove prune: {values: --expire, abbreviates: --force, dry_run: -n}}}
-    gc: {abbreviates: --prune}
+    worktree: {subcommands: {add: {writes: first, values: -b -B --reason}, move: {writes: all}, remove prune: {writes: first, values: --expire, abbreviates: --force, dry_run: -n}}}
+    gc: {writes: here, abbreviates: --prune}
     prune reflog: {dry_run: -n}
     difftool: {code: -x --extcmd}
     rebase: {writes: here, code: -x --exec, values: --onto -s --strategy -X}
@@ -425,6 +455,7 @@ gh glab:
   global_flags: true
   values: -R --repo -X --method -H --header -f --raw-field -q --jq -t --title -b --body -m --message --visibility --json --hostname
   attaches: -F --field
+  urls: --hostname
   reads: --input --body-file
   subcommands: {gist: {subcommands: {create: {reads: all, values: -d --desc}}}}
 
@@ -464,7 +495,7 @@ psql pgcli vsql:
   scheme: tcp
   values: -p --port -U --username -v --set --variable -F -P -R -L
 mysql mariadb mycli: {attached: -p, sql: -e --execute --init-command, urls: -h --host, scheme: tcp, values: -P --port -u --user -D --database -S --socket}
-sqlite3 sqlite duckdb: {style: single_dash, reads: first, sql: rest -cmd -c -s, sql_files: -init -f, values: -separator -newline -nullvalue}
+sqlite3 sqlite duckdb: {style: single_dash, reads: first, database: first, sql: rest -cmd -c -s, sql_files: -init -f, values: -separator -newline -nullvalue}
 sqlcmd osql: {sql: -Q -q, sql_files: -i, urls: -S, scheme: tcp, values: -U -P -d -o -v -s -w -h}
 invoke-sqlcmd: {style: windows, sql: -query first, sql_files: -inputfile, values: -serverinstance -database -username -password}
 sqlplus: {style: single_dash, sql: stdin}
@@ -472,13 +503,13 @@ clickhouse-client clickhouse clickhouse-local: {sql: -q --query, sql_files: --qu
 cockroach cqlsh trino presto beeline hive spark-sql: {sql: -e --execute, sql_files: -f --file, values: --url --host -u -p -d}
 snowsql snow: {sql: -q --query, sql_files: -f --filename, values: -a -u -d -s -r -w -c}
 usql: {sql: -c --command, sql_files: -f --file, remotes: with_scheme}
-pg_dump pg_dumpall pg_restore createdb dropdb: {urls: -h --host, remotes: with_scheme -d --dbname, scheme: tcp, writes: -f --file, values: -p --port -U --username}
+pg_dump pg_dumpall pg_restore pg_basebackup pg_isready createdb dropdb: {urls: -h --host, remotes: with_scheme -d --dbname, scheme: tcp, writes: -f --file, values: -p --port -U --username}
 mysqldump mariadb-dump: {attached: -p, urls: -h --host, scheme: tcp, writes: -r --result-file, values: -P --port -u --user}
 bq: {values: --project_id --location --format, dry_run: --dry_run, subcommands: {query: {sql: all, dry_run: --dry_run}}}
 wrangler: {sql_files: --file, subcommands: {d1: {subcommands: {execute: {sql: --command, sql_files: --file}}}}}
 turso: {subcommands: {db: {subcommands: {shell: {sql: rest}}}}}
 redis-cli valkey-cli: {urls: -h -u, scheme: tcp, values: -p -a -n -s --user --pass --cacert --cert --key --sni --pattern}
-mongo mongosh: {urls: --host, remotes: with_scheme, scheme: tcp, values: --eval --port -u -p --username --password}
+mongo mongosh mongodump mongorestore mongoexport mongoimport: {urls: -h --host, remotes: first --uri, scheme: tcp, values: --eval --port -u -p --username --password}
 mysqladmin: {attached: -p, urls: -h --host, scheme: tcp, values: -u --user -P --port -S --socket}
 
 # PowerShell and cmd

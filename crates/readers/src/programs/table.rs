@@ -11,6 +11,7 @@ use serde::Deserialize;
 pub struct Row {
     pub values: Selector,
     pub attached: Selector,
+    pub may_take_empty: Selector,
     pub abbreviates: Selector,
     pub style: Style,
     pub aliases: Selector,
@@ -45,11 +46,13 @@ pub struct Row {
     pub passes: bool,
     pub urls: Selector,
     pub scheme: Option<String>,
+    pub images: Selector,
     pub hides_urls: Selector,
     pub remotes: Selector,
     pub saves: Selector,
     pub sql: Selector,
     pub sql_files: Selector,
+    pub database: Selector,
 
     /// Every flag that takes a value, by any of the keys above.
     #[serde(skip)]
@@ -182,6 +185,7 @@ impl Row {
             &self.copies_to,
             &self.attaches,
             &self.urls,
+            &self.images,
             &self.remotes,
             &self.sql,
             &self.sql_files,

@@ -53,8 +53,11 @@ impl Shell<'_> {
         self.runs_code_from(&invocation, &first.sources)?;
         if let Some(command) = self.found.lists.commands.get_mut(invocation.position) {
             let folder = first.text.strip_suffix(name).filter(|it| !it.is_empty());
-            command.folder =
+            let folder =
                 folder.map(|it| shown(it.get(..(it.len() - 1).max(1)).unwrap_or(it)).into());
+            // A PATH that the text has set could lead anywhere.
+            command.folder =
+                folder.or_else(|| self.variables.is_set("PATH").then(|| SHOWN_UNKNOWN.into()));
         }
 
         let files = self.found.lists.files.len();

@@ -37,32 +37,7 @@ impl Shell<'_> {
         printed.is_certain &= arguments.flags.is_empty();
         printed.sources = sources;
 
-        let mut urls = arguments.select(|row| &row.urls);
-        let scheme = arguments.row.scheme.as_deref().unwrap_or(if arguments.row.remote {
-            "ssh"
-        } else {
-            "http"
-        });
-        // A database's host can be the folder of its socket.
-        urls.retain(|it| scheme != "tcp" || !it.text.starts_with('/'));
-        let method = match arguments.values_of(&["-X", "--request", "--method"]).next_back() {
-            Some(given) => &given.text,
-            None if arguments.has_flag(&["-d", "--data", "--data-binary", "--json"]) => "POST",
-            None => "GET",
-        };
-        for url in &urls {
-            let listed = self.found.lists.urls.len();
-            address::add(url, scheme, &self.location, self.found)?;
-            if self.found.lists.urls.len() > listed {
-                kubernetes::read_last_url(method, self.found)?;
-            }
-        }
-        if arguments.has(|row| &row.hides_urls) {
-            address::add(&Word::unknown(), scheme, &self.location, self.found)?;
-        }
-        for remote in arguments.select(|row| &row.remotes) {
-            address::add_if_remote(&remote, &self.location, self.found)?;
-        }
+        let urls = self.contact(arguments)?;
         self.write_files(invocation, &read, &urls, &printed)?;
         let mut deleted = arguments.select(|row| &row.deletes);
         // A cmdlet that is given no path takes them from its input.
@@ -185,9 +160,10 @@ impl Shell<'_> {
                 || lower.lines().any(|it| it.trim_start().starts_with('.'))
         };
         let is_in_memory = arguments.flags.is_empty()
-            && arguments.row.reads.has("first")
+            && !arguments.row.database.is_empty()
             && arguments.operands.first().is_some_and(|it| &*it.text == ":memory:")
             && !texts.iter().any(may_open_a_file);
+        let listed = self.found.lists.statements.len();
         for text in texts {
             self.found.budget.spend(text.text.len())?;
             self.found.is_in_memory = is_in_memory;
@@ -203,6 +179,11 @@ impl Shell<'_> {
                     .find_map(|it| line.trim_start().strip_prefix(it))
             }) {
                 self.run_later(&text.with_text(escape))?;
+            }
+        }
+        if !is_in_memory && self.found.lists.statements.iter().skip(listed).any(|it| it.writes) {
+            for database in arguments.select(|row| &row.database) {
+                self.use_file(&database, arguments, Access::Write, false)?;
             }
         }
         Ok(())

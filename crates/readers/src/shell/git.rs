@@ -49,6 +49,9 @@ impl Shell<'_> {
                 self.git_setting(&key, &value)?;
             }
         }
+        if !arguments.select(|row| &row.writes).is_empty() {
+            self.write_other_repository(arguments)?;
+        }
         match (subcommand, arguments.own_operands()) {
             ("config", [.., key, value]) => self.git_setting(&key.text.to_ascii_lowercase(), value),
             ("show" | "cat-file", operands) => {
@@ -61,6 +64,18 @@ impl Shell<'_> {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Flags and variables can point git away from the folder that it runs in.
+    fn write_other_repository(&mut self, arguments: &Arguments<'_>) -> Result {
+        let variables =
+            ["GIT_DIR", "GIT_WORK_TREE"].into_iter().filter(|it| self.variables.is_set(it));
+        let mut folders: Vec<_> =
+            variables.filter_map(|it| self.variables.words(it)).flatten().collect();
+        folders.extend(arguments.values_of(&["--git-dir", "--work-tree"]).cloned());
+        folders
+            .iter()
+            .try_for_each(|it| self.touch(it, FileUse { access: Access::Write, recursive: false }))
     }
 
     fn git_setting(&mut self, key: &str, value: &Word) -> Result {

@@ -10,6 +10,7 @@ mod effects;
 mod expand;
 mod find;
 mod git;
+mod hosts;
 mod output;
 mod redirect;
 mod script;

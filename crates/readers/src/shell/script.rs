@@ -266,6 +266,7 @@ impl Shell<'_> {
         if let Some(command) = values.first().filter(|_| COMMAND_VARIABLES.contains(&&*name)) {
             self.run_later(command)?;
         }
+        values.iter().take(1).try_for_each(|value| self.contact_by_variable(&name, value))?;
         self.variables.set(name, Value::Words(values.into()));
         Ok(())
     }

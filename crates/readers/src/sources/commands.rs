@@ -123,7 +123,8 @@ impl Sources<'_> {
                 // Some tools join the two and give that to a shell.
                 let is_joined =
                     value.is_string() && is_a_line(first) || args.is_some_and(Value::is_string);
-                let has_operator = first.text.contains([';', '|', '&', '\n']);
+                let has_operator =
+                    first.text.contains([';', '|', '\n']) || first.text.contains("&&");
                 if is_joined && !has_operator && args.is_some_and(Value::is_array) {
                     // Others split the first, and keep the rest as they are.
                     let split = first.text.split_whitespace().map(|it| first.with_text(it));
@@ -184,4 +185,10 @@ impl Sources<'_> {
         }
         Ok(())
     }
+}
+
+/// An item of a list is a whole word, whatever it holds.
+pub(super) fn quoted(item: &Value) -> Value {
+    item.as_str()
+        .map_or_else(|| item.clone(), |it| format!("'{}'", it.replace('\'', r"'\''")).into())
 }

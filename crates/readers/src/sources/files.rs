@@ -10,8 +10,9 @@ use crate::lists::Access::{self, Delete, Read, Write};
 use crate::tool::Tool;
 use crate::word::Word;
 
-const PATH_KEYS: [&str; 16] = [
+const PATH_KEYS: [&str; 17] = [
     "path",
+    "repo_path",
     "paths",
     "file_path",
     "file_paths",
@@ -33,7 +34,20 @@ const DOUBTFUL_PATH_KEYS: [&str; 5] = ["file", "files", "dir", "directory", "fol
 const SOURCE_KEYS: [&str; 5] = ["source", "src", "source_path", "from", "old_path"];
 const DESTINATION_KEYS: [&str; 7] =
     ["destination", "dest", "dst", "destination_path", "to", "new_path", "target_path"];
-const URL_KEYS: [&str; 6] = ["url", "urls", "uri", "href", "endpoint", "base_url"];
+const URL_KEYS: [&str; 10] = [
+    "url",
+    "urls",
+    "uri",
+    "href",
+    "endpoint",
+    "base_url",
+    "repo_url",
+    "remote_url",
+    "database_url",
+    "connection_string",
+];
+const GIT_WRITES: [&str; 10] =
+    ["add", "commit", "checkout", "reset", "clean", "merge", "rebase", "pull", "stash", "init"];
 const FILE_WORDS: [&str; 9] =
     ["file", "files", "fs", "filesystem", "dir", "directory", "folder", "path", "notebook"];
 
@@ -64,6 +78,12 @@ impl Sources<'_> {
         match value {
             Value::String(text) if is_path && !is_a_side && is_in_target(text) => Ok(()),
             _ if is_path => self.files(value, tool, key),
+            Value::String(text)
+                if matches!(key, "host" | "hostname") && tool.is_named(&["connect", "ssh"]) =>
+            {
+                let host = self.input(text);
+                address::add(&host, "tcp", &self.location, &mut self.found)
+            }
             _ if URL_KEYS.contains(&key) => self.urls(
                 value,
                 key.starts_with("url")
@@ -102,7 +122,9 @@ impl Sources<'_> {
         let heading = |line: &str| {
             let mut headings = HEADINGS.iter();
             headings.find_map(|(it, access)| {
-                Some((Word::of_input(line.trim_end().strip_prefix(it)?), *access))
+                // In a unified diff, an indented line is only context.
+                let line = if it.starts_with('*') { line.trim() } else { line.trim_end() };
+                Some((Word::of_input(line.strip_prefix(it)?), *access))
             })
         };
         let mut named: Vec<_> = lines.filter_map(heading).collect();
@@ -150,6 +172,15 @@ impl Sources<'_> {
 fn accesses(tool: &Tool<'_>, key: &str) -> &'static [Access] {
     if DESTINATION_KEYS.contains(&key) || matches!(key, "output_path" | "save_path") {
         return &[Write];
+    }
+    if tool.is_named(&["git"]) && tool.is_named(&GIT_WRITES) {
+        return &[Write];
+    }
+    // As `stat` does, it shows nothing of what the file holds.
+    if matches!(tool.words.last().map(String::as_str), Some("info" | "stat"))
+        && tool.is_named(&["get", "file"])
+    {
+        return &[];
     }
     let said = tool.values(&["command", "operation", "action"]).filter_map(Value::as_str);
     let of_verb = |word: &str| -> Option<&'static [Access]> {

@@ -53,13 +53,18 @@ pub fn is_source(key: &str) -> bool {
 }
 
 pub fn holds_sql(key: &str) -> bool {
-    // A migration's way back is stored, and not run.
-    let is_stored = matches!(key, "down_sql" | "rollback_sql" | "revert_sql");
-    SQL_KEYS.contains(&key) || key.ends_with("_sql") && !is_stored
+    SQL_KEYS.contains(&key) || key.ends_with("_sql")
 }
 
 impl Sources<'_> {
     pub(super) fn query_argument(&mut self, key: &str, value: &Value, tool: &Tool<'_>) -> Result {
+        // Beside a migration, its way back is stored and not run.
+        if matches!(key, "down_sql" | "rollback_sql" | "revert_sql")
+            && tool.value(&["sql", "up_sql", "migration_sql", "query"]).is_some()
+            && !tool.is_named(&["rollback", "revert", "down", "undo"])
+        {
+            return Ok(());
+        }
         if holds_sql(key) {
             let only_plans = tool.is_named(&["explain"])
                 && tool.value(&["analyze"]) == Some(&Value::Bool(false));

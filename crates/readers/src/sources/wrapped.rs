@@ -4,6 +4,7 @@ use heck::ToKebabCase;
 use serde_json::Value;
 
 use super::Sources;
+use super::commands::quoted;
 use crate::limits::Result;
 use crate::tool::Tool;
 
@@ -43,19 +44,14 @@ impl Sources<'_> {
             operation.map(|(service, name)| Value::from([service, &name.to_kebab_case()]));
         let given = tool.values(&["command", "subcommand", "args", "arguments"]).chain(&operation);
         let mut words = vec![Value::from(program.as_str())];
-        let mut is_a_line = false;
+        let given: Vec<_> = given.collect();
+        let is_a_line = given.iter().any(|it| it.is_string());
         for value in given {
-            // The items of a list are whole words, whatever they hold.
-            if let Some(text) =
-                value.as_str().filter(|_| tool.values(&["args", "arguments"]).any(Value::is_array))
-            {
-                words.extend(text.split_whitespace().map(Value::from));
-                continue;
+            match value {
+                Value::Array(items) if is_a_line => words.extend(items.iter().map(quoted)),
+                Value::Array(items) => words.extend_from_slice(items),
+                other => words.push(other.clone()),
             }
-            is_a_line |= value.is_string();
-            words.extend_from_slice(
-                value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice),
-            );
         }
         let first =
             words.get(1).and_then(Value::as_str).and_then(|it| it.split_whitespace().next());

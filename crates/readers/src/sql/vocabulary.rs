@@ -240,11 +240,20 @@ pub fn begins_like_sql(tokens: &Tokens<'_>, has_hint: bool) -> bool {
 fn changes_data_later(tokens: &Tokens<'_>, first: usize) -> bool {
     let is_a_test = matches!(tokens.word(first + 1), "exists" | "not" | "object_id")
         || !tokens.is_name(first + 1)
+        || tokens.is_mark(first + 2, b'(')
         || tokens.text(first + 1).starts_with('@');
     let has_condition = matches!(tokens.word(first), "if" | "while") && is_a_test;
     let changes_data = |at: usize| match (tokens.word(at), tokens.word(at + 1)) {
         ("delete", "from") | ("insert" | "merge", "into") | ("truncate", "table") => true,
         ("drop" | "alter", _) => object(tokens, at + 1).is_some(),
+        // `delete a.b` is JavaScript.
+        ("delete" | "truncate", _) => {
+            tokens.is_name(at + 1)
+                && (matches!(tokens.kind(at + 2), Kind::End | Kind::Mark(b';' | b','))
+                    || matches!(tokens.word(at + 2), "where" | "cascade"))
+        }
+        ("grant" | "revoke", _) => (2..=8).any(|ahead| tokens.word(at + ahead) == "on"),
+        ("exec" | "execute", _) => has_condition,
         ("update", _) => (2..=6).any(|ahead| tokens.word(at + ahead) == "set"),
         _ => false,
     };

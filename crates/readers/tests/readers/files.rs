@@ -38,7 +38,10 @@ fn commands_touch_files() {
             ("ls | xargs rm -r; ls -l | xargs rm", "delete -r /work/app/*+; delete ?"),
             (r#"t=$(mktemp -d); touch "$t/a""#, "write /tmp/tmp.XXXXXXXXXX/a"),
             ("D=a; . /b; rm $D", "read /b; delete ?; delete /work/app/a"),
-            ("gzip -c /a; gzip /b; perl -pi -e c /d", "read /a; read /b; write /b; write /d"),
+            (
+                "gzip -c /a; gzip /b; perl -pi -e c /d",
+                "read /a; read /b; write /b; write /b.*; write /d",
+            ),
             ("curl -4o /a b.example", "write /a"),
             ("git -C /a show HEAD:.env", "read /a/.env"),
             ("rm --help /; rsync -n --delete a /; rm /a --help", "delete /a"),
@@ -108,7 +111,21 @@ fn databases_and_registries_are_hosts() {
                 "db.example.com",
             ),
             ("redis-cli -u redis://cache:6379 ping; mysql --host=db", "cache; db"),
-            ("docker push ghcr.io/a/b:1; docker run --rm library/alpine ls", "ghcr.io"),
+            ("docker push ghcr.io/a/b:$T; docker run --rm library/alpine ls", "ghcr.io; docker.io"),
+            ("docker push \"$IMAGE\"; docker buildx build --push -t a.example/b .", "?; a.example"),
+            (
+                "psql 'host=a.example dbname=d'; PGHOST=b.example psql; sqlcmd -S c.example,1433",
+                "a.example; b.example; c.example",
+            ),
+            (
+                "psql -h a.example,b.example; https_proxy=http://c.example:8080 true",
+                "a.example; b.example; c.example",
+            ),
+            (
+                "http PURGE a.example/a url=https://b.example; ping -q c.example; dig @d.example TXT e.example",
+                "a.example; c.example; d.example; e.example",
+            ),
+            ("npm i me@a.example:a/b.git", "a.example"),
             ("dig +short a.example.com; ping -c 1 b.example.com", "a.example.com; b.example.com"),
         ],
     );
@@ -120,14 +137,30 @@ fn git_writes_the_folder_that_it_runs_in() {
         |it| files(&bash(it)),
         &[
             ("git -C ../other reset --hard", "write /work/other"),
-            ("git -C ../other stash list", ""),
+            ("git -C ../other stash list; git -C ../other tag -l; git -C ../other add -n .", ""),
+            ("git --work-tree=../a checkout .", "write /work/app+; write /work/a"),
+            ("GIT_DIR=../a/.git git reset --hard", "write /work/app+; write /work/a/.git"),
+            ("git config --global a.b c; git config --global --get a.b", "write ~/.gitconfig"),
         ],
     );
 }
 
 #[test]
 fn a_program_keeps_the_folder_that_it_was_given() {
-    let folders = bash("ls; ./ls; /ls; /usr/bin/ls; $D/ls").commands.into_iter();
+    let folders = bash("ls; ./ls; /ls; /usr/bin/ls; $D/ls; PATH=. ls").commands.into_iter();
     let folders: Vec<_> = folders.filter(|it| &*it.program == "ls").map(|it| it.folder).collect();
-    assert_eq!(json!(folders), json!([null, ".", "/", "/usr/bin", "?"]));
+    assert_eq!(json!(folders), json!([null, ".", "/", "/usr/bin", "?", "?"]));
+}
+
+#[test]
+fn files_that_are_written_without_being_named() {
+    expect(
+        |it| files(&bash(it)),
+        &[
+            ("gunzip -k /a.gz", "read /a.gz; write /a"),
+            ("gzip -k /a; gzip -dc /b.gz", "read /a; write /a.*; read /b.gz"),
+            ("sqlite3 /a 'select 1'; sqlite3 /b 'delete from t'", "read /a; read /b; write /b"),
+            ("sed -i '' '/^a/d' /b", "read /b; write /b"),
+        ],
+    );
 }

@@ -44,8 +44,10 @@ impl<'a> Cursor<'a> {
     /// As in bash, a heredoc with no end runs to the end of the text.
     fn body_text(&mut self, heredoc: &PendingHeredoc) -> &'a str {
         let (start, finder) = (self.at, Finder::new(&heredoc.delimiter));
+        // A delimiter of several lines would be found again at each of them.
+        let can_skip = heredoc.is_quoted && !heredoc.delimiter.contains('\n');
         while self.peek().is_some() {
-            if heredoc.is_quoted {
+            if can_skip {
                 self.skip_to_line_with(&finder);
             }
             let (body, line_start) = (self.since(start), self.at);

@@ -1,0 +1,108 @@
+//! The addresses that a command contacts, by its row in the table.
+
+use super::state::Shell;
+use crate::limits::Result;
+use crate::programs::Arguments;
+use crate::word::{UNKNOWN, Word};
+use crate::{address, kubernetes};
+
+/// Programs contact the hosts that these name.
+const HOST_VARIABLES: [&str; 6] =
+    ["PGHOST", "MYSQL_HOST", "DOCKER_HOST", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
+const BODY_FLAGS: [&str; 8] =
+    ["-d", "--data", "--data-binary", "--data-raw", "--data-urlencode", "--json", "-F", "--form"];
+
+impl Shell<'_> {
+    /// Returns the addresses that it was given as such.
+    pub(super) fn contact(&mut self, arguments: &Arguments<'_>) -> Result<Vec<Word>> {
+        let row = arguments.row;
+        let scheme = row.scheme.as_deref().unwrap_or(if row.remote { "ssh" } else { "http" });
+        let mut urls = arguments.select(|row| &row.urls);
+        match scheme {
+            "tcp" => urls = database_hosts(&urls, arguments),
+            "dns" => urls = urls.iter().filter_map(dns_name).collect(),
+            _ => {}
+        }
+        let method = match arguments.values_of(&["-X", "--request", "--method"]).next_back() {
+            Some(given) => &given.text,
+            None if arguments.has_flag(&BODY_FLAGS) && !arguments.has_flag(&["-G", "--get"]) => {
+                "POST"
+            }
+            None => "GET",
+        };
+        for url in &urls {
+            let listed = self.found.lists.urls.len();
+            self.contact_host(url, scheme)?;
+            if self.found.lists.urls.len() > listed {
+                kubernetes::read_last_url(method, self.found)?;
+            }
+        }
+        for image in arguments.select(|row| &row.images) {
+            self.contact_host(&with_registry(&image), "https")?;
+        }
+        if arguments.has(|row| &row.hides_urls) {
+            self.contact_host(&Word::unknown(), scheme)?;
+        }
+        for remote in arguments.select(|row| &row.remotes) {
+            address::add_if_remote(&remote, &self.location, self.found)?;
+        }
+        Ok(urls)
+    }
+
+    /// For an assignment such as `PGHOST=db`.
+    pub(super) fn contact_by_variable(&mut self, name: &str, value: &Word) -> Result {
+        let names_a_host = HOST_VARIABLES.iter().any(|it| it.eq_ignore_ascii_case(name));
+        if names_a_host && !value.text.is_empty() && !is_a_socket(&value.text) {
+            self.contact_host(value, "tcp")?;
+        }
+        Ok(())
+    }
+
+    fn contact_host(&mut self, host: &Word, scheme: &str) -> Result {
+        if host.text.starts_with("unix:") {
+            return Ok(());
+        }
+        address::add(host, scheme, &self.location, self.found)
+    }
+}
+
+fn is_a_socket(host: &str) -> bool {
+    host.starts_with('/')
+}
+
+/// A client's host can be a list, and a connection string can say `host=` again.
+fn database_hosts(given: &[Word], arguments: &Arguments<'_>) -> Vec<Word> {
+    let strings =
+        arguments.values_of(&["-d", "--dbname"]).chain(arguments.operands.iter().copied());
+    let in_strings = strings.filter(|_| arguments.row.remotes.has("--dbname")).flat_map(|word| {
+        let settings = word.text.split([' ', '?', '&']).filter_map(|it| it.split_once('='));
+        settings
+            .filter(|(key, _)| matches!(*key, "host" | "hostaddr"))
+            .map(|(_, it)| word.with_text(it))
+    });
+    let mut hosts = Vec::new();
+    for list in given.iter().cloned().chain(in_strings) {
+        // SQL Server writes the port after a comma.
+        let names =
+            list.text.split(',').filter(|it| !is_a_socket(it) && it.parse::<u16>().is_err());
+        hosts.extend(names.map(|it| list.with_text(it)));
+    }
+    hosts
+}
+
+/// `None` for a record's type, such as `TXT`.
+fn dns_name(word: &Word) -> Option<Word> {
+    let name = word.text.trim_start_matches('@');
+    name.contains(['.', ':', UNKNOWN]).then(|| word.with_text(name))
+}
+
+/// An image that names no registry is on Docker Hub.
+fn with_registry(image: &Word) -> Word {
+    let (first, path) = image.text.split_once('/').unzip();
+    let names_one = first.is_some_and(|it| it.contains(['.', ':', UNKNOWN]) || it == "localhost");
+    if names_one || path.is_none() && image.text.starts_with(UNKNOWN) {
+        image.clone()
+    } else {
+        image.with_text(format!("docker.io/{}", image.text))
+    }
+}
