@@ -791,8 +791,8 @@ rules:
         - some: derived.commands
           where:
             - any:
-                - all: [{field: program, in: [kuberein, kubectl-kuberein]}, {field: subcommand, in: [approve, deny]}]
-                - {field: bare_line, glob: [kubectl kuberein approve*, kubectl kuberein deny*]}
+                - all: [{field: program, in: [kuberein, kubectl-kuberein]}, {field: subcommand, in: [approve, deny, stop, resume]}]
+                - {field: bare_line, glob: [kubectl kuberein approve*, kubectl kuberein deny*, kubectl kuberein stop*, kubectl kuberein resume*]}
                 # A file or a chart can't be seen, but its name can.
                 - all:
                     - {field: program, in: [kubectl, oc, helm]}

@@ -9,6 +9,7 @@ mod overview;
 mod progress;
 mod proposals;
 mod render;
+mod stops;
 mod terminal;
 
 use std::process::ExitCode;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::events::v1::Event;
 use kube::api::ListParams;
@@ -9,16 +10,18 @@ use kube::{Api, Client, Resource};
 use kuberein_cluster::event::{CANDIDATE_LOOSER, CANDIDATE_STRICTER, candidate_label};
 use kuberein_cluster::{Stored, api, status_code, with_timeout};
 use kuberein_crds::{BundleSpec, ClusterPolicy, Mandate, Policy, PolicyBundle, Status};
-use kuberein_engine::Scope;
+use kuberein_engine::{Scope, Stop};
 use serde::Serialize;
 
 use crate::kubeconfig::reason;
+use crate::stops::Listed;
 
 const WEBHOOK_PODS: &str = "app.kubernetes.io/name=kuberein,app.kubernetes.io/component=webhook";
 const OPS_PORT: u16 = 8081;
 
 #[derive(Serialize)]
 pub struct Overview {
+    pub stops: Vec<ShownStop>,
     pub layers: Vec<Layer>,
     /// Libraries, Mandates, and policies that the operator has not placed yet.
     pub others: Vec<Source>,
@@ -28,6 +31,13 @@ pub struct Overview {
     /// The namespace asked about, if it has no layer of its own and needs none.
     #[serde(skip)]
     pub without_policy: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct ShownStop {
+    #[serde(flatten)]
+    pub stop: Stop,
+    pub is_in_force: bool,
 }
 
 #[derive(Serialize)]
@@ -137,7 +147,18 @@ pub async fn read(
     let has_own_layer = bundles.keys().any(|scope| *scope != Scope::Platform);
     let without_policy =
         namespace.filter(|_| !has_own_layer && !is_operator_missing).map(str::to_owned);
-    Ok(Overview { layers, others, replicas, notes, without_policy })
+    let Listed { stops, unseen } = crate::stops::list(client, operator_namespace, namespace).await;
+    notes.extend(unseen);
+    let shown =
+        |(_, stop): (_, Stop)| ShownStop { is_in_force: !stop.is_over(Timestamp::now()), stop };
+    Ok(Overview {
+        stops: stops.into_iter().map(shown).collect(),
+        layers,
+        others,
+        replicas,
+        notes,
+        without_policy,
+    })
 }
 
 /// Describes one layer, and removes its policies from `sources`.

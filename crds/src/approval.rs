@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use kube::CustomResource;
 pub use kuberein_decision::approval::{
-    ApprovalRequest, ApprovalStatus, ApproverDecision, ApproverVerdict, Phase,
+    ApprovalRequest, ApprovalStatus, ApproverDecision, ApproverVerdict, Phase, RequiredDecision,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

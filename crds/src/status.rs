@@ -29,6 +29,10 @@ pub struct Status {
     /// The revision that is being rolled out, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollout: Option<RolloutStatus>,
+    /// The next `until` of a rule, an override or a disable. One that has passed is a finding. Only on policies.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub next_expiry: Option<kuberein_engine::Time>,
     /// Ready: this generation is in force. Stalled: it has errors. Serving: which generation is in force.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]

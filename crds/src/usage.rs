@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use kube::CustomResource;
 use kuberein_decision::usage::{Period, Spent};
+use kuberein_engine::counts::Counts;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -48,4 +49,28 @@ pub struct UsageSpec {
 pub struct HistorySpec {
     /// Oldest first.
     pub periods: Vec<Period>,
+}
+
+/// The counts.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "kuberein.io",
+    version = "v1alpha1",
+    kind = "Counter",
+    shortname = "kcnt",
+    category = "kuberein",
+    namespaced,
+    doc = "What one ServiceAccount, or one namespace, has been let do under the rules with limit or after. Only the webhook writes it."
+)]
+pub struct CounterSpec {
+    /// Absent for the counts of the whole namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_account: Option<String>,
+    /// The counts in words, as they were at the last write.
+    pub summary: String,
+    /// When that was.
+    #[schemars(with = "String")]
+    pub updated: Timestamp,
+    #[serde(flatten)]
+    pub counts: Counts,
 }

@@ -1,4 +1,4 @@
-"""The cluster path beside `serve`, budgets and approvals: in_cluster.py BINARY [SOAK_SECONDS]
+"""The cluster path beside `serve`, budgets, limits and approvals: in_cluster.py BINARY [SOAK_SECONDS]
 
 With SOAK_SECONDS it only keeps a mixed load on both processes for that long, and prints their memory.
 """
@@ -15,6 +15,7 @@ from harness import in_turns, load, mebibytes, recording, running, until
 from workload import Json
 
 SECONDS = 8
+LIMITED_AIM = 2_000
 
 
 def prepare(cluster: Cluster) -> pathlib.Path:
@@ -33,6 +34,12 @@ def prepare(cluster: Cluster) -> pathlib.Path:
     (folder / "proposals.jsonl").write_text("".join(lines))
     asking = {**rule("ASK-01", "ask*", "REQUIRE_APPROVAL"), "approval": {"approvers": ["system:masters"]}}
     cluster.create("policies", "Policy", "default", "own", {"rules": [asking]})
+    rate = {**rule("PAY-01", "refund"), "limit": {"max": 10**12, "per": "1h"}}
+    total = {**rule("PAY-02", "refund"), "limit": {"sum": "action.params_redacted.amount", "max": 10**12, "per": "24h"}}
+    sequence = {**rule("PAY-03", "mail"), "after": {"within": "8h", "applies_to": {"name_globs": ["payroll"]}}}
+    cluster.create(
+        "policies", "Policy", "default", "limits", {"service_account": "limited", "rules": [rate, total, sequence]}
+    )
     cluster.start(pinned=True)
     return folder / "proposals.jsonl"
 
@@ -75,6 +82,34 @@ def measure(cluster: Cluster, bodies: pathlib.Path, token: str, funded: str) -> 
 | Approve to wake: median, slowest of 40 | {statistics.median(wakes):.0f} ms, {wakes[-1]:.0f} ms |""")
 
 
+def measure_limits(cluster: Cluster, bodies: pathlib.Path, plain: str, limited: str) -> None:
+    url = f"https://{cluster.address}/v1/proposals"
+
+    def rate_of(name: str) -> float:
+        action = {"kind": "mcp_tool", "name": name, "target": "t", "params_redacted": {"amount": 19.99}}
+        bodies.with_name("one.jsonl").write_text(json.dumps({"action": action}) + "\n")
+        return float(load(url, bodies.with_name("one.jsonl"), 32, SECONDS, limited)["rate"])
+
+    without, outside = in_turns([lambda: load(url, bodies, 32, 1, plain), lambda: load(url, bodies, 32, 1, limited)])
+    writes = cluster.writes("counters")
+    counted, checked = rate_of("refund"), rate_of("mail")
+    stops = sorted(stop_to_block(cluster, Agent(cluster, plain)) * 1000 for _ in range(20))
+    print(f"""| Decisions a second under two limits, for one account | {counted:,.0f}{" (miss)" if counted < LIMITED_AIM else ""} |
+| Decisions a second that an `after` must check | {checked:,.0f} |
+| Outside those rules' scope, against an account with none | {outside["rate"] / without["rate"]:.0%}, {writes:.0f} writes |
+| Stop to block: median, slowest of 20 | {statistics.median(stops):.0f} ms, {stops[-1]:.0f} ms |""")
+
+
+def stop_to_block(cluster: Cluster, agent: Agent) -> float:
+    until(lambda: agent.gets("anything", "ALLOW"))
+    began = time.monotonic()
+    cluster.create("stops", "Stop", "default", "bench", {"reason": "r"})
+    until(lambda: agent.gets("anything", "BLOCK"))
+    took = time.monotonic() - began
+    cluster.api("DELETE", f"{GROUP}/namespaces/default/stops/bench")
+    return took
+
+
 def soak(cluster: Cluster, bodies: pathlib.Path, tokens: list[str], seconds: int) -> None:
     print("| Minute | Decisions | Webhook | Operator |\n|--:|--:|--:|--:|")
     began, decisions, turn, minute = time.monotonic(), 0, 0, 0
@@ -95,12 +130,14 @@ def soak(cluster: Cluster, bodies: pathlib.Path, tokens: list[str], seconds: int
 def main(binary: str, soak_seconds: str = "") -> None:
     with throwaway(binary) as cluster:
         token, funded = cluster.agent("default", "plain"), cluster.agent("default", "funded", {"steps": 10**12})
+        limited = cluster.agent("default", "limited")
         bodies, agent = prepare(cluster), Agent(cluster, token)
         until(lambda: "message" not in (agent.propose("ask").get("approval") or {"message": ""}))
         if soak_seconds:
             soak(cluster, bodies, [token, funded], int(soak_seconds))
         else:
             measure(cluster, bodies, token, funded)
+            measure_limits(cluster, bodies, token, limited)
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ impl Cluster {
             "apply -f -",
             &chart(&["-s", "templates/accounts.yaml", "-s", "templates/roles.yaml"]),
         );
-        let all = "get kcpol,kpol,krev,kbun,kman,kapp,kuse,khis";
+        let all = "get kcpol,kpol,krev,kbun,kman,kapp,kuse,khis,kcnt,kstop";
         eventually(|| cluster.try_kubectl(all, ""), Result::is_ok).unwrap();
         cluster
     }

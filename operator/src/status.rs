@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use kuberein_cluster::Stored;
 use kuberein_crds::{Condition, ReportedFinding, RolloutStatus, Status};
 use kuberein_engine::text::{counted, listed};
-use kuberein_engine::{Code, Finding, Level, Stage};
+use kuberein_engine::{Code, Finding, Level, Source, Stage};
 
 use crate::plan::{ActiveRevision, Candidate, CompiledPolicy, LayerPlan, PolicyOutcome};
 
@@ -106,7 +106,7 @@ pub fn of_policy(
         Some(_) => (false, "RevisionLost", "The last good revision is gone.".to_owned()),
         None => (false, "NeverActivated", "No generation has been in force.".to_owned()),
     };
-    Status {
+    let status = Status {
         policy_hash: plan.linked.hash(),
         revision: active.map(|active| active.pointer.revision.clone()),
         bundle: Some(plan.scope.bundle_name()),
@@ -115,7 +115,10 @@ pub fn of_policy(
         rollout: candidate.map(rollout_status),
         findings: with_stale_overrides(outcome),
         ..with_conditions(policy, state, Some(serving), now)
-    }
+    };
+    // Of a broken policy, it is the last good generation whose rules end.
+    let in_force = active.and_then(ActiveRevision::source).filter(|_| outcome.is_broken);
+    with_expiry(status, in_force.unwrap_or(&outcome.compiled.revision.source), now)
 }
 
 pub fn of_library(
@@ -189,6 +192,12 @@ pub fn of_bundle(bundle: &Stored, plan: &LayerPlan, now: Timestamp) -> Status {
 
 pub fn of_mandate(mandate: &Stored, now: Timestamp) -> Status {
     let (spec, findings) = mandate.as_mandate();
+    let caps = spec.as_ref().and_then(|spec| spec.budget).unwrap_or_default();
+    let estimates = if caps.tokens > 0 || caps.money_cents > 0 {
+        " Its money and token caps count the caller's own estimates, so they can't bind through a gateway, a hook or admission. Use a rule with `limit` there."
+    } else {
+        ""
+    };
     // A Mandate stays Ready outside its validity period, because a GitOps tool would otherwise wait
     // on it in vain.
     let state = match (first_error(&findings), spec.map(|spec| spec.valid)) {
@@ -201,11 +210,18 @@ pub fn of_mandate(mandate: &Stored, now: Timestamp) -> Status {
         (None, Some(valid)) if let Some(from) = valid.from.filter(|from| now < from.0) => {
             State::Ready("NotYetValid", format!("It covers no action until {from}."))
         }
-        (None, _) => {
-            State::Ready("Accepted", "It covers the allowed actions while it is valid.".to_owned())
-        }
+        (None, _) => State::Ready(
+            "Accepted",
+            format!("It covers the allowed actions while it is valid.{estimates}"),
+        ),
     };
     Status { findings: reported(&findings), ..with_conditions(mandate, state, None, now) }
+}
+
+fn with_expiry(mut status: Status, source: &Source, now: Timestamp) -> Status {
+    let room = MAX_FINDINGS.saturating_sub(status.findings.len());
+    status.findings.extend(source.expired(now).take(room).map(|it| ReportedFinding::from(&it)));
+    Status { next_expiry: source.next_expiry(now), ..status }
 }
 
 fn with_conditions(

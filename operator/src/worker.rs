@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use kuberein_cluster::Stored;
 use kuberein_crds::Status;
 use kuberein_engine::Scope;
 use tokio::sync::watch;
@@ -105,12 +106,21 @@ impl Workers {
         (namespace, reconciler)
     }
 
-    /// Never returns. Mandates and restored copies expire, which no watch tells of.
+    /// Never returns. Mandates, rules and restored copies expire, which no watch tells of.
     pub async fn watch_expiry(self: Arc<Self>) {
         loop {
             tokio::time::sleep(CLOCK_CHECK).await;
             for scope in restore::expired(&self.cluster) {
                 self.wake(&scope);
+            }
+            let is_due = |it: &Arc<Stored>| {
+                it.status().and_then(|it| it.next_expiry).is_some_and(|it| it.0 < Timestamp::now())
+            };
+            if self.cluster.cluster_policies.all().iter().any(is_due) {
+                self.platform.push("", Priority::Status);
+            }
+            for policy in self.cluster.policies.all().into_iter().filter(is_due) {
+                self.tenants.push(policy.namespace(), Priority::Status);
             }
             for mandate in self.cluster.mandates.all() {
                 let reason = |status: Status| Some(status.condition("Ready")?.reason.clone());

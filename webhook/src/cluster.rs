@@ -15,8 +15,9 @@ use crate::auth::Authenticator;
 use crate::events::Events;
 use crate::policies::{Linter, Policies, Watchdog, Watched};
 use crate::secrets::Secrets;
+use crate::stops::Stops;
 use crate::stores::approvals::{Notifier, StoredApprovals};
-use crate::stores::{StoredBudgets, StoredHistories};
+use crate::stores::{StoredBudgets, StoredCounts, StoredHistories};
 use crate::usage_maintenance::UsageMaintenance;
 
 pub struct ClusterOptions {
@@ -40,6 +41,7 @@ pub struct Cluster {
     pub approvals: Arc<Approvals>,
     pub approval_store: Arc<StoredApprovals>,
     pub budgets: Arc<StoredBudgets>,
+    pub counts: Arc<StoredCounts>,
     pub histories: Arc<StoredHistories>,
     client: Client,
     recorder: Arc<Recorder>,
@@ -68,12 +70,18 @@ impl Cluster {
             events.clone(),
         ));
         let watched = Watched::new(client.clone(), operator_namespace.clone());
-        let caches = watched.caches().into_iter().chain(approval_store.caches());
+        let stops = Stops::new(operator_namespace.clone());
+        let caches = watched
+            .caches()
+            .into_iter()
+            .chain(approval_store.caches())
+            .chain([("Stop", &stops.cache)]);
         let watches: Vec<_> = caches.map(|(kind, it)| (kind, it.staleness().clone())).collect();
         Staleness::export(watches.iter().map(|(kind, it)| (*kind, it)), registry);
         let budgets = Arc::new(StoredBudgets::new(client.clone(), watched.usages.clone()));
+        let counts = Arc::new(StoredCounts::new(client.clone(), watched.counters.clone()));
         let histories = Arc::new(StoredHistories::new(client.clone(), watched.histories.clone()));
-        let policies = Policies::new(watched, Watchdog::new(watches, outage_grace));
+        let policies = Policies::new(watched, stops, Watchdog::new(watches, outage_grace));
         Self {
             authenticator: Authenticator::new(client.clone(), outage_grace),
             linter: Linter::new(policies.clone(), detectors, denies_invalid),
@@ -87,6 +95,7 @@ impl Cluster {
             events,
             approval_store,
             budgets,
+            counts,
             histories,
             client,
             recorder,
@@ -104,7 +113,8 @@ impl Cluster {
 
     pub async fn run(self: &Arc<Self>) -> Result<(), JoinError> {
         let mut tasks = JoinSet::new();
-        let [watching, linking, writing, approving, counting] = [(); 5].map(|()| Arc::clone(self));
+        let [watching, linking, writing, approving, counting, stopping] =
+            [(); 6].map(|()| Arc::clone(self));
         tasks.spawn(async move {
             let Self { policies, recorder, secrets, .. } = watching.as_ref();
             tokio::join!(
@@ -117,13 +127,18 @@ impl Cluster {
             for (_, cache) in linking.approval_store.caches() {
                 cache.synced().await;
             }
+            linking.policies.stops.cache.synced().await;
             linking.policies.keep_current(&linking.recorder).await;
+        });
+        tasks.spawn(async move {
+            let Self { client, policies, recorder, events, .. } = stopping.as_ref();
+            policies.stops.follow(client, recorder, events).await;
         });
         tasks.spawn(async move { writing.events.run().await });
         tasks.spawn(async move { approving.approval_store.run(&approving.approvals).await });
         tasks.spawn(async move {
-            let Self { client, policies, budgets, histories, .. } = counting.as_ref();
-            UsageMaintenance { client, policies, budgets, histories }.run().await;
+            let Self { client, policies, budgets, counts, histories, .. } = counting.as_ref();
+            UsageMaintenance { client, policies, budgets, counts, histories }.run().await;
         });
         tasks.join_next().await.unwrap_or(Ok(()))
     }

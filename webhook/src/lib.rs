@@ -13,6 +13,7 @@ mod policies;
 mod run;
 mod secrets;
 mod service;
+mod stops;
 mod stores;
 mod usage_maintenance;
 

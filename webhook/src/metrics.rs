@@ -81,7 +81,7 @@ impl Observer for Metrics {
         for counts in evaluation.skipped.iter().filter_map(|it| policy.counts_of(it.origin)) {
             counts.skips.fetch_add(1, Ordering::Relaxed);
         }
-        for Comparison { with, stable, candidate } in &decided.comparisons {
+        for Comparison { with, stable, candidate, .. } in &decided.comparisons {
             let [looser, same, stricter] = &*with.candidate.outcomes;
             let outcome = match candidate.cmp(stable) {
                 std::cmp::Ordering::Less => looser,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use kube::Client;
-use kuberein_decision::usage::{MemoryBudgets, MemoryHistories};
+use kuberein_decision::usage::{MemoryBudgets, MemoryCounts, MemoryHistories};
 use kuberein_decision::{CallerContext, Pipeline, Services};
 use kuberein_engine::Mode;
 use kuberein_record::{RecordOptions, Recorder};
@@ -55,6 +55,7 @@ impl Service {
             detectors: Arc::new(options.detectors),
             approvals: None,
             budgets: Arc::new(MemoryBudgets::default()),
+            counts: Arc::new(MemoryCounts::default()),
             histories: Arc::new(MemoryHistories::default()),
             recorder,
             observers: Vec::new(),
@@ -76,6 +77,7 @@ impl Service {
             detectors: Arc::new(detectors),
             approvals: Some(cluster.approvals.clone()),
             budgets: cluster.budgets.clone(),
+            counts: cluster.counts.clone(),
             histories: cluster.histories.clone(),
             recorder,
             observers: vec![cluster.events.clone()],

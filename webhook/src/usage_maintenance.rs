@@ -1,16 +1,18 @@
 //! Storing histories, taking in restored budgets, and deleting the counts that nothing needs any more.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use kube::{Client, Resource};
 use kuberein_cluster::{Stored, delete};
-use kuberein_crds::{History, Usage, UsageSpec};
+use kuberein_crds::{CounterSpec, History, Usage, UsageSpec};
+use kuberein_engine::counts::{By, CountKey};
+use kuberein_engine::{Scope, later};
 
 use crate::policies::Policies;
-use crate::stores::{StoredBudgets, StoredHistories};
+use crate::stores::{StoredBudgets, StoredCounts, StoredHistories};
 
 /// With the time that a write takes, this keeps every replica within 30 s of the others.
 const INTERVAL: Duration = Duration::from_secs(10);
@@ -21,6 +23,7 @@ pub struct UsageMaintenance<'a> {
     pub client: &'a Client,
     pub policies: &'a Policies,
     pub budgets: &'a StoredBudgets,
+    pub counts: &'a StoredCounts,
     pub histories: &'a StoredHistories,
 }
 
@@ -29,6 +32,7 @@ impl UsageMaintenance<'_> {
     pub async fn run(&self) {
         let watched = &self.policies.watched;
         let (mut unneeded_histories, mut unneeded_usages) = (HashSet::new(), HashSet::new());
+        let mut unneeded_counts = BTreeSet::new();
         loop {
             tokio::time::sleep(INTERVAL).await;
             self.histories.flush().await;
@@ -47,7 +51,40 @@ impl UsageMaintenance<'_> {
                 }
             }
             self.collect::<Usage>(usages, &mut unneeded_usages).await;
+            self.collect_counts(&mut unneeded_counts).await;
         }
+    }
+
+    /// Removes the counts that were also unneeded on the previous pass, which are in `before`.
+    async fn collect_counts(&self, before: &mut BTreeSet<(Scope, CountKey)>) {
+        self.counts.forget_decoded();
+        let (snapshot, mut unneeded) = (self.policies.snapshot.load_full(), BTreeSet::new());
+        for counter in self.policies.watched.counters.all() {
+            let Some(CounterSpec { service_account, counts, .. }) = counter.spec_as() else {
+                continue;
+            };
+            let scope = Scope::new(Some(counter.namespace()), service_account.as_deref());
+            let Ok(policy) = snapshot.governing(scope.namespace(), scope.service_account()) else {
+                continue;
+            };
+            let by = if service_account.is_some() { By::ServiceAccount } else { By::Namespace };
+            let is_needed = |key: &CountKey, last: Option<Timestamp>| match policy
+                .window_of(key, by)
+            {
+                Some(window) => last.is_some_and(|last| Timestamp::now() <= later(last, window)),
+                None => !counter.is_written_by_kuberein() && is_new(&counter),
+            };
+            let own = counts.last_actions().filter(|(key, last)| !is_needed(key, *last));
+            let own: Vec<_> = own.map(|(key, _)| (scope.clone(), key.clone())).collect();
+            let kept = counts.only(|key| !own.iter().any(|it| it.1 == *key && before.contains(it)));
+            if kept != counts
+                && let Err(error) = self.counts.replace(&scope, &counter, kept).await
+            {
+                tracing::debug!(%error, name = counter.name(), "can't remove a count; trying again later");
+            }
+            unneeded.extend(own);
+        }
+        *before = unneeded;
     }
 
     /// Deletes the objects that were also unneeded on the previous pass, whose uids are in

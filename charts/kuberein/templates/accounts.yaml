@@ -52,9 +52,9 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: kuberein-webhook}
 rules:
-  - {apiGroups: [kuberein.io], resources: [clusterpolicies, policies, mandates], verbs: [list, watch]}
+  - {apiGroups: [kuberein.io], resources: [clusterpolicies, policies, mandates, stops], verbs: [list, watch]}
   - {apiGroups: [kuberein.io], resources: [policybundles], verbs: [get, list, watch]}
-  - {apiGroups: [kuberein.io], resources: [approvals, usages, histories], verbs: [get, list, watch, create, update, delete]}
+  - {apiGroups: [kuberein.io], resources: [approvals, usages, counters, histories], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies, validatingadmissionpolicybindings], verbs: [list, watch]}
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}

@@ -118,6 +118,176 @@ spec:
                 items:
                   description: A rule, or a change to one.
                   properties:
+                    after:
+                      description: Makes the rule fire only if the caller was recently let do another action.
+                      nullable: true
+                      properties:
+                        applies_to:
+                          description: Which earlier actions count.
+                          nullable: true
+                          properties:
+                            adapters:
+                              description: Globs, of which one must match `context.adapter`.
+                              items:
+                                type: string
+                              nullable: true
+                              type: array
+                            environments:
+                              description: "Environments. Values: dev, staging, prod."
+                              items:
+                                description: "From least to most strict. Values: dev, staging, prod."
+                                type: string
+                              nullable: true
+                              type: array
+                            kinds:
+                              description: "Kinds of action. Values: mcp_tool, http, shell, skill, custom."
+                              items:
+                                type: string
+                              nullable: true
+                              type: array
+                            name_globs:
+                              description: Globs, of which one must match the action's name.
+                              items:
+                                type: string
+                              nullable: true
+                              type: array
+                            target_globs:
+                              description: Globs, of which one must match the action's target.
+                              items:
+                                type: string
+                              nullable: true
+                              type: array
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        by:
+                          description: "Whose actions count. The default is service_account. Values: service_account, namespace."
+                          nullable: true
+                          type: string
+                        when:
+                          description: The condition that an earlier action met.
+                          nullable: true
+                          properties:
+                            all:
+                              description: Conditions that must all hold.
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                              type: array
+                            any:
+                              description: Conditions of which one must hold.
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                              type: array
+                            contains:
+                              description: The field is a string with this in it, or a list with this member.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            during:
+                              description: Holds while the time is in this period.
+                              nullable: true
+                              properties:
+                                days:
+                                  description: "The days on which the period begins. Absent means every day. Values: mon, tue, wed, thu, fri, sat, sun."
+                                  items:
+                                    type: string
+                                  nullable: true
+                                  type: array
+                                from:
+                                  description: Its first minute, such as "09:00". The default is "00:00".
+                                  nullable: true
+                                  type: string
+                                to:
+                                  description: >-
+                                    The minute at which it is over. One before `from` is on the next day. The
+                                    default is "24:00".
+                                  nullable: true
+                                  type: string
+                                zone:
+                                  description: A name from the tz database, such as Australia/Sydney or UTC. Required.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            equals:
+                              description: "The field is exactly this. Most operands may also be another field: {$field: PATH}."
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            exists:
+                              description: true if the field must be present, false if it must be absent.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            field:
+                              description: A dotted path, such as action.name or action.params_redacted.sql.
+                              nullable: true
+                              type: string
+                            from:
+                              description: The parameter to read a derived list from, in place of its usual sources.
+                              nullable: true
+                              type: string
+                            glob:
+                              description: The whole field matches this glob, or one of this list.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            gt:
+                              description: The field is a number above this.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            gte:
+                              description: The field is a number at or above this.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            in:
+                              description: The field is one of this list.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            lt:
+                              description: The field is a number below this.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            lte:
+                              description: The field is a number at or below this.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            not:
+                              description: A condition that must not hold.
+                              nullable: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            not_equals:
+                              description: The field is present and is not this.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            not_in:
+                              description: The field is present and is none of this list.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            regex:
+                              description: This regular expression matches somewhere in the field.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            some:
+                              description: "A list of which one element must pass `where`: derived.commands, derived.statements, derived.files, derived.urls, derived.resources, or one in action.params_redacted."
+                              nullable: true
+                              type: string
+                            where:
+                              description: Conditions that must all hold for that element, with paths that start at it.
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                              type: array
+                          type: object
+                          x-kubernetes-map-type: atomic
+                          x-kubernetes-preserve-unknown-fields: true
+                        within:
+                          description: How long the earlier action counts, such as 8h. Required.
+                          nullable: true
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     applies_to:
                       description: >-
                         Which actions the rule looks at. Every list given must hold; an absent list
@@ -167,6 +337,10 @@ spec:
                             type: string
                           nullable: true
                           type: array
+                        count:
+                          description: How many different people among them must approve. The default is 1.
+                          nullable: true
+                          type: integer
                         escalate_after:
                           description: How long a request waits before it escalates.
                           nullable: true
@@ -273,6 +447,32 @@ spec:
                       description: What the agent can do instead.
                       nullable: true
                       type: string
+                    limit:
+                      description: >-
+                        Makes the rule fire only for an action beyond this many, or this much, in a
+                        sliding window.
+                      nullable: true
+                      properties:
+                        by:
+                          description: "Whose actions count together. The default is service_account. Values: service_account, namespace."
+                          nullable: true
+                          type: string
+                        max:
+                          description: How many actions, or how large a sum, the window may hold. Required.
+                          nullable: true
+                          type: number
+                        per:
+                          description: The length of the sliding window, such as 1h. Required.
+                          nullable: true
+                          type: string
+                        sum:
+                          description: >-
+                            The field to add up, such as action.params_redacted.amount. Absent counts
+                            actions.
+                          nullable: true
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     match:
                       description: >-
                         A CEL expression that must be true for the rule to apply. It sees no
@@ -350,6 +550,10 @@ spec:
                                 type: string
                               nullable: true
                               type: array
+                            count:
+                              description: How many different people among them must approve. The default is 1.
+                              nullable: true
+                              type: integer
                             escalate_after:
                               description: How long a request waits before it escalates.
                               nullable: true
@@ -385,6 +589,12 @@ spec:
                           description: "Only in the rule's own layer. Values: LOW, MEDIUM, HIGH, CRITICAL."
                           nullable: true
                           type: string
+                        until:
+                          description: >-
+                            The last instant of the override, in RFC 3339. It may also stand beside
+                            `override`.
+                          nullable: true
+                          type: string
                         verdict:
                           description: "A softer one: REQUIRE_APPROVAL or, for a rule with a check, REDACT."
                           nullable: true
@@ -414,6 +624,12 @@ spec:
                       description: "For reports; it never decides. The default is MEDIUM. Values: LOW, MEDIUM, HIGH, CRITICAL."
                       nullable: true
                       type: string
+                    until:
+                      description: >-
+                        The last instant, in RFC 3339, at which this rule, override or disable has any
+                        effect.
+                      nullable: true
+                      type: string
                     verdict:
                       description: "Required. Only a rule with a check can REDACT. Values: BLOCK, REQUIRE_APPROVAL, REDACT."
                       nullable: true
@@ -439,6 +655,32 @@ spec:
                         contains:
                           description: The field is a string with this in it, or a list with this member.
                           nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        during:
+                          description: Holds while the time is in this period.
+                          nullable: true
+                          properties:
+                            days:
+                              description: "The days on which the period begins. Absent means every day. Values: mon, tue, wed, thu, fri, sat, sun."
+                              items:
+                                type: string
+                              nullable: true
+                              type: array
+                            from:
+                              description: Its first minute, such as "09:00". The default is "00:00".
+                              nullable: true
+                              type: string
+                            to:
+                              description: >-
+                                The minute at which it is over. One before `from` is on the next day. The
+                                default is "24:00".
+                              nullable: true
+                              type: string
+                            zone:
+                              description: A name from the tz database, such as Australia/Sydney or UTC. Required.
+                              nullable: true
+                              type: string
+                          type: object
                           x-kubernetes-preserve-unknown-fields: true
                         equals:
                           description: "The field is exactly this. Most operands may also be another field: {$field: PATH}."
@@ -544,6 +786,36 @@ spec:
                           nullable: true
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        earlier:
+                          description: Actions that were let through before this one, for rules with limit or after.
+                          items:
+                            properties:
+                              at:
+                                description: When it was let through, in RFC 3339. Required.
+                                nullable: true
+                                type: string
+                              patch:
+                                description: Laid over `base`.
+                                nullable: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              proposal:
+                                description: A whole proposal, in place of a patch.
+                                nullable: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              service_account:
+                                description: Another account of the namespace, if that is who did it.
+                                nullable: true
+                                type: string
+                              times:
+                                description: How many such actions there were. The default is 1.
+                                nullable: true
+                                type: integer
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                          type: array
                         expect:
                           description: Required.
                           nullable: true
@@ -698,6 +970,12 @@ spec:
                   - severity
                   type: object
                 type: array
+              nextExpiry:
+                description: >-
+                  The next `until` of a rule, an override or a disable. One that has passed is a
+                  finding. Only on policies.
+                nullable: true
+                type: string
               observedGeneration:
                 description: >-
                   The generation that this status is about; -1 until the operator has seen the
@@ -878,6 +1156,176 @@ spec:
                 items:
                   description: A rule, or a change to one.
                   properties:
+                    after:
+                      description: Makes the rule fire only if the caller was recently let do another action.
+                      nullable: true
+                      properties:
+                        applies_to:
+                          description: Which earlier actions count.
+                          nullable: true
+                          properties:
+                            adapters:
+                              description: Globs, of which one must match `context.adapter`.
+                              items:
+                                type: string
+                              nullable: true
+                              type: array
+                            environments:
+                              description: "Environments. Values: dev, staging, prod."
+                              items:
+                                description: "From least to most strict. Values: dev, staging, prod."
+                                type: string
+                              nullable: true
+                              type: array
+                            kinds:
+                              description: "Kinds of action. Values: mcp_tool, http, shell, skill, custom."
+                              items:
+                                type: string
+                              nullable: true
+                              type: array
+                            name_globs:
+                              description: Globs, of which one must match the action's name.
+                              items:
+                                type: string
+                              nullable: true
+                              type: array
+                            target_globs:
+                              description: Globs, of which one must match the action's target.
+                              items:
+                                type: string
+                              nullable: true
+                              type: array
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        by:
+                          description: "Whose actions count. The default is service_account. Values: service_account, namespace."
+                          nullable: true
+                          type: string
+                        when:
+                          description: The condition that an earlier action met.
+                          nullable: true
+                          properties:
+                            all:
+                              description: Conditions that must all hold.
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                              type: array
+                            any:
+                              description: Conditions of which one must hold.
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                              type: array
+                            contains:
+                              description: The field is a string with this in it, or a list with this member.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            during:
+                              description: Holds while the time is in this period.
+                              nullable: true
+                              properties:
+                                days:
+                                  description: "The days on which the period begins. Absent means every day. Values: mon, tue, wed, thu, fri, sat, sun."
+                                  items:
+                                    type: string
+                                  nullable: true
+                                  type: array
+                                from:
+                                  description: Its first minute, such as "09:00". The default is "00:00".
+                                  nullable: true
+                                  type: string
+                                to:
+                                  description: >-
+                                    The minute at which it is over. One before `from` is on the next day. The
+                                    default is "24:00".
+                                  nullable: true
+                                  type: string
+                                zone:
+                                  description: A name from the tz database, such as Australia/Sydney or UTC. Required.
+                                  nullable: true
+                                  type: string
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            equals:
+                              description: "The field is exactly this. Most operands may also be another field: {$field: PATH}."
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            exists:
+                              description: true if the field must be present, false if it must be absent.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            field:
+                              description: A dotted path, such as action.name or action.params_redacted.sql.
+                              nullable: true
+                              type: string
+                            from:
+                              description: The parameter to read a derived list from, in place of its usual sources.
+                              nullable: true
+                              type: string
+                            glob:
+                              description: The whole field matches this glob, or one of this list.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            gt:
+                              description: The field is a number above this.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            gte:
+                              description: The field is a number at or above this.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            in:
+                              description: The field is one of this list.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            lt:
+                              description: The field is a number below this.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            lte:
+                              description: The field is a number at or below this.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            not:
+                              description: A condition that must not hold.
+                              nullable: true
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            not_equals:
+                              description: The field is present and is not this.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            not_in:
+                              description: The field is present and is none of this list.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            regex:
+                              description: This regular expression matches somewhere in the field.
+                              nullable: true
+                              x-kubernetes-preserve-unknown-fields: true
+                            some:
+                              description: "A list of which one element must pass `where`: derived.commands, derived.statements, derived.files, derived.urls, derived.resources, or one in action.params_redacted."
+                              nullable: true
+                              type: string
+                            where:
+                              description: Conditions that must all hold for that element, with paths that start at it.
+                              items:
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              nullable: true
+                              type: array
+                          type: object
+                          x-kubernetes-map-type: atomic
+                          x-kubernetes-preserve-unknown-fields: true
+                        within:
+                          description: How long the earlier action counts, such as 8h. Required.
+                          nullable: true
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     applies_to:
                       description: >-
                         Which actions the rule looks at. Every list given must hold; an absent list
@@ -927,6 +1375,10 @@ spec:
                             type: string
                           nullable: true
                           type: array
+                        count:
+                          description: How many different people among them must approve. The default is 1.
+                          nullable: true
+                          type: integer
                         escalate_after:
                           description: How long a request waits before it escalates.
                           nullable: true
@@ -1033,6 +1485,32 @@ spec:
                       description: What the agent can do instead.
                       nullable: true
                       type: string
+                    limit:
+                      description: >-
+                        Makes the rule fire only for an action beyond this many, or this much, in a
+                        sliding window.
+                      nullable: true
+                      properties:
+                        by:
+                          description: "Whose actions count together. The default is service_account. Values: service_account, namespace."
+                          nullable: true
+                          type: string
+                        max:
+                          description: How many actions, or how large a sum, the window may hold. Required.
+                          nullable: true
+                          type: number
+                        per:
+                          description: The length of the sliding window, such as 1h. Required.
+                          nullable: true
+                          type: string
+                        sum:
+                          description: >-
+                            The field to add up, such as action.params_redacted.amount. Absent counts
+                            actions.
+                          nullable: true
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                     match:
                       description: >-
                         A CEL expression that must be true for the rule to apply. It sees no
@@ -1110,6 +1588,10 @@ spec:
                                 type: string
                               nullable: true
                               type: array
+                            count:
+                              description: How many different people among them must approve. The default is 1.
+                              nullable: true
+                              type: integer
                             escalate_after:
                               description: How long a request waits before it escalates.
                               nullable: true
@@ -1145,6 +1627,12 @@ spec:
                           description: "Only in the rule's own layer. Values: LOW, MEDIUM, HIGH, CRITICAL."
                           nullable: true
                           type: string
+                        until:
+                          description: >-
+                            The last instant of the override, in RFC 3339. It may also stand beside
+                            `override`.
+                          nullable: true
+                          type: string
                         verdict:
                           description: "A softer one: REQUIRE_APPROVAL or, for a rule with a check, REDACT."
                           nullable: true
@@ -1174,6 +1662,12 @@ spec:
                       description: "For reports; it never decides. The default is MEDIUM. Values: LOW, MEDIUM, HIGH, CRITICAL."
                       nullable: true
                       type: string
+                    until:
+                      description: >-
+                        The last instant, in RFC 3339, at which this rule, override or disable has any
+                        effect.
+                      nullable: true
+                      type: string
                     verdict:
                       description: "Required. Only a rule with a check can REDACT. Values: BLOCK, REQUIRE_APPROVAL, REDACT."
                       nullable: true
@@ -1199,6 +1693,32 @@ spec:
                         contains:
                           description: The field is a string with this in it, or a list with this member.
                           nullable: true
+                          x-kubernetes-preserve-unknown-fields: true
+                        during:
+                          description: Holds while the time is in this period.
+                          nullable: true
+                          properties:
+                            days:
+                              description: "The days on which the period begins. Absent means every day. Values: mon, tue, wed, thu, fri, sat, sun."
+                              items:
+                                type: string
+                              nullable: true
+                              type: array
+                            from:
+                              description: Its first minute, such as "09:00". The default is "00:00".
+                              nullable: true
+                              type: string
+                            to:
+                              description: >-
+                                The minute at which it is over. One before `from` is on the next day. The
+                                default is "24:00".
+                              nullable: true
+                              type: string
+                            zone:
+                              description: A name from the tz database, such as Australia/Sydney or UTC. Required.
+                              nullable: true
+                              type: string
+                          type: object
                           x-kubernetes-preserve-unknown-fields: true
                         equals:
                           description: "The field is exactly this. Most operands may also be another field: {$field: PATH}."
@@ -1304,6 +1824,36 @@ spec:
                           nullable: true
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        earlier:
+                          description: Actions that were let through before this one, for rules with limit or after.
+                          items:
+                            properties:
+                              at:
+                                description: When it was let through, in RFC 3339. Required.
+                                nullable: true
+                                type: string
+                              patch:
+                                description: Laid over `base`.
+                                nullable: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              proposal:
+                                description: A whole proposal, in place of a patch.
+                                nullable: true
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              service_account:
+                                description: Another account of the namespace, if that is who did it.
+                                nullable: true
+                                type: string
+                              times:
+                                description: How many such actions there were. The default is 1.
+                                nullable: true
+                                type: integer
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          nullable: true
+                          type: array
                         expect:
                           description: Required.
                           nullable: true
@@ -1458,6 +2008,12 @@ spec:
                   - severity
                   type: object
                 type: array
+              nextExpiry:
+                description: >-
+                  The next `until` of a rule, an override or a disable. One that has passed is a
+                  finding. Only on policies.
+                nullable: true
+                type: string
               observedGeneration:
                 description: >-
                   The generation that this status is about; -1 until the operator has seen the
@@ -1848,6 +2404,12 @@ spec:
                   - severity
                   type: object
                 type: array
+              nextExpiry:
+                description: >-
+                  The next `until` of a rule, an override or a disable. One that has passed is a
+                  finding. Only on policies.
+                nullable: true
+                type: string
               observedGeneration:
                 description: >-
                   The generation that this status is about; -1 until the operator has seen the
@@ -2105,6 +2667,12 @@ spec:
                   - severity
                   type: object
                 type: array
+              nextExpiry:
+                description: >-
+                  The next `until` of a rule, an override or a disable. One that has passed is a
+                  finding. Only on policies.
+                nullable: true
+                type: string
               observedGeneration:
                 description: >-
                   The generation that this status is about; -1 until the operator has seen the
@@ -2292,8 +2860,12 @@ spec:
                           items:
                             type: string
                           type: array
+                        group:
+                          description: Entries with the same group must be approved by different people.
+                          nullable: true
+                          type: string
                         name:
-                          description: "The layer: platform, tenant or application, with -2, -3 and so on for each further set of approvers."
+                          description: "The layer: platform, tenant or application, with -2, -3 and so on for each further entry."
                           type: string
                         window_max_seconds:
                           description: The longest window that it allows.
@@ -2580,6 +3152,219 @@ spec:
         required:
         - spec
         title: History
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  name: counters.kuberein.io
+spec:
+  group: kuberein.io
+  names:
+    categories:
+    - kuberein
+    kind: Counter
+    plural: counters
+    shortNames:
+    - kcnt
+    singular: counter
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.summary
+      name: Counts
+      type: string
+    - jsonPath: .spec.updated
+      name: Updated
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          What one ServiceAccount, or one namespace, has been let do under the rules with
+          limit or after. Only the webhook writes it.
+        properties:
+          spec:
+            description: The counts.
+            properties:
+              counts:
+                default: []
+                description: One for each limit and each after that has matched an action.
+                items:
+                  description: >-
+                    Names a count. It leaves out all that an edit may change without starting
+                    afresh.
+                  properties:
+                    kind:
+                      description: "The key of the rule that it serves: limit or after."
+                      type: string
+                    layer:
+                      description: The layer of its rule.
+                      type: string
+                    max:
+                      description: The rule's max, as it last was.
+                      nullable: true
+                      type: string
+                    periods:
+                      description: Oldest first.
+                      items:
+                        properties:
+                          amount:
+                            description: The number of its actions, or their sum.
+                            type: string
+                          last:
+                            description: When its last action was.
+                            type: string
+                        required:
+                        - amount
+                        - last
+                        type: object
+                      type: array
+                    rule_id:
+                      description: Its rule.
+                      type: string
+                    sum:
+                      description: The field that it adds up. Absent if it counts actions.
+                      nullable: true
+                      type: string
+                    window:
+                      description: The rule's per or within, as it last was.
+                      type: string
+                  required:
+                  - kind
+                  - layer
+                  - periods
+                  - rule_id
+                  - window
+                  type: object
+                type: array
+              repeats:
+                description: >-
+                  Calls of the last 30 s that may be asked about again, and must then not count
+                  twice.
+                items:
+                  properties:
+                    key:
+                      description: A hash of the call.
+                      type: string
+                    until:
+                      description: When it is forgotten.
+                      type: string
+                  required:
+                  - key
+                  - until
+                  type: object
+                type: array
+              service_account:
+                description: Absent for the counts of the whole namespace.
+                nullable: true
+                type: string
+              summary:
+                description: The counts in words, as they were at the last write.
+                type: string
+              updated:
+                description: When that was.
+                type: string
+            required:
+            - summary
+            - updated
+            type: object
+        required:
+        - spec
+        title: Counter
+        type: object
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  name: stops.kuberein.io
+spec:
+  group: kuberein.io
+  names:
+    categories:
+    - kuberein
+    kind: Stop
+    plural: stops
+    shortNames:
+    - kstop
+    singular: stop
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.service_account
+      name: Account
+      type: string
+    - jsonPath: .spec.namespace
+      name: Of-Namespace
+      type: string
+    - jsonPath: .spec.all
+      name: All
+      type: boolean
+    - jsonPath: .spec.until
+      name: Until
+      type: string
+    - jsonPath: .spec.reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          Blocks every action of one ServiceAccount, or of a namespace, until it ends or
+          is deleted.
+        properties:
+          spec:
+            description: Whom it stops, why, and for how long.
+            properties:
+              all:
+                description: Stops every namespace. Only in Kuberein's own namespace.
+                type: boolean
+              namespace:
+                description: >-
+                  The namespace to stop, in place of the Stop's own. Only in Kuberein's own
+                  namespace.
+                maxLength: 63
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              reason:
+                description: Why. The agent sees it. Required.
+                maxLength: 1000
+                minLength: 1
+                type: string
+              service_account:
+                description: The one ServiceAccount to stop. Absent means every one in the namespace.
+                maxLength: 253
+                nullable: true
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              until:
+                description: Its last instant, in RFC 3339. Absent means until it is deleted.
+                format: date-time
+                nullable: true
+                type: string
+            required:
+            - reason
+            type: object
+            x-kubernetes-validations:
+            - message: "`all` stops every account in every namespace; remove it, or the keys that name some"
+              rule: "!self.?all.orValue(false) || !has(self.__namespace__) && !has(self.service_account)"
+        required:
+        - spec
+        title: Stop
         type: object
     served: true
     storage: true

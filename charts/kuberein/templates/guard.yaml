@@ -13,7 +13,7 @@ spec:
       - apiGroups: [kuberein.io]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE, DELETE]
-        resources: [approvals, usages, histories, policybundles, policybundles/status, policyrevisions]
+        resources: [approvals, usages, counters, histories, policybundles, policybundles/status, policyrevisions]
   variables:
     - name: user
       expression: request.userInfo.username
@@ -71,6 +71,13 @@ spec:
             .exists(approver, approver == variables.user || approver in request.userInfo.groups)))
       reason: Forbidden
       message: you are not an approver for this entry of spec.request.asks
+    - expression: >-
+        size(variables.added) == 0 || oldObject.spec.request.asks.all(ask,
+          !has(ask.group) || !(ask.name in variables.added) || variables.after[ask.name].verdict != 'approve' ||
+          !oldObject.spec.request.asks.exists(other, other.name != ask.name && has(other.group) && other.group == ask.group &&
+            other.name in variables.after && variables.after[other.name].by == variables.user))
+      reason: Forbidden
+      message: this needs different people, and you can count only once
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -100,4 +107,32 @@ kind: ValidatingAdmissionPolicyBinding
 metadata: {name: kuberein-environment}
 spec:
   policyName: kuberein-environment
+  validationActions: [Deny]
+---
+# A Stop that would not do what it says is refused, and an agent can't lift the one that names it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: kuberein-stops}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [kuberein.io], apiVersions: ["*"], operations: [CREATE, UPDATE, DELETE], resources: [stops]}
+  validations:
+    - expression: >-
+        object == null || request.namespace == '{{ .Release.Namespace }}' ||
+        !object.spec.?all.orValue(false) && object.spec[?'namespace'].orValue(request.namespace) == request.namespace
+      reason: Forbidden
+      message: only a Stop in {{ .Release.Namespace }} may name another namespace, or all
+    - expression: >-
+        oldObject == null || !has(oldObject.spec.service_account) ||
+        request.userInfo.username != 'system:serviceaccount:' + oldObject.spec[?'namespace'].orValue(request.namespace) + ':' + oldObject.spec.service_account
+      reason: Forbidden
+      message: a ServiceAccount may not change or lift its own Stop
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: kuberein-stops}
+spec:
+  policyName: kuberein-stops
   validationActions: [Deny]

@@ -4,7 +4,7 @@ kind: ClusterRole
 metadata: {name: kuberein-policy-author}
 rules:
   - {apiGroups: [kuberein.io], resources: [policies, clusterpolicies], verbs: [get, list, watch, create, update, patch, delete]}
-  - {apiGroups: [kuberein.io], resources: [policybundles], verbs: [get, list, watch]}
+  - {apiGroups: [kuberein.io], resources: [policybundles, counters], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -21,9 +21,17 @@ rules:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
+metadata: {name: kuberein-stopper}
+rules:
+  - {apiGroups: [kuberein.io], resources: [stops], verbs: [get, list, watch, create, update, patch, delete]}
+  # So that `kuberein stop` can warn of a misspelt name.
+  - {apiGroups: [""], resources: [namespaces, serviceaccounts], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
 metadata: {name: kuberein-viewer}
 rules:
-  - {apiGroups: [kuberein.io], resources: [clusterpolicies, policies, policybundles, policyrevisions, mandates, usages, histories], verbs: [get, list, watch]}
+  - {apiGroups: [kuberein.io], resources: [clusterpolicies, policies, policybundles, policyrevisions, mandates, stops, usages, counters, histories], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -49,7 +49,7 @@ pub fn each_proposal(
         let Envelope { claim, given } = envelope?;
         let governed = callers.get(given.caller())?;
         let new_id = || uuid::Uuid::new_v4().to_string();
-        let facts = governed.context.facts(&given, claim, Timestamp::now(), new_id);
+        let facts = governed.context.facts(governed.stack, &given, claim, Timestamp::now(), new_id);
         runtime.block_on(detect(&detectors, governed.stack, &facts));
         strictest = strictest.max(Some(decide(&mut out, governed.stack, &facts)?));
     }

@@ -134,7 +134,7 @@ fn replay_proposals(
             Entry::Vacant(free) => free.insert(governed(sides, context, given.caller())?),
         };
         let [old, new] = governed.each_ref().map(|side| {
-            let facts = side.context.facts(&given, claim.clone(), now, String::new);
+            let facts = side.context.facts(side.stack, &given, claim.clone(), now, String::new);
             runtime.block_on(detect(&detectors, side.stack, &facts));
             facts
         });
@@ -156,6 +156,8 @@ fn governed<'a>(
     let [old, new] = [from.caller(context, named)?, to.caller(context, named)?];
     let caller = std::cmp::max_by_key(old, new, |it| it.namespace.len() + it.service_account.len());
     let mut sides = [from.governed_as(caller.clone())?, to.governed_as(caller)?];
+    // A Stop would hide what the change does.
+    sides.iter_mut().for_each(|side| side.context.stops.clear());
     // Where only one side has the Namespace, the other has it with no labels, which is prod.
     if sides.iter().any(|side| side.context.environment.is_some()) {
         sides.iter_mut().for_each(|side| _ = side.context.environment.get_or_insert_default());

@@ -17,6 +17,7 @@ mod push;
 mod schema;
 mod serve;
 mod status;
+mod stop;
 mod test;
 mod verify;
 mod webhook;
@@ -58,6 +59,10 @@ pub enum Command {
     Approve(decide::ApproveArgs),
     /// Block an action that is waiting for approval
     Deny(decide::Args),
+    /// Block every action of an agent, of a namespace or of the cluster, at once
+    Stop(stop::Args),
+    /// Lift a stop
+    Resume(stop::Target),
     /// Compile a cluster's policies into bundles
     Operator(operator::Args),
     /// Answer a cluster's agents over HTTPS
@@ -98,6 +103,8 @@ impl Command {
                 block_on(decide::run(args.common, ApproverVerdict::Approve, args.window))
             }
             Self::Deny(args) => block_on(decide::run(args, ApproverVerdict::Deny, None)),
+            Self::Stop(args) => block_on(stop::stop(args)),
+            Self::Resume(target) => block_on(stop::resume(target)),
             Self::Diff(args) => diff::run(&args),
             Self::Push(args) => push::run(&args),
             Self::Verify(args) => block_on(verify::run(args)),

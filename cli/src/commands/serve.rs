@@ -66,6 +66,7 @@ fn load(
     Ok(CallerContext {
         policy: Arc::new(policy),
         mandates: governed.context.mandates.into(),
+        stops: governed.context.stops,
         caller: governed.context.caller,
         environment: governed.context.environment,
         degraded,

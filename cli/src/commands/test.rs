@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use kuberein_engine::text::quoted;
-use kuberein_engine::{Code, run_cases};
+use kuberein_engine::{Code, OfflineContext, run_cases};
 use serde_json::json;
 
 use super::Output;
@@ -45,7 +45,12 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
             let governed = callers.get(case.envelope.given.caller()).with_context(|| {
                 format!("the `caller` of the case {} in {name} is not clear", quoted(&case.id))
             })?;
-            runs.push((case, governed.stack, governed.context.clone()));
+            // A Stop is an order for now, and no part of the policies under test.
+            runs.push((
+                case,
+                governed.stack,
+                OfflineContext { stops: Vec::new(), ..governed.context.clone() },
+            ));
         }
         suites.push(Suite { name, results: run_cases(runs) });
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 use kuberein_engine::Scope;
 use kuberein_engine::text::{listed, printable, quoted};
-use kuberein_engine::{Caller, Layer, OfflineContext, Stack, known_environment};
+use kuberein_engine::{Caller, Layer, OfflineContext, Stack, Stop, known_environment};
 
 use super::workspace::governing;
 use super::{ContextArgs, Workspace};
@@ -105,8 +105,17 @@ impl Workspace {
         caller.namespace_labels = Arc::new(labels);
         let scope = scope_of(&caller);
         let layers: Vec<_> = governing(&self.layers, &scope).collect();
+        // A caller that is not named could be any.
+        let named = |own: &str, stopped: &Option<String>| {
+            own.is_empty() || stopped.as_ref().is_none_or(|it| it == own)
+        };
+        let covers = |it: &&Stop| {
+            named(&caller.namespace, &it.namespace)
+                && named(&caller.service_account, &it.service_account)
+        };
         Ok(CallerPolicy {
             context: OfflineContext {
+                stops: self.stops.iter().filter(covers).cloned().collect(),
                 caller,
                 mandates: self.mandates_of(&scope).to_vec(),
                 environment,

@@ -12,9 +12,10 @@ use super::File;
 use super::core_manifests::CoreManifests;
 use super::diagnostic::{Report, Site};
 
-const KINDS: [&str; 3] = ["ClusterPolicy", "Policy", "Mandate"];
+const KINDS: [&str; 4] = ["ClusterPolicy", "Policy", "Mandate", "Stop"];
 /// What the operator and webhook write, and `kubectl get kuberein` prints beside the sources.
-const DERIVED_KINDS: [&str; 5] = ["PolicyRevision", "PolicyBundle", "Approval", "Usage", "History"];
+const DERIVED_KINDS: [&str; 6] =
+    ["PolicyRevision", "PolicyBundle", "Approval", "Usage", "Counter", "History"];
 /// A plain policy has at least one of these.
 const POLICY_KEYS: [&str; 3] = ["rules", "default_verdict", "imports"];
 const MANIFEST_KEYS: [&str; 5] = ["apiVersion", "kind", "metadata", "spec", "status"];
@@ -44,6 +45,7 @@ pub enum Kind {
     ClusterPolicy,
     Policy,
     Mandate,
+    Stop,
 }
 
 #[derive(Debug)]
@@ -217,6 +219,7 @@ fn classify_manifest(
         "ClusterPolicy" => Kind::ClusterPolicy,
         "Policy" => Kind::Policy,
         "Mandate" => Kind::Mandate,
+        "Stop" => Kind::Stop,
         derived if DERIVED_KINDS.contains(&derived) || derived.ends_with("List") => return,
         other => {
             return report.invalid(

@@ -9,8 +9,9 @@ use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::json::canonical_without_nulls;
 use kuberein_engine::text::quoted;
 use kuberein_engine::{
-    Case, Code, CompileOptions, Finding, Libraries, Library, Mandate, Owner, Purpose, Source,
-    check_spellings, compile, compile_mandate, compile_tests, policy_nulls, without_rollout,
+    Case, Code, CompileOptions, Finding, Libraries, Library, Mandate, Owner, Purpose, Source, Stop,
+    check_spellings, compile, compile_mandate, compile_stop, compile_tests, policy_nulls,
+    without_rollout,
 };
 
 use super::diagnostic::{Report, Site};
@@ -37,6 +38,7 @@ pub struct Sources {
     pub mandates: BTreeMap<Scope, BTreeMap<String, Mandate>>,
     /// The digest of each Mandate's spec, by scope and name.
     pub mandate_digests: BTreeMap<(Scope, String), String>,
+    pub stops: Vec<Stop>,
     /// Each test file's name and cases.
     pub test_files: Vec<(String, Vec<Case>)>,
 }
@@ -63,6 +65,17 @@ pub fn compile_all(
                 let cases;
                 (cases, findings) = compile_tests(spec);
                 sources.test_files.push((name, cases));
+            }
+            Kind::Stop => {
+                let order;
+                (order, findings) = compile_stop(spec);
+                // Files don't say where Kuberein is installed, so each Stop is taken at its word.
+                sources.stops.extend(Stop::new(
+                    namespace.as_deref().unwrap_or_default(),
+                    &name,
+                    order,
+                    true,
+                ));
             }
             Kind::Mandate => {
                 let (mandate, digest);
@@ -94,6 +107,7 @@ pub fn compile_all(
                     spec,
                     CompileOptions { owner, libraries, purpose: Purpose::Admit(detectors) },
                 );
+                findings.extend(source.expired(jiff::Timestamp::now()));
                 let scope = Scope::new(namespace.as_deref(), source.service_account.as_deref());
                 let short = if kind == Kind::Plain { file_stem(&name) } else { &name }.to_owned();
                 let id = id(&source, namespace.as_deref(), &short);

@@ -7,7 +7,8 @@ use anyhow::bail;
 use kuberein_engine::Scope;
 use kuberein_engine::text::listed;
 use kuberein_engine::{
-    Case, Code, Finding, Labels, Library, Linked, Mandate, Place, SourceFinding, Stack, has_errors,
+    Case, Code, Finding, Labels, Library, Linked, Mandate, Place, SourceFinding, Stack, Stop,
+    has_errors,
 };
 use serde_json::Value;
 
@@ -24,6 +25,7 @@ pub struct Workspace {
     /// By the scope of their account, and sorted by name.
     pub mandates: BTreeMap<Scope, Vec<Mandate>>,
     pub mandate_digests: BTreeMap<(Scope, String), String>,
+    pub stops: Vec<Stop>,
     /// The labels of each Namespace manifest.
     pub namespaces: BTreeMap<String, Labels>,
     pub test_files: Vec<(String, Vec<Case>)>,
@@ -51,11 +53,12 @@ impl Workspace {
         let namespace = default_namespace(&manifests, &core_manifests, args);
         for manifest in manifests
             .iter_mut()
-            .filter(|manifest| matches!(manifest.kind, Kind::Policy | Kind::Mandate))
+            .filter(|manifest| matches!(manifest.kind, Kind::Policy | Kind::Mandate | Kind::Stop))
         {
             manifest.namespace.get_or_insert_with(|| namespace.clone());
             let account = manifest.spec.get("service_account").and_then(Value::as_str);
-            let namespace = manifest.namespace.as_deref();
+            let named = manifest.spec.get("namespace").and_then(Value::as_str);
+            let namespace = named.or(manifest.namespace.as_deref());
             if let Some(finding) =
                 account.and_then(|it| core_manifests.check_account(namespace, it))
             {
@@ -68,7 +71,7 @@ impl Workspace {
             .read()?
             .map(|it| artefacts::fetch(&manifests, &it, &detectors, &mut report))
             .transpose()?;
-        let Sources { policies, mandates, mandate_digests, test_files } =
+        let Sources { policies, mandates, mandate_digests, stops, test_files } =
             compile_all(manifests, &detectors, fetched.as_deref(), keeps_texts, &mut report);
         let layers = link(&policies, &mut report);
         if let Some(file) = files.first().filter(|_| policies.is_empty() && !report.has_errors()) {
@@ -87,6 +90,7 @@ impl Workspace {
                 .collect(),
             namespaces: core_manifests.namespaces,
             mandate_digests,
+            stops,
             test_files,
             fetched: fetched.unwrap_or_default(),
             diagnostics: report.into_diagnostics(),

@@ -52,7 +52,11 @@ pub fn approval(out: &mut impl Write, approval: &Approval, whole: bool) -> io::R
     }
     for ask in &request.asks {
         let state = match decisions.get(&ask.name) {
-            None => format!("needs {}", printable(&listed(ask.deciders(&status)))),
+            None => {
+                let other =
+                    if ask.group.is_some() { ", a different person for each entry" } else { "" };
+                format!("needs {}{other}", printable(&listed(ask.deciders(&status))))
+            }
             Some(ApproverDecision { verdict, by, reason, window }) => {
                 let verdict = if *verdict == ApproverVerdict::Approve {
                     paint(GREEN, "approved")

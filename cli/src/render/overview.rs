@@ -4,13 +4,24 @@ use std::io::{self, Write};
 
 use kuberein_engine::text::{counted, listed, printable};
 
-use crate::overview::{Disagreements, Layer, Overview, Replica, Source};
+use crate::overview::{Disagreements, Layer, Overview, Replica, ShownStop, Source};
 use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 
 pub fn overview(
     out: &mut impl Write,
-    Overview { layers, others, replicas, notes, without_policy }: &Overview,
+    Overview { stops, layers, others, replicas, notes, without_policy }: &Overview,
 ) -> io::Result<()> {
+    for ShownStop { stop, is_in_force } in stops {
+        let state =
+            if *is_in_force { paint(RED, "Stopped") } else { paint(DIM, "No longer stopped") };
+        writeln!(
+            out,
+            "{state} {}, by the Stop {}: {}",
+            stop.describe(),
+            printable(&stop.id),
+            stop.reason
+        )?;
+    }
     if let Some(namespace) = without_policy {
         writeln!(
             out,
@@ -101,6 +112,11 @@ fn source(out: &mut impl Write, Source { name, status, is_ready }: &Source) -> i
         (true, None) => GREEN,
     };
     writeln!(out, "  {} {}{detail}", printable(name), paint(style, printable(state)))?;
+    if let Some(next) = status.as_ref().and_then(|it| it.next_expiry) {
+        // With no operator running, nothing turns this into a finding.
+        let verb = if next.0 < jiff::Timestamp::now() { "ended" } else { "ends" };
+        writeln!(out, "    a rule or an exception in it {verb} at {next}")?;
+    }
     for finding in status.iter().flat_map(|status| &status.findings) {
         writeln!(out, "    {}", printable(&finding.to_string()))?;
     }

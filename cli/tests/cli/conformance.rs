@@ -78,7 +78,7 @@ fn as_stored_revision(policy: Value, input: &str) -> (Value, Vec<Value>) {
     let ((stack, _), context) = (Stack::default().with(&layer), OfflineContext::default());
     let verdict = |line: &str| {
         let Envelope { claim, given } = Envelope::parse(line.as_bytes()).unwrap();
-        let (facts, _) = context.facts(&given, claim, jiff::Timestamp::now(), String::new);
+        let (facts, _) = context.facts(&stack, &given, claim, jiff::Timestamp::now(), String::new);
         json!(evaluate(&stack, &facts).verdict)
     };
     (json!(stack.hash()), input.lines().map(verdict).collect())

@@ -18,6 +18,7 @@ mod files;
 mod human;
 mod layout;
 mod mistakes;
+mod time;
 mod verify;
 
 use std::path::{Path, PathBuf};

@@ -53,7 +53,23 @@ pub async fn delete<K: Resource<DynamicType = ()>>(
     client: &Client,
     object: &Stored,
 ) -> kube::Result<()> {
-    let this_one = Preconditions { uid: object.metadata.uid.clone(), resource_version: None };
+    delete_version::<K>(client, object, None).await
+}
+
+/// As `delete`, but it fails with 409 if the object has been written since.
+pub async fn delete_if_unchanged<K: Resource<DynamicType = ()>>(
+    client: &Client,
+    object: &Stored,
+) -> kube::Result<()> {
+    delete_version::<K>(client, object, object.metadata.resource_version.clone()).await
+}
+
+async fn delete_version<K: Resource<DynamicType = ()>>(
+    client: &Client,
+    object: &Stored,
+    resource_version: Option<String>,
+) -> kube::Result<()> {
+    let this_one = Preconditions { uid: object.metadata.uid.clone(), resource_version };
     let api = api::<K>(client, object.metadata.namespace.as_deref());
     match with_timeout(api.delete(object.name(), &DeleteParams::default().preconditions(this_one)))
         .await

@@ -14,7 +14,7 @@ mod staleness;
 mod stored;
 mod watch_cache;
 
-pub use api::{api, delete, status_code, with_timeout, write};
+pub use api::{api, delete, delete_if_unchanged, status_code, with_timeout, write};
 pub use libraries::VisibleLibraries;
 pub use revision::{Revision, verified};
 pub use revisions::Revisions;

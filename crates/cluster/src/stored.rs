@@ -13,7 +13,8 @@ use kube::api::{ApiResource, ObjectMeta};
 use kube::core::DynamicResourceScope;
 use kuberein_crds::{API_VERSION, Status};
 use kuberein_engine::{
-    Code, Finding, MandateSpec, NonNullKey, Place, compile_mandate, document, json,
+    Code, Finding, MandateSpec, NonNullKey, Place, Stop, compile_mandate, compile_stop, document,
+    json,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
@@ -119,6 +120,14 @@ impl Stored {
 
     pub fn as_mandate(&self) -> (Option<MandateSpec>, Vec<Finding>) {
         self.spec_value().map_or_else(|finding| (None, vec![finding]), compile_mandate)
+    }
+
+    /// `None` if it is being deleted, or names a namespace that it may not stop.
+    pub fn as_stop(&self, operator_namespace: &str) -> Option<Stop> {
+        let (spec, _) = compile_stop(self.spec_value().unwrap_or_default());
+        let stop =
+            Stop::new(self.namespace(), self.name(), spec, self.namespace() == operator_namespace);
+        stop.filter(|_| self.metadata.deletion_timestamp.is_none())
     }
 
     /// Whether Kuberein is among its field managers. It is not for a copy that kubectl created.

@@ -1,9 +1,16 @@
-//! What to apply so that an unattended agent may act.
+//! What to tell the people who run an agent about its Mandate.
 
 use jiff::{SignedDuration, Timestamp};
 use kuberein_engine::Action;
 
 use crate::caller::Account;
+
+pub fn cap_cannot_bind(mandate: &str) -> String {
+    format!(
+        "The money and token caps of the Mandate {mandate} can't bind, because a gateway, a hook or admission has no \
+         estimate of what an action costs. Use a rule with `limit`."
+    )
+}
 
 /// The `fix` of AG-IDN-007. People paste it into a shell, so of the caller's text only a plain name gets in.
 pub fn unattended(

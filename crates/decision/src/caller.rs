@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-use kuberein_engine::{Caller, Environment, Mandate};
+use kuberein_engine::{Caller, Environment, Mandate, Stop};
 
 use crate::policy::{ComparisonPolicy, EffectivePolicy, ObjectRef};
 
@@ -29,6 +29,8 @@ pub struct CallerContext {
     pub comparisons: Vec<ComparisonPolicy>,
     /// By name.
     pub mandates: Arc<[Mandate]>,
+    /// Those that cover it, if its rules come from files.
+    pub stops: Vec<Stop>,
     /// Why these rules may not be the ones that were last written, beyond what `policy` says.
     pub degraded: Vec<String>,
 }
@@ -36,12 +38,19 @@ pub struct CallerContext {
 pub trait PolicySource: Send + Sync {
     /// There is no account without a cluster. The error says why no rules are safe to decide with.
     fn resolve(&self, account: Option<&Account>) -> Result<CallerContext, String>;
+
+    /// Those that cover the caller. They are known even when its rules are not.
+    fn stops(&self, account: Option<&Account>) -> Vec<Stop>;
 }
 
 /// One caller, whose rules come from files.
 impl PolicySource for ArcSwap<CallerContext> {
     fn resolve(&self, _: Option<&Account>) -> Result<CallerContext, String> {
         Ok(CallerContext::clone(&self.load()))
+    }
+
+    fn stops(&self, _: Option<&Account>) -> Vec<Stop> {
+        self.load().stops.clone()
     }
 }
 

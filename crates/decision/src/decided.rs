@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use kuberein_engine::counts::{CountUse, Role};
 use kuberein_engine::text::{clip, listed, printable};
 use kuberein_engine::{
     Builtin, Decision, Environment, Evaluation, Facts, Mode, Stack, Verdict, WorkLimit,
@@ -10,11 +11,11 @@ use kuberein_engine::{
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::approval::{ApprovalOutcome, Progress};
+use crate::approval::{ApprovalOutcome, Phase, Progress};
 use crate::caller::CallerContext;
-use crate::policy::ComparisonPolicy;
+use crate::policy::{ComparisonPolicy, ObjectRef};
 use crate::prepared::{Evaluated, PreparedAction};
-use crate::usage::Charge;
+use crate::usage::{Charge, CountedAction};
 
 const MAX_TOLD: usize = 5;
 
@@ -35,6 +36,8 @@ pub struct Comparison<'a> {
     pub with: &'a ComparisonPolicy,
     pub stable: Decision,
     pub candidate: Decision,
+    /// Those of the side that did not decide.
+    uses: Vec<CountUse>,
 }
 
 /// A verdict, and what to do about it.
@@ -81,10 +84,11 @@ impl<'a> Decided<'a> {
         let (evaluation, facts) = prepared.evaluate(&context.policy.stack, &run)?;
         let compare = |with: &'a ComparisonPolicy| {
             let enforced = evaluation.verdict.decision;
-            let other = prepared.evaluate(&with.policy.stack, &run)?.0.verdict.decision;
+            let Evaluation { verdict, uses, .. } = prepared.evaluate(&with.policy.stack, &run)?.0;
+            let other = verdict.decision;
             let (stable, candidate) =
                 if with.candidate_decides { (other, enforced) } else { (enforced, other) };
-            Ok(Comparison { with, stable, candidate })
+            Ok(Comparison { with, stable, candidate, uses })
         };
         let comparisons = context.comparisons.iter().map(compare).collect::<Result<_, E>>()?;
         Ok(Self { evaluation, facts, approval: None, comparisons, prepared, is_retry: false })
@@ -132,6 +136,52 @@ impl<'a> Decided<'a> {
     pub(crate) fn charge(&self) -> Option<Charge> {
         let charge = self.prepared.charge.clone()?;
         Some(if self.approval.is_some() { charge.approved(self.is_retry) } else { charge })
+    }
+
+    /// Its Mandate, if that has a cap which can't bind on this action.
+    pub fn unbound_mandate(&self) -> Option<ObjectRef> {
+        let Charge { mandate, mandate_uid, .. } = self.prepared.charge_without_estimates()?;
+        let namespace = Some(self.context().caller.namespace.clone());
+        Some(ObjectRef {
+            kind: "Mandate",
+            namespace,
+            name: mandate.clone(),
+            uid: mandate_uid.clone(),
+        })
+    }
+
+    /// What each action needs of the counts. Empty if none needs anything.
+    pub(crate) fn counted(all: &[Self]) -> Vec<CountedAction> {
+        let needs_counts = |it: &Self| {
+            !it.evaluation.uses.is_empty() || it.comparisons.iter().any(|it| !it.uses.is_empty())
+        };
+        if all.iter().any(needs_counts) {
+            all.iter().map(Self::as_counted).collect()
+        } else {
+            Vec::new()
+        }
+    }
+
+    fn as_counted(&self) -> CountedAction {
+        // A rollout's own rules count as shadow rules do. They must not add to a count that decides.
+        let others = self
+            .comparisons
+            .iter()
+            .flat_map(|it| &it.uses)
+            .map(|it| CountUse { is_enforced: false, ..it.clone() });
+        let (compared, mut uses): (Vec<_>, Vec<_>) =
+            others.partition(|it| self.context().policy.stack.window_of(&it.key, it.by).is_some());
+        uses.extend_from_slice(&self.evaluation.uses);
+        let is_limited = uses.iter().any(|it| matches!(it.role, Role::Limit { .. }));
+        // A caller may repeat its own proposal only as long as its single-use approval lets it.
+        let is_spent = self.approval.as_ref().is_some_and(|it| it.status == Phase::Used.as_str());
+        let repeat_key = is_limited.then(|| self.prepared.repeat_key()).flatten();
+        CountedAction {
+            uses,
+            compared,
+            repeat_key,
+            may_repeat: self.facts.is_from_adapter() || is_spent,
+        }
     }
 
     /// Why the action may not go ahead, in one line that a model can act on.

@@ -21,7 +21,7 @@ const PARAMS: &str = "action.params_redacted";
 
 pub fn entry<'a>(decided: &'a Decided<'_>, with_params: bool) -> VerdictEntry<'a> {
     let PreparedAction { facts, elsewhere, claimed, shared, .. } = decided.prepared;
-    let DecisionContext { now, caller, budget, mandates, history } = *facts.decision_context();
+    let DecisionContext { now, caller, budget, mandates, history, .. } = *facts.decision_context();
     let (verdict, skipped) = (&decided.evaluation.verdict, &decided.evaluation.skipped);
     let cause = decided.prepared.unreadable().or(shared.unresolved);
     let mut masker = Masker { with_params, changed: Vec::new() };
@@ -67,7 +67,9 @@ pub fn entry<'a>(decided: &'a Decided<'_>, with_params: bool) -> VerdictEntry<'a
 
 /// `cause` is why the action could not be judged, if it could not.
 fn hit_entry<'a>(hit: &'a Hit<'_>, cause: Option<&'a str>) -> HitEntry<'a> {
-    let cause = cause.or((hit.rule_id == Builtin::Unreadable.id()).then_some(&hit.message));
+    let says_its_cause =
+        [Builtin::Unreadable, Builtin::Stopped].iter().any(|it| it.id() == hit.rule_id);
+    let cause = cause.or(says_its_cause.then_some(&hit.message));
     HitEntry {
         layer: hit.origin.map(|origin| origin.layer),
         message: cause.filter(|_| hit.origin.is_none()).map(|why| Masking::Whole.text(why)),
@@ -78,7 +80,9 @@ fn hit_entry<'a>(hit: &'a Hit<'_>, cause: Option<&'a str>) -> HitEntry<'a> {
     }
 }
 
-fn rollout_entry<'a>(Comparison { with, stable, candidate }: &Comparison<'a>) -> RolloutEntry<'a> {
+fn rollout_entry<'a>(
+    Comparison { with, stable, candidate, .. }: &Comparison<'a>,
+) -> RolloutEntry<'a> {
     RolloutEntry {
         arm: if with.candidate_decides { "candidate" } else { "stable" }.into(),
         candidate: *candidate,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use kuberein_engine::{Budget, Decision, Mode, WorkLimit};
+use kuberein_engine::{Budget, Decision, Mode, Stop, WorkLimit};
 use kuberein_record::Recorder;
 use tokio::sync::Semaphore;
 
@@ -17,13 +17,13 @@ use crate::error::Error;
 use crate::locks::KeyedLocks;
 use crate::prepared::{PreparedAction, RequestContext};
 use crate::request::Request;
-use crate::usage::{BudgetStore, HistoryStore, RequestCharges};
+use crate::usage::{BudgetStore, CountStore, HistoryStore, RequestCharges, RequestCounts};
 
 /// Worst-case steps above which a decision leaves the threads that serve requests: some 8 ms.
 const LIGHT_WORK: u64 = 2_000_000;
 const MAX_HEAVY_DECISIONS: usize = 16;
-/// How often a request is decided again because another one changed a budget or an approval first.
-const MAX_ATTEMPTS: usize = 8;
+/// How often a request is decided again because another one changed a budget, a count or an approval first.
+const MAX_ATTEMPTS: usize = 12;
 
 /// Is told of each verdict once it is in the record. Dry runs are left out.
 pub trait Observer: Send + Sync {
@@ -37,6 +37,7 @@ pub struct Services {
     /// `None` where there is nobody to ask.
     pub approvals: Option<Arc<Approvals>>,
     pub budgets: Arc<dyn BudgetStore>,
+    pub counts: Arc<dyn CountStore>,
     pub histories: Arc<dyn HistoryStore>,
     pub recorder: Arc<Recorder>,
     pub observers: Vec<Arc<dyn Observer>>,
@@ -56,7 +57,7 @@ impl Pipeline {
         Self { mode, services, heavy_turns: KeyedLocks::default(), heavy_decisions }
     }
 
-    /// Resolves the caller, enriches and evaluates each action, seeks approval, charges and records.
+    /// Resolves the caller, enriches and evaluates each action, seeks approval, charges, counts and records.
     /// `respond` is called once all of that is stored.
     ///
     /// The future must be run to its end, even if the client has gone. Dropping it could leave an
@@ -70,21 +71,25 @@ impl Pipeline {
         let Services { approvals, budgets, histories, recorder, observers, .. } = &self.services;
         recorder.readiness()?;
 
-        let (context, unresolved) = self.resolve(account.as_deref())?;
-        let (caller, now) = (&context.caller, Timestamp::now());
+        let (stops, now) = (self.services.policies.stops(account.as_deref()), Timestamp::now());
+        let stop = Stop::in_force(&stops, now);
+        let (context, unresolved) = self.resolve(account.as_deref(), stop)?;
+        let caller = &context.caller;
         let shared = RequestContext {
             account: account.as_deref(),
             may_attest,
             context: &context,
             unresolved: unresolved.as_deref(),
             history: context.policy.reads_history.then(|| histories.read(caller, now)),
-            mode: self.mode,
+            stop,
+            mode: if stop.is_some() { Mode::Enforce } else { self.mode },
             is_dry_run,
             now,
         };
         let mut batch: Vec<_> =
             actions.into_iter().map(|it| PreparedAction::new(it, shared)).collect();
         let mut charges = RequestCharges::new(&**budgets, &caller.namespace);
+        let mut counts = RequestCounts::new(&*self.services.counts, caller, self.mode, now);
         self.enrich(&mut batch, &charges).await;
 
         let mut reservation = Reservation::default();
@@ -92,10 +97,18 @@ impl Pipeline {
             for _ in 0..MAX_ATTEMPTS {
                 reservation.clear();
                 let mut decided = self.evaluate(&batch, is_large).await;
+                if let Some(earlier) = counts.revise(&Decided::counted(&decided)) {
+                    batch
+                        .iter_mut()
+                        .zip(&earlier)
+                        .for_each(|(it, earlier)| it.set_earlier(earlier));
+                    continue;
+                }
                 if decided.iter().any(Decided::needs_approval) {
                     Box::pin(self.approve(&mut decided, &mut reservation)).await?;
                 }
-                if is_dry_run || !decided.iter().all(Decided::lets_through) {
+                let goes_ahead = !is_dry_run && decided.iter().all(Decided::lets_through);
+                if !goes_ahead {
                     charges.refund().await;
                 } else if let Some(actual) = self.charge(&decided, &mut charges).await? {
                     // Others were charged in the meantime, and rules can read what is left.
@@ -105,7 +118,10 @@ impl Pipeline {
                         prepared.set_budget(budget);
                     }
                     continue;
-                } else if !self.spend(&mut reservation).await? {
+                }
+                if !self.count(&decided, goes_ahead, &mut counts).await?
+                    || goes_ahead && !self.spend(&mut reservation).await?
+                {
                     continue;
                 }
 
@@ -123,11 +139,12 @@ impl Pipeline {
                 }
                 return Ok(respond(&decided));
             }
-            Err(Error::unavailable("the request for approval kept changing"))
+            Err(Error::unavailable("the caller's approvals or counts kept changing"))
         };
         let result = settling.await;
         if result.is_err() {
             charges.refund().await;
+            Box::pin(counts.take_back()).await;
             if let Some(approvals) = approvals {
                 Box::pin(approvals.release(&mut reservation)).await;
             }
@@ -135,10 +152,15 @@ impl Pipeline {
         result
     }
 
-    /// Shadow mode stops nothing, so it goes on without the rules, and returns why it lacks them.
-    fn resolve(&self, account: Option<&Account>) -> Result<(CallerContext, Option<String>), Error> {
+    /// Shadow mode stops nothing, so it goes on without the rules, and returns why it lacks them. A Stop needs none.
+    fn resolve(
+        &self,
+        account: Option<&Account>,
+        stop: Option<&Stop>,
+    ) -> Result<(CallerContext, Option<String>), Error> {
         match (self.services.policies.resolve(account), self.mode) {
             (Ok(context), _) => Ok((context, None)),
+            (Err(why), _) if stop.is_some() => Ok((CallerContext::unresolved(account, why), None)),
             (Err(why), Mode::Shadow) => {
                 Ok((CallerContext::unresolved(account, why.clone()), Some(why)))
             }
@@ -220,6 +242,21 @@ impl Pipeline {
             Err(_) if self.mode == Mode::Shadow => Ok(None),
             Err(error) => Err(error),
         }
+    }
+
+    /// Settles the counts for `limit` and `after`. False if they are not what the verdicts took them to be.
+    async fn count(
+        &self,
+        decided: &[Decided<'_>],
+        goes_ahead: bool,
+        counts: &mut RequestCounts<'_>,
+    ) -> Result<bool, Error> {
+        let actions = Decided::counted(decided);
+        if actions.is_empty() && !counts.has_added() {
+            return Ok(true);
+        }
+        Ok(Box::pin(counts.settle(&actions, goes_ahead)).await?
+            && counts.revise(&actions).is_none())
     }
 
     /// Uses up the approvals. False if another replica has changed one of them first.

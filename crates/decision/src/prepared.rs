@@ -1,10 +1,13 @@
 //! One action with everything that the server owns put right, ready for the rules.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
+use kuberein_engine::counts::Earlier;
 use kuberein_engine::json::sha256_hex;
 use kuberein_engine::{
-    Budget, Builtin, ClaimedFields, DecisionContext, Environment, Evaluation, Facts, History, Mode,
-    Stack, VerifiedCaller,
+    Budget, Builtin, ClaimedFields, Decision, DecisionContext, Environment, Evaluation, Facts,
+    History, Mode, Stack, Stop, VerifiedCaller,
 };
 use serde_json::Value;
 
@@ -22,6 +25,8 @@ pub struct RequestContext<'a> {
     /// Why the caller's rules can't be had. Only shadow mode goes on without them.
     pub unresolved: Option<&'a str>,
     pub history: Option<History>,
+    pub stop: Option<&'a Stop>,
+    /// That of the service, unless a Stop overrules it.
     pub mode: Mode,
     pub is_dry_run: bool,
     pub now: Timestamp,
@@ -47,7 +52,7 @@ impl<'a> PreparedAction<'a> {
         Submission { claim, bytes, mut adapted }: Submission,
         shared: RequestContext<'a>,
     ) -> Self {
-        let RequestContext { account, may_attest, context, history, mode, now, .. } = shared;
+        let RequestContext { account, may_attest, context, history, stop, mode, now, .. } = shared;
         let claimed = claim.claimed();
         let verified = account.map(|account| VerifiedCaller {
             user_name: &account.user_name,
@@ -64,7 +69,8 @@ impl<'a> PreparedAction<'a> {
             adapted.as_ref().and_then(|it| it.also_in).or(stricter).filter(|it| *it != own);
 
         let (caller, mandates) = (&context.caller, &*context.mandates);
-        let decision_context = DecisionContext { now, caller, budget: None, mandates, history };
+        let decision_context =
+            DecisionContext { now, caller, budget: None, mandates, history, stop };
         let mut facts = Facts::new(proposal, decision_context);
         if let Some(adapted) = &mut adapted {
             facts = facts.built_by_adapter(adapted.unseen, std::mem::take(&mut adapted.readings));
@@ -83,6 +89,13 @@ impl<'a> PreparedAction<'a> {
         for facts in [&mut self.facts].into_iter().chain(&mut self.elsewhere) {
             facts.set_budget(budget);
         }
+    }
+
+    pub fn set_earlier(&mut self, earlier: &Arc<Earlier>) {
+        [&mut self.facts]
+            .into_iter()
+            .chain(&mut self.elsewhere)
+            .for_each(|it| it.set_earlier(earlier));
     }
 
     /// Each set of rules that will be run, with the facts that it will be run on.
@@ -116,7 +129,20 @@ impl<'a> PreparedAction<'a> {
             hit.fix =
                 Some(advice::unattended(account, action, named_a_human, self.shared.now).into());
         }
+        if let Some(charge) = self
+            .charge_without_estimates()
+            .filter(|_| evaluation.verdict.decision != Decision::Block)
+        {
+            evaluation
+                .verdict
+                .warn(Builtin::CapCannotBind, advice::cap_cannot_bind(&charge.mandate));
+        }
         Ok((evaluation, facts))
+    }
+
+    /// Its charge, if that has a cap on money or tokens and an adapter has left both at 0.
+    pub fn charge_without_estimates(&self) -> Option<&Charge> {
+        self.charge.as_ref().filter(|it| self.adapted.is_some() && it.needs_estimates())
     }
 
     /// The caller's own, and the second or else the same again.
@@ -126,7 +152,7 @@ impl<'a> PreparedAction<'a> {
     }
 
     pub fn unreadable(&self) -> Option<&str> {
-        self.adapted.as_ref()?.unreadable.as_deref()
+        self.adapted.as_ref().filter(|_| self.shared.stop.is_none())?.unreadable.as_deref()
     }
 
     pub fn binding(&self) -> &Binding {
@@ -143,6 +169,18 @@ impl<'a> PreparedAction<'a> {
             None => Some(sha256_hex(&self.facts.proposal().id)),
             Some(adapted) => adapted.repeat.retry_key().map(str::to_owned),
         }
+    }
+
+    /// As `retry_key`, for a limit. A caller chooses its proposal's id, so the action must be the same too.
+    pub fn repeat_key(&self) -> Option<String> {
+        let key = sha256_hex(
+            &serde_json::json!([
+                self.retry_key()?,
+                self.adapted.is_none().then(|| &self.facts.proposal().action)
+            ])
+            .to_string(),
+        );
+        Some(key.chars().take(32).collect())
     }
 
     /// Identifies a later round of a call that the server has asked for input.

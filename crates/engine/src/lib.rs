@@ -4,12 +4,13 @@
 //! are linked in a [`Stack`], which has a hash and can [`evaluate`] the [`Facts`] of an action.
 //!
 //! Each folder imports only from those before it:
-//! `pattern`, `json`, `document`; `action`, `detect`; `predicate`, `cel`; `model`; `facts`, `compile`;
+//! `pattern`, `json`, `document`; `action`, `detect`, `counts`; `predicate`, `cel`; `model`; `facts`, `compile`;
 //! `link`; `eval`, `diff`; `load`, `replay`.
 
 mod action;
 mod cel;
 mod compile;
+pub mod counts;
 pub mod detect;
 mod diff;
 pub mod document;
@@ -38,6 +39,7 @@ pub use compile::blanks::{NonNullKey, policy_nulls};
 pub use compile::heading::Owner;
 pub use compile::mandate::compile_mandate;
 pub use compile::spelling::check_spellings;
+pub use compile::stop::compile_stop;
 pub use diff::{Difference, Direction};
 pub use eval::evaluate::{
     Evaluation, evaluate, evaluate_both, evaluate_within, external_detectors,
@@ -46,7 +48,8 @@ pub use eval::explain::{Explanation, RuleOutcome, RuleTrace, explain};
 pub use eval::pass::{Asking, Skipped};
 pub use eval::verdict::{Hit, Verdict};
 pub use facts::blast_radius::Factor;
-pub use facts::claim::{Claim, ClaimedFields, Envelope, InvalidProposal, VerifiedCaller};
+pub use facts::claim::{Claim, ClaimedFields, InvalidProposal, VerifiedCaller};
+pub use facts::envelope::Envelope;
 pub use facts::offline::OfflineContext;
 pub use facts::{DecisionContext, Facts, Reading};
 pub use finding::{Code, Finding, Level, has_errors};
@@ -65,12 +68,13 @@ pub use model::namespace::{
 };
 pub use model::rollout::{Rollout, Stage};
 pub use model::rule::{Amendment, Approval, Change, Rule};
-pub use model::scope::{LayerKind, Scope};
+pub use model::scope::Scope;
 pub use model::source::{CaseResult, Source, without_rollout};
+pub use model::stop::{Stop, StopSpec};
 pub use pattern::{Glob, fixed as fixed_regex};
 pub use place::{Place, Step};
 pub use predicate::Trace;
-pub use time::{Duration, Time};
+pub use time::{Duration, Time, later};
 pub use vocabulary::{
-    Decision, Enforcement, Environment, Kind, Mode, OnError, Reach, Severity, Unseen,
+    Decision, Enforcement, Environment, Kind, LayerKind, Mode, OnError, Reach, Severity, Unseen,
 };

@@ -34,6 +34,11 @@ impl fmt::Display for Time {
     }
 }
 
+/// It stops at the end of time.
+pub fn later(time: Timestamp, wait: std::time::Duration) -> Timestamp {
+    time.checked_add(wait).unwrap_or(Timestamp::MAX)
+}
+
 /// Digits and a unit, kept as written because the hash covers the spelling.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -56,6 +61,12 @@ impl TryFrom<String> for Duration {
             .zip(UNITS.iter().find(|(name, _)| *name == unit))
             .ok_or("must be digits and one of ms, s, m, h, d, such as 10m")?;
         Ok(Self { length: std::time::Duration::from_millis(u64::from(count) * millis), text })
+    }
+}
+
+impl fmt::Display for Duration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
     }
 }
 

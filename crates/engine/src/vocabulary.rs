@@ -106,3 +106,8 @@ words! {
         Object = "object",
     }
 }
+
+words! {
+    /// From highest to lowest.
+    LayerKind { Platform = "platform", Tenant = "tenant", Application = "application" }
+}

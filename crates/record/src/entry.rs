@@ -114,7 +114,7 @@ pub struct HitEntry<'a> {
     /// Absent for a built-in hit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub layer: Option<LayerKind>,
-    /// Only for an action that could not be judged, since no policy has the cause.
+    /// Only for an action that could not be judged or that met a Stop, since no policy has the cause.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<Text<'a>>,
     pub mode: Mode,

@@ -49,8 +49,14 @@ pub fn link(spec: Value) -> (Stack, Vec<Finding>) {
 /// `explain` must come to the same verdict.
 pub fn decide(stack: &Stack, claim: Claim) {
     let (now, caller) = (Timestamp::UNIX_EPOCH, Caller::default());
-    let decision_context =
-        DecisionContext { now, caller: &caller, budget: None, mandates: &[], history: None };
+    let decision_context = DecisionContext {
+        now,
+        caller: &caller,
+        budget: None,
+        mandates: &[],
+        history: None,
+        stop: None,
+    };
     let facts = Facts::new(claim.believe(now, String::new), decision_context);
     assert_eq!(json!(evaluate(stack, &facts).verdict), json!(explain(stack, &facts).verdict));
     if let Some(params) = facts.params() {

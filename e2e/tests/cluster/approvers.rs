@@ -143,3 +143,40 @@ fn approvers_see_the_whole_action_without_its_credentials() {
     }
     assert!(!office.cluster.kubectl("get kapp -n shop -o yaml").contains("hunter2"));
 }
+
+#[test]
+fn one_person_cannot_count_twice() {
+    let asking = |count| asks("TOP-001", "run", json!({"approvers": ["leads"], "count": count}));
+    let office = Office::open(&[asking(1)], &[]);
+    let [one, other] = &office.agents;
+    office.run_as("lee leads", &["approve", one.propose(&action("run")).approval_id()]).unwrap();
+    office.enforce(&[cluster_policy("top", &[asking(2)])]);
+    let id = other.propose(&action("run")).approval_id().to_owned();
+
+    let second =
+        |by: &str| json!({"spec": {"decisions": {"platform-2": {"verdict": "approve", "by": by}}}});
+    let both = patch(&office, "lee leads", &id, &with(yes("lee"), second("lee")));
+    assert!(both.unwrap_err().contains("you can count only once"));
+    office.run_as("lee leads", &["approve", &id]).unwrap();
+    assert!(
+        patch(&office, "lee leads", &id, &second("lee"))
+            .unwrap_err()
+            .contains("you can count only once")
+    );
+    assert!(office.run_as("lee leads", &["approve", &id]).unwrap_err().contains("already"));
+    assert_eq!(one.propose(&action("run")).status, 202);
+    patch(&office, "kim leads", &id, &second("kim")).unwrap();
+    assert_eq!(one.propose(&action("run")).json["approval"]["message"], "Approved by lee and kim.");
+
+    let id = other.propose(&action("run")).approval_id().to_owned();
+    for said in at_once(2, |n| office.run_as(["lee leads", "kim leads"][n], &["approve", &id])) {
+        said.unwrap();
+    }
+    assert_eq!(other.propose(&action("run")).decision(), "ALLOW");
+
+    let id = other.propose(&action("run")).approval_id().to_owned();
+    for verb in ["approve", "deny"] {
+        office.run_as("lee leads", &[verb, &id]).unwrap();
+    }
+    assert_eq!(other.propose(&action("run")).decision(), "BLOCK");
+}

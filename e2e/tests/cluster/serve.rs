@@ -147,3 +147,24 @@ fn it_says_when_rules_read_an_unset_caller_and_takes_one_from_the_manifests() {
     assert_eq!(agent.propose(&attended(action("prod"))).decision(), "ALLOW");
     assert_eq!(agent.propose(&claims_prod).decision(), "BLOCK");
 }
+
+#[test]
+fn counts_are_kept_in_memory_across_an_edit_and_no_caller_can_supply_them() {
+    let limited =
+        |max: u32| with(blocks("EX-001", "pay"), json!({"limit": {"max": max, "per": "1h"}}));
+    let (_process, agent, folder) = serve(&[limited(10)]);
+    let (pay, hash) = (attended(action("pay")), agent.propose(&action("probe")).hash().to_owned());
+    let allowed = |count| {
+        at_once(count, |_| agent.propose(&pay)).iter().filter(|it| it.decision() == "ALLOW").count()
+    };
+    assert_eq!(allowed(30), 10);
+    std::fs::write(folder.path().join("rules.json"), json!([limited(12)]).to_string()).unwrap();
+    eventually(|| agent.propose(&action("probe")), |reply| reply.hash() != hash);
+    assert_eq!(allowed(5), 2);
+    assert!(
+        agent
+            .propose(&json!({"proposal": pay, "earlier": []}))
+            .detail()
+            .contains("the server's to supply")
+    );
+}

@@ -1,4 +1,4 @@
-use kuberein_engine::{Caller, Decision, Envelope, evaluate};
+use kuberein_engine::{Decision, Envelope, OfflineContext, evaluate};
 use serde_json::{Value, json};
 
 use super::*;
@@ -76,9 +76,10 @@ impl Namespace {
     fn decision(&self, name: &str) -> Decision {
         let proposal = json!({"principal": {"human_hash": "h"}, "action": {"kind": "shell", "name": name, "target": "t"}});
         let Envelope { claim, given } = Envelope::parse(proposal.to_string().as_bytes()).unwrap();
-        let caller = Caller::default();
-        let facts = given.facts(claim, jiff::Timestamp::UNIX_EPOCH, String::new, &caller, &[]);
-        evaluate(&self.plans[0].linked.stack, &facts).verdict.decision
+        let (context, stack) = (OfflineContext::default(), &self.plans[0].linked.stack);
+        let (facts, _) =
+            context.facts(stack, &given, claim, jiff::Timestamp::UNIX_EPOCH, String::new);
+        evaluate(stack, &facts).verdict.decision
     }
 }
 

@@ -9,7 +9,7 @@ use kuberein_decision::policy::{Candidate, EffectivePolicy, ObjectRef};
 use kuberein_decision::{Account, Decided};
 use kuberein_engine::detect::{Masking, without_secrets};
 use kuberein_engine::text::{clip_bytes, listed};
-use kuberein_engine::{Decision, Hit, Kind, Mode, RuleRef};
+use kuberein_engine::{Builtin, Decision, Hit, Kind, Mode, RuleRef};
 
 const MAX_RULES_NAMED: usize = 16;
 const MAX_HITS_TOLD: usize = 64;
@@ -24,6 +24,9 @@ pub enum Reason {
     RuleSkipped,
     CandidateStricter,
     CandidateLooser,
+    Stopped,
+    Resumed,
+    CapCannotBind,
     Approval(ApprovalEvent),
 }
 
@@ -42,6 +45,8 @@ pub struct Observation {
     /// Hits beyond those that get an Event on their policy.
     pub untold: u64,
     on_policies: Vec<(Arc<ObjectRef>, Reason, String)>,
+    /// A Mandate whose cap can't bind, with the words for that.
+    on_mandate: Option<(Arc<ObjectRef>, String)>,
     /// With the stable rules' decision and the candidate's.
     disagreements: Vec<(Arc<Candidate>, Decision, Decision)>,
 }
@@ -65,12 +70,15 @@ impl Reason {
             Self::RuleSkipped => "RuleSkipped",
             Self::CandidateStricter => CANDIDATE_STRICTER,
             Self::CandidateLooser => CANDIDATE_LOOSER,
+            Self::Stopped => "Stopped",
+            Self::Resumed => "Resumed",
+            Self::CapCannotBind => "CapCannotBind",
             Self::Approval(step) => step.as_str(),
         }
     }
 
     pub fn is_warning(self) -> bool {
-        matches!(self, Self::Blocked | Self::RuleSkipped)
+        matches!(self, Self::Blocked | Self::RuleSkipped | Self::Stopped | Self::CapCannotBind)
     }
 
     fn of(decision: Decision, mode: Mode) -> Self {
@@ -108,6 +116,18 @@ impl Observation {
         if let Some(approval) = &verdict.approval_id {
             rule_ids.push_str(&format!("; approval {approval}"));
         }
+        let message = |builtin: Builtin| {
+            verdict.hits.iter().find(|it| it.rule_id == builtin.id()).map(|it| &it.message)
+        };
+        if let Some(stop) = facts.decision_context().stop {
+            rule_ids.push_str(&format!(
+                "; Stop {}: {}",
+                stop.id,
+                Masking::Whole.text(&stop.reason)
+            ));
+        }
+        let on_mandate = message(Builtin::CapCannotBind)
+            .and_then(|it| Some((Arc::new(decided.unbound_mandate()?), it.to_string())));
         let on_policy = |origin: RuleRef<'_>, reason| {
             Some((Arc::clone(policy.policy_of(origin)?), reason, origin.rule.rule_id.clone()))
         };
@@ -129,6 +149,7 @@ impl Observation {
             name: clip_bytes(&action.name, 128),
             target: clip_bytes(&without_secrets(&action.target), 256),
             rule_ids,
+            on_mandate,
             disagreements: (decided.comparisons.iter())
                 .filter(|it| it.stable != it.candidate)
                 .map(|it| (Arc::clone(&it.with.candidate), it.stable, it.candidate))
@@ -198,5 +219,10 @@ impl Observation {
             .into_iter()
             .chain(on_policies)
             .chain(disagreements)
+            .chain(self.on_mandate.iter().map(|(regarding, note)| Entry {
+                regarding,
+                reason: Reason::CapCannotBind,
+                notes: [(); 3].map(|()| note.clone()),
+            }))
     }
 }

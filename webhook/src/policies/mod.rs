@@ -13,8 +13,10 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use kuberein_decision::{Account, CallerContext, PolicySource};
+use kuberein_engine::Stop;
 use kuberein_record::Recorder;
 
+use crate::stops::Stops;
 pub use lint::Linter;
 pub use outage::Watchdog;
 pub use snapshot::Snapshot;
@@ -23,12 +25,13 @@ pub use watched::Watched;
 pub struct Policies {
     pub watched: Watched,
     pub snapshot: ArcSwap<Snapshot>,
+    pub stops: Stops,
     pub watchdog: Watchdog,
 }
 
 impl Policies {
-    pub fn new(watched: Watched, watchdog: Watchdog) -> Arc<Self> {
-        Arc::new(Self { watched, snapshot: ArcSwap::default(), watchdog })
+    pub fn new(watched: Watched, stops: Stops, watchdog: Watchdog) -> Arc<Self> {
+        Arc::new(Self { watched, snapshot: ArcSwap::default(), stops, watchdog })
     }
 
     /// Never returns.
@@ -50,5 +53,9 @@ impl PolicySource for Policies {
         let mut context = self.snapshot.load().context(account.ok_or("the caller is unknown")?)?;
         context.degraded.extend(self.watchdog.check()?);
         Ok(context)
+    }
+
+    fn stops(&self, account: Option<&Account>) -> Vec<Stop> {
+        account.map(|it| self.stops.covering(it)).unwrap_or_default()
     }
 }

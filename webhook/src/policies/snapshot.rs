@@ -107,6 +107,7 @@ impl Snapshot {
             policy,
             comparisons,
             mandates: state.and_then(|it| it.mandates.get(name)).cloned().unwrap_or_default(),
+            stops: Vec::new(),
             degraded: Vec::new(),
         })
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::Client;
 use kuberein_cluster::{Change, Revisions, Stored, WatchCache, api, with_timeout};
-use kuberein_crds::{ClusterPolicy, History, Mandate, Policy, PolicyBundle, Usage};
+use kuberein_crds::{ClusterPolicy, Counter, History, Mandate, Policy, PolicyBundle, Usage};
 use kuberein_engine::Scope;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -21,6 +21,7 @@ pub struct Watched {
     pub mandates: WatchCache,
     pub namespaces: WatchCache,
     pub usages: Arc<WatchCache>,
+    pub counters: Arc<WatchCache>,
     pub histories: Arc<WatchCache>,
     policies: WatchCache,
     cluster_policies: WatchCache,
@@ -46,6 +47,7 @@ impl Watched {
             mandates: WatchCache::default(),
             namespaces: WatchCache::default(),
             usages: Arc::default(),
+            counters: Arc::default(),
             histories: Arc::default(),
             policies: WatchCache::without_specs(),
             cluster_policies: WatchCache::without_specs(),
@@ -56,13 +58,14 @@ impl Watched {
     }
 
     /// Every cache, with the kind that it holds.
-    pub fn caches(&self) -> [(&'static str, &WatchCache); 8] {
+    pub fn caches(&self) -> [(&'static str, &WatchCache); 9] {
         [
             ("PolicyBundle", &self.bundles),
             ("PolicyRevision", &self.revisions.cache),
             ("Mandate", &self.mandates),
             ("Namespace", &self.namespaces),
             ("Usage", &self.usages),
+            ("Counter", &self.counters),
             ("History", &self.histories),
             ("Policy", &self.policies),
             ("ClusterPolicy", &self.cluster_policies),
@@ -108,6 +111,7 @@ impl Watched {
             self.mandates.follow::<Mandate>(client, None, |it| self.mark(it.object.namespace())),
             self.namespaces.follow::<Namespace>(client, None, |it| self.mark(it.object.name())),
             self.usages.follow::<Usage>(client, None, |_| {}),
+            self.counters.follow::<Counter>(client, None, |_| {}),
             self.histories.follow::<History>(client, None, |_| {}),
             policies.follow::<Policy>(client, None, |it| policy_changed(policies, it.object)),
             cluster_policies.follow::<ClusterPolicy>(client, None, |it| policy_changed(

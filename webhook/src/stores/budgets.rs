@@ -1,22 +1,18 @@
-//! Charging Mandates: conditional writes, with the charges that arrive during one gathered for the next.
+//! Charging Mandates, by conditional writes to their Usages.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
 use kube::Client;
-use kuberein_cluster::{Stored, WatchCache, status_code, write};
+use kuberein_cluster::{Stored, WatchCache, write};
 use kuberein_crds::{Usage, UsageSpec};
 use kuberein_decision::Error;
 use kuberein_decision::usage::{BudgetStore, Charge, Receipt, Spent};
-use parking_lot::Mutex;
-use tokio::sync::oneshot;
 
-/// How long a batch is retried while its write conflicts with other replicas'.
-const CONFLICT_TIMEOUT: Duration = Duration::from_secs(5);
+use super::batches::{Batches, may_retry};
+
 /// A Usage that the cluster created this long after its own `created` came from a backup. It
 /// exceeds any write time plus clock skew.
 const RESTORED_AFTER: SignedDuration = SignedDuration::from_secs(60);
@@ -25,13 +21,10 @@ const RESTORED_AFTER: SignedDuration = SignedDuration::from_secs(60);
 pub struct StoredBudgets {
     client: Client,
     usages: Arc<WatchCache>,
-    /// The charges that wait for the next write, by Usage. There is an entry while a writer task
-    /// runs.
-    waiting: Arc<Mutex<HashMap<Key, Vec<Waiting>>>>,
+    batches: Arc<Batches<Key, Charge, Receipt>>,
 }
 
 type Key = (String, String);
-type Waiting = (Charge, oneshot::Sender<Receipt>);
 
 #[async_trait]
 impl BudgetStore for StoredBudgets {
@@ -40,24 +33,19 @@ impl BudgetStore for StoredBudgets {
     }
 
     async fn charge(&self, namespace: &str, charge: Charge) -> Result<Receipt, Error> {
-        let (sender, receipt) = oneshot::channel();
-        let key = (namespace.to_owned(), name(&charge.mandate, &charge.mandate_uid));
-        match self.waiting.lock().entry(key) {
-            Entry::Occupied(mut batch) => batch.get_mut().push((charge, sender)),
-            Entry::Vacant(idle) => {
-                tokio::spawn(self.clone().work(idle.key().clone()));
-                idle.insert(vec![(charge, sender)]);
-            }
-        }
-        let unstored =
-            |_| Error::unavailable("the charge to the Mandate's budget could not be stored");
-        receipt.await.map_err(unstored)
+        let (key, this) =
+            ((namespace.to_owned(), name(&charge.mandate, &charge.mandate_uid)), self.clone());
+        let receipt =
+            self.batches.submit(key, charge, move |key, batch| this.clone().receipts(key, batch));
+        receipt.await.ok_or_else(|| {
+            Error::unavailable("the charge to the Mandate's budget could not be stored")
+        })
     }
 }
 
 impl StoredBudgets {
     pub fn new(client: Client, usages: Arc<WatchCache>) -> Self {
-        Self { client, usages, waiting: Arc::default() }
+        Self { client, usages, batches: Arc::new(Batches::new()) }
     }
 
     /// Whether a Usage came from a backup. It then counts for the Mandate of its name, whose uid is new.
@@ -109,41 +97,20 @@ impl StoredBudgets {
         usage
     }
 
-    async fn work(self, key: Key) {
-        while let Some(batch) = self.next_batch(&key) {
-            match self.store(&key, &batch).await {
-                Ok(receipts) => {
-                    for ((_, sender), receipt) in batch.into_iter().zip(receipts) {
-                        let _ = sender.send(receipt);
-                    }
-                }
-                Err(error) => tracing::warn!(%error, namespace = key.0, "can't store a charge"),
-            }
-        }
+    async fn receipts(self, key: Key, batch: Vec<Charge>) -> Vec<Option<Receipt>> {
+        let stored = self.store(&key, &batch).await;
+        let stored = stored
+            .inspect_err(|error| tracing::warn!(%error, namespace = key.0, "can't store a charge"));
+        stored.into_iter().flatten().map(Some).collect()
     }
 
-    fn next_batch(&self, key: &Key) -> Option<Vec<Waiting>> {
-        let mut waiting = self.waiting.lock();
-        let batch = std::mem::take(waiting.get_mut(key)?);
-        if batch.is_empty() {
-            waiting.remove(key);
-            return None;
-        }
-        Some(batch)
-    }
-
-    async fn store(
-        &self,
-        (namespace, name): &Key,
-        batch: &[Waiting],
-    ) -> kube::Result<Vec<Receipt>> {
-        let Some((first, _)) = batch.first() else { return Ok(Vec::new()) };
+    async fn store(&self, (namespace, name): &Key, batch: &[Charge]) -> kube::Result<Vec<Receipt>> {
+        let Some(first) = batch.first() else { return Ok(Vec::new()) };
         let began = Instant::now();
         loop {
             let mut usage = self.usage(namespace, &first.mandate, &first.mandate_uid);
             let before = usage.spec.spent.clone();
-            let receipts =
-                batch.iter().map(|(charge, _)| charge.apply(&mut usage.spec.spent)).collect();
+            let receipts = batch.iter().map(|charge| charge.apply(&mut usage.spec.spent)).collect();
             if usage.spec.spent == before {
                 return Ok(receipts);
             }
@@ -152,12 +119,7 @@ impl StoredBudgets {
                     self.usages.put(written);
                     return Ok(receipts);
                 }
-                // Only conflicts are retried. After any other failure the write may have been
-                // stored, and a retry would charge twice.
-                Err(error)
-                    if matches!(status_code(&error), Some(404 | 409))
-                        && began.elapsed() < CONFLICT_TIMEOUT =>
-                {
+                Err(error) if may_retry(&error, began) => {
                     self.usages.refresh::<Usage>(&self.client, namespace, name).await?;
                 }
                 Err(error) => return Err(error),

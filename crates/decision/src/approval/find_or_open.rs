@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use kuberein_engine::Evaluation;
 use kuberein_engine::json::sha256_hex;
+use kuberein_engine::{Evaluation, later};
 use serde_json::json;
 
 use super::approvals::{Approvals, Reservation};
 use super::digest::{asking_readings, bound_action, digest};
-use super::lifecycle::{StoredApproval, after};
+use super::lifecycle::StoredApproval;
 use super::model::{ApprovalRequest, ApprovalStatus, DisplayedAction, Phase};
 use super::progress::Progress;
 use super::requirement::Requirement;
@@ -170,7 +170,7 @@ impl Search<'_> {
             Phase::Used if self.is_next_round(approval, now) => status.clone(),
             Phase::Approved if now >= status.until => return None,
             Phase::Approved if approval.window().is_some() => {
-                let is_open = now < after(status.since, self.requirement.window_max());
+                let is_open = now < later(status.since, self.requirement.window_max());
                 return is_open.then(|| granted(approval, false));
             }
             Phase::Approved if prepared.shared.is_dry_run => return Some(granted(approval, false)),
@@ -193,7 +193,7 @@ impl Search<'_> {
     ) -> bool {
         self.query.prepared.round().is_some_and(|round| !used.rounds.iter().any(|it| it == round))
             && request.further_rounds.is_some_and(|most| used.rounds.len() < most as usize)
-            && now < after(used.since, ROUNDS_LAST.min(self.requirement.window_max()))
+            && now < later(used.since, ROUNDS_LAST.min(self.requirement.window_max()))
     }
 
     fn progress(&self, approval: &StoredApproval) -> Progress {

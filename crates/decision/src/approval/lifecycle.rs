@@ -4,9 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use kuberein_engine::later;
 use kuberein_engine::text::printable;
 
-use super::model::{ApprovalRequest, ApprovalStatus, ApproverDecision, ApproverVerdict, Phase};
+use super::model::{
+    ApprovalRequest, ApprovalStatus, ApproverDecision, ApproverVerdict, Phase, RequiredDecision,
+};
 
 /// How long a single-use approval stays valid if the agent does not use it.
 const UNUSED_FOR: Duration = Duration::from_secs(15 * 60);
@@ -62,10 +65,6 @@ impl ApprovalEvent {
     }
 }
 
-pub fn after(time: Timestamp, wait: Duration) -> Timestamp {
-    time.checked_add(wait).unwrap_or(Timestamp::MAX)
-}
-
 impl StoredApproval {
     /// The status that the Approval should have at `now`. An approval counts only under the `guard`
     /// that checked it.
@@ -74,12 +73,20 @@ impl StoredApproval {
         let enter = |phase, lasts| ApprovalStatus {
             phase,
             since: now,
-            until: after(now, lasts),
+            until: later(now, lasts),
             ..status.clone()
         };
         let decisions = || request.asks.iter().map(|ask| self.decisions.get(&ask.name));
         let is_self_approved = decisions().flatten().any(|decision| {
             decision.verdict == ApproverVerdict::Approve && request.is_requester(&decision.by)
+        });
+        let approver = |ask: &RequiredDecision| {
+            let decision = self.decisions.get(&ask.name);
+            decision.filter(|it| it.verdict == ApproverVerdict::Approve).map(|it| &it.by)
+        };
+        let has_counted_twice = request.asks.iter().any(|ask| {
+            approver(ask).is_some()
+                && request.group_of(ask).filter(|it| approver(it) == approver(ask)).count() > 1
         });
         let is_unguarded = guard.is_none() || request.guard.as_deref() != guard;
         match status.phase {
@@ -88,7 +95,9 @@ impl StoredApproval {
             Phase::Pending if now < status.until && self.denial().is_some() => {
                 enter(Phase::Denied, DENIED_FOR)
             }
-            _ if now >= status.until || is_self_approved => enter(Phase::Expired, Duration::ZERO),
+            _ if now >= status.until || is_self_approved || has_counted_twice => {
+                enter(Phase::Expired, Duration::ZERO)
+            }
             _ if is_unguarded && guard.is_some() => enter(Phase::Expired, Duration::ZERO),
             Phase::Approved => status,
             _ if is_unguarded => status,
@@ -127,7 +136,7 @@ impl StoredApproval {
     }
 
     pub(super) fn used(&self, retry_key: Option<String>, now: Timestamp) -> ApprovalStatus {
-        let (until, used_by) = (after(now, RETRY_FOR), retry_key);
+        let (until, used_by) = (later(now, RETRY_FOR), retry_key);
         ApprovalStatus { phase: Phase::Used, since: now, until, used_by, ..self.status.clone() }
     }
 

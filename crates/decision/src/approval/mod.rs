@@ -16,7 +16,7 @@ mod store;
 pub use approvals::Approvals;
 pub(crate) use approvals::Reservation;
 pub(crate) use find_or_open::{ApprovalOutcome, ApprovalQuery};
-pub use lifecycle::{ApprovalEvent, StoredApproval, after};
+pub use lifecycle::{ApprovalEvent, StoredApproval};
 pub use model::{
     ApprovalRequest, ApprovalStatus, ApproverDecision, ApproverVerdict, DisplayedAction, Phase,
     RequiredDecision,

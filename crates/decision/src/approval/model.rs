@@ -63,8 +63,11 @@ pub struct DisplayedAction {
 /// The demand of one or more rules for one of their approvers.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct RequiredDecision {
-    /// The layer: platform, tenant or application, with -2, -3 and so on for each further set of approvers.
+    /// The layer: platform, tenant or application, with -2, -3 and so on for each further entry.
     pub name: String,
+    /// Entries with the same group must be approved by different people.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
     /// The users and groups who may decide.
     pub approvers: Vec<String>,
     /// Those who may too, once it has escalated.
@@ -136,6 +139,16 @@ pub enum Phase {
 impl ApprovalRequest {
     pub fn is_requester(&self, user: &str) -> bool {
         self.human_hash.as_ref().is_some_and(|hash| hash.eq_ignore_ascii_case(&sha256_hex(user)))
+    }
+
+    /// The entries that one person can't answer together with this one, and itself.
+    pub fn group_of<'a>(
+        &'a self,
+        ask: &'a RequiredDecision,
+    ) -> impl Iterator<Item = &'a RequiredDecision> {
+        self.asks
+            .iter()
+            .filter(|it| it.name == ask.name || it.group.is_some() && it.group == ask.group)
     }
 }
 

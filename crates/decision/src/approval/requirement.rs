@@ -1,16 +1,15 @@
 //! Who must approve an action under the rules now in force.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use kuberein_engine::{Approval, Asking, Evaluation};
+use kuberein_engine::{Approval, Asking, Evaluation, later};
 
-use super::lifecycle::after;
 use super::model::{ApprovalRequest, RequiredDecision};
 
 pub struct Requirement {
-    /// One for each distinct set of approvers in each layer.
+    /// One for each person that each distinct set of approvers in each layer must give.
     pub asks: Vec<RequiredDecision>,
     pub expires_at: Timestamp,
 }
@@ -24,18 +23,9 @@ impl Requirement {
             let leading = layer.first().and_then(terms);
             let own_timeout = leading.and_then(|it| it.timeout.as_ref()).map(|it| it.length);
             timeout = timeout.min(own_timeout.unwrap_or(Approval::DEFAULT_TIMEOUT));
-            let mut sets = BTreeSet::new();
-            for asking in layer {
-                let mut ask = ask(asking, leading, fallback, now);
-                if sets.insert(BTreeSet::from_iter(ask.approvers.clone())) {
-                    if sets.len() > 1 {
-                        ask.name = format!("{}-{}", ask.name, sets.len());
-                    }
-                    asks.push(ask);
-                }
-            }
+            asks.extend(asks_of_layer(layer, fallback, now));
         }
-        Self { asks, expires_at: after(now, timeout) }
+        Self { asks, expires_at: later(now, timeout) }
     }
 
     pub fn approvers(&self) -> Vec<String> {
@@ -44,12 +34,16 @@ impl Requirement {
     }
 
     /// Whether an existing request still satisfies the rules: for each required decision, it has
-    /// one in the same layer that names no other approvers.
+    /// one in the same layer that names no other approvers, and needs as many people.
     pub fn is_met_by(&self, request: &ApprovalRequest) -> bool {
         let within = |then: &[String], now: &[String]| then.iter().all(|name| now.contains(name));
+        let people = |ask: &RequiredDecision| {
+            self.asks.iter().filter(|it| it.group.is_some() && it.group == ask.group).count()
+        };
         self.asks.iter().all(|now| {
             request.asks.iter().any(|then| {
                 then.layer() == now.layer()
+                    && request.group_of(then).count() >= people(now)
                     && within(&then.approvers, &now.approvers)
                     && within(&then.escalate_to, &now.escalate_to)
             })
@@ -60,6 +54,43 @@ impl Requirement {
         let seconds = self.asks.iter().map(|ask| ask.window_max_seconds).min();
         Duration::from_secs(seconds.unwrap_or(0).unsigned_abs())
     }
+}
+
+fn asks_of_layer(
+    layer: &[Asking<'_>],
+    fallback: Option<&String>,
+    now: Timestamp,
+) -> Vec<RequiredDecision> {
+    let leading = layer.first().and_then(terms);
+    let (mut sets, mut positions) = (Vec::new(), BTreeMap::new());
+    for asking in layer {
+        let (ask, count) = (
+            ask(asking, leading, fallback, now),
+            asking.rule.map_or(1, |it| it.rule.approver_count()),
+        );
+        let position =
+            *positions.entry(BTreeSet::from_iter(ask.approvers.clone())).or_insert(sets.len());
+        match sets.get_mut(position) {
+            // The rule that needs more people also says who may stand in for them.
+            Some((known, most)) if count > *most => (*known, *most) = (ask, count),
+            Some(_) => {}
+            None => sets.push((ask, count)),
+        }
+    }
+    let mut asks = Vec::new();
+    for (ask, count) in sets {
+        let name =
+            |number| if number == 1 { ask.name.clone() } else { format!("{}-{number}", ask.name) };
+        let group = (count > 1).then(|| name(asks.len() + 1));
+        for _ in 0..count {
+            asks.push(RequiredDecision {
+                name: name(asks.len() + 1),
+                group: group.clone(),
+                ..ask.clone()
+            });
+        }
+    }
+    asks
 }
 
 fn terms<'a>(asking: &Asking<'a>) -> Option<&'a Approval> {
@@ -80,9 +111,10 @@ fn ask(
     let wait = wait(leading).zip(wait(own)).map(|(leading, own)| leading.max(own));
     RequiredDecision {
         name: asking.layer.as_str().to_owned(),
+        group: None,
         approvers: named.unwrap_or_else(|| fallback.into_iter().cloned().collect()),
         escalate_to: wait.and_then(|_| own?.escalate_to.clone()).unwrap_or_default(),
-        escalate_at: wait.map(|wait| after(now, wait)),
+        escalate_at: wait.map(|wait| later(now, wait)),
         window_max_seconds: window_max.unwrap_or(Approval::DEFAULT_WINDOW_MAX).as_secs() as i64,
     }
 }

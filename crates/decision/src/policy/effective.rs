@@ -1,7 +1,9 @@
 //! Layers linked from the platform's down, ready to decide with.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
+use kuberein_engine::counts::{By, CountKey};
 use kuberein_engine::{Caller, RuleRef, Scope, Stack};
 use kuberein_record::Recorder;
 use serde_json::json;
@@ -78,6 +80,13 @@ impl EffectivePolicy {
 
     pub fn layer(&self, scope: &Scope) -> Option<&Arc<LoadedLayer>> {
         self.layers.iter().find(|layer| layer.scope == *scope)
+    }
+
+    /// The longest window in which a rule needs this count, or would if a candidate decided.
+    pub fn window_of(&self, key: &CountKey, by: By) -> Option<Duration> {
+        let of_candidates =
+            self.candidates.iter().flatten().filter_map(|it| it.layer.layer.window_of(key, by));
+        of_candidates.chain(self.stack.window_of(key, by)).map(|it| it.length).max()
     }
 
     pub fn counts_of(&self, origin: RuleRef<'_>) -> Option<&Arc<RuleCounts>> {

@@ -99,6 +99,11 @@ impl Charge {
         })
     }
 
+    /// Whether the budget caps what only an estimate can measure.
+    pub(crate) fn needs_estimates(&self) -> bool {
+        self.caps.tokens > 0 || self.caps.money_cents > 0
+    }
+
     pub(crate) fn approved(self, is_retry: bool) -> Self {
         Self { kind: if is_retry { ChargeKind::Retry } else { ChargeKind::ApprovedAction }, ..self }
     }

@@ -6,6 +6,7 @@
     reason = "helpers fail a test by panicking"
 )]
 
+mod counts;
 mod stores;
 
 use std::sync::Arc;
@@ -21,12 +22,13 @@ use kuberein_engine::*;
 use kuberein_record::{RecordOptions, Recorder};
 use serde_json::{Value, json};
 
-use stores::{Budgets, MemoryApprovals, NoDetectors, Sink};
+use stores::{Budgets, Counts, MemoryApprovals, NoDetectors, Sink};
 
 struct Fixture {
     pipeline: Pipeline,
     stored: Arc<MemoryApprovals>,
     budgets: Arc<Budgets>,
+    counts: Arc<Counts>,
     sink: Sink,
     account_uid: &'static str,
 }
@@ -69,6 +71,7 @@ impl Fixture {
 
         let (stored, budgets, sink) =
             (Arc::<MemoryApprovals>::default(), Arc::<Budgets>::default(), Sink::default());
+        let counts = Arc::<Counts>::default();
         let options = RecordOptions { sink: Box::new(sink.clone()), with_params: false, key: None };
         let recorder = Arc::new(Recorder::new(options, mode));
         let writer = Arc::clone(&recorder);
@@ -78,6 +81,7 @@ impl Fixture {
             detectors: Arc::new(NoDetectors),
             approvals: Some(Arc::new(Approvals::new(stored.clone(), None, recorder.clone()))),
             budgets: budgets.clone(),
+            counts: counts.clone(),
             histories: Arc::new(MemoryHistories::default()),
             recorder,
             observers: Vec::new(),
@@ -86,6 +90,7 @@ impl Fixture {
             pipeline: Pipeline::new(mode, services),
             stored,
             budgets,
+            counts,
             sink,
             account_uid: "first",
         }

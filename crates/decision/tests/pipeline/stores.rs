@@ -10,8 +10,12 @@ use kuberein_decision::approval::{
     ApprovalEvent, ApprovalStatus, ApprovalStore, ApproverDecision, ApproverVerdict, Phase,
     StoredApproval,
 };
-use kuberein_decision::usage::{BudgetStore, Charge, MemoryBudgets, Receipt, Spent};
+use kuberein_decision::usage::{
+    BudgetStore, Charge, CountReceipt, CountStore, CountUpdate, MemoryBudgets, MemoryCounts,
+    Receipt, Spent,
+};
 use kuberein_decision::{Detectors, Error};
+use kuberein_engine::Scope;
 use kuberein_engine::detect::{Found, Text};
 use parking_lot::Mutex;
 
@@ -139,3 +143,26 @@ impl Write for Sink {
 }
 
 impl kuberein_record::Sink for Sink {}
+
+/// Its cache is always empty, as on a replica whose watch is behind.
+#[derive(Default)]
+pub struct Counts {
+    memory: MemoryCounts,
+    pub is_down: AtomicBool,
+    pub calls: Mutex<usize>,
+}
+
+#[async_trait]
+impl CountStore for Counts {
+    fn cached(&self, _: &Scope, _: &CountUpdate) -> kuberein_engine::counts::Counts {
+        Default::default()
+    }
+
+    async fn update(&self, scope: &Scope, update: CountUpdate) -> Result<CountReceipt, Error> {
+        *self.calls.lock() += 1;
+        if self.is_down.load(Ordering::Relaxed) {
+            return Err(Error::unavailable("down"));
+        }
+        self.memory.update(scope, update).await
+    }
+}

@@ -7,7 +7,7 @@ use crate::model::rule::{Amendment, Change, Override};
 
 /// An entry with any of these defines a rule, even if it also says `disabled`.
 const DEFINING_KEYS: &[&str] =
-    &["name", "message", "verdict", "when", "applies_to", "match", "check"];
+    &["name", "message", "verdict", "when", "applies_to", "match", "check", "limit", "after"];
 
 pub fn is_amendment(entry: &Object) -> bool {
     entry.has("override")
@@ -23,6 +23,11 @@ pub fn read(rule_id: Option<String>, mut entry: Object, lint: &mut Lint) -> Opti
     let by = entry.optional("disabled_by", lint);
     let enabled: Option<bool> = entry.optional("enabled", lint);
     let softened = entry.child("override", lint).map(|object| read_override(object, lint));
+    let (beside, inside) =
+        (entry.optional("until", lint), softened.as_ref().and_then(|it| it.until));
+    if beside.is_some() && inside.is_some() {
+        entry.report("until", "`until` is under `override` too", "remove one of the two", lint);
+    }
     match (disabled, enabled) {
         (Some(_), _) if overrides || enabled.is_some() => {
             entry.report(
@@ -54,10 +59,11 @@ pub fn read(rule_id: Option<String>, mut entry: Object, lint: &mut Lint) -> Opti
             keys: Box::new(softened.unwrap_or_default()),
         },
     };
-    Some(Amendment { rule_id: rule_id?, change })
+    Some(Amendment { rule_id: rule_id?, change, until: beside.or(inside) })
 }
 
 fn read_override(mut object: Object, lint: &mut Lint) -> Override {
+    let until = object.optional("until", lint);
     if object.is_empty() {
         lint.report(
             object.code,
@@ -73,6 +79,7 @@ fn read_override(mut object: Object, lint: &mut Lint) -> Override {
         approval: rule::approval(&mut object, lint),
         severity: object.optional("severity", lint),
         parameters: object.optional("parameters", lint).unwrap_or_default(),
+        until,
     };
     softened.parameters.retain(|_, value| !value.is_null());
     object.close(lint);

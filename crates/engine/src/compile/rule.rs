@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::axis::axis;
 use super::globs::{Matched, check_in_rule};
 use super::reader::{Lint, Object};
-use super::{adapter_names, check, when};
+use super::{adapter_names, check, counting, when};
 use crate::detect::ExternalDetectors;
 use crate::finding::Code;
 use crate::model::applies_to::AppliesTo;
@@ -28,6 +28,8 @@ const FRAMEWORKS: &[&str] = &[
     "owasp_mcp",
     "owasp_llm",
 ];
+const MAX_APPROVER_COUNT: u32 = 10;
+
 pub fn read(
     rule_id: Option<String>,
     mut entry: Object,
@@ -66,6 +68,14 @@ pub fn read(
     let disabled = entry.optional("disabled", lint).unwrap_or_default();
     let reason = reason(&mut entry, disabled, lint);
     let disabled_by = entry.optional("disabled_by", lint);
+    let limit = counting::limit(&mut entry, lint);
+    let after = counting::after(&mut entry, self::applies_to, states_on_error, lint);
+    let until = entry.optional("until", lint);
+    if disabled && until.is_some() {
+        let message = "`until` could mean the end of this rule, or of its being disabled";
+        let fix = "move `disabled`, `reason` and `until` to a second entry with the same `rule_id`";
+        entry.report("until", message, fix, lint);
+    }
     if verdict == Some(Decision::RequireApproval)
         && approval.as_ref().is_none_or(|a| a.approvers.is_empty())
     {
@@ -92,6 +102,10 @@ pub fn read(
         disabled,
         reason,
         on_error,
+        limit: limit.map(Into::into),
+        after: after.map(Into::into),
+        until,
+        reverts: None,
         disabled_by,
         overridable,
         references,
@@ -165,11 +179,20 @@ pub fn approval(parent: &mut Object, lint: &mut Lint) -> Option<Approval> {
     let mut object = parent.child("approval", lint)?;
     let approval = Approval {
         approvers: object.list("approvers", lint).unwrap_or_default(),
+        count: object.optional("count", lint),
         timeout: object.optional("timeout", lint),
         window_max: object.optional("window_max", lint),
         escalate_to: object.list("escalate_to", lint),
         escalate_after: object.optional("escalate_after", lint),
     };
+    if approval.count.is_some_and(|count| !(1..=MAX_APPROVER_COUNT).contains(&count)) {
+        object.report(
+            "count",
+            format!("`count` must be from 1 to {MAX_APPROVER_COUNT}"),
+            "correct it",
+            lint,
+        );
+    }
     object.close(lint);
     Some(approval)
 }

@@ -25,12 +25,8 @@ pub fn read(entry: &mut Object, lint: &mut Lint) -> Option<String> {
         );
         entry.report("rule_id", format!("{} is not a valid rule id", quoted(&id)), fix, lint);
     } else if Builtin::from_id(&id).is_some() {
-        entry.report(
-            "rule_id",
-            format!("{id} is built in, and can't be defined or changed"),
-            "choose another id",
-            lint,
-        );
+        let message = format!("{id} is built in, and can't be defined or changed");
+        lint.report_on_admit(entry.code, &entry.place.key("rule_id"), message, "choose another id");
     }
     Some(id)
 }

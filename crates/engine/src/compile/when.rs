@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::nesting::{COMPOSITES, Position};
 use super::operand::{self, OPERATORS};
 use super::reader::{Lint, Object};
-use super::{adapter_names, list_values, other_field, typing};
+use super::{adapter_names, during, list_values, other_field, typing};
 use crate::action::lists::{fields_of, list_at, path_of};
 use crate::finding::Code;
 use crate::place::Place;
@@ -34,11 +34,15 @@ fn node(value: Value, place: Place, position: Position, lint: &mut Lint) -> Opti
     if object.has("some") || object.has("where") {
         return some(object, position, lint);
     }
+    if object.has("during") {
+        return during::read(object, lint);
+    }
     let mut take = |key| object.raw(key).map(|value| (key, value));
     let composites: Vec<_> = COMPOSITES.into_iter().filter_map(&mut take).collect();
     let operators: Vec<_> = OPERATORS.into_iter().filter_map(&mut take).collect();
     let field = object.take("field");
     object.take("some");
+    object.take("during");
     let has_stray_keys = object.has_unread_keys();
     object.close(lint);
 

@@ -23,7 +23,8 @@ impl Stack {
         let mut affected = Vec::new();
         for layer in self.layers() {
             let blocks_by_default = layer.default_verdict() == Decision::Block;
-            for rule in layer.enabled().map(|it| it.rule).filter(|it| it.is_enforced()) {
+            for rule in layer.all().flat_map(|it| it.rule.variants()).filter(|it| it.is_enforced())
+            {
                 let direction = |firing| match firing {
                     Firing::More => firing_more(rule, blocks_by_default),
                     Firing::Less => firing_less(rule),
@@ -33,6 +34,7 @@ impl Stack {
                 affected.extend(loosest.map(|direction| (rule.rule_id.as_str(), direction)));
             }
         }
+        affected.dedup();
         affected
     }
 }
@@ -48,6 +50,9 @@ fn changes(rule: &Rule, from: &Labels, to: &Labels) -> Vec<Firing> {
     let mut changes = Vec::new();
     if let Some(when) = rule.when.as_ref().filter(|_| old != new) {
         in_condition(when, old, new, &mut changes);
+    }
+    if let Some(trigger) = rule.trigger() {
+        changes.extend(self::changes(&trigger, from, to));
     }
     let reads = |name| rule.r#match.as_ref().is_some_and(|cel| cel.variables.contains(name));
     if from != to && reads("caller.namespace_labels")
@@ -72,6 +77,7 @@ fn in_condition(when: &Predicate, old: Environment, new: Environment, changes: &
                 in_condition(branch, old, new, changes);
             }
         }
+        Predicate::During(_) => {}
         Predicate::Leaf(leaf) => changes.extend(in_leaf(leaf, old, new)),
     }
 }

@@ -1,6 +1,7 @@
 //! Which way a change goes, judged from its text alone.
 
 mod approvals;
+mod counting;
 mod direction;
 mod labels;
 mod mandates;

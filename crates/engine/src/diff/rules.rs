@@ -1,16 +1,20 @@
 //! How the rules of two stacks differ, from their text alone.
 
-use std::collections::BTreeMap;
+use std::cmp::Ordering;
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
 
 use super::approvals::{AskingRules, adds_approvers, eases_terms};
+use super::counting;
 use super::direction::{Difference, Direction};
 use crate::json::canonical;
 use crate::link::{LinkedRule, Stack};
 use crate::model::rule::Rule;
-use crate::model::scope::LayerKind;
 use crate::model::template::Template;
 use crate::text::printable;
-use crate::vocabulary::Decision;
+use crate::time::Time;
+use crate::vocabulary::{Decision, LayerKind};
 
 impl Stack {
     pub fn differences(&self, to: &Self) -> Vec<Difference> {
@@ -38,14 +42,18 @@ impl Stack {
             for linked in new {
                 pairs.entry(&linked.rule.rule_id).or_default()[1] = Some(linked);
             }
-            let enabled = layers[0].into_iter().flat_map(|layer| layer.enabled());
-            let mut asking = AskingRules::new(enabled.map(|it| it.rule));
+            let before = layers[0].into_iter().flat_map(|layer| layer.all());
+            let mut asking = AskingRules::new(before.flat_map(|it| it.rule.variants()));
             for (id, pair) in pairs {
                 if !matches!(pair, [Some(old), Some(new)] if old.is_same(new)) {
                     let [old, new] = pair.map(|linked| linked.map(|linked| linked.rule.as_ref()));
-                    let mut changes =
-                        rule_changes(old, new, (was, is) == (Decision::Block, Decision::Block));
-                    changes.extend(new.and_then(|new| asking.takeover(old, new)));
+                    let mut changes = changes_over_time(
+                        old,
+                        new,
+                        (was, is) == (Decision::Block, Decision::Block),
+                    );
+                    let mut variants = new.into_iter().flat_map(Rule::variants);
+                    changes.extend(variants.find_map(|new| asking.takeover(old, new)));
                     differences.push(Difference {
                         layer: kind,
                         rule_id: id.to_owned(),
@@ -77,6 +85,45 @@ pub(super) fn firing_more(rule: &Rule, blocks_by_default: bool) -> Direction {
 
 pub(super) fn firing_less(rule: &Rule) -> Direction {
     if rule.is_enforced() { Direction::Loosened } else { Direction::Neutral }
+}
+
+struct DatedChange {
+    change: (Direction, String),
+    after: Option<Time>,
+    until: Option<Time>,
+}
+
+/// Compares the two in each stretch of time in which neither changes by itself.
+fn changes_over_time(
+    old: Option<&Rule>,
+    new: Option<&Rule>,
+    blocks_by_default: bool,
+) -> Vec<(Direction, String)> {
+    let variants = old.into_iter().chain(new).flat_map(Rule::variants);
+    let ends = variants.flat_map(|it| [it.until, it.reverts.as_ref().map(|it| it.after)]);
+    let ends: BTreeSet<Time> = ends.flatten().collect();
+    let (mut found, mut start): (Vec<DatedChange>, _) = (Vec::new(), None);
+    for end in ends.into_iter().map(Some).chain([None]) {
+        let now = end.map_or(Timestamp::MAX, |it| it.0);
+        let [old, new] = [old, new].map(|it| it.map(|it| it.at(now)).filter(|it| !it.is_over(now)));
+        for change in rule_changes(old, new, blocks_by_default) {
+            match found.iter_mut().find(|it| it.change == change && it.until == start) {
+                Some(known) => known.until = end,
+                None => found.push(DatedChange { change, after: start, until: end }),
+            }
+        }
+        start = end;
+    }
+    if found.is_empty() {
+        return vec![(Direction::Neutral, "wording".to_owned())];
+    }
+    let dated = |DatedChange { change: (direction, what), after, until }| {
+        let words = |(word, time): (_, Option<Time>)| {
+            time.map(|it| format!(" {word} {it}")).unwrap_or_default()
+        };
+        (direction, what + &[("after", after), ("until", until)].map(words).concat())
+    };
+    found.into_iter().map(dated).collect()
 }
 
 fn rule_changes(
@@ -129,7 +176,12 @@ fn rule_changes(
     }
     let is_easier = new.verdict == Decision::RequireApproval
         && (adds_approvers(old, new) || eases_terms(old, new));
-    let direction = if is_easier { Direction::Loosened } else { Direction::Neutral };
+    let by_count = Direction::of(old.approver_count(), new.approver_count());
+    let direction = match new.verdict {
+        _ if is_easier => Direction::Loosened,
+        Decision::RequireApproval => by_count,
+        _ => Direction::Neutral,
+    };
     note(canonical(&old.approval) != canonical(&new.approval), direction, "approval".to_owned());
     note(
         old.overridable != new.overridable,
@@ -140,8 +192,13 @@ fn rule_changes(
     for (direction, what) in schema_changes(old, new) {
         note(true, direction, what);
     }
-    if changes.is_empty() {
-        changes.push((Direction::Neutral, "wording".to_owned()));
+    for (firing, what) in counting::changes(old, new) {
+        let direction = match firing {
+            Some(Ordering::Less) => firing_less(old),
+            Some(_) => firing_more(new),
+            None => Direction::Doubtful,
+        };
+        note(true, direction, what);
     }
     changes
 }

@@ -48,6 +48,7 @@ impl<'a, 'f> Conditions<'a, 'f> {
         match condition {
             Condition::Leaf(leaf) => self.leaf(leaf, negated),
             Condition::Some(some) => self.some(some, negated),
+            Condition::During(during) => Ok(during.holds(self.view().facts.now())),
         }
     }
 
@@ -272,6 +273,9 @@ impl<'a, 'f> Conditions<'a, 'f> {
                 (leaf.describe(), (found.ok(), Vec::new()))
             }
             Condition::Some(some) => (some.describe(), self.trace_element(some, negated)),
+            Condition::During(it) => {
+                (it.describe(), (Some(it.local_time(self.view().facts.now())), Vec::new()))
+            }
         };
         Trace { condition, held, found, parts }
     }

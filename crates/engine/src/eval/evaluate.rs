@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::counts::CountUse;
 use crate::detect::{Detector, Masks};
 use crate::eval::evaluator::RuleEvaluator;
 use crate::eval::pass::{Asking, Pass, Skipped};
@@ -31,6 +32,8 @@ pub struct Evaluation<'a> {
     pub asking: Vec<Asking<'a>>,
     /// The further readings in which a rule asks that had not asked before, by position.
     pub asking_readings: BTreeSet<usize>,
+    /// The counts that were tested, and those that the action adds to if it goes ahead.
+    pub uses: Vec<CountUse>,
 }
 
 impl<'a> Evaluation<'a> {
@@ -45,6 +48,7 @@ impl<'a> Evaluation<'a> {
             skipped: Vec::new(),
             asking: Vec::new(),
             asking_readings: BTreeSet::new(),
+            uses: Vec::new(),
         }
     }
 }
@@ -90,7 +94,7 @@ fn run<'a, 'f>(
         |facts| (Pass::new(stack, &RuleEvaluator::new(facts, facts, &nothing), limit), facts);
     let (mut own, mut other) = (first(own), other.map(first));
     let masked_params = mask(stack, &mut own, other.as_mut(), limit);
-    let (mut asking, mut asking_readings) = (Vec::new(), BTreeSet::new());
+    let (mut asking, mut asking_readings, mut uses) = (Vec::new(), BTreeSet::new(), Vec::new());
     for (pass, facts) in [&mut own].into_iter().chain(&mut other) {
         for (position, reading) in facts.further_readings().iter().enumerate() {
             let later =
@@ -108,12 +112,13 @@ fn run<'a, 'f>(
             return (Evaluation::of_hit(stack, facts, hit), facts);
         }
         asking.append(&mut pass.asking);
+        uses.append(&mut pass.uses);
     }
     let rank = |(pass, _): &Run<'_, '_>| (pass.decision(), pass.would_decision, pass.skipped.len());
     let (pass, facts) = other.filter(|other| rank(other) > rank(&own)).unwrap_or(own);
     let (mut verdict, skipped) = conclude(pass, stack, facts);
     verdict.masked_params = masked_params.filter(|_| verdict.decision != Decision::Block);
-    (Evaluation { verdict, skipped, asking: in_order(asking), asking_readings }, facts)
+    (Evaluation { verdict, skipped, asking: in_order(asking), asking_readings, uses }, facts)
 }
 
 fn in_order(mut asking: Vec<Asking<'_>>) -> Vec<Asking<'_>> {
@@ -216,7 +221,8 @@ pub fn external_detectors<'a, 'f>(
         stack.layers().iter().filter(|layer| layer.has_external_checks() && gate(facts).is_none());
     let runs = layers.flat_map(|layer| facts.all_readings().map(move |reading| (layer, reading)));
     runs.flat_map(|(layer, reading)| {
-        let checks = layer.in_scope(&reading.proposal).flat_map(|origin| &origin.rule.check);
+        let checks =
+            layer.in_scope(&reading.proposal, reading.now()).flat_map(|origin| &origin.rule.check);
         checks.filter_map(move |check| match &check.detector {
             Detector::External(name) => Some((name.as_str(), reading)),
             Detector::Builtin(_) => None,
@@ -261,6 +267,11 @@ fn mask<'a, 'f>(
 pub(crate) fn gate(facts: &Facts<'_>) -> Option<Hit<'static>> {
     let Facts { proposal, derived, decision_context, .. } = facts;
     let now = decision_context.now;
+    if let Some(stop) = decision_context.stop {
+        let message =
+            format!("The Stop {} blocks {}: {}", printable(&stop.id), stop.describe(), stop.reason);
+        return Some(Builtin::Stopped.hit(Decision::Block, message));
+    }
     if let Some(axis) = decision_context.budget.and_then(|budget| budget.exhausted(now)) {
         return Some(
             Builtin::BudgetExhausted

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::detect::{Masking, Masks};
 use crate::eval::conditions::Conditions;
+use crate::eval::counting::{self, CountTest};
 use crate::eval::evaluate::{evaluate, gate};
 use crate::eval::evaluator::RuleEvaluator;
 use crate::eval::pass::Skipped;
@@ -12,9 +13,8 @@ use crate::eval::verdict::Verdict;
 use crate::facts::Facts;
 use crate::facts::blast_radius::{self, Factor};
 use crate::link::{RuleRef, Stack};
-use crate::model::scope::LayerKind;
 use crate::predicate::{Condition, Trace};
-use crate::vocabulary::{Decision, Mode};
+use crate::vocabulary::{Decision, LayerKind, Mode};
 
 #[derive(Debug, Serialize)]
 pub struct Explanation<'a> {
@@ -37,7 +37,7 @@ pub struct RuleTrace<'a> {
     pub verdict: Decision,
     pub mode: Mode,
     pub outcome: RuleOutcome,
-    /// Its `match`, `when` and `check`, all of which must hold.
+    /// Its `match`, `when`, `check`, `limit` and `after`, all of which must hold.
     pub conditions: Vec<Trace>,
 }
 
@@ -58,7 +58,7 @@ pub struct SkippedRule<'a> {
 #[derive(Debug, Serialize)]
 pub struct OutOfScope<'a> {
     pub rule_id: &'a str,
-    /// `disabled`, or the first axis of `applies_to` that does not hold.
+    /// `disabled`, `until`, or the first axis of `applies_to` that does not hold.
     pub because: &'static str,
 }
 
@@ -68,10 +68,11 @@ pub fn explain<'a>(stack: &'a Stack, facts: &Facts<'_>) -> Explanation<'a> {
     let evaluator = RuleEvaluator::new(facts, facts, &nothing);
     let (mut rules, mut rules_out_of_scope) = (Vec::new(), Vec::new());
     if gate(facts).is_none() {
-        for origin @ RuleRef { rule, .. } in stack.rules() {
+        for origin @ RuleRef { rule, .. } in stack.rules().map(|it| it.at(facts.now())) {
             match rule
                 .disabled
                 .then_some("disabled")
+                .or(rule.is_over(facts.now()).then_some("until"))
                 .or_else(|| rule.applies_to.first_miss(&facts.proposal))
             {
                 Some(because) => {
@@ -97,7 +98,7 @@ pub fn explain<'a>(stack: &'a Stack, facts: &Facts<'_>) -> Explanation<'a> {
 }
 
 fn trace<'a>(
-    RuleRef { rule, layer, .. }: RuleRef<'a>,
+    origin @ RuleRef { rule, layer, .. }: RuleRef<'a>,
     default: Decision,
     evaluator: &RuleEvaluator<'_>,
 ) -> RuleTrace<'a> {
@@ -118,6 +119,7 @@ fn trace<'a>(
             count.map(|count| count.to_string()),
         )
     });
+    let tests = counting::tests(origin, evaluator);
     RuleTrace {
         rule_id: &rule.rule_id,
         name: &rule.name,
@@ -125,10 +127,14 @@ fn trace<'a>(
         verdict: rule.verdict,
         mode: rule.mode,
         outcome: match evaluator.fires(rule, default, counted.as_ref()) {
-            Ok(true) => RuleOutcome::Fired,
-            Ok(false) => RuleOutcome::Silent,
+            Ok(true) if tests.iter().all(|it| it.used.held) => RuleOutcome::Fired,
+            Ok(_) => RuleOutcome::Silent,
             Err(_) => RuleOutcome::Skipped,
         },
-        conditions: cel.chain(when).chain(check).collect(),
+        conditions: cel
+            .chain(when)
+            .chain(check)
+            .chain(tests.iter().map(CountTest::trace))
+            .collect(),
     }
 }

@@ -2,8 +2,10 @@
 
 mod cel;
 mod conditions;
+mod counting;
 pub mod evaluate;
 pub mod evaluator;
 pub mod explain;
+mod offline;
 pub mod pass;
 pub mod verdict;

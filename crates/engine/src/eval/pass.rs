@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
+use super::counting;
+use crate::counts::CountUse;
 use crate::detect::{Check, Detection, Masks};
 use crate::eval::evaluator::{Counted, RuleEvaluator};
 use crate::eval::verdict::{Coverage, Hit};
 use crate::facts::Facts;
 use crate::link::{RuleRef, Stack, WorkLimit};
 use crate::model::rule::Rule;
-use crate::model::scope::LayerKind;
-use crate::vocabulary::{Decision, Mode};
+use crate::vocabulary::{Decision, LayerKind, Mode};
 
 #[derive(Default)]
 pub struct Pass<'a> {
@@ -26,6 +27,7 @@ pub struct Pass<'a> {
     pub further_findings: Vec<Detection>,
     /// Why a list that an enforced rule needs could not be read.
     pub unreadable: Option<String>,
+    pub uses: Vec<CountUse>,
 }
 
 /// A rule that was in scope and could not be evaluated.
@@ -57,13 +59,16 @@ impl<'a> Pass<'a> {
                     .map(|check| pass.cover(rule, check, evaluator.count(check)));
                 match evaluator.fires(rule, default, counted.as_ref()) {
                     Ok(true) => {
-                        pass.hits.push(origin.into());
+                        let Some(hit) = pass.hit(origin, evaluator) else { continue };
+                        pass.hits.push(hit);
                         let masks = (rule.verdict, rule.mode) == (Decision::Redact, Mode::Enforce);
                         to_mask.extend(counted.filter(|_| masks).into_iter().flatten().flatten());
                     }
                     Ok(false) if evaluator.is_exception(rule, default) => {
                         let fires = evaluator.fires(rule, Decision::Allow, counted.as_ref());
-                        doubtful.extend((fires == Ok(true)).then(|| Hit::from(origin)));
+                        doubtful.extend(
+                            (fires == Ok(true)).then(|| pass.hit(origin, evaluator)).flatten(),
+                        );
                     }
                     Ok(false) => {}
                     Err(reason) => {
@@ -76,7 +81,14 @@ impl<'a> Pass<'a> {
                             rule.verdict_on_error().map(|verdict| Hit { verdict, ..origin.into() }),
                         );
                         pass.skipped.push(Skipped { origin, reason });
+                        // It may have matched, so it counts towards the rule's limit.
+                        pass.hit(origin, evaluator);
                     }
+                }
+            }
+            for (origin, trigger) in layer.triggers(&evaluator.view, limit) {
+                if evaluator.fires(trigger, default, None) != Ok(false) {
+                    pass.uses.extend(counting::trigger(origin));
                 }
             }
             // These rules ask only if what the adapter could not see goes their way. That must not
@@ -90,6 +102,22 @@ impl<'a> Pass<'a> {
         }
         pass.masks = evaluator.hidden.clone().with(to_mask);
         pass
+    }
+
+    /// For a rule whose conditions hold. `None` if its `limit` or its `after` does not.
+    fn hit(&mut self, origin: RuleRef<'a>, evaluator: &RuleEvaluator<'_>) -> Option<Hit<'a>> {
+        let mut hit = Hit::from(origin);
+        if !origin.rule.depends_on_earlier_actions() {
+            return Some(hit);
+        }
+        let tests = counting::tests(origin, evaluator);
+        let holds = tests.iter().all(|it| it.used.held);
+        if holds {
+            hit.message = format!("{}{}", hit.message.trim_end(), counting::note(&tests)).into();
+            hit.retry_at = counting::retry_at(&tests);
+        }
+        self.uses.extend(tests.into_iter().map(|it| it.used));
+        holds.then_some(hit)
     }
 
     /// Decides the layer whose hits begin at `first`.
@@ -155,6 +183,7 @@ impl<'a> Pass<'a> {
         }
         self.would_decision = self.would_decision.max(later.would_decision);
         self.asking.extend(later.asking);
+        self.uses.extend(later.uses);
         self.unreadable = self.unreadable.take().or(later.unreadable);
         let identity =
             |hit: &Hit<'a>| (hit.origin.map(|it| std::ptr::from_ref(it.rule)), hit.verdict);

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -58,6 +59,12 @@ impl Verdict<'_> {
         self.via_approval = Some(approval_id.to_owned());
     }
 
+    /// Adds a built-in hit that decides nothing.
+    pub fn warn(&mut self, cause: Builtin, message: String) {
+        self.hits.push(cause.hit(Decision::Allow, message));
+        self.hits.sort_by_key(|hit| hit.rule_id);
+    }
+
     pub fn block(&mut self, cause: Builtin, message: String) {
         (self.decision, self.would_decision) = (Decision::Block, Decision::Block);
         self.masked_params = None;
@@ -87,6 +94,10 @@ pub struct Hit<'a> {
     pub message: Cow<'a, str>,
     pub fix: Option<Cow<'a, str>>,
     pub compliance: &'a [Control],
+    /// For a rule with `limit` or `after`: when it will stop firing for this action, if it will.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub retry_at: Option<Timestamp>,
     /// Absent for a built-in hit.
     #[serde(skip)]
     pub origin: Option<RuleRef<'a>>,
@@ -103,6 +114,7 @@ impl<'a> From<RuleRef<'a>> for Hit<'a> {
             message: Cow::Borrowed(&rule.message),
             fix: rule.fix.as_deref().map(Cow::Borrowed),
             compliance: &rule.compliance,
+            retry_at: None,
             origin: Some(origin),
         }
     }
@@ -135,6 +147,16 @@ impl Builtin {
                 (Severity::High, Mode::Enforce, Some("Split it into smaller actions."))
             }
             Self::Unreadable | Self::Unavailable => (Severity::High, Mode::Enforce, None),
+            Self::Stopped => {
+                (Severity::Critical, Mode::Enforce, Some("Stop working, and tell a person."))
+            }
+            Self::CapCannotBind => (
+                Severity::Medium,
+                Mode::Shadow,
+                Some(
+                    "Write a rule with `limit`, whose `sum` is the parameter that holds the amount.",
+                ),
+            ),
             Self::Default => (Severity::Low, Mode::Enforce, None),
             Self::RuleSkipped => (
                 Severity::Medium,
@@ -150,6 +172,7 @@ impl Builtin {
             message: message.into(),
             fix: fix.map(Cow::Borrowed),
             compliance: &[],
+            retry_at: None,
             origin: None,
         }
     }

@@ -11,8 +11,10 @@ use crate::action::caller::Caller;
 use crate::action::derived::{Derived, History, MandateStatus};
 use crate::action::field::Percent;
 use crate::action::proposal::{Action, Proposal};
+use crate::counts::Earlier;
 use crate::detect::Scan;
 use crate::model::mandate::Mandate;
+use crate::model::stop::Stop;
 use crate::vocabulary::{Environment, Unseen};
 
 /// What the deciding side knows and the proposal cannot say.
@@ -25,6 +27,8 @@ pub struct DecisionContext<'a> {
     pub mandates: &'a [Mandate],
     /// `None` where no count is kept: rules that read it are then skipped, not fooled by zeros.
     pub history: Option<History>,
+    /// One that covers the caller now.
+    pub stop: Option<&'a Stop>,
 }
 
 #[derive(Debug)]
@@ -37,6 +41,8 @@ pub struct Facts<'a> {
     pub(crate) unseen: Option<Unseen>,
     /// The further readings of the same action. They have none of their own.
     pub(crate) readings: Vec<Facts<'a>>,
+    /// `None` stands for no earlier action at all.
+    pub(crate) earlier: Option<Arc<Earlier>>,
     scan: Arc<Scan>,
 }
 
@@ -74,6 +80,7 @@ impl<'a> Facts<'a> {
             is_from_adapter: false,
             unseen: None,
             readings: Vec::new(),
+            earlier: None,
             scan: Arc::default(),
         }
     }
@@ -100,7 +107,13 @@ impl<'a> Facts<'a> {
             Self::new(proposal, DecisionContext { mandates: &[], ..self.decision_context });
         facts.derived.mandate = self.derived.mandate;
         facts.proposal.principal.mandate_id.clone_from(&self.proposal.principal.mandate_id);
-        Self { is_from_adapter: self.is_from_adapter, unseen, scan, ..facts }
+        Self {
+            is_from_adapter: self.is_from_adapter,
+            earlier: self.earlier.clone(),
+            unseen,
+            scan,
+            ..facts
+        }
     }
 
     /// The same action somewhere else. The two share one run of each detector.
@@ -113,6 +126,7 @@ impl<'a> Facts<'a> {
         let first = Self {
             is_from_adapter: self.is_from_adapter,
             unseen: self.unseen,
+            earlier: self.earlier.clone(),
             scan: Arc::clone(&self.scan),
             ..Self::new(moved(self), self.decision_context)
         };
@@ -128,6 +142,16 @@ impl<'a> Facts<'a> {
         for reading in &mut self.readings {
             reading.set_budget(budget);
         }
+    }
+
+    /// Gives the rules with `limit` or `after` the caller's counts.
+    pub fn set_earlier(&mut self, earlier: &Arc<Earlier>) {
+        self.earlier = Some(Arc::clone(earlier));
+        self.readings.iter_mut().for_each(|it| it.set_earlier(earlier));
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.decision_context.now
     }
 
     pub(crate) fn with_params(&self, params: Arc<Value>) -> Self {

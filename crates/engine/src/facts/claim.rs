@@ -7,15 +7,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::action::budget::Budget;
-use crate::action::caller::Caller;
-use crate::action::derived::History;
 use crate::action::proposal::Proposal;
-use crate::facts::{DecisionContext, Facts};
 use crate::json::{self, DecodeError, ParseError};
 use crate::limits::{MAX_BODY_BYTES, MAX_BODY_DEPTH};
-use crate::model::mandate::Mandate;
-use crate::time::Time;
 use crate::vocabulary::{Environment, Mode};
 
 #[derive(Debug, thiserror::Error)]
@@ -43,8 +37,8 @@ impl From<DecodeError> for InvalidProposal {
 /// Well-formed, but nobody has checked that it is true.
 #[derive(Clone, Debug)]
 pub struct Claim {
-    proposal: Proposal,
-    states_environment: bool,
+    pub(super) proposal: Proposal,
+    pub(super) states_environment: bool,
 }
 
 /// What a body said of the fields that a server owns.
@@ -68,23 +62,6 @@ pub struct VerifiedCaller<'a> {
     pub environment: Environment,
 }
 
-/// A proposal with the server's state written beside it, for deciding offline.
-#[derive(Debug)]
-pub struct Envelope {
-    pub claim: Claim,
-    pub given: SuppliedContext,
-}
-
-#[derive(Debug, Default)]
-pub struct SuppliedContext {
-    budget: Option<Budget>,
-    mandate: Option<Mandate>,
-    history: Option<History>,
-    now: Option<Time>,
-    caller: Option<Caller>,
-    from_adapter: bool,
-}
-
 impl Claim {
     /// Reads a proposal, or `{proposal}`.
     pub fn parse(body: &[u8]) -> Result<Self, InvalidProposal> {
@@ -105,7 +82,7 @@ impl Claim {
         }
 
         let value = parse_body(body)?;
-        let servers_own = ["mandate", "budget", "history", "now", "caller"];
+        let servers_own = ["mandate", "budget", "history", "now", "caller", "earlier"];
         if let Some(key) = servers_own.iter().find(|key| value.get(key).is_some()) {
             return Err(InvalidProposal::Invalid(format!(
                 "`{key}` is the server's to supply, not the caller's"
@@ -180,68 +157,7 @@ impl Claim {
     }
 }
 
-impl Envelope {
-    /// Reads a proposal, or `{proposal, budget, mandate, history, now, caller, from_adapter}`.
-    pub fn parse(body: &[u8]) -> Result<Self, InvalidProposal> {
-        #[derive(Deserialize)]
-        struct Wrapped {
-            proposal: Proposal,
-            budget: Option<Budget>,
-            mandate: Option<Mandate>,
-            history: Option<History>,
-            now: Option<Time>,
-            caller: Option<Caller>,
-            #[serde(default)]
-            from_adapter: bool,
-        }
-
-        let value = parse_body(body)?;
-        let states_environment = states_environment(&value);
-        let bare = |proposal| Wrapped {
-            proposal,
-            budget: None,
-            mandate: None,
-            history: None,
-            now: None,
-            caller: None,
-            from_adapter: false,
-        };
-        let Wrapped { proposal, budget, mandate, history, now, caller, from_adapter } =
-            unwrap(value, bare)?;
-        Ok(Self {
-            claim: Claim { proposal, states_environment },
-            given: SuppliedContext { budget, mandate, history, now, caller, from_adapter },
-        })
-    }
-}
-
-impl SuppliedContext {
-    pub fn caller(&self) -> Option<&Caller> {
-        self.caller.as_ref()
-    }
-
-    /// Believes the claim. `now` and `mandates` stand in for what is not given; `caller` is used as it is.
-    pub fn facts<'a>(
-        &'a self,
-        claim: Claim,
-        now: Timestamp,
-        new_id: impl FnOnce() -> String,
-        caller: &'a Caller,
-        mandates: &'a [Mandate],
-    ) -> Facts<'a> {
-        let decision_context = DecisionContext {
-            now: self.now.map_or(now, |time| time.0),
-            caller,
-            budget: self.budget,
-            mandates: if self.mandate.is_some() { self.mandate.as_slice() } else { mandates },
-            history: Some(self.history.unwrap_or_default()),
-        };
-        let facts = Facts::new(claim.believe(decision_context.now, new_id), decision_context);
-        if self.from_adapter { facts.built_by_adapter(None, Vec::new()) } else { facts }
-    }
-}
-
-fn parse_body(body: &[u8]) -> Result<Value, InvalidProposal> {
+pub(super) fn parse_body(body: &[u8]) -> Result<Value, InvalidProposal> {
     if body.len() > MAX_BODY_BYTES {
         return Err(InvalidProposal::TooLarge);
     }
@@ -249,7 +165,10 @@ fn parse_body(body: &[u8]) -> Result<Value, InvalidProposal> {
     Ok(json::parse(body, MAX_BODY_DEPTH)?)
 }
 
-fn unwrap<W: DeserializeOwned>(value: Value, wrap: fn(Proposal) -> W) -> Result<W, DecodeError> {
+pub(super) fn unwrap<W: DeserializeOwned>(
+    value: Value,
+    wrap: fn(Proposal) -> W,
+) -> Result<W, DecodeError> {
     if value.get("proposal").is_some() {
         json::decode(value)
     } else {
@@ -257,7 +176,7 @@ fn unwrap<W: DeserializeOwned>(value: Value, wrap: fn(Proposal) -> W) -> Result<
     }
 }
 
-fn states_environment(value: &Value) -> bool {
+pub(super) fn states_environment(value: &Value) -> bool {
     let context = value.get("proposal").unwrap_or(value).get("context");
     context.and_then(|context| context.get("environment")).is_some_and(Value::is_string)
 }

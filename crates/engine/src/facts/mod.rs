@@ -3,6 +3,7 @@
 mod action;
 pub mod blast_radius;
 pub mod claim;
+pub mod envelope;
 pub mod offline;
 mod view;
 

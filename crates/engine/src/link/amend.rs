@@ -1,8 +1,12 @@
 //! Applying an override, which may only soften or narrow.
 
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
 use super::origin::{Origin, SourceFinding};
 use crate::finding::{Code, Finding};
-use crate::model::rule::{Change, Override, Rule};
+use crate::model::rule::{Amendment, Change, Override, Reversion, Rule};
 use crate::model::template::Template;
 use crate::vocabulary::Decision;
 
@@ -16,6 +20,28 @@ pub enum Author {
 
 /// The changed rule, or nothing if the change is refused. `shipped` is the rule as its own layer has it.
 pub(super) fn amend(
+    rule: &Rule,
+    shipped: &Rule,
+    amendment: &Amendment,
+    author: Author,
+    origin: Origin,
+    findings: &mut Vec<SourceFinding>,
+) -> Option<Rule> {
+    let end = rule.reverts.as_ref().map_or(Timestamp::MAX, |it| it.after.0);
+    let amended = apply(rule, shipped.at(end), &amendment.change, author, origin, findings)?;
+    let reverts = match (&rule.reverts, amendment.until) {
+        (Some(earlier), Some(until)) if earlier.after == until => Some(earlier.clone()),
+        // This change outlasts an earlier one, and so applies to what follows that too.
+        (Some(Reversion { after, to }), until) if until.is_none_or(|until| *after < until) => {
+            let amended = amend(to, shipped, amendment, author, origin, &mut Vec::new());
+            Some(Reversion { after: *after, to: amended.map_or_else(|| Arc::clone(to), Arc::new) })
+        }
+        (_, until) => until.map(|after| Reversion { after, to: Arc::new(rule.clone()) }),
+    };
+    Some(Rule { reverts, ..amended })
+}
+
+fn apply(
     rule: &Rule,
     shipped: &Rule,
     change: &Change,
@@ -59,7 +85,7 @@ pub(super) fn amend(
         findings.extend(refusals.into_iter().map(blame));
         return None;
     }
-    let Override { verdict, mode, applies_to, approval, severity, parameters } =
+    let Override { verdict, mode, applies_to, approval, severity, parameters, .. } =
         softened.as_ref().clone();
     let mut amended = rule.clone();
     if !parameters.is_empty() {

@@ -7,15 +7,20 @@ use std::sync::{Arc, OnceLock};
 use super::amend::{Author, amend};
 use super::index::Index;
 use super::origin::{Origin, SourceFinding};
+use crate::counts::{By, CountKey, CountKind};
 use crate::detect::Detector;
 use crate::finding::Code;
 use crate::json::canonical;
+use crate::model::counting::Limit;
 use crate::model::rule::{Amendment, Change, Rule};
-use crate::model::scope::LayerKind;
 use crate::model::source::{Entry, Source};
 use crate::pattern::{MAX_TENANT_SIZE, Pattern, TOO_COSTLY_FIX};
 use crate::text::printable;
-use crate::vocabulary::Decision;
+use crate::time::Duration;
+use crate::vocabulary::{Decision, LayerKind};
+
+/// One object holds all of a caller's counts, and must stay well below what etcd takes.
+const MAX_COUNTING_RULES: usize = 150;
 
 /// Each source with the name by which findings call it.
 pub type NamedSources<'a> = [(String, &'a Source)];
@@ -30,9 +35,12 @@ pub struct Layer {
     pub(super) overrides_above: Vec<(Origin, Amendment)>,
     pub(super) unreadable: BTreeMap<String, Origin>,
     pub(super) index: Index,
+    /// The positions of the rules with an `after`.
+    pub(super) with_after: Vec<usize>,
     pub(super) digests: Vec<String>,
     pub(super) has_external_checks: bool,
     pub(super) reads_history: bool,
+    pub(super) depends_on_earlier_actions: bool,
     /// Earlier states of this layer that must pass an action too.
     pub(super) previous: Vec<Arc<Self>>,
     /// For an earlier state: how many sources the states before it in the list have.
@@ -45,6 +53,8 @@ pub struct LinkedRule {
     pub(super) origin: Origin,
     pub weight: u64,
     pub list_weight: u64,
+    /// Matches the actions that its `after` describes.
+    pub trigger: Option<Box<Self>>,
     /// Its regexes that take long enough to build to hold up a thread.
     large: Vec<Arc<Pattern>>,
     /// Kept, because each scope under this layer hashes it again.
@@ -53,9 +63,12 @@ pub struct LinkedRule {
 
 impl LinkedRule {
     pub(super) fn new(rule: Arc<Rule>, origin: Origin) -> Self {
-        let large = rule.patterns().filter(|pattern| pattern.size() > 2000).cloned().collect();
-        let (weight, list_weight) = (rule.weight(), rule.list_weight());
-        Self { weight, list_weight, large, rule, origin, canonical: OnceLock::new() }
+        let patterns = rule.variants().flat_map(Rule::patterns);
+        let large = patterns.filter(|pattern| pattern.size() > 2000).cloned().collect();
+        let [weight, list_weight] =
+            [Rule::weight, Rule::list_weight].map(|of| rule.variants().map(of).max().unwrap_or(0));
+        let trigger = rule.trigger().map(|it| Box::new(Self::new(it.into(), origin)));
+        Self { weight, list_weight, trigger, large, rule, origin, canonical: OnceLock::new() }
     }
 
     /// The most steps that it can take on an action of this size.
@@ -100,14 +113,8 @@ impl Layer {
         for (origin, amendment) in amendments(sources, &mut findings) {
             match rules.get_mut(amendment.rule_id.as_str()) {
                 Some((_, Some(rule))) => {
-                    let amended = amend(
-                        rule,
-                        rule,
-                        &amendment.change,
-                        Author::SameLayer,
-                        origin,
-                        &mut findings,
-                    );
+                    let amended =
+                        amend(rule, rule, amendment, Author::SameLayer, origin, &mut findings);
                     *rule = amended.map_or_else(|| Arc::clone(rule), Arc::new);
                 }
                 Some((_, None)) => {}
@@ -131,9 +138,26 @@ impl Layer {
             findings.extend(too_costly(&rules));
         }
         let mut index = Index::default();
-        for (position, linked) in rules.iter().enumerate().filter(|(_, it)| !it.rule.disabled) {
-            index.insert(position, &linked.rule);
+        for (position, linked) in rules.iter().enumerate() {
+            linked
+                .rule
+                .variants()
+                .filter(|it| !it.disabled)
+                .for_each(|it| index.insert(position, it));
         }
+        let counting: Vec<_> =
+            (0..).zip(&rules).filter(|(_, it)| it.rule.depends_on_earlier_actions()).collect();
+        findings.extend(counting.get(MAX_COUNTING_RULES).map(
+            |(_, LinkedRule { rule, origin, .. })| {
+                let message = format!(
+                    "a layer may have {MAX_COUNTING_RULES} rules with `limit` or `after` at most"
+                );
+                origin.blame(Code::TooCostly, &rule.rule_id, &[], message, "merge some of them")
+            },
+        ));
+        let depends_on_earlier_actions = !counting.is_empty();
+        let with_after =
+            counting.iter().filter(|(_, it)| it.trigger.is_some()).map(|(at, _)| *at).collect();
         let default_verdict =
             sources.iter().map(|(_, source)| source.default_verdict).max().unwrap_or_default();
         let mut digests: Vec<String> =
@@ -142,10 +166,13 @@ impl Layer {
         let mut checks = rules.iter().flat_map(|linked| &linked.rule.check);
         let has_external_checks =
             checks.any(|check| matches!(check.detector, Detector::External(_)));
+        let reads_history = rules.iter().flat_map(|it| it.rule.variants()).any(Rule::reads_history);
         let layer = Self {
             kind,
             default_verdict,
-            reads_history: rules.iter().any(|linked| linked.rule.reads_history()),
+            reads_history,
+            with_after,
+            depends_on_earlier_actions,
             rules,
             overrides_above,
             unreadable,
@@ -190,6 +217,21 @@ impl Layer {
         self.rules.iter().map(|linked| (linked.origin.entry, Arc::clone(&linked.rule)))
     }
 
+    /// The window of the rule that keeps this count, if that is here.
+    pub fn window_of(&self, key: &CountKey, by: By) -> Option<&Duration> {
+        let rule =
+            &self.rules.get(self.position(&key.rule_id).filter(|_| self.kind == key.layer)?)?.rule;
+        match key.kind {
+            CountKind::After => rule.after.as_ref().filter(|it| it.by == by).map(|it| &it.within),
+            CountKind::Limit => {
+                let is_it = |it: &&Arc<Limit>| {
+                    it.by == by && it.sum.as_ref().map(|it| &it.text) == key.sum.as_ref()
+                };
+                rule.limit.as_ref().filter(is_it).map(|it| &it.per)
+            }
+        }
+    }
+
     /// Where among `rules` this one is.
     pub fn position(&self, rule_id: &str) -> Option<usize> {
         self.rules.binary_search_by(|linked| linked.rule.rule_id.as_str().cmp(rule_id)).ok()
@@ -204,7 +246,8 @@ fn too_costly(rules: &[LinkedRule]) -> Option<SourceFinding> {
     let first_over = rules.into_iter().find(|linked| {
         size += linked
             .rule
-            .patterns()
+            .variants()
+            .flat_map(Rule::patterns)
             .filter(|pattern| seen.insert(Arc::as_ptr(pattern)))
             .map(|pattern| pattern.size())
             .sum::<u64>();

@@ -8,6 +8,7 @@ mod amend;
 mod hash;
 mod index;
 mod layer;
+mod linked_layer;
 mod origin;
 mod prefilter;
 mod stack;
@@ -15,7 +16,8 @@ mod work;
 
 pub use layer::Layer;
 pub(crate) use layer::LinkedRule;
+pub(crate) use linked_layer::LinkedLayer;
+pub use linked_layer::RuleRef;
 pub use origin::SourceFinding;
-pub(crate) use stack::LinkedLayer;
-pub use stack::{Linked, RuleRef, Stack};
+pub use stack::{Linked, Stack};
 pub use work::WorkLimit;

@@ -3,46 +3,26 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use super::amend::{Author, amend};
 use super::hash::{self, HashedLayer};
-use super::layer::{Layer, LinkedRule, NamedSources};
+use super::layer::{Layer, NamedSources};
+use super::linked_layer::{LinkedLayer, RuleRef};
 use super::origin::{Origin, SourceFinding};
-use super::work::WorkLimit;
 use crate::action::proposal::Proposal;
-use crate::facts::View;
+use crate::counts::{By, CountKey};
 use crate::finding::Code;
 use crate::json;
 use crate::limits::READING_WEIGHT;
 use crate::model::rule::{Amendment, Rule};
-use crate::model::scope::LayerKind;
 use crate::model::source::Source;
 use crate::text::closest;
-use crate::vocabulary::Decision;
+use crate::time::Duration;
+use crate::vocabulary::{Decision, LayerKind};
 
 /// Layers are shared between stacks, so a thousand tenants hold one copy of the platform's rules.
 #[derive(Clone, Debug, Default)]
 pub struct Stack {
     layers: Vec<LinkedLayer>,
     hash: OnceLock<String>,
-}
-
-/// A layer as the layers below have changed it.
-#[derive(Clone, Debug)]
-pub(crate) struct LinkedLayer {
-    layer: Arc<Layer>,
-    /// By position in the layer.
-    overlay: BTreeMap<usize, Arc<LinkedRule>>,
-    /// It is here only for an earlier state of a layer, and comes after the current tier of its kind.
-    pub(super) is_previous: bool,
-}
-
-/// A rule in force, and where it is from.
-#[derive(Clone, Copy, Debug)]
-pub struct RuleRef<'a> {
-    pub rule: &'a Rule,
-    pub layer: LayerKind,
-    /// The position of its source among those that the layer was made from.
-    pub source: usize,
 }
 
 /// A layer that has been joined from its sources, and put below a stack.
@@ -195,8 +175,18 @@ impl Stack {
     pub fn reads_history(&self) -> bool {
         self.layers.iter().any(|linked_layer| {
             linked_layer.layer.reads_history
-                || linked_layer.overlay.values().any(|linked| linked.rule.reads_history())
+                || linked_layer
+                    .overlay
+                    .values()
+                    .flat_map(|it| it.rule.variants())
+                    .any(Rule::reads_history)
         })
+    }
+
+    /// The longest window in which a rule needs this count. `None` if none does.
+    pub fn window_of(&self, key: &CountKey, by: By) -> Option<&Duration> {
+        let layers = self.layers.iter().map(|it| &*it.layer);
+        layers.filter_map(|it| it.window_of(key, by)).max_by_key(|it| it.length)
     }
 
     /// Names the exact sources, where the hash names what they come to.
@@ -218,6 +208,11 @@ impl Stack {
     /// The most steps that one byte of this proposal can cause.
     pub(crate) fn weight(&self, proposal: &Proposal) -> u64 {
         let rules = self.layers.iter().flat_map(|it| it.candidates(proposal));
+        let with_after = self
+            .layers
+            .iter()
+            .flat_map(|it| it.layer.with_after.iter().filter_map(|at| it.layer.rules.get(*at)));
+        let rules = rules.chain(with_after.filter_map(|it| it.trigger.as_deref()));
         let (weight, list_weight) =
             rules.fold((0, 0), |(one, other), it| (one + it.weight, other + it.list_weight));
         weight + list_weight + if list_weight > 0 { READING_WEIGHT } else { 0 }
@@ -231,141 +226,4 @@ impl Stack {
     pub(crate) fn layers(&self) -> &[LinkedLayer] {
         &self.layers
     }
-}
-
-impl LinkedLayer {
-    pub fn kind(&self) -> LayerKind {
-        self.layer.kind
-    }
-
-    pub fn default_verdict(&self) -> Decision {
-        self.layer.default_verdict
-    }
-
-    pub fn has_external_checks(&self) -> bool {
-        self.layer.has_external_checks
-    }
-
-    /// The enabled rules whose `applies_to` holds, by id.
-    pub fn in_scope<'a>(&'a self, proposal: &Proposal) -> impl Iterator<Item = RuleRef<'a>> {
-        applying(self.candidates(proposal), proposal).map(|linked| self.refer(linked))
-    }
-
-    /// As `in_scope`, without some of those whose `when` is sure to be false. It stops short once `limit` is passed.
-    pub fn may_fire<'a>(
-        &'a self,
-        view: &View<'_>,
-        limit: Option<&WorkLimit>,
-    ) -> impl Iterator<Item = RuleRef<'a>> {
-        let lists_costing = move |weight: u64| {
-            let is_affordable = limit.is_none_or(|limit| {
-                (view.has_read_lists() || limit.spend(READING_WEIGHT * limit.bytes as u64))
-                    && limit.spend(weight.saturating_mul(view.lists().size as u64))
-            });
-            is_affordable.then(|| view.lists())
-        };
-        let is_affordable = move |linked: &&LinkedRule| {
-            limit.is_none_or(|limit| limit.spend(linked.work(limit.bytes, || view.is_ascii())))
-        };
-        let are_lists_affordable = move |linked: &&LinkedRule| {
-            limit.is_none()
-                || linked.list_weight == 0
-                || lists_costing(linked.list_weight).is_some()
-        };
-        let (index, proposal) = (&self.layer.index, view.facts.proposal());
-        let positions = match view.facts.unseen {
-            // What is missing from the parameters can't rule anything out.
-            Some(_) => index.candidates(proposal),
-            None => {
-                index.filtered_candidates(proposal, &view.slots, || lists_costing(READING_WEIGHT))
-            }
-        };
-        let rules = applying(self.at(positions).take_while(is_affordable), proposal);
-        rules.take_while(are_lists_affordable).map(|linked| self.refer(linked))
-    }
-
-    pub fn enabled(&self) -> impl Iterator<Item = RuleRef<'_>> {
-        self.all().filter(|linked| !linked.rule.disabled).map(|linked| self.refer(linked))
-    }
-
-    fn defines(&self, rule_id: &str) -> bool {
-        self.layer.position(rule_id).is_some() || self.layer.unreadable.contains_key(rule_id)
-    }
-
-    fn is_same(&self, other: &Self) -> bool {
-        fn changes(linked_layer: &LinkedLayer) -> impl Iterator<Item = (&usize, &str)> {
-            linked_layer.overlay.iter().map(|(position, linked)| (position, linked.canonical()))
-        }
-        Arc::ptr_eq(&self.layer, &other.layer) && changes(self).eq(changes(other))
-    }
-
-    /// Applies a lower layer's change, if the rule is here.
-    fn amend(
-        &mut self,
-        Amendment { rule_id: id, change }: &Amendment,
-        origin: Origin,
-    ) -> Vec<SourceFinding> {
-        let target = self.layer.position(id).and_then(|position| {
-            Some((position, self.linked(position)?, self.layer.rules.get(position)?))
-        });
-        let Some((position, linked, shipped)) = target else { return Vec::new() };
-        if !linked.rule.overridable {
-            let message = format!(
-                "{id} belongs to the {} layer, which has not marked it overridable",
-                self.kind().as_str()
-            );
-            let fix = "remove this entry, or ask the rule's owners for `overridable: true`";
-            return vec![origin.blame(Code::NotOverridable, id, &["rule_id"], message, fix)];
-        }
-        let mut findings = Vec::new();
-        if let Some(amended) =
-            amend(&linked.rule, &shipped.rule, change, Author::LowerLayer, origin, &mut findings)
-        {
-            let amended = Arc::new(LinkedRule::new(Arc::new(amended), linked.origin));
-            self.overlay.insert(position, amended);
-        }
-        findings
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.layer.rules.is_empty() && self.default_verdict() == Decision::Allow
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &LinkedRule> {
-        (0..self.layer.rules.len()).filter_map(|position| self.linked(position))
-    }
-
-    fn candidates<'a>(
-        &'a self,
-        proposal: &Proposal,
-    ) -> impl Iterator<Item = &'a LinkedRule> + use<'a> {
-        self.at(self.layer.index.candidates(proposal))
-    }
-
-    fn at(&self, mut positions: Vec<usize>) -> impl Iterator<Item = &LinkedRule> {
-        // A lower layer can enable a rule, or replace a parameter, which the index never saw.
-        positions.extend(self.overlay.keys());
-        positions.sort_unstable();
-        positions.dedup();
-        positions.into_iter().filter_map(|position| self.linked(position))
-    }
-
-    fn linked(&self, position: usize) -> Option<&LinkedRule> {
-        self.overlay.get(&position).map(Arc::as_ref).or_else(|| self.layer.rules.get(position))
-    }
-
-    fn refer<'a>(&self, linked: &'a LinkedRule) -> RuleRef<'a> {
-        RuleRef {
-            rule: &linked.rule,
-            layer: self.kind(),
-            source: self.layer.source_offset + linked.origin.source,
-        }
-    }
-}
-
-fn applying<'a>(
-    candidates: impl Iterator<Item = &'a LinkedRule>,
-    proposal: &Proposal,
-) -> impl Iterator<Item = &'a LinkedRule> {
-    candidates.filter(|it| !it.rule.disabled && it.rule.applies_to.first_miss(proposal).is_none())
 }

@@ -5,11 +5,12 @@ use std::collections::HashSet;
 use serde_json::{Map, Value, json};
 
 use crate::compile::reader::{Lint, Object};
-use crate::facts::claim::Envelope;
+use crate::facts::envelope::Envelope;
 use crate::finding::{Code, Finding};
-use crate::load::testing::{Case, Expect};
+use crate::load::testing::{CLOCK, Case, Expect};
 use crate::place::Place;
 use crate::text::{quoted, suggestion};
+use crate::time::Time;
 
 /// The size limit for all the cases together, with `base` written out in each.
 const MAX_BYTES: usize = 16 << 20;
@@ -24,8 +25,11 @@ pub fn read(tests: Value, place: Place, lint: &mut Lint) -> Vec<Case> {
     let Some(mut tests) = Object::open(tests, place, Code::InvalidTest, lint) else {
         return Vec::new();
     };
+    let base = tests.take("base").unwrap_or_else(|| json!({}));
     let mut reader = Reader {
-        base: tests.take("base").unwrap_or_else(|| json!({})),
+        base_bytes: base.to_string().len(),
+        earlier_bytes: 0,
+        base,
         mandates: tests.optional("mandates", lint).unwrap_or_default(),
         ids: HashSet::new(),
         bytes: 0,
@@ -59,6 +63,8 @@ pub fn read(tests: Value, place: Place, lint: &mut Lint) -> Vec<Case> {
 
 struct Reader {
     base: Value,
+    base_bytes: usize,
+    earlier_bytes: usize,
     mandates: Map<String, Value>,
     ids: HashSet<String>,
     bytes: usize,
@@ -81,6 +87,7 @@ impl Reader {
                 .into_iter()
                 .filter_map(|key| Some((key.to_owned(), case.take(key)?))),
         );
+        envelope.extend(self.earlier(&mut case, lint).map(|it| ("earlier".to_owned(), it)));
         case.require("expect", lint);
         let expect = case.child("expect", lint).map(|object| expect(object, lint));
         case.close(lint);
@@ -99,7 +106,42 @@ impl Reader {
                 );
             }
         });
-        Some(Case { id: id?, place, bytes: text.len(), envelope: envelope.ok()?, expect: expect? })
+        let envelope = envelope.ok()?;
+        let now = envelope.given.now.unwrap_or(Time(CLOCK));
+        if let Some(late) = envelope.given.earlier.iter().find(|it| it.at > now) {
+            let message =
+                format!("an `earlier` action at {} is after the case's time, {now}", late.at);
+            lint.report(
+                Code::InvalidTest,
+                &place.key("earlier"),
+                message,
+                "set `now`, or correct `at`",
+            );
+        }
+        Some(Case { id: id?, place, bytes: text.len(), envelope, expect: expect? })
+    }
+
+    /// Each with its whole proposal.
+    fn earlier(&mut self, case: &mut Object, lint: &mut Lint) -> Option<Value> {
+        let written: Vec<Value> = case.list("earlier", lint)?;
+        let mut actions = Vec::new();
+        for (index, action) in written.into_iter().enumerate() {
+            let mut object =
+                Object::open(action, case.place.key("earlier").index(index), case.code, lint)?;
+            let mut action =
+                Map::from_iter([("proposal".to_owned(), self.proposal(&mut object, lint))]);
+            let keys = ["at", "times", "service_account"].into_iter();
+            action.extend(keys.filter_map(|key| Some((key.to_owned(), object.take(key)?))));
+            object.close(lint);
+            actions.push(Value::from(action));
+            // Each is a copy of `base`, so the limit is checked as they are made.
+            self.earlier_bytes += self.base_bytes;
+            if self.earlier_bytes > MAX_BYTES {
+                self.bytes += self.earlier_bytes;
+                return None;
+            }
+        }
+        Some(actions.into())
     }
 
     fn proposal(&self, case: &mut Object, lint: &mut Lint) -> Value {

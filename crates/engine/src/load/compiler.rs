@@ -8,7 +8,7 @@ use super::cases;
 use crate::action::caller::Caller;
 use crate::compile::heading::{self, Owner};
 use crate::compile::reader::{Lint, Object};
-use crate::compile::{amendment, profiles, rule, rule_id};
+use crate::compile::{amendment, counting, profiles, rule, rule_id};
 use crate::detect::ExternalDetectors;
 use crate::facts::offline::OfflineContext;
 use crate::finding::{Code, Finding};
@@ -16,10 +16,10 @@ use crate::json;
 use crate::link::{Linked, Stack};
 use crate::load::testing::{Case, run_cases};
 use crate::model::library::Libraries;
-use crate::model::scope::LayerKind;
 use crate::model::source::{Entry, Source};
 use crate::place::Place;
 use crate::text::quoted;
+use crate::vocabulary::LayerKind;
 
 /// All that a compilation depends on, besides the spec.
 #[derive(Clone, Copy)]
@@ -94,6 +94,7 @@ impl Compiler<'_> {
         } else {
             apply_profile(&mut source);
         }
+        counting::check_scope(&source, &mut lint);
         if let Some(cases) = cases.filter(|_| lint.errors == 0) {
             test(cases, &mut source, &mut lint);
         }

@@ -13,6 +13,7 @@ use crate::model::mandate::MandateSpec;
 use crate::model::rollout::Rollout;
 use crate::model::rule::{Override, Rule};
 use crate::model::source::Profile;
+use crate::model::stop::StopSpec;
 use crate::model::template::Parameter;
 
 /// A policy: the same text as a plain policy file.
@@ -99,8 +100,24 @@ pub struct TestCase {
     pub now: String,
     /// Decides it as if a gateway, admission or a hook had built it, so that "500" also counts as 500.
     pub from_adapter: bool,
+    /// Actions that were let through before this one, for rules with limit or after.
+    pub earlier: Vec<EarlierCase>,
     /// Required.
     pub expect: Expect,
+}
+
+#[derive(JsonSchema)]
+pub struct EarlierCase {
+    /// When it was let through, in RFC 3339. Required.
+    pub at: String,
+    /// Laid over `base`.
+    pub patch: Map<String, Value>,
+    /// A whole proposal, in place of a patch.
+    pub proposal: Map<String, Value>,
+    /// How many such actions there were. The default is 1.
+    pub times: u64,
+    /// Another account of the namespace, if that is who did it.
+    pub service_account: String,
 }
 
 /// For editors: a manifest, a plain policy or a list of rules. It knows the keys; lint knows the rest.
@@ -114,11 +131,16 @@ pub fn editor_schema() -> Value {
     let mut generator = SchemaSettings::draft07().with_transform(close).into_generator();
     let (policy, mandate) =
         (generator.subschema_for::<PolicySpec>(), generator.subschema_for::<MandateSpec>());
-    let rules = generator.subschema_for::<Vec<RuleEntry>>();
+    let (rules, stop) =
+        (generator.subschema_for::<Vec<RuleEntry>>(), generator.subschema_for::<StopSpec>());
     let manifest = json!({
         "if": {"properties": {"kind": {"const": "Mandate"}}},
         "then": {"properties": {"spec": mandate}},
-        "else": {"properties": {"spec": policy}},
+        "else": {
+            "if": {"properties": {"kind": {"const": "Stop"}}},
+            "then": {"properties": {"spec": stop}},
+            "else": {"properties": {"spec": policy}},
+        },
     });
     json!({
         "$schema": "http://json-schema.org/draft-07/schema#",

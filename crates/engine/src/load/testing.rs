@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 
 use crate::eval::evaluate::{evaluate_both, external_detectors};
 use crate::eval::verdict::Verdict;
-use crate::facts::claim::Envelope;
+use crate::facts::claim::Claim;
+use crate::facts::envelope::{Envelope, SuppliedContext};
 use crate::facts::offline::OfflineContext;
 use crate::link::Stack;
 use crate::model::builtin::Builtin;
@@ -19,7 +20,7 @@ use crate::text::listed;
 use crate::vocabulary::Decision;
 
 /// 2026-06-01T12:00:00Z, unless a case has its own `now`.
-const CLOCK: Timestamp = Timestamp::constant(1_780_315_200, 0);
+pub(super) const CLOCK: Timestamp = Timestamp::constant(1_780_315_200, 0);
 /// The limit on the worst-case work of all of a policy's cases together.
 const MAX_WORK: u64 = 25 * BUDGET;
 
@@ -54,14 +55,14 @@ pub fn run_cases<'a>(
     let mut work = 0_u64;
     let run = |(case, stack, context): (Case, &Stack, OfflineContext)| {
         let Case { id, place, bytes, envelope: Envelope { claim, given }, expect } = case;
-        let (facts, other) = context.facts(&given, claim, CLOCK, || "test".to_owned());
-        work = work.saturating_add(stack.weight(facts.proposal()).saturating_mul(bytes as u64));
+        work = work.saturating_add(most_work(stack, &context, &given, &claim, bytes));
         if work > MAX_WORK {
             let failure =
                 "it was not run, because the cases before it took all the work that tests may take"
                     .to_owned();
             return CaseResult { id, place, failure: Some(failure), hits: Vec::new() };
         }
+        let (facts, other) = context.facts(stack, &given, claim, CLOCK, || "test".to_owned());
         facts.scan().supply(
             [&facts]
                 .into_iter()
@@ -79,6 +80,20 @@ pub fn run_cases<'a>(
         }
     };
     cases.into_iter().map(run).collect()
+}
+
+fn most_work(
+    stack: &Stack,
+    context: &OfflineContext,
+    given: &SuppliedContext,
+    claim: &Claim,
+    bytes: usize,
+) -> u64 {
+    let weight = |claim: &Claim| {
+        stack.weight(context.facts_at(given, claim.clone(), CLOCK, String::new).0.proposal())
+    };
+    let claims = given.earlier.iter().map(|it| &it.claim).chain([claim]);
+    claims.map(weight).max().unwrap_or(0).saturating_mul(bytes as u64)
 }
 
 impl Expect {

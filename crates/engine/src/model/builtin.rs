@@ -14,6 +14,9 @@ pub enum Builtin {
     Unreadable,
     /// In shadow mode, for an action that would have got an error in place of a verdict.
     Unavailable,
+    Stopped,
+    /// A Mandate caps money or tokens, and an adapter has no estimate of those.
+    CapCannotBind,
 }
 
 impl Builtin {
@@ -28,6 +31,8 @@ impl Builtin {
             Self::TooLongToShow => "KR-APR-002",
             Self::Unreadable => "KR-READ-001",
             Self::Unavailable => "KR-ERR-001",
+            Self::Stopped => "KR-STOP-001",
+            Self::CapCannotBind => "KR-BUD-001",
         }
     }
 
@@ -42,6 +47,8 @@ impl Builtin {
             Self::TooLongToShow,
             Self::Unreadable,
             Self::Unavailable,
+            Self::Stopped,
+            Self::CapCannotBind,
         ]
         .into_iter()
         .find(|builtin| builtin.id() == id)

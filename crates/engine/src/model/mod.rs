@@ -2,6 +2,8 @@
 
 pub mod applies_to;
 pub mod builtin;
+pub mod counting;
+pub mod expiry;
 pub mod library;
 pub mod mandate;
 pub mod namespace;
@@ -9,4 +11,5 @@ pub mod rollout;
 pub mod rule;
 pub mod scope;
 pub mod source;
+pub mod stop;
 pub mod template;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -11,10 +12,11 @@ use crate::detect::Check;
 use crate::json::canonical;
 use crate::limits::READING_WEIGHT;
 use crate::model::applies_to::AppliesTo;
+use crate::model::counting::{After, Limit};
 use crate::model::template::Template;
 use crate::pattern::{Glob, Pattern};
 use crate::predicate::{Condition, Leaf, Predicate, Test, When};
-use crate::time::Duration;
+use crate::time::{Duration, Time};
 use crate::vocabulary::{Decision, Mode, OnError, Severity};
 
 /// Serialises to exactly what the policy hash covers.
@@ -60,6 +62,22 @@ pub struct Rule {
     /// What happens if the rule can't be evaluated. The default is continue_unjudged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub on_error: Option<OnError>,
+    /// Makes the rule fire only for an action beyond this many, or this much, in a sliding window.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Limit")]
+    pub limit: Option<Arc<Limit>>,
+    /// Makes the rule fire only if the caller was recently let do another action.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "After")]
+    pub after: Option<Arc<After>>,
+    /// The last instant, in RFC 3339, at which this rule, override or disable has any effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
+    pub until: Option<Time>,
+    /// Present if an override or a disable of it has an `until`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub reverts: Option<Reversion>,
     /// Who decided to disable the rule.
     #[serde(skip_serializing)]
     pub disabled_by: Option<String>,
@@ -77,10 +95,20 @@ pub struct Rule {
     pub library: Option<String>,
 }
 
+/// What a rule becomes once a change to it has ended.
+#[derive(Clone, Debug, Serialize)]
+pub struct Reversion {
+    pub after: Time,
+    pub to: Arc<Rule>,
+}
+
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Approval {
     /// The users and groups who may approve.
     pub approvers: Vec<String>,
+    /// How many different people among them must approve. The default is 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<u32>,
     /// How long a request waits. The default is 15m.
     pub timeout: Option<Duration>,
     /// The longest window that an approver can grant. The default is 1h; 0s allows single uses only.
@@ -104,6 +132,8 @@ pub struct Control {
 pub struct Amendment {
     pub rule_id: String,
     pub change: Change,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<Time>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -128,6 +158,10 @@ pub struct Override {
     pub severity: Option<Severity>,
     /// New values for the rule's parameters, each checked against its schema.
     pub parameters: Map<String, Value>,
+    /// The last instant of the override, in RFC 3339. It may also stand beside `override`.
+    #[serde(skip_serializing)]
+    #[schemars(with = "String")]
+    pub until: Option<Time>,
 }
 
 impl Approval {
@@ -136,6 +170,56 @@ impl Approval {
 }
 
 impl Rule {
+    /// The rule as it stands at this time.
+    pub fn at(&self, now: Timestamp) -> &Self {
+        match &self.reverts {
+            Some(reversion) if now > reversion.after.0 => reversion.to.at(now),
+            _ => self,
+        }
+    }
+
+    /// Itself, and each rule that it becomes in turn.
+    pub fn variants(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |it| it.reverts.as_ref().map(|it| &*it.to))
+    }
+
+    pub fn is_over(&self, now: Timestamp) -> bool {
+        self.until.is_some_and(|until| now > until.0)
+    }
+
+    /// How many different people must approve.
+    pub fn approver_count(&self) -> u32 {
+        self.approval.as_ref().and_then(|it| it.count).unwrap_or(1)
+    }
+
+    pub fn depends_on_earlier_actions(&self) -> bool {
+        self.limit.is_some() || self.after.is_some()
+    }
+
+    /// A rule that fires for the actions which its `after` describes.
+    pub(crate) fn trigger(&self) -> Option<Self> {
+        let After { applies_to, when, .. } = self.after.as_deref()?;
+        Some(Self {
+            applies_to: applies_to.clone(),
+            when: when.clone(),
+            verdict: Decision::Block,
+            r#match: None,
+            check: None,
+            limit: None,
+            after: None,
+            reverts: None,
+            ..self.clone()
+        })
+    }
+
+    pub(crate) fn in_mode(&self, mode: Mode) -> Self {
+        let reverts = self
+            .reverts
+            .as_ref()
+            .map(|it| Reversion { after: it.after, to: it.to.in_mode(mode).into() });
+        Self { mode, reverts, ..self.clone() }
+    }
+
     /// Whether the two would decide alike, in every layer.
     pub fn same_as(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
@@ -157,6 +241,7 @@ impl Rule {
             &self.check,
             self.on_error,
             self.disabled,
+            (&self.limit, &self.after, self.until, &self.reverts),
         ))
     }
 
@@ -227,6 +312,7 @@ impl Rule {
     }
 
     fn parts(&self) -> impl Iterator<Item = Condition<'_>> {
-        self.when.iter().flat_map(|when| when.conditions())
+        let of_after = self.after.iter().flat_map(|it| &it.when);
+        self.when.iter().chain(of_after).flat_map(|when| when.conditions())
     }
 }

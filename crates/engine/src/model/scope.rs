@@ -2,26 +2,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
-/// From highest to lowest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum LayerKind {
-    Platform,
-    Tenant,
-    Application,
-}
-
-impl LayerKind {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Platform => "platform",
-            Self::Tenant => "tenant",
-            Self::Application => "application",
-        }
-    }
-}
+use crate::vocabulary::LayerKind;
 
 /// The callers of a whole cluster, of one namespace, or of one ServiceAccount.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -119,8 +119,10 @@ impl Source {
             .rules
             .iter()
             .filter(|(_, rule)| chosen.as_ref().is_none_or(|ids| ids.contains(&rule.rule_id)));
-        let in_mode = |rule: &Arc<Rule>| match mode.filter(|mode| *mode != rule.mode) {
-            Some(mode) => Arc::new(Rule { mode, ..Rule::clone(rule) }),
+        let in_mode = |rule: &Arc<Rule>| match mode
+            .filter(|mode| rule.variants().any(|it| it.mode != *mode))
+        {
+            Some(mode) => Arc::new(rule.in_mode(mode)),
             None => Arc::clone(rule),
         };
         selected.map(|(entry, rule)| (*entry, in_mode(rule))).collect()

@@ -28,7 +28,7 @@ impl Predicate {
                 Some(each?.into_iter().flatten().collect())
             }
             Self::Some(some) => of_some(some),
-            Self::Not(_) => None,
+            Self::Not(_) | Self::During(_) => None,
         }
     }
 }

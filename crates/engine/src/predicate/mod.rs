@@ -1,6 +1,7 @@
 //! A rule's `when`: a tree of conditions on fields.
 
 mod clue;
+mod during;
 mod leaf;
 mod other_field;
 mod path;
@@ -12,6 +13,7 @@ mod values;
 use serde::Serialize;
 
 pub use clue::Clue;
+pub use during::{During, TimeOfDay};
 pub use leaf::{Leaf, NumberTest, OneOrMany, Set, Test};
 pub use other_field::{FieldOperator, FieldTest, Operands};
 pub use path::{Elements, FieldPath, PathError};
@@ -26,17 +28,19 @@ pub enum Predicate {
     Any(Vec<Predicate>),
     All(Vec<Predicate>),
     Not(Box<Predicate>),
+    During(Box<During>),
     #[serde(untagged)]
     Leaf(Leaf),
     #[serde(untagged)]
     Some(Box<SomeElement>),
 }
 
-/// A part of a `when` that reads the action.
+/// A part of a `when` that reads the action, or the clock.
 #[derive(Clone, Copy)]
 pub enum Condition<'a> {
     Leaf(&'a Leaf),
     Some(&'a SomeElement),
+    During(&'a During),
 }
 
 /// True, false, or why it is not known.
@@ -52,6 +56,7 @@ impl Predicate {
             Self::Not(inner) => inner.holds_by(test, !negated).map(|holds| !holds),
             Self::Leaf(leaf) => test(Condition::Leaf(leaf), negated),
             Self::Some(some) => test(Condition::Some(some), negated),
+            Self::During(during) => test(Condition::During(during), negated),
         }
     }
 
@@ -63,6 +68,7 @@ impl Predicate {
             }
             Self::Not(inner) => inner.conditions(),
             Self::Leaf(leaf) => vec![Condition::Leaf(leaf)],
+            Self::During(during) => vec![Condition::During(during)],
             Self::Some(some) => some
                 .conditions
                 .iter()
@@ -83,6 +89,7 @@ impl<'a> Condition<'a> {
         match self {
             Self::Leaf(leaf) => leaf.paths().collect(),
             Self::Some(some) => some.parameter().into_iter().collect(),
+            Self::During(_) => Vec::new(),
         }
     }
 
@@ -90,6 +97,7 @@ impl<'a> Condition<'a> {
         match self {
             Self::Leaf(leaf) => leaf.paths().any(|path| path.field.list.is_some()),
             Self::Some(some) => some.list().is_some(),
+            Self::During(_) => false,
         }
     }
 }

@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde_json::Value;
 
-/// A field with one operator, or one of any, all and not, or some with where.
+use super::During;
+
+/// A field with one operator, or one of any, all and not, or some with where, or during.
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
 pub struct When {
@@ -39,6 +41,8 @@ pub struct When {
     pub r#where: Vec<When>,
     /// The parameter to read a derived list from, in place of its usual sources.
     pub from: String,
+    /// Holds while the time is in this period.
+    pub during: During,
     /// Conditions of which one must hold.
     pub any: Vec<When>,
     /// Conditions that must all hold.

@@ -36,6 +36,7 @@ impl Predicate {
             Self::All(branches) => ("all", each(branches)),
             Self::Not(inner) => ("not", vec![inner.trace(test, trace, !negated)]),
             Self::Leaf(leaf) => return trace(Condition::Leaf(leaf), negated),
+            Self::During(during) => return trace(Condition::During(during), negated),
             Self::Some(some) => return trace(Condition::Some(some), negated),
         };
         let held = self.holds_by(test, negated).ok();

@@ -13,8 +13,7 @@ pub use recorded::Recorded;
 use crate::eval::evaluate::{Evaluation, evaluate_both};
 use crate::facts::Facts;
 use crate::link::{RuleRef, Stack};
-use crate::model::scope::LayerKind;
-use crate::vocabulary::{Decision, Mode};
+use crate::vocabulary::{Decision, LayerKind, Mode};
 
 pub struct Replay<'a> {
     stacks: [&'a Stack; 2],
@@ -74,7 +73,9 @@ impl<'a> Replay<'a> {
         let layers = || self.stacks.iter().flat_map(|stack| stack.layers());
         let is_untouched = recorded.scope_is_certain()
             && !self.changed.contains_key(DEFAULT)
-            && !layers().flat_map(|layer| layer.in_scope(&recorded.proposal)).any(is_changed);
+            && !layers()
+                .flat_map(|layer| layer.in_scope(&recorded.proposal, recorded.time.0))
+                .any(is_changed);
         if is_untouched {
             return Effect::Same;
         }
@@ -88,8 +89,15 @@ impl<'a> Replay<'a> {
 
     /// Whether the record has all that the rules of both sides could read.
     fn can_decide(&self, recorded: &Recorded) -> bool {
+        let layers = || self.stacks.iter().flat_map(|it| it.layers());
+        let counts = |it: RuleRef<'_>| it.rule.depends_on_earlier_actions();
+        let may_need_earlier = layers().filter(|it| it.depends_on_earlier_actions()).any(|layer| {
+            !recorded.scope_is_certain()
+                || layer.in_scope(&recorded.proposal, recorded.time.0).any(counts)
+        });
         recorded.is_whole()
-            && !self.stacks.iter().flat_map(|it| it.layers()).any(|it| it.has_external_checks())
+            && !may_need_earlier
+            && !layers().any(|it| it.has_external_checks())
             && (recorded.has_history() || !self.stacks.iter().any(|stack| stack.reads_history()))
     }
 

@@ -141,9 +141,9 @@ impl PartialEvaluator<'_> {
         layer: &'s LinkedLayer,
     ) -> impl Iterator<Item = RuleRef<'s>> + use<'s> {
         let candidates: Vec<_> = if self.recorded.scope_is_certain() {
-            layer.in_scope(self.evaluator.view.facts.proposal()).collect()
+            layer.in_scope(self.evaluator.view.facts.proposal(), self.recorded.time.0).collect()
         } else {
-            layer.enabled().collect()
+            layer.in_force(self.recorded.time.0).collect()
         };
         candidates.into_iter()
     }
@@ -159,6 +159,10 @@ impl PartialEvaluator<'_> {
         let counted = rule.check.as_ref().map(|check| self.evaluator.count(check));
         let fires = self.evaluator.fires_with(rule, default, counted.as_ref(), unless_missing);
         match both(self.is_in_scope(&rule.applies_to), fires) {
+            // Under other rules, other actions would have been let through and counted.
+            Ok(true) if rule.depends_on_earlier_actions() => {
+                Err("the caller's earlier actions".to_owned())
+            }
             Ok(fires) => Ok(fires.then_some(rule.verdict)),
             Err(_) if failed.get() && self.recorded.is_whole() => {
                 let unreadable = self.evaluator.take_unreadable(rule).map(|_| Decision::Block);

@@ -11,9 +11,8 @@ use crate::facts::{DecisionContext, Facts, Reading};
 use crate::link::{RuleRef, Stack};
 use crate::model::builtin::Builtin;
 use crate::model::mandate::Mandate;
-use crate::model::scope::LayerKind;
 use crate::time::Time;
-use crate::vocabulary::{Decision, Environment, Unseen};
+use crate::vocabulary::{Decision, Environment, LayerKind, Unseen};
 
 /// What was decided, and from what.
 #[derive(Debug)]
@@ -52,7 +51,9 @@ impl Recorded {
     pub(super) fn was_undecidable(&self) -> bool {
         // An adapter that can't read a request gives no parameters. Otherwise a rule needed a list.
         let has_params = self.proposal.action.params().is_some() || !self.is_whole();
-        self.has(Builtin::Unreadable) && !has_params || self.has(Builtin::Unavailable)
+        self.has(Builtin::Unreadable) && !has_params
+            || self.has(Builtin::Unavailable)
+            || self.has(Builtin::Stopped)
     }
 
     fn has(&self, builtin: Builtin) -> bool {
@@ -161,6 +162,7 @@ impl Recorded {
             budget: if mandates.is_some() { budget } else { self.budget },
             mandates: mandates.unwrap_or_default(),
             history: self.history,
+            stop: None,
         };
         let mut facts = Facts::new(proposal, decision_context);
         let points = self.blast_radius_in(environment, facts.blast_radius());

@@ -9,6 +9,7 @@
 mod cases;
 mod checks;
 mod conditions;
+mod counting;
 mod detectors;
 mod imports;
 mod layers;
@@ -19,6 +20,7 @@ mod parameters;
 mod properties;
 mod proposals;
 mod regexes;
+mod times;
 mod unevaluable;
 
 use std::sync::{Arc, LazyLock};
@@ -108,8 +110,33 @@ fn facts_of(proposal: Value) -> Facts<'static> {
     let now = Timestamp::UNIX_EPOCH;
     Facts::new(
         claim.believe(now, || "p".to_owned()),
-        DecisionContext { now, caller: &CALLER, budget: None, mandates: &[], history: None },
+        DecisionContext {
+            now,
+            caller: &CALLER,
+            budget: None,
+            mandates: &[],
+            history: None,
+            stop: None,
+        },
     )
+}
+
+/// Decides what `kuberein check` would read: a proposal with what stands beside it.
+fn decide(stack: &Stack, envelope: &Value) -> Value {
+    let Envelope { claim, given } = Envelope::parse(envelope.to_string().as_bytes()).unwrap();
+    let context = OfflineContext::default();
+    let (facts, _) = context.facts(stack, &given, claim, Timestamp::UNIX_EPOCH, String::new);
+    json!(explain(stack, &facts))
+}
+
+fn proposal(name: &str, params: Value) -> Value {
+    json!({"principal": {"human_hash": "h"}, "action": {"kind": "mcp_tool", "name": name, "target": "t", "params_redacted": params}})
+}
+
+/// Each difference's direction and words.
+fn differences(from: &[Value], to: &[Value]) -> Vec<(Direction, String)> {
+    let [from, to] = [from, to].map(|rules| clean(&[&[json!({"rules": rules})]]));
+    from.differences(&to).into_iter().map(|it| (it.direction, it.what)).collect()
 }
 
 fn seeded(cases: u32) -> ProptestConfig {

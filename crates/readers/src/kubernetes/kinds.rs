@@ -33,7 +33,7 @@ const TYPES: [(&str, &str); 14] = [
     (
         "kuberein.io",
         "!clusterpolicies kcpol, policies kpol, mandates kman, approvals kapp, policybundles kbun, \
-          policyrevisions krev, usages, histories",
+          policyrevisions krev, usages, histories, counters kcnt, stops kstop",
     ),
 ];
 

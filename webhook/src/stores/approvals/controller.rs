@@ -9,7 +9,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use kuberein_cluster::{Stored, delete};
 use kuberein_crds::approval::Approval;
-use kuberein_decision::approval::{ApprovalStatus, Approvals, Phase, after};
+use kuberein_decision::approval::{ApprovalStatus, Approvals, Phase};
+use kuberein_engine::later;
 
 use super::store::{StoredApprovals, parse_approval};
 
@@ -97,7 +98,7 @@ async fn reconcile(
     }
     // The result is ignored: a success gives a new version to check, and a failure is retried.
     let _ = approvals.advance(&approval, due).await;
-    Some(after(now, 4 * INTERVAL))
+    Some(later(now, 4 * INTERVAL))
 }
 
 /// The Approvals to delete: finished ones that are old, or beyond their namespace's limits.
@@ -115,7 +116,7 @@ fn finished(all: &[Arc<Stored>], now: Timestamp) -> Vec<&Stored> {
         let mut bytes = 0;
         for (newer, (ended, stored)) in finished.into_iter().enumerate() {
             bytes += stored.spec.as_ref().map_or(0, |spec| spec.get().len());
-            if newer >= MAX_FINISHED || bytes > MAX_FINISHED_BYTES || after(ended, KEPT_FOR) <= now
+            if newer >= MAX_FINISHED || bytes > MAX_FINISHED_BYTES || later(ended, KEPT_FOR) <= now
             {
                 to_delete.push(stored);
             }
