@@ -145,7 +145,7 @@ fn rule_changes(sides: [&Workspace; 2]) -> Vec<(String, Difference)> {
             continue;
         };
         let above = [Scope::Platform, Scope::new(scope.namespace(), None)];
-        for difference in old.differences(new) {
+        for difference in old.differences(new, jiff::Timestamp::now()) {
             if !above.iter().any(|above| reported.contains(&(above.clone(), difference.clone()))) {
                 reported.insert((scope.clone(), difference.clone()));
                 changes.push((scope.key(), difference));

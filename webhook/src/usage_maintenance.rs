@@ -18,6 +18,8 @@ use crate::stores::{StoredBudgets, StoredCounts, StoredHistories};
 const INTERVAL: Duration = Duration::from_secs(10);
 /// How long a count from a backup waits for its Mandate or rules to be restored too.
 const RESTORE_TAKES: SignedDuration = SignedDuration::from_hours(1);
+/// How long a replica can be behind without knowing it, less one `INTERVAL`.
+const LAG: Duration = Duration::from_secs(20);
 
 pub struct UsageMaintenance<'a> {
     pub client: &'a Client,
@@ -72,12 +74,15 @@ impl UsageMaintenance<'_> {
                 .window_of(key, by)
             {
                 Some(window) => last.is_some_and(|last| Timestamp::now() <= later(last, window)),
-                None => !counter.is_written_by_kuberein() && is_new(&counter),
+                // Another replica may have a rule that this one has yet to load.
+                None if !policy.is_as_written() => true,
+                None if last.is_some_and(|last| Timestamp::now() <= later(last, LAG)) => true,
+                None => is_new(&counter) && is_restored(&counter, last),
             };
             let own = counts.last_actions().filter(|(key, last)| !is_needed(key, *last));
             let own: Vec<_> = own.map(|(key, _)| (scope.clone(), key.clone())).collect();
             let kept = counts.only(|key| !own.iter().any(|it| it.1 == *key && before.contains(it)));
-            if kept != counts
+            if (kept != counts || kept.last_actions().next().is_none())
                 && let Err(error) = self.counts.replace(&scope, &counter, kept).await
             {
                 tracing::debug!(%error, name = counter.name(), "can't remove a count; trying again later");
@@ -125,6 +130,12 @@ impl UsageMaintenance<'_> {
             None => is_new(usage),
         }
     }
+}
+
+/// A write to another of its counts makes a Counter Kuberein's, but leaves this one older than the object.
+fn is_restored(counter: &Stored, last_action: Option<Timestamp>) -> bool {
+    let created = counter.metadata.creation_timestamp.as_ref().map(|it| it.0);
+    !counter.is_written_by_kuberein() || last_action.map(|it| later(it, LAG)) < created
 }
 
 fn is_new(object: &Stored) -> bool {

@@ -172,6 +172,12 @@ impl<'a> Decided<'a> {
         let (compared, mut uses): (Vec<_>, Vec<_>) =
             others.partition(|it| self.context().policy.stack.window_of(&it.key, it.by).is_some());
         uses.extend_from_slice(&self.evaluation.uses);
+        for used in &mut uses {
+            let stacks = self.comparisons.iter().map(|it| &it.with.policy.stack);
+            let windows = stacks.filter_map(|it| it.window_of(&used.key, used.by));
+            let longest = windows.chain([&used.window]).max_by_key(|it| it.length);
+            used.kept_for = longest.unwrap_or(&used.window).clone();
+        }
         let is_limited = uses.iter().any(|it| matches!(it.role, Role::Limit { .. }));
         // A caller may repeat its own proposal only as long as its single-use approval lets it.
         let is_spent = self.approval.as_ref().is_some_and(|it| it.status == Phase::Used.as_str());

@@ -173,8 +173,13 @@ impl<'a> PreparedAction<'a> {
 
     /// As `retry_key`, for a limit. A caller chooses its proposal's id, so the action must be the same too.
     pub fn repeat_key(&self) -> Option<String> {
+        if self.adapted.as_ref().is_some_and(|it| matches!(it.repeat, Repeat::RetryOrRecurrence(_)))
+        {
+            return None;
+        }
         let key = sha256_hex(
             &serde_json::json!([
+                self.shared.context.caller.service_account,
                 self.retry_key()?,
                 self.adapted.is_none().then(|| &self.facts.proposal().action)
             ])

@@ -66,12 +66,14 @@ pub enum Repeat {
     Never,
     /// It can for a short time, if it was used with this key: the sender is trying the same call again.
     Retry(String),
+    /// As `Retry`, but a later call that is truly another can have the same key. So a `limit` counts each.
+    RetryOrRecurrence(String),
     /// It can once for each round: the server asked for input, and this hash is of the answer.
     Round(String),
 }
 
 impl Repeat {
     pub(crate) fn retry_key(&self) -> Option<&str> {
-        if let Self::Retry(key) = self { Some(key) } else { None }
+        if let Self::Retry(key) | Self::RetryOrRecurrence(key) = self { Some(key) } else { None }
     }
 }

@@ -234,3 +234,17 @@ fn admission_counts_a_pods_delete_once_and_a_dry_run_not_at_all() {
         assert!(delete(what).unwrap_err().contains("The limit is 2 in 1h"));
     }
 }
+
+#[test]
+fn admission_counts_an_update_that_is_undone_and_made_again() {
+    let off =
+        json!({"when": {"field": "action.params_redacted.metadata.labels.on", "equals": "no"}});
+    let rule = limited("TOP-001", "k8s.update.configmaps", json!({"max": 2, "per": "1h"}));
+    let agent = Governed::start(&[with(rule, off)]);
+    agent.office.cluster.kubectl("create configmap flag -n shop");
+    let set = |value| agent.kubectl(&format!("label configmap flag --overwrite on={value}"));
+    for value in ["yes", "no", "yes", "no", "yes"] {
+        set(value).unwrap();
+    }
+    assert!(set("no").unwrap_err().contains("The limit is 2 in 1h"));
+}

@@ -79,7 +79,8 @@ fn loosenings(
     parents: &Stack,
 ) -> Vec<Difference> {
     let [from, to] = [from, to].map(|state| link(scope, state, &[], parents).stack);
-    let mut differences = from.differences(&to);
+    // A plan must not depend on the clock, so a rule that has expired still counts.
+    let mut differences = from.differences(&to, jiff::Timestamp::MIN);
     differences.retain(|difference| difference.direction > Direction::Tightened);
     differences
 }

@@ -95,10 +95,11 @@ impl StoredCounts {
         }
         let Ok(current) = self.read(&scope) else { return Vec::new() };
         let counts = current.map(|(_, counts)| counts).unwrap_or_default();
-        batch
-            .iter()
-            .map(|it| (!it.must_be_written()).then(|| it.apply(&mut it.needed_of(&counts))))
-            .collect()
+        let read = |it: &CountUpdate| CountReceipt {
+            is_stored: false,
+            ..it.apply(&mut it.needed_of(&counts))
+        };
+        batch.iter().map(|it| (!it.must_be_written()).then(|| read(it))).collect()
     }
 
     async fn store(&self, scope: &Scope, batch: &[CountUpdate]) -> kube::Result<Vec<CountReceipt>> {

@@ -17,6 +17,8 @@ pub fn binding(call: &Call<'_>, name: &str, target: &str, mut object: Value) -> 
     if review.operation == "CREATE" {
         return (of_created(review, name, target, object), Repeat::Never);
     }
+    let generation = |object: &Value| object.pointer("/metadata/generation").cloned();
+    let is_new_generation = generation(&object) != old.and_then(generation);
     remove_bookkeeping(review, &mut object);
     // `kubectl rollout restart` writes the time, so an approval is of a restart at any time.
     let restarted = text(&object, RESTARTED_AT).filter(|it| it.parse::<jiff::Timestamp>().is_ok());
@@ -26,15 +28,17 @@ pub fn binding(call: &Call<'_>, name: &str, target: &str, mut object: Value) -> 
         *time = json!({"restart": true});
     }
     let binding = json!([name, target, object]);
-    let retry = |before: Value| Repeat::Retry(sha256_hex(&json!([binding, before]).to_string()));
+    let key = |before: Value| sha256_hex(&json!([binding, before]).to_string());
     let repeat = match (review.operation.as_str(), old) {
         // The API server asks twice about deleting a pod. One object can only be deleted once.
-        ("DELETE", _) => retry(Value::Null),
+        ("DELETE", _) => Repeat::Retry(key(Value::Null)),
         // It asks again after a write conflict. If the old object is the same, the first try changed nothing.
         ("UPDATE", Some(old)) => {
-            let (generation, mut old) = (old.pointer("/metadata/generation"), old.clone());
+            let (generation, mut old) = (generation(old), old.clone());
             remove_bookkeeping(review, &mut old);
-            retry(json!([generation, old]))
+            let key = key(json!([generation, old]));
+            // With no new generation, the object may also have been changed back in between.
+            if is_new_generation { Repeat::Retry(key) } else { Repeat::RetryOrRecurrence(key) }
         }
         _ => Repeat::Never,
     };

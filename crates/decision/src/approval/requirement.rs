@@ -71,8 +71,11 @@ fn asks_of_layer(
         let position =
             *positions.entry(BTreeSet::from_iter(ask.approvers.clone())).or_insert(sets.len());
         match sets.get_mut(position) {
-            // The rule that needs more people also says who may stand in for them.
-            Some((known, most)) if count > *most => (*known, *most) = (ask, count),
+            // Only those whom both rules name may stand in for the further people.
+            Some((known, most)) if count > *most => {
+                *known = escalating_as_both(known, &ask);
+                *most = count;
+            }
             Some(_) => {}
             None => sets.push((ask, count)),
         }
@@ -91,6 +94,14 @@ fn asks_of_layer(
         }
     }
     asks
+}
+
+fn escalating_as_both(one: &RequiredDecision, other: &RequiredDecision) -> RequiredDecision {
+    let mut both = one.clone();
+    both.escalate_to.retain(|name| other.escalate_to.contains(name));
+    both.escalate_at =
+        one.escalate_at.max(other.escalate_at).filter(|_| !both.escalate_to.is_empty());
+    both
 }
 
 fn terms<'a>(asking: &Asking<'a>) -> Option<&'a Approval> {

@@ -74,6 +74,11 @@ impl EffectivePolicy {
         }
     }
 
+    /// False if some part of these layers is not in force as it was last written.
+    pub fn is_as_written(&self) -> bool {
+        self.degraded.is_empty()
+    }
+
     pub fn hash(&self) -> &str {
         self.stack.hash()
     }

@@ -50,6 +50,8 @@ pub struct CountReceipt {
     pub before: Counts,
     /// False if an enforced rule's test came out otherwise than it was decided with. Nothing was added then.
     pub is_as_decided: bool,
+    /// False if the store could only read, which is enough where only shadow rules would add.
+    pub is_stored: bool,
 }
 
 impl CountUpdate {
@@ -75,7 +77,7 @@ impl CountUpdate {
                 }
             }
         }
-        CountReceipt { before, is_as_decided }
+        CountReceipt { before, is_as_decided, is_stored: true }
     }
 
     pub fn needed_of(&self, counts: &Counts) -> Counts {

@@ -82,17 +82,20 @@ impl<'a> RequestCounts<'a> {
             return Ok(true);
         }
         for (by, update) in self.updates(actions, step) {
-            // The cache can only be behind, so a test that holds on it needs no second look.
+            // A test that holds on the cache is believed, so that a flood of refusals costs no reads.
+            // Only an addition that was taken back a moment ago can make it wrong.
             let needs_store = |it: &CountUse| {
                 !it.held && it.role != Role::Trigger || goes_ahead && it.addition().is_some()
             };
             if !update.uses().any(needs_store) {
                 continue;
             }
-            let Some(CountReceipt { before, is_as_decided }) = self.send(by, &update).await? else {
+            let Some(CountReceipt { before, is_as_decided, is_stored }) =
+                self.send(by, &update).await?
+            else {
                 continue;
             };
-            if is_as_decided && goes_ahead {
+            if is_as_decided && is_stored && goes_ahead {
                 let mut undo = CountUpdate { step: Step::TakeBack, ..update };
                 undo.actions.retain(|it| !before.has_counted(it.repeat_key.as_deref(), self.now));
                 self.undo.push((by, undo));

@@ -119,3 +119,19 @@ async fn one_person_is_not_two_even_past_the_guard() {
         (Ok(false), vec![Phase::Expired, Phase::Pending])
     );
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_rule_that_needs_more_people_brings_in_no_stand_ins_of_its_own() {
+    let asking = |id, severity, count, escalate_to| {
+        let approval = json!({"approvers": ["fin"], "count": count, "escalate_after": "1m", "escalate_to": escalate_to});
+        rule(id, "REQUIRE_APPROVAL", "*", json!({"severity": severity, "approval": approval}))
+    };
+    let rules = vec![
+        asking("EX-001", "HIGH", 1, ["cfo", "ceo"]),
+        asking("EX-002", "LOW", 2, ["ceo", "interns"]),
+    ];
+    let it = Fixture::new(Mode::Enforce, rules);
+    assert_eq!(it.passes(&["x"]).await, Ok(false));
+    let asks = it.stored.all.lock()[0].request.asks.clone();
+    assert_eq!(asks.into_iter().map(|it| it.escalate_to).collect::<Vec<_>>(), [["ceo"]; 2]);
+}

@@ -38,6 +38,8 @@ pub struct CountUse {
     pub key: CountKey,
     pub by: By,
     pub window: Duration,
+    /// How long the count is kept. It is longer than `window` if a rollout's other side needs that.
+    pub kept_for: Duration,
     pub role: Role,
     /// False for a shadow rule, which must never hold an action up.
     pub is_enforced: bool,

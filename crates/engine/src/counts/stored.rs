@@ -195,9 +195,11 @@ impl Count {
         self.periods.drain(..self.periods.len() - kept);
         let width = (self.window.length.as_nanos() / PERIODS_PER_WINDOW).max(1).cast_signed();
         let number = |time: Timestamp| time.as_nanosecond().div_euclid(width);
-        // Replicas' clocks differ, so this may not be the newest period.
-        let at = self.periods.partition_point(|it| number(it.last) < number(now));
-        match self.periods.get_mut(at).filter(|it| number(it.last) == number(now)) {
+        // Replicas' clocks differ, so this may not be the newest period. Once a window has been
+        // lengthened several have one number, and only the last can grow and stay in order.
+        let at = self.periods.partition_point(|it| number(it.last) <= number(now));
+        let before = at.checked_sub(1).and_then(|at| self.periods.get_mut(at));
+        match before.filter(|it| number(it.last) == number(now)) {
             Some(period) => {
                 *period = Period { last: period.last.max(now), amount: period.amount.plus(amount) }
             }
@@ -218,11 +220,45 @@ fn additions<'a>(
     for (used, amount) in uses.filter_map(|it| Some((it, it.addition()?))) {
         match all.iter_mut().find(|(known, ..)| known.key == used.key) {
             Some((_, window, most)) => {
-                *window = std::cmp::max_by_key(*window, &used.window, |it| it.length);
+                *window = std::cmp::max_by_key(*window, &used.kept_for, |it| it.length);
                 *most = amount.max(*most);
             }
-            None => all.push((used, &used.window, amount)),
+            None => all.push((used, &used.kept_for, amount)),
         }
     }
     all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::counts::CountKind;
+    use crate::vocabulary::LayerKind;
+
+    fn used(role: Role, window: &str, kept_for: &str) -> CountUse {
+        let [window, kept_for] = [window, kept_for].map(|it| it.to_owned().try_into().unwrap());
+        let (layer, rule_id) = (LayerKind::Platform, "EX-001".to_owned());
+        let key = CountKey { layer, rule_id, kind: CountKind::After, sum: None };
+        CountUse { key, by: By::Namespace, window, kept_for, role, is_enforced: true, held: false }
+    }
+
+    fn standing_after(actions: &[(i64, &str, &str)]) -> Standing {
+        let (mut counts, at) = (Counts::default(), |it| Timestamp::from_second(it).unwrap());
+        for (second, window, kept_for) in actions {
+            counts.add([used(Role::Trigger, window, kept_for)].iter(), 1, at(*second));
+        }
+        counts.standing(&used(Role::After, "1h", "1h"), None, at(600))
+    }
+
+    #[test]
+    fn a_lengthened_window_ends_after_the_last_action() {
+        let standing = standing_after(&[(1, "9s", "9s"), (3, "9s", "9s"), (20, "1h", "1h")]);
+        assert_eq!(standing.until.unwrap().as_second(), 3620);
+    }
+
+    #[test]
+    fn a_short_window_leaves_what_a_longer_one_needs() {
+        let standing = standing_after(&[(1, "1h", "1h"), (500, "9s", "1h")]);
+        assert_eq!(standing.total, Amount::ONE.times(2));
+    }
 }

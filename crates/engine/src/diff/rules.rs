@@ -17,7 +17,8 @@ use crate::time::Time;
 use crate::vocabulary::{Decision, LayerKind};
 
 impl Stack {
-    pub fn differences(&self, to: &Self) -> Vec<Difference> {
+    /// What would have differed only before `since` is neutral.
+    pub fn differences(&self, to: &Self, since: Timestamp) -> Vec<Difference> {
         let mut differences = Vec::new();
         for kind in [LayerKind::Platform, LayerKind::Tenant, LayerKind::Application] {
             let layers =
@@ -51,6 +52,7 @@ impl Stack {
                         old,
                         new,
                         (was, is) == (Decision::Block, Decision::Block),
+                        since,
                     );
                     let mut variants = new.into_iter().flat_map(Rule::variants);
                     changes.extend(variants.find_map(|new| asking.takeover(old, new)));
@@ -98,6 +100,7 @@ fn changes_over_time(
     old: Option<&Rule>,
     new: Option<&Rule>,
     blocks_by_default: bool,
+    since: Timestamp,
 ) -> Vec<(Direction, String)> {
     let variants = old.into_iter().chain(new).flat_map(Rule::variants);
     let ends = variants.flat_map(|it| [it.until, it.reverts.as_ref().map(|it| it.after)]);
@@ -121,6 +124,8 @@ fn changes_over_time(
         let words = |(word, time): (_, Option<Time>)| {
             time.map(|it| format!(" {word} {it}")).unwrap_or_default()
         };
+        let is_past = until.is_some_and(|it| it.0 < since);
+        let direction = if is_past { Direction::Neutral } else { direction };
         (direction, what + &[("after", after), ("until", until)].map(words).concat())
     };
     found.into_iter().map(dated).collect()

@@ -117,6 +117,7 @@ fn count_use(
         key,
         by,
         window: window.clone(),
+        kept_for: window.clone(),
         role,
         is_enforced: rule.mode == Mode::Enforce,
         held: false,

@@ -72,6 +72,10 @@ impl<'a> Pass<'a> {
                     }
                     Ok(false) => {}
                     Err(reason) => {
+                        // It may have matched, so it counts. But it can't fire unless its counts hold.
+                        if pass.hit(origin, evaluator).is_none() {
+                            continue;
+                        }
                         match (evaluator.take_unreadable(rule), rule.mode) {
                             (Some(why), Mode::Enforce) => pass.unreadable = Some(why),
                             (Some(_), Mode::Shadow) => pass.would_decision = Decision::Block,
@@ -81,8 +85,6 @@ impl<'a> Pass<'a> {
                             rule.verdict_on_error().map(|verdict| Hit { verdict, ..origin.into() }),
                         );
                         pass.skipped.push(Skipped { origin, reason });
-                        // It may have matched, so it counts towards the rule's limit.
-                        pass.hit(origin, evaluator);
                     }
                 }
             }

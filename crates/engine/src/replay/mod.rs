@@ -48,7 +48,7 @@ const DEFAULT: &str = "default_verdict";
 impl<'a> Replay<'a> {
     pub fn new(from: &'a Stack, to: &'a Stack) -> Self {
         let mut changed: HashMap<String, Vec<_>> = HashMap::new();
-        for difference in from.differences(to) {
+        for difference in from.differences(to, jiff::Timestamp::MIN) {
             changed
                 .entry(difference.rule_id)
                 .or_default()

@@ -223,3 +223,14 @@ proptest! {
         prop_assert!(json!(counts)["counts"][0]["periods"].as_array().unwrap().len() <= 52);
     }
 }
+
+#[test]
+fn a_failure_matters_only_once_the_earlier_action_has_happened() {
+    let after = json!({"within": "1h", "applies_to": {"name_globs": ["read"]}});
+    let when = json!({"field": "derived.statements.writes", "equals": true});
+    let stack = stack_of(refunds(json!({"after": after, "when": when, "on_error": "block"})));
+    let broken = proposal("refund", json!({"sql": "SELECT 'abc"}));
+    assert_eq!(hit(&stack, &[], broken.clone()), Value::Null);
+    let read = at("11:30:00", proposal("read", json!({})));
+    assert_eq!(hit(&stack, &[read], broken)["verdict"], "BLOCK");
+}

@@ -136,7 +136,10 @@ fn proposal(name: &str, params: Value) -> Value {
 /// Each difference's direction and words.
 fn differences(from: &[Value], to: &[Value]) -> Vec<(Direction, String)> {
     let [from, to] = [from, to].map(|rules| clean(&[&[json!({"rules": rules})]]));
-    from.differences(&to).into_iter().map(|it| (it.direction, it.what)).collect()
+    from.differences(&to, jiff::Timestamp::UNIX_EPOCH)
+        .into_iter()
+        .map(|it| (it.direction, it.what))
+        .collect()
 }
 
 fn seeded(cases: u32) -> ProptestConfig {

@@ -187,3 +187,10 @@ fn diff_sees_an_earlier_end_to_a_rule_and_a_later_one_to_an_exception_as_looseni
         assert_eq!(differences(&loose, &tight)[0].0, Direction::Tightened);
     }
 }
+
+#[test]
+fn removing_a_rule_that_has_expired_loosens_nothing() {
+    let expired = rule("EX-001", json!({"until": "1969-01-01T00:00:00Z"}));
+    let words = "removed until 1969-01-01T00:00:00Z".to_owned();
+    assert_eq!(differences(&[expired], &[]), [(Direction::Neutral, words)]);
+}
