@@ -24,6 +24,10 @@ fn main() -> ExitCode {
         Ok(command) => command,
         Err(usage) => {
             let _ = usage.print();
+            if let Some(denial) = usage.use_stderr().then(|| commands::deny_usage(&usage)).flatten()
+            {
+                return denial;
+            }
             // A usage error exits 1, because clap's usual 2 means BLOCK here.
             return ExitCode::from(u8::from(usage.use_stderr()));
         }

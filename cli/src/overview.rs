@@ -149,6 +149,9 @@ pub async fn read(
         namespace.filter(|_| !has_own_layer && !is_operator_missing).map(str::to_owned);
     let Listed { stops, unseen } = crate::stops::list(client, operator_namespace, namespace).await;
     notes.extend(unseen);
+    for (_, stop) in stops.iter().filter(|(_, it)| !it.is_over(Timestamp::now())) {
+        notes.extend(crate::stops::misses(client, stop).await);
+    }
     let shown =
         |(_, stop): (_, Stop)| ShownStop { is_in_force: !stop.is_over(Timestamp::now()), stop };
     Ok(Overview {

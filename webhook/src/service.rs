@@ -48,7 +48,7 @@ impl Service {
         registry: &mut Registry,
     ) -> Arc<Self> {
         let recorder = Arc::new(Recorder::new(options.record, options.mode));
-        record_loads(&context, &recorder);
+        context.policy.record_loads(&recorder);
         let files = Arc::new(ArcSwap::from_pointee(context));
         let services = Services {
             policies: files.clone(),
@@ -57,10 +57,10 @@ impl Service {
             budgets: Arc::new(MemoryBudgets::default()),
             counts: Arc::new(MemoryCounts::default()),
             histories: Arc::new(MemoryHistories::default()),
-            recorder,
+            recorder: Some(recorder.clone()),
             observers: Vec::new(),
         };
-        Self::new(options.mode, services, Backend::Files(files), registry)
+        Self::new(options.mode, services, recorder, Backend::Files(files), registry)
     }
 
     pub fn of_cluster(
@@ -79,21 +79,22 @@ impl Service {
             budgets: cluster.budgets.clone(),
             counts: cluster.counts.clone(),
             histories: cluster.histories.clone(),
-            recorder,
+            recorder: Some(recorder.clone()),
             observers: vec![cluster.events.clone()],
         };
-        Self::new(mode, services, Backend::Cluster(Arc::new(cluster)), registry)
+        Self::new(mode, services, recorder, Backend::Cluster(Arc::new(cluster)), registry)
     }
 
     fn new(
         mode: Mode,
         mut services: Services,
+        recorder: Arc<Recorder>,
         backend: Backend,
         registry: &mut Registry,
     ) -> Arc<Self> {
         let counted = backend.clone();
         registry.register_collector(Box::new(RuleCollector(Box::new(move || counted.in_force()))));
-        let (metrics, recorder) = (Arc::new(Metrics::new(registry)), services.recorder.clone());
+        let metrics = Arc::new(Metrics::new(registry));
         services.observers.push(metrics.clone());
         let (pipeline, leaving) = (Pipeline::new(mode, services), watch::Sender::new(false));
         Arc::new(Self {
@@ -110,7 +111,7 @@ impl Service {
     pub fn reload(&self, context: CallerContext) {
         if let Backend::Files(current) = &self.backend {
             if current.load().policy.digest != context.policy.digest {
-                record_loads(&context, &self.recorder);
+                context.policy.record_loads(&self.recorder);
             }
             current.store(Arc::new(context));
         }
@@ -157,12 +158,6 @@ impl Service {
             return Err("this replica is shutting down".to_owned());
         }
         self.cluster().map_or(Ok(()), |cluster| cluster.policies.readiness())
-    }
-}
-
-fn record_loads(CallerContext { policy, .. }: &CallerContext, recorder: &Recorder) {
-    for layer in &policy.layers {
-        policy.record_load(&layer.scope, recorder);
     }
 }
 

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{ExitCode, Termination};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -37,7 +37,7 @@ pub struct ClusterArgs {
 pub struct ServiceArgs {
     /// In shadow mode verdicts are given and recorded, but effective_decision is always ALLOW
     #[arg(long, default_value = "enforce", value_parser = PossibleValuesParser::new(["enforce", "shadow"]).map(|word| Mode::from_word(&word).unwrap_or_default()))]
-    mode: Mode,
+    pub mode: Mode,
     /// Add the record to this file [default: standard output]
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
@@ -51,6 +51,15 @@ pub struct ServiceArgs {
 
 impl ServiceArgs {
     pub fn options(&self, detectors: HttpDetectors) -> anyhow::Result<Options> {
+        Ok(Options { mode: self.mode, detectors, record: self.record()? })
+    }
+
+    /// For a command whose standard output is taken.
+    pub fn record_to_file(&self) -> anyhow::Result<Option<RecordOptions>> {
+        self.record.is_some().then(|| self.record()).transpose()
+    }
+
+    fn record(&self) -> anyhow::Result<RecordOptions> {
         let key = |path| {
             PrivateKey::from_pem(&std::fs::read_to_string(path)?)
                 .context("it is not an ECDSA P-256 key in PKCS #8")
@@ -63,8 +72,7 @@ impl ServiceArgs {
             // Past the buffer that `Stdout` has, so that what is written has really left.
             None => std::io::stdout().as_fd().try_clone_to_owned()?.into(),
         };
-        let record = RecordOptions { sink: Box::new(sink), with_params: self.record_params, key };
-        Ok(Options { mode: self.mode, detectors, record })
+        Ok(RecordOptions { sink: Box::new(sink), with_params: self.record_params, key })
     }
 }
 
@@ -98,7 +106,7 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
 /// The allocator keeps megabytes for each thread, and an idle pool starts more than it needs.
 pub fn run(
     spare_threads: usize,
-    command: impl Future<Output = anyhow::Result<()>>,
+    command: impl Future<Output = anyhow::Result<impl Termination>>,
 ) -> anyhow::Result<ExitCode> {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_target(false);
@@ -109,7 +117,7 @@ pub fn run(
         .build()?;
     let result = runtime.block_on(command);
     runtime.shutdown_background();
-    result.map(|()| ExitCode::SUCCESS)
+    result.map(Termination::report)
 }
 
 pub fn registry() -> Registry {

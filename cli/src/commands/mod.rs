@@ -8,11 +8,15 @@ mod completions;
 mod crds;
 mod daemon;
 mod decide;
+mod decider;
 mod diff;
 mod explain;
 mod history;
+mod hook;
 mod lint;
 mod operator;
+mod pins;
+mod proxy;
 mod push;
 mod schema;
 mod serve;
@@ -25,6 +29,7 @@ mod webhook;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
+pub use hook::deny_usage;
 use kuberein_crds::approval::ApproverVerdict;
 
 /// Governs what AI agents may do.
@@ -51,6 +56,12 @@ pub enum Command {
     History(history::Args),
     /// Answer proposals over plain HTTP from policy files, with no cluster and no authentication
     Serve(serve::Args),
+    /// Answer one hook call of a coding agent, from standard input
+    Hook(hook::Args),
+    /// Govern an MCP server, on standard input and output or over HTTP
+    Proxy(proxy::Args),
+    /// Show the tools that have changed since the proxy pinned them, and accept them
+    Pins(pins::Args),
     /// Show a cluster's layers, their policies and findings, and what each replica serves
     Status(status::Args),
     /// List the actions that are waiting for approval, or show one whole
@@ -94,6 +105,9 @@ impl Command {
                 daemon::run(kuberein_operator::SPARE_THREADS, operator::run(args))
             }
             Self::Webhook(args) => daemon::run(kuberein_webhook::SPARE_THREADS, webhook::run(args)),
+            Self::Hook(args) => hook::run(args),
+            Self::Proxy(args) => daemon::run(proxy::SPARE_THREADS, proxy::run(args)),
+            Self::Pins(args) => pins::run(args),
             Self::Test(args) => test::run(&args),
             Self::Compile(args) => compile::run(&args),
             Self::Schema => schema::run(),

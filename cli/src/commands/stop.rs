@@ -5,9 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{Namespace, ServiceAccount};
 use kube::api::{Patch, PatchParams};
-use kube::{Api, Client};
 use kuberein_cluster::{api, delete};
 use kuberein_crds::{StopOrder, name_for};
 use kuberein_engine::text::{listed, printable};
@@ -97,15 +95,31 @@ pub async fn stop(Args { target, reason, lasts }: Args) -> anyhow::Result<ExitCo
         namespace: other.map(str::to_owned),
         all: target.all,
     };
+    let until = order.until;
     let mut object = serde_json::json!(kuberein_crds::Stop::new(&name, StopOrder { order }));
     let (stops, params) = (
         api::<kuberein_crds::Stop>(&client, Some(home)),
         PatchParams::apply("kuberein-stop").force(),
     );
-    let failed = || format!("can't write a Stop in {home}; {ROLE}");
+    let failed = || format!("can't write a Stop in {home}. The namespace must exist, and {ROLE}");
+    let stop_of = |it: &kuberein_cluster::Stored| it.as_stop(&target.install.operator_namespace);
+    // Two people may answer one incident, and the second must not end the first one's Stop early.
+    let existing = call(stops.get_opt(&name)).await.with_context(failed)?;
+    let lasts_longer = |it: &Stop| until.is_some_and(|new| it.until.is_none_or(|old| old > new));
+    if let Some(stop) =
+        existing.as_ref().and_then(stop_of).filter(|it| target.is_that_of(it) && lasts_longer(it))
+    {
+        writeln!(
+            anstream::stdout(),
+            "The Stop {} already stops {} for longer, and is left as it is: {}",
+            stop.id,
+            stop.describe(),
+            stop.reason
+        )?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let mut stored =
         call(stops.patch(&name, &params, &Patch::Apply(&object))).await.with_context(failed)?;
-    let stop_of = |it: &kuberein_cluster::Stored| it.as_stop(&target.install.operator_namespace);
     // An apply leaves an `until` that somebody else wrote.
     if lasts.is_none() && stop_of(&stored).is_some_and(|it| it.until.is_some()) {
         object = serde_json::json!({"spec": {"until": null}});
@@ -116,28 +130,10 @@ pub async fn stop(Args { target, reason, lasts }: Args) -> anyhow::Result<ExitCo
     let stop = stop_of(&stored).filter(|it| target.is_that_of(it));
     let stop = stop.with_context(|| format!("the Stop {home}/{name} is being deleted, or is for other agents; remove it and try again"))?;
     writeln!(anstream::stdout(), "Stopped {}, by the Stop {}.", stop.describe(), stop.id)?;
-    warn_if_missing(client, &target).await;
-    Ok(ExitCode::SUCCESS)
-}
-
-/// A misspelt name would stop nobody. Whoever may not look it up gets no warning.
-async fn warn_if_missing(client: Client, target: &Target) {
-    let is_missing = match (target.namespace(), target.account()) {
-        (Some(namespace), Some(account)) => matches!(
-            call(Api::<ServiceAccount>::namespaced(client, namespace).get_opt(account)).await,
-            Ok(None)
-        ),
-        (Some(namespace), None) => {
-            matches!(call(Api::<Namespace>::all(client).get_opt(namespace)).await, Ok(None))
-        }
-        (None, _) => false,
-    };
-    if is_missing {
-        let kind = if target.account().is_some() { "ServiceAccount" } else { "namespace" };
-        terminal::warning(&format!(
-            "there is no such {kind}, so this stops nothing yet; check the name"
-        ));
+    if let Some(warning) = stops::misses(&client, &stop).await {
+        terminal::warning(&warning);
     }
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Lifts each Stop for exactly these agents, whoever wrote it. It fails if others still stop them.

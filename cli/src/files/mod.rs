@@ -9,6 +9,7 @@ mod manifest;
 mod snippets;
 mod sources;
 mod walk;
+mod watch;
 mod workspace;
 
 use std::path::PathBuf;
@@ -20,6 +21,7 @@ pub use diagnostic::Diagnostic;
 pub use snippets::write_diagnostics;
 pub use sources::CompiledPolicy;
 pub use walk::{BASELINE, File, decoded, read};
+pub use watch::Watched;
 pub use workspace::Workspace;
 
 #[derive(clap::Args)]

@@ -26,6 +26,7 @@ pub fn explanation(
         rules,
         rules_skipped,
         rules_out_of_scope,
+        sets_off,
     } = explanation;
     super::verdict(out, proposal, verdict)?;
 
@@ -61,6 +62,14 @@ pub fn explanation(
         for (part, is_last_part) in with_last(&rule.conditions) {
             condition(out, part, trunk(is_last), is_last_part, shows_all)?;
         }
+    }
+    if !sets_off.is_empty() {
+        writeln!(
+            out,
+            "\n{}: {}",
+            paint(BOLD, "If it goes ahead, it sets off the `after` of"),
+            listed(sets_off)
+        )?;
     }
     if !rules_skipped.is_empty() {
         writeln!(out, "\n{}", paint(BOLD, "Rules skipped"))?;

@@ -42,7 +42,7 @@ pub fn verdict(out: &mut dyn Write, proposal: &Proposal, verdict: &Verdict<'_>) 
             printable(&found.detector)
         )?;
     }
-    if let Some(masked) = &verdict.masked_params {
+    if let Some(masked) = verdict.masked_params.as_deref().or(verdict.masked_result.as_ref()) {
         writeln!(out, "  use instead: {}", printable(&clip(&masked.to_string(), 2000)))?;
     }
     if verdict.would_decision != verdict.decision {

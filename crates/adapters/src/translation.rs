@@ -54,6 +54,13 @@ impl Translation {
         self.also_read_as(&adapter, action, self.adapted.unseen);
     }
 
+    /// Adds each way in which `other` is read.
+    pub(crate) fn also_read_like(mut self, mut other: Self) -> Self {
+        self.also_read_as(&other.proposal.context.adapter, other.proposal.action, None);
+        self.adapted.readings.append(&mut other.adapted.readings);
+        self
+    }
+
     pub(crate) fn tag(&mut self, tag: impl Into<String>) {
         self.proposal.context.tags.push(tag.into());
     }
@@ -62,6 +69,11 @@ impl Translation {
     pub fn submit(mut self, human_hash: Option<&str>, bytes: usize) -> Submission {
         self.proposal.principal.human_hash = human_hash.map(str::to_owned);
         let bytes = bytes + self.proposal.action.target.len();
-        Submission { claim: Claim::of(self.proposal), bytes, adapted: Some(Box::new(self.adapted)) }
+        Submission {
+            claim: Claim::of(self.proposal),
+            bytes,
+            adapted: Some(Box::new(self.adapted)),
+            result: None,
+        }
     }
 }

@@ -7,6 +7,9 @@ use kuberein_engine::{Caller, Environment, Mandate, Stop};
 
 use crate::policy::{ComparisonPolicy, EffectivePolicy, ObjectRef};
 
+/// The `human_hash` of the person at the keyboard, where there is no cluster to say who that is.
+pub const LOCAL_USER: &str = "local";
+
 /// A ServiceAccount that the cluster has authenticated.
 #[derive(Debug)]
 pub struct Account {

@@ -3,10 +3,9 @@
 use std::convert::Infallible;
 
 use kuberein_engine::counts::{CountUse, Role};
-use kuberein_engine::text::{clip, listed, printable};
 use kuberein_engine::{
-    Builtin, Decision, Environment, Evaluation, Facts, Mode, Stack, Verdict, WorkLimit,
-    evaluate_both, evaluate_within,
+    Builtin, Decision, Environment, Evaluation, Facts, Mode, Stack, Subject, Verdict, WorkLimit,
+    checks_result, evaluate_both, evaluate_within,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -16,8 +15,6 @@ use crate::caller::CallerContext;
 use crate::policy::{ComparisonPolicy, ObjectRef};
 use crate::prepared::{Evaluated, PreparedAction};
 use crate::usage::{Charge, CountedAction};
-
-const MAX_TOLD: usize = 5;
 
 pub struct Decided<'a> {
     pub evaluation: Evaluation<'a>,
@@ -29,6 +26,8 @@ pub struct Decided<'a> {
     pub(crate) prepared: &'a PreparedAction<'a>,
     /// The same call has been let through by this approval before.
     pub(crate) is_retry: bool,
+    /// It goes ahead if the person who is attending agrees. Their answer is never known, so it counts.
+    pub(crate) is_prompted: bool,
 }
 
 /// What a layer's stable rules and its candidate each decided.
@@ -56,11 +55,6 @@ pub struct Answer<'a> {
     pub degraded: Vec<&'a str>,
     /// Null unless an enforced rule asked for approval.
     pub approval: Option<&'a Progress>,
-}
-
-/// The refusal for an action that got no verdict from the rules.
-pub fn cannot_judge(why: &str) -> String {
-    format!("Kuberein stopped this action, because it could not judge it: {why}.")
 }
 
 impl<'a> Decided<'a> {
@@ -91,7 +85,15 @@ impl<'a> Decided<'a> {
             Ok(Comparison { with, stable, candidate, uses })
         };
         let comparisons = context.comparisons.iter().map(compare).collect::<Result<_, E>>()?;
-        Ok(Self { evaluation, facts, approval: None, comparisons, prepared, is_retry: false })
+        Ok(Self {
+            evaluation,
+            facts,
+            approval: None,
+            comparisons,
+            prepared,
+            is_retry: false,
+            is_prompted: false,
+        })
     }
 
     pub fn context(&self) -> &'a CallerContext {
@@ -112,7 +114,7 @@ impl<'a> Decided<'a> {
 
     /// Whether the verdict lets the action through, enforced or not.
     pub fn lets_through(&self) -> bool {
-        self.decision() <= Decision::Redact && !self.is_unmaskable()
+        (self.decision() <= Decision::Redact || self.is_prompted) && !self.is_unmaskable()
     }
 
     pub fn may_go_ahead(&self) -> bool {
@@ -124,10 +126,28 @@ impl<'a> Decided<'a> {
         self.effective_decision() == Decision::RequireApproval && !self.is_unmaskable()
     }
 
-    /// An adapter can't put masked parameters in place, so REDACT stops the action.
-    fn is_unmaskable(&self) -> bool {
+    /// One person can't stand in for several.
+    pub(crate) fn may_be_prompted(&self) -> bool {
+        let mut rules = self.evaluation.asking.iter().filter_map(|it| it.rule);
+        self.prepared.can_prompt() && rules.all(|it| it.rule.approver_count() == 1)
+    }
+
+    /// Whether some rule would look at what this action returns.
+    pub fn checks_result(&self) -> bool {
+        self.prepared.runs().any(|(stack, facts)| checks_result(stack, facts))
+    }
+
+    /// A result that no rule looked at is worth no line in the record.
+    pub(crate) fn is_worth_recording(&self) -> bool {
+        let Verdict { hits, coverage, .. } = &self.evaluation.verdict;
+        self.facts.subject() == Subject::Action || !hits.is_empty() || !coverage.is_empty()
+    }
+
+    /// Where an adapter can't put masked parameters in place, REDACT stops the action.
+    pub(crate) fn is_unmaskable(&self) -> bool {
         let mut hits = self.evaluation.verdict.hits.iter();
-        self.facts.is_from_adapter()
+        self.facts.subject() == Subject::Action
+            && (!self.prepared.can_mask() || self.evaluation.is_masking_partial)
             && self.decision() != Decision::Block
             && hits.any(|hit| (hit.verdict, hit.mode) == (Decision::Redact, Mode::Enforce))
     }
@@ -188,62 +208,6 @@ impl<'a> Decided<'a> {
             repeat_key,
             may_repeat: self.facts.is_from_adapter() || is_spent,
         }
-    }
-
-    /// Why the action may not go ahead, in one line that a model can act on.
-    pub fn refusal(&self) -> Option<String> {
-        if self.may_go_ahead() {
-            return None;
-        }
-        if let Some(why) = self.prepared.unreadable() {
-            return Some(printable(&cannot_judge(why)).into_owned());
-        }
-        let verdict = &self.evaluation.verdict;
-        let mut sentences = vec![
-            match verdict.decision {
-                _ if self.is_unmaskable() => {
-                    "Kuberein stopped this action, because it holds data that must not be sent."
-                }
-                Decision::RequireApproval => {
-                    "Kuberein is holding this action for a person's approval."
-                }
-                _ => "Kuberein blocked this action.",
-            }
-            .to_owned(),
-        ];
-        let mut hits: Vec<_> = verdict
-            .hits
-            .iter()
-            .filter(|hit| hit.mode == Mode::Enforce && hit.verdict != Decision::Allow)
-            .collect();
-        hits.sort_by_key(|hit| {
-            (std::cmp::Reverse(hit.verdict), hit.origin.map(|origin| origin.layer))
-        });
-        for hit in hits.iter().take(MAX_TOLD) {
-            let fix = hit
-                .fix
-                .iter()
-                .map(|fix| format!(" Fix: {}", clip(fix.trim(), 1000)))
-                .collect::<String>();
-            sentences.push(format!("{}: {}{fix}", hit.rule_id, clip(hit.message.trim(), 1000)));
-        }
-        if self.is_unmaskable() {
-            let places = verdict
-                .findings
-                .iter()
-                .take(MAX_TOLD)
-                .map(|it| format!("{} at {}", it.category, it.place));
-            sentences.push(format!("Remove it and try again: {}.", listed(places)));
-        }
-        sentences.extend(match &self.approval {
-            Some(Progress { approval_id: Some(id), status: "pending", approvers, message: None, .. }) => Some(format!(
-                "Approval {id} in the namespace {} is waiting for {}. Once it is approved, try exactly the same action again.",
-                self.context().caller.namespace,
-                listed(approvers)
-            )),
-            other => other.as_ref().filter(|_| verdict.decision == Decision::RequireApproval).and_then(|it| it.message.clone()),
-        });
-        Some(printable(&sentences.join(" ")).into_owned())
     }
 
     pub(crate) fn take(&mut self, outcome: ApprovalOutcome) {

@@ -60,7 +60,7 @@ fn subjects<'a>(runs: &[(&'a Stack, &'a Facts<'a>)]) -> Vec<Subject<'a>> {
             Some(subject) => drop(subject.detectors.insert(name)),
             None => subjects.push(Subject {
                 facts,
-                texts: texts(facts.params()),
+                texts: texts(facts.scanned()),
                 detectors: [name].into(),
             }),
         }

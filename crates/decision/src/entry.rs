@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kuberein_engine::detect::Masking;
 use kuberein_engine::{
     Action, BlastRadiusHints, Builtin, ClaimedFields, CostEstimate, DecisionContext, Facts, Hit,
-    Proposal,
+    Proposal, Subject,
 };
 use kuberein_record::entry::{
     ActionEntry, CallerEntry, ClaimedEntry, ContextEntry, CostEntry, DerivedEntry, HintsEntry,
@@ -50,6 +50,7 @@ pub fn entry<'a>(decided: &'a Decided<'_>, with_params: bool) -> VerdictEntry<'a
         dry_run: shared.is_dry_run,
         effective_decision: decided.effective_decision(),
         hits: verdict.hits.iter().map(|hit| hit_entry(hit, cause)).collect(),
+        of_result: facts.subject() == Subject::Result,
         params: masker.params(facts),
         policy_hash: verdict.policy_hash.into(),
         proposal: masker.proposal(facts.proposal()),

@@ -14,13 +14,15 @@ mod locks;
 mod pipeline;
 pub mod policy;
 mod prepared;
+mod refusal;
 mod request;
 pub mod usage;
 
-pub use caller::{Account, CallerContext, PolicySource};
-pub use decided::{Answer, Comparison, Decided, cannot_judge};
+pub use caller::{Account, CallerContext, LOCAL_USER, PolicySource};
+pub use decided::{Answer, Comparison, Decided};
 pub use detectors::{Detectors, run_detectors};
 pub use error::Error;
 pub use locks::{KeyedLockGuard, KeyedLocks};
 pub use pipeline::{Observer, Pipeline, Services};
+pub use refusal::{cannot_judge, prompt, refusal};
 pub use request::{Adapted, Binding, Repeat, Request, Submission};

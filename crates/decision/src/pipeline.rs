@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use kuberein_engine::{Budget, Decision, Mode, Stop, WorkLimit};
+use kuberein_engine::{Budget, Decision, Mode, Stop, Subject, WorkLimit, is_always_blocked};
 use kuberein_record::Recorder;
 use tokio::sync::Semaphore;
 
@@ -39,7 +39,8 @@ pub struct Services {
     pub budgets: Arc<dyn BudgetStore>,
     pub counts: Arc<dyn CountStore>,
     pub histories: Arc<dyn HistoryStore>,
-    pub recorder: Arc<Recorder>,
+    /// `None` where no record is kept.
+    pub recorder: Option<Arc<Recorder>>,
     pub observers: Vec<Arc<dyn Observer>>,
 }
 
@@ -69,7 +70,7 @@ impl Pipeline {
     ) -> Result<R, Error> {
         let Request { account, may_attest, actions, is_dry_run, is_large, started } = request;
         let Services { approvals, budgets, histories, recorder, observers, .. } = &self.services;
-        recorder.readiness()?;
+        recorder.as_deref().map_or(Ok(()), Recorder::readiness)?;
 
         let (stops, now) = (self.services.policies.stops(account.as_deref()), Timestamp::now());
         let stop = Stop::in_force(&stops, now);
@@ -130,10 +131,13 @@ impl Pipeline {
                     approvals.confirm(&mut reservation);
                 }
                 for decided in recorded.filter(|_| !is_dry_run) {
-                    if shared.history.is_some() {
+                    let is_of_action = decided.facts.subject() == Subject::Action;
+                    if shared.history.is_some() && is_of_action {
                         histories.count(caller, decided.decision() == Decision::Block, now);
                     }
-                    for observer in observers {
+                    // A clean result would only double each count of allowed actions.
+                    let is_news = is_of_action || !decided.evaluation.verdict.hits.is_empty();
+                    for observer in observers.iter().filter(|_| is_news) {
                         observer.observe(account.as_ref(), decided, started.elapsed());
                     }
                 }
@@ -150,6 +154,34 @@ impl Pipeline {
             }
         }
         result
+    }
+
+    /// For each action, whether it would be blocked whatever its parameters. Nothing is stored.
+    pub async fn always_blocked(&self, request: Request) -> Result<Vec<bool>, Error> {
+        let account = request.account.as_deref();
+        let (context, _) = self.resolve(account, None)?;
+        let shared = RequestContext {
+            account,
+            may_attest: request.may_attest,
+            context: &context,
+            unresolved: None,
+            history: None,
+            stop: None,
+            mode: self.mode,
+            is_dry_run: true,
+            now: Timestamp::now(),
+        };
+        let is_blocked = |action| {
+            self.mode == Mode::Enforce
+                && is_always_blocked(
+                    &context.policy.stack,
+                    &PreparedAction::new(action, shared).facts,
+                )
+        };
+        // It runs many actions' rules with no limit on their work.
+        let _turn = self.heavy_turns.take(&context.caller.namespace).await;
+        let _permit = self.heavy_decisions.acquire().await;
+        Ok(tokio::task::block_in_place(|| request.actions.into_iter().map(is_blocked).collect()))
     }
 
     /// Shadow mode stops nothing, so it goes on without the rules, and returns why it lacks them. A Stop needs none.
@@ -219,6 +251,10 @@ impl Pipeline {
                     let query = ApprovalQuery { account, prepared, evaluation, is_batch_refused };
                     approvals.find_or_open(query, reservation).await?
                 }
+                None if decided.may_be_prompted() && !is_batch_refused => {
+                    decided.is_prompted = true;
+                    continue;
+                }
                 None => ApprovalOutcome::Waiting(Progress::with_nobody_to_ask(evaluation)),
             };
             decided.take(outcome);
@@ -273,10 +309,13 @@ impl Pipeline {
         &self,
         decided: &'d [Decided<'a>],
     ) -> Result<impl Iterator<Item = &'d Decided<'a>> + use<'d, 'a>, Error> {
-        let recorder = &self.services.recorder;
         let goes_ahead = decided.iter().all(Decided::may_go_ahead);
-        let recorded = decided.iter().filter(move |it| goes_ahead || !it.may_go_ahead());
-        recorder.append(recorded.clone().map(|it| entry(it, recorder.with_params())))?.await?;
+        let recorded = decided
+            .iter()
+            .filter(move |it| (goes_ahead || !it.may_go_ahead()) && it.is_worth_recording());
+        if let Some(recorder) = &self.services.recorder {
+            recorder.append(recorded.clone().map(|it| entry(it, recorder.with_params())))?.await?;
+        }
         Ok(recorded)
     }
 }

@@ -49,7 +49,7 @@ pub struct PreparedAction<'a> {
 
 impl<'a> PreparedAction<'a> {
     pub fn new(
-        Submission { claim, bytes, mut adapted }: Submission,
+        Submission { claim, bytes, mut adapted, result }: Submission,
         shared: RequestContext<'a>,
     ) -> Self {
         let RequestContext { account, may_attest, context, history, stop, mode, now, .. } = shared;
@@ -75,8 +75,14 @@ impl<'a> PreparedAction<'a> {
         if let Some(adapted) = &mut adapted {
             facts = facts.built_by_adapter(adapted.unseen, std::mem::take(&mut adapted.readings));
         }
+        if let Some(result) = &result {
+            facts = facts.returning(result);
+        }
         let elsewhere = also_in.map(|environment| facts.in_environment(environment));
         let mut prepared = Self { shared, facts, elsewhere, claimed, charge: None, adapted, bytes };
+        if result.is_some() {
+            return prepared;
+        }
         // The second environment's Mandate comes first, because that is where the action lands.
         let charge =
             |it: &Facts<'_>| Charge::of(mandates, it.proposal(), || prepared.retry_key(), now);
@@ -102,9 +108,9 @@ impl<'a> PreparedAction<'a> {
     pub fn runs(&self) -> impl Iterator<Item = (&Stack, &Facts<'a>)> {
         let CallerContext { policy, comparisons, .. } = self.shared.context;
         let policies = [policy].into_iter().chain(comparisons.iter().map(|it| &it.policy));
-        policies.filter(|_| self.unreadable().is_none()).flat_map(|policy| {
-            [&self.facts].into_iter().chain(&self.elsewhere).map(|facts| (&policy.stack, facts))
-        })
+        policies
+            .filter(|_| self.unreadable().is_none())
+            .flat_map(|policy| self.all_facts().map(|facts| (&policy.stack, facts)))
     }
 
     /// `run` is how the rules are run. Also returns the facts of the environment whose verdict stands.
@@ -153,6 +159,19 @@ impl<'a> PreparedAction<'a> {
 
     pub fn unreadable(&self) -> Option<&str> {
         self.adapted.as_ref().filter(|_| self.shared.stop.is_none())?.unreadable.as_deref()
+    }
+
+    pub fn can_mask(&self) -> bool {
+        self.adapted.as_ref().is_none_or(|it| it.can_mask)
+    }
+
+    pub fn can_prompt(&self) -> bool {
+        self.adapted.as_ref().is_some_and(|it| it.can_prompt)
+    }
+
+    /// In each environment that it is decided in.
+    pub fn all_facts(&self) -> impl Iterator<Item = &Facts<'a>> {
+        [&self.facts].into_iter().chain(&self.elsewhere)
     }
 
     pub fn binding(&self) -> &Binding {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use kuberein_engine::{Action, Claim, Environment, Reading, Unseen};
+use kuberein_engine::{Action, ActionResult, Claim, Environment, Reading, Unseen};
 use serde_json::Value;
 
 use crate::caller::Account;
@@ -29,6 +29,8 @@ pub struct Submission {
     pub bytes: usize,
     /// `None` for a caller's own proposal.
     pub adapted: Option<Box<Adapted>>,
+    /// What it returned, if that is to be judged in its place. Nothing is then opened, used or charged.
+    pub result: Option<Arc<ActionResult>>,
 }
 
 /// What an adapter knows of an action beyond its proposal.
@@ -41,6 +43,10 @@ pub struct Adapted {
     pub unreadable: Option<String>,
     /// The environment of what it acts on, where that is known.
     pub also_in: Option<Environment>,
+    /// It can put masked parameters in place.
+    pub can_mask: bool,
+    /// It can ask the person who is attending, where there is nobody else to ask.
+    pub can_prompt: bool,
     pub binding: Binding,
     pub repeat: Repeat,
     /// What an approver is shown if the parameters are too long to show whole.

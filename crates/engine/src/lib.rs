@@ -41,19 +41,21 @@ pub use compile::mandate::compile_mandate;
 pub use compile::spelling::check_spellings;
 pub use compile::stop::compile_stop;
 pub use diff::{Difference, Direction};
+pub use eval::always_blocked::is_always_blocked;
 pub use eval::evaluate::{
     Evaluation, evaluate, evaluate_both, evaluate_within, external_detectors,
 };
 pub use eval::explain::{Explanation, RuleOutcome, RuleTrace, explain};
 pub use eval::pass::{Asking, Skipped};
+pub use eval::result::checks_result;
 pub use eval::verdict::{Hit, Verdict};
 pub use facts::blast_radius::Factor;
 pub use facts::claim::{Claim, ClaimedFields, InvalidProposal, VerifiedCaller};
 pub use facts::envelope::Envelope;
 pub use facts::offline::OfflineContext;
-pub use facts::{DecisionContext, Facts, Reading};
+pub use facts::{ActionResult, DecisionContext, Facts, Reading, Unreadable};
 pub use finding::{Code, Finding, Level, has_errors};
-pub use limits::{MAX_BODY_BYTES, MAX_BODY_DEPTH};
+pub use limits::{MAX_BODY_BYTES, MAX_BODY_DEPTH, MAX_RESULT_BYTES};
 pub use link::{Layer, Linked, RuleRef, SourceFinding, Stack, WorkLimit};
 pub use load::cases::compile_tests;
 pub use load::compiler::{CompileOptions, Purpose, compile};
@@ -76,5 +78,6 @@ pub use place::{Place, Step};
 pub use predicate::Trace;
 pub use time::{Duration, Time, later};
 pub use vocabulary::{
-    Decision, Enforcement, Environment, Kind, LayerKind, Mode, OnError, Reach, Severity, Unseen,
+    Decision, Enforcement, Environment, Kind, LayerKind, Mode, OnError, Reach, Severity, Subject,
+    Unseen,
 };

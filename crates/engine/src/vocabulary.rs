@@ -111,3 +111,12 @@ words! {
     /// From highest to lowest.
     LayerKind { Platform = "platform", Tenant = "tenant", Application = "application" }
 }
+
+/// What a verdict is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    /// An action that has yet to be done.
+    Action,
+    /// What an action returned.
+    Result,
+}

@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::header::RETRY_AFTER;
-use reqwest::{Certificate, Client, StatusCode, Url, redirect};
+use reqwest::{Client, StatusCode, Url};
 use serde::Serialize;
+
+use crate::client::{client_for, read_credential};
 
 const MAX_ANSWER_BYTES: usize = 4 << 20;
 
@@ -40,23 +42,8 @@ impl Endpoint {
         ca_file: Option<&Path>,
         timeout: Duration,
     ) -> anyhow::Result<Self> {
-        #[expect(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but is the provider that kube and the server use"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
         let url = Url::parse(url).context("the endpoint is not a URL")?;
-        ensure!(matches!(url.scheme(), "http" | "https"), "the endpoint must be http or https");
-        // A redirect would take the data somewhere that nobody configured.
-        let mut client = Client::builder().timeout(timeout).redirect(redirect::Policy::none());
-        if ca_file.is_some() || url.scheme() == "http" {
-            let pem = ca_file
-                .map(|path| {
-                    std::fs::read(path).with_context(|| format!("can't read {}", path.display()))
-                })
-                .transpose()?;
-            client = client.tls_certs_only(Certificate::from_pem_bundle(&pem.unwrap_or_default())?);
-        }
+        let client = client_for(&url, ca_file)?.timeout(timeout);
         Ok(Self { client: client.build()?, url, credential_file })
     }
 
@@ -64,11 +51,9 @@ impl Endpoint {
     pub async fn post(&self, body: &impl Serialize) -> Result<Vec<u8>, PostError> {
         let mut request = self.client.post(self.url.clone()).json(body);
         if let Some(path) = &self.credential_file {
-            // Each time, so that a rotated Secret takes effect.
-            let credential = tokio::fs::read_to_string(path)
-                .await
-                .map_err(|_| "has a credential that can't be read")?;
-            request = request.bearer_auth(credential.trim());
+            let credential =
+                read_credential(path).map_err(|_| "has a credential that can't be read")?;
+            request = request.bearer_auth(credential);
         }
         let failed = |error: reqwest::Error| {
             if error.is_timeout() { "timed out" } else { "could not be reached" }

@@ -2,8 +2,10 @@
 //!
 //! An [`Endpoint`] takes posts of JSON. [`HttpDetectors`] puts the pipeline's detectors behind some.
 
+mod client;
 mod detectors;
 mod endpoint;
 
+pub use client::{cause, client_for, is_loopback, read_credential};
 pub use detectors::HttpDetectors;
 pub use endpoint::{Endpoint, PostError};

@@ -32,6 +32,9 @@ pub struct VerdictEntry<'a> {
     #[serde(default)]
     pub effective_decision: Decision,
     pub hits: Vec<HitEntry<'a>>,
+    /// The verdict is about what the action returned, which is never recorded.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub of_result: bool,
     /// As JSON text, which no log store will take apart or round.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<String>,

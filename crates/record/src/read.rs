@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use kuberein_engine::replay::Recorded;
-use kuberein_engine::{Action, BlastRadiusHints, Caller, CostEstimate, Proposal, Reading, Time};
+use kuberein_engine::{
+    Action, BlastRadiusHints, Caller, CostEstimate, Proposal, Reading, Subject, Time,
+};
 use serde_json::Value;
 
 use crate::entry::{
@@ -22,6 +24,7 @@ pub fn read_verdict(entry: &str) -> serde_json::Result<Recorded> {
     };
     let CallerEntry { namespace, namespace_labels, service_account } = entry.caller;
     Ok(Recorded {
+        subject: if entry.of_result { Subject::Result } else { Subject::Action },
         caller: Caller {
             namespace: namespace.into(),
             service_account: service_account.into(),

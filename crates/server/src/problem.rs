@@ -39,7 +39,9 @@ impl Problem {
 impl From<InvalidProposal> for Problem {
     fn from(refusal: InvalidProposal) -> Self {
         let status = match refusal {
-            InvalidProposal::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            InvalidProposal::TooLarge | InvalidProposal::ResultTooLarge => {
+                StatusCode::PAYLOAD_TOO_LARGE
+            }
             InvalidProposal::Malformed(_) => StatusCode::BAD_REQUEST,
             InvalidProposal::Invalid(_) => StatusCode::UNPROCESSABLE_ENTITY,
         };

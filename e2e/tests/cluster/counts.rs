@@ -203,6 +203,9 @@ fn through_a_gateway_a_limit_binds_and_a_money_cap_says_that_it_cannot() {
             &tool_call("refund", json!({"amount": amount})),
         )
     };
+    let both = json!([0, 1].map(|_| tool_call("refund", json!({"amount": 600}))));
+    let never = agents[0].post_via_gateway("https://pay.example:8443/mcp", &both).text;
+    assert!(never.contains("PAY-001") && !never.contains("There will be room"), "{never}");
     assert_eq!([call(&agents[0], 990).status, call(&agents[1], 10).status], [200; 2]);
     let refusal = call(&agents[1], 990);
     assert!(refusal.status != 200 && refusal.text.contains("There will be room at"), "{refusal:?}");

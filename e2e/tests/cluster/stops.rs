@@ -104,7 +104,10 @@ fn a_stop_holds_in_shadow_mode_and_beside_a_broken_policy_and_ends_by_itself() {
         403
     );
 
-    cli(&cluster, "stop shop --reason Incident --for 2s", None).unwrap();
+    let shorter = || cli(&cluster, "stop shop --reason Incident --for 2s", None).unwrap();
+    assert!(shorter().contains("already stops every account in shop for longer"));
+    cli(&cluster, "resume shop", None).unwrap();
+    shorter();
     eventually(|| watched.propose(&action("a")), |reply| reply.decision() == "ALLOW");
     assert!(
         cli(&cluster, "status", None)

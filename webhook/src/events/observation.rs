@@ -9,7 +9,7 @@ use kuberein_decision::policy::{Candidate, EffectivePolicy, ObjectRef};
 use kuberein_decision::{Account, Decided};
 use kuberein_engine::detect::{Masking, without_secrets};
 use kuberein_engine::text::{clip_bytes, listed};
-use kuberein_engine::{Builtin, Decision, Hit, Kind, Mode, RuleRef};
+use kuberein_engine::{Builtin, Decision, Hit, Kind, Mode, RuleRef, Subject};
 
 const MAX_RULES_NAMED: usize = 16;
 const MAX_HITS_TOLD: usize = 64;
@@ -38,6 +38,7 @@ pub struct Observation {
     decision: Decision,
     would_decision: Decision,
     effective: Decision,
+    subject: Subject,
     kind: Kind,
     name: String,
     target: String,
@@ -145,6 +146,7 @@ impl Observation {
             decision: verdict.decision,
             would_decision: verdict.would_decision,
             effective: decided.effective_decision(),
+            subject: facts.subject(),
             kind: action.kind,
             name: clip_bytes(&action.name, 128),
             target: clip_bytes(&without_secrets(&action.target), 256),
@@ -167,7 +169,8 @@ impl Observation {
         let Self { caller, effective, kind, rule_ids, .. } = self;
         let hash = self.policy.hash();
         // Quoted and escaped, so that the caller's text can't pass for ours.
-        let action = format!("{kind} {}", clip_bytes(&format!("{:?}", self.name), 160));
+        let of_result = if self.subject == Subject::Result { "the result of " } else { "" };
+        let action = format!("{of_result}{kind} {}", clip_bytes(&format!("{:?}", self.name), 160));
         let target =
             format!(" on {}", clip_bytes(&format!("{:?}", Masking::Whole.text(&self.target)), 300));
         let strictest = self.decision.max(self.would_decision);

@@ -9,10 +9,10 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use kuberein_adapters::Translation;
 use kuberein_adapters::admission::{self, AgentReview, MAX_REVIEW_BYTES};
-use kuberein_decision::Account;
+use kuberein_decision::{Account, refusal};
 
 use super::body;
-use super::caller::{conclude, refusal};
+use super::caller::conclude;
 use crate::auth::account_of;
 use crate::cluster::Cluster;
 use crate::limits::{Share, json_bytes};

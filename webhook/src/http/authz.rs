@@ -9,6 +9,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use kuberein_adapters::gateway;
+use kuberein_engine::MAX_BODY_BYTES;
 
 use super::caller::{bearer, conclude, receive};
 use crate::limits::{form_bytes, json_bytes, text_bytes};
@@ -39,7 +40,7 @@ async fn handle(
         let how = "send a ServiceAccount token for the audience `kuberein`, in X-Kuberein-Token or as a bearer token";
         return Err(Problem::new(StatusCode::UNAUTHORIZED, how));
     }
-    let received = receive(service, token, peer, body).await?;
+    let received = receive(service, token, peer, body, MAX_BODY_BYTES).await?;
     kept.clone_from(&received.body);
     let translate = |body: Option<&[u8]>| gateway::translate(&head, body);
     Ok(

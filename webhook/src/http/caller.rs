@@ -8,17 +8,13 @@ use axum::http::header::{AUTHORIZATION, CONNECTION};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::Response;
 use kuberein_adapters::Translation;
-use kuberein_decision::{Decided, Request, Submission};
-use kuberein_engine::MAX_BODY_BYTES;
+use kuberein_decision::{Decided, Request, Submission, refusal};
 use kuberein_server::{Peer, Problem};
 
 use super::body;
 use crate::auth::Identity;
-use crate::limits::Share;
+use crate::limits::{Share, tool_call_bytes};
 use crate::service::Service;
-
-/// Of a refused batch, how many actions' reasons are given.
-const MAX_REFUSALS: usize = 3;
 
 /// A request whose sender is known and whose body has arrived.
 pub struct Received<'a> {
@@ -37,6 +33,7 @@ pub async fn receive<'a>(
     token: Option<&str>,
     peer: &Peer,
     body: Body,
+    max_bytes: usize,
 ) -> Result<Received<'a>, Problem> {
     let (started, mut identity) = (Instant::now(), None);
     if let Some(cluster) = service.cluster() {
@@ -50,7 +47,7 @@ pub async fn receive<'a>(
             return Err(too_many);
         }
     };
-    let body = match body::read(body, MAX_BODY_BYTES, Some(&mut share)).await {
+    let body = match body::read(body, max_bytes, Some(&mut share)).await {
         Err(problem) if problem.status == StatusCode::PAYLOAD_TOO_LARGE => None,
         result => Some(result?),
     };
@@ -65,27 +62,38 @@ impl Received<'_> {
         read: impl FnOnce() -> Result<Vec<Submission>, Problem>,
         respond: impl FnOnce(&[Decided<'_>]) -> R,
     ) -> Result<R, Problem> {
-        let Self { service, identity, share, started, .. } = self;
         let deciding = |is_large| async move {
-            let actions = read()?;
-            let may_attest = match service.cluster().zip(identity.as_ref()) {
-                Some((cluster, identity)) if actions.iter().any(|it| it.claim.names_a_human()) => {
-                    cluster.authenticator.may_attest(identity).await?
-                }
-                _ => false,
-            };
-            let account = identity.as_ref().map(|it| Arc::clone(&it.account));
-            let request = Request {
-                account,
-                may_attest,
-                actions,
-                is_dry_run: false,
-                is_large,
-                started: *started,
-            };
-            Ok(service.pipeline.decide(request, respond).await?)
+            Ok(self
+                .service
+                .pipeline
+                .decide(self.request(read()?, is_large).await?, respond)
+                .await?)
         };
-        share.work(parsed_bytes, deciding).await
+        self.share.work(parsed_bytes, deciding).await
+    }
+
+    /// As `decide`, for a route that needs the parsed body in its answer too.
+    pub async fn with_memory<T, F: Future<Output = Result<T, Problem>>>(
+        &self,
+        work: impl FnOnce(bool) -> F,
+    ) -> Result<T, Problem> {
+        self.share.work(tool_call_bytes(self.bytes()), work).await
+    }
+
+    pub async fn request(
+        &self,
+        actions: Vec<Submission>,
+        is_large: bool,
+    ) -> Result<Request, Problem> {
+        let Self { service, identity, started, .. } = self;
+        let may_attest = match service.cluster().zip(identity.as_ref()) {
+            Some((cluster, identity)) if actions.iter().any(|it| it.claim.names_a_human()) => {
+                cluster.authenticator.may_attest(identity).await?
+            }
+            _ => false,
+        };
+        let account = identity.as_ref().map(|it| Arc::clone(&it.account));
+        Ok(Request { account, may_attest, actions, is_dry_run: false, is_large, started: *started })
     }
 
     /// As `decide`, for an adapter. Returns why the request may not go ahead, if it may not.
@@ -95,8 +103,7 @@ impl Received<'_> {
         translate: impl FnOnce(Option<&[u8]>) -> Vec<Translation>,
         headers: &HeaderMap,
     ) -> Result<Option<String>, Problem> {
-        let human_hash = headers.get("x-kuberein-human").and_then(|value| value.to_str().ok());
-        let submit = |action: Translation| action.submit(human_hash, self.bytes().len());
+        let submit = |action: Translation| action.submit(human(headers), self.bytes().len());
         let read = || Ok(translate(self.body.as_deref()).into_iter().map(submit).collect());
         self.decide(parsed_bytes, read, refusal).await
     }
@@ -107,9 +114,8 @@ impl Received<'_> {
     }
 }
 
-pub fn refusal(decided: &[Decided<'_>]) -> Option<String> {
-    let refusals: Vec<_> = decided.iter().filter_map(Decided::refusal).take(MAX_REFUSALS).collect();
-    (!refusals.is_empty()).then(|| refusals.join(" "))
+pub fn human(headers: &HeaderMap) -> Option<&str> {
+    headers.get("x-kuberein-human")?.to_str().ok()
 }
 
 pub fn bearer(headers: &HeaderMap) -> Option<&str> {

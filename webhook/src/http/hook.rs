@@ -1,11 +1,14 @@
-//! `POST /v1/hooks/claude-code`.
+//! `POST /v1/hooks/claude-code`. Claude Code goes ahead on any status but 2xx, so every answer is a 200.
 
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use kuberein_adapters::claude_code;
+use kuberein_adapters::Translation;
+use kuberein_adapters::hook::{Event, denial};
+use kuberein_adapters::tool_call::{Source, ToolCall};
+use kuberein_engine::MAX_BODY_BYTES;
 
 use super::caller::{bearer, conclude, receive};
 use crate::limits::json_bytes;
@@ -23,12 +26,29 @@ pub async fn claude_code(
 
 async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
-    let received = receive(service, bearer(&head.headers), peer, body).await?;
-    let translate = |body: Option<&[u8]>| vec![claude_code::translate(body)];
+    let received = receive(service, bearer(&head.headers), peer, body, MAX_BODY_BYTES).await?;
     let refusal = received.enforce(json_bytes(received.bytes()), translate, &head.headers).await?;
     Ok(refusal.map_or_else(|| ().into_response(), deny))
 }
 
+/// The answer is only ever a denial or nothing, so REDACT stops the action.
+fn translate(body: Option<&[u8]>) -> Vec<Translation> {
+    let source = Source::ClaudeCode;
+    let body = body.ok_or_else(|| "the hook's input is larger than 1 MiB".to_owned());
+    let call = body.and_then(|it| Event::read(source, it)).map_or_else(
+        |why| ToolCall {
+            source,
+            tool: "unknown".to_owned(),
+            unreadable: Some(why),
+            ..ToolCall::default()
+        },
+        |event| event.call,
+    );
+    let mut actions = call.translate();
+    actions.iter_mut().for_each(|it| it.adapted.can_mask = false);
+    actions
+}
+
 fn deny(reason: String) -> Response {
-    Json(claude_code::deny(&reason)).into_response()
+    Json(denial(Source::ClaudeCode, &reason)).into_response()
 }

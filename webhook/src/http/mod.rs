@@ -9,6 +9,7 @@ mod caller;
 mod hook;
 mod openapi;
 mod proposals;
+mod tool_calls;
 
 use std::sync::Arc;
 
@@ -68,6 +69,9 @@ fn router(service: Arc<Service>, ops: Router) -> Router {
     for_gateways
         .fold(Router::new(), |router, path| router.route(&path, any(authz::check)))
         .route("/v1/proposals", any(wrong_method))
+        .route("/v1/results", post(proposals::result))
+        .route("/v1/tool-calls", post(tool_calls::call))
+        .route("/v1/tool-lists", post(tool_calls::list))
         .route("/v1/approvals/{id}", get(approvals::poll))
         .route("/v1/admission/agents", post(agents::review))
         .route("/v1/admission/agents/{secret}", post(agents::review))

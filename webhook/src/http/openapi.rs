@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 const PROBLEMS: [(&str, &str); 6] = [
     ("400", "The body is not JSON, has a duplicate key, or nests more than 64 deep"),
     ("401", "There is no valid ServiceAccount token for the audience `kuberein`"),
-    ("413", "The body is larger than 1 MiB"),
+    ("413", "The body is larger than 1 MiB, or 4 MiB with a result"),
     ("422", "The body is not a proposal"),
     ("429", "Too many new tokens are waiting to be checked, or too many approvals are pending"),
     ("503", "There is no policy that is safe to decide with, or the API server can't be reached"),
@@ -33,6 +33,7 @@ pub fn document() -> Value {
         (status.to_owned(), response(when, "application/problem+json", "Problem"))
     }));
     let wrapped = json!({"type": "object", "required": ["proposal"], "additionalProperties": false, "properties": {"proposal": schema("Proposal")}});
+    let with_result = json!({"type": "object", "required": ["proposal", "result"], "additionalProperties": false, "properties": {"proposal": schema("Proposal"), "result": {}}});
     let text = json!({"type": "string"});
     json!({
         "openapi": "3.1.0",
@@ -43,6 +44,12 @@ pub fn document() -> Value {
             "security": [{"serviceAccountToken": []}],
             "requestBody": {"required": true, "content": {"application/json": {"schema": {"oneOf": [schema("Proposal"), wrapped]}}}},
             "responses": responses,
+        }}, "/v1/results": {"post": {
+            "operationId": "checkResult",
+            "summary": "Ask whether what an action returned may be shown to the model",
+            "security": [{"serviceAccountToken": []}],
+            "requestBody": {"required": true, "content": {"application/json": {"schema": with_result}}},
+            "responses": responses.iter().filter(|(status, _)| *status != "202").map(|(status, it)| (status, it.clone())).collect::<Value>(),
         }}, "/v1/approvals/{id}": {"get": {
             "operationId": "poll",
             "summary": "Wait until a request for approval is no longer pending",

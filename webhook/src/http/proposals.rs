@@ -1,13 +1,16 @@
-//! `POST /v1/proposals`.
+//! `POST /v1/proposals` and `POST /v1/results`.
 
-use axum::extract::Request;
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::extract::{Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderValue, StatusCode};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use kuberein_decision::{Decided, Submission};
-use kuberein_engine::{Claim, Decision, InvalidProposal};
+use kuberein_engine::{Claim, Decision, InvalidProposal, MAX_BODY_BYTES, MAX_RESULT_BYTES};
 
-use super::caller::{bearer, receive};
+use super::caller::{bearer, conclude, receive};
 use crate::limits::json_bytes;
 use crate::service::Service;
 use kuberein_server::Peer;
@@ -15,10 +18,44 @@ use kuberein_server::Problem;
 
 pub async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();
-    let received = receive(service, bearer(&head.headers), peer, body).await?;
+    let received = receive(service, bearer(&head.headers), peer, body, MAX_BODY_BYTES).await?;
     let body = received.body.as_deref().ok_or(InvalidProposal::TooLarge)?;
-    let read =
-        || Ok(vec![Submission { claim: Claim::parse(body)?, bytes: body.len(), adapted: None }]);
+    let read = || {
+        Ok(vec![Submission {
+            claim: Claim::parse(body)?,
+            bytes: body.len(),
+            adapted: None,
+            result: None,
+        }])
+    };
+    received.decide(json_bytes(body), read, respond).await
+}
+
+pub async fn result(
+    State(service): State<Arc<Service>>,
+    Extension(peer): Extension<Arc<Peer>>,
+    request: Request,
+) -> Response {
+    conclude(&service, handle_result(&service, &peer, request).await, Problem::into_response)
+}
+
+async fn handle_result(
+    service: &Service,
+    peer: &Peer,
+    request: Request,
+) -> Result<Response, Problem> {
+    let (head, body) = request.into_parts();
+    let received = receive(service, bearer(&head.headers), peer, body, MAX_RESULT_BYTES).await?;
+    let body = received.body.as_deref().ok_or(InvalidProposal::ResultTooLarge)?;
+    let read = || {
+        let (claim, result) = Claim::parse_with_result(body)?;
+        Ok(vec![Submission {
+            claim,
+            bytes: body.len(),
+            adapted: None,
+            result: Some(result.into()),
+        }])
+    };
     received.decide(json_bytes(body), read, respond).await
 }
 

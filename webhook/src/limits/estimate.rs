@@ -23,6 +23,12 @@ pub fn json_bytes(text: &[u8]) -> usize {
     TREES * tree + text_bytes(text.len())
 }
 
+/// For a tool call. Each file of a patch becomes an action, with its own copy of the call's folders.
+pub fn tool_call_bytes(text: &[u8]) -> usize {
+    let files = text.windows(4).filter(|it| it == b"*** ").take(1000).count();
+    json_bytes(text) + files * (16 << 10)
+}
+
 pub fn text_bytes(length: usize) -> usize {
     TEXT_COPIES * length
 }

@@ -9,6 +9,6 @@ mod estimate;
 mod pools;
 mod share;
 
-pub use estimate::{form_bytes, json_bytes, text_bytes};
+pub use estimate::{form_bytes, json_bytes, text_bytes, tool_call_bytes};
 pub use pools::{Allowance, Pools};
 pub use share::Share;

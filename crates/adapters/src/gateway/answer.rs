@@ -8,12 +8,10 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::mcp::MAX_BATCH;
+use crate::mcp::{MAX_BATCH, REFUSED};
 
 /// For an agent that needs `Authorization` for the upstream.
 const TOKEN: &str = "x-kuberein-token";
-/// In JSON-RPC's range for errors of a server's own.
-const DENIED: i32 = -32003;
 
 /// `None` if the agent has not used the header, and its token is then the bearer token.
 pub fn own_token(headers: &HeaderMap) -> Option<&str> {
@@ -61,7 +59,7 @@ pub fn deny(request: &[u8], refusal: &str) -> Response<String> {
             .and_then(|it| it.id)
             .filter(|id| id.get().starts_with(|c: char| matches!(c, '"' | '-' | '0'..='9')));
         let id: Option<Value> = id.and_then(|id| serde_json::from_str(id.get()).ok());
-        json!({"jsonrpc": "2.0", "id": id, "error": {"code": DENIED, "message": refusal}})
+        json!({"jsonrpc": "2.0", "id": id, "error": {"code": REFUSED, "message": refusal}})
     };
     let batch: Vec<&RawValue> = serde_json::from_slice(request).unwrap_or_default();
     let batch: Vec<_> =

@@ -1,12 +1,12 @@
 //! Finding the tool calls in an MCP body, and refusing whatever a server might read differently.
 
-use std::collections::HashSet;
-
 use kuberein_engine::json::sha256_hex;
 use serde_json::{Map, Value, json};
 
+use crate::mcp::MAX_BATCH;
+use crate::mcp::spelling::{folded, spelt_exactly};
+
 const TOOLS_CALL: &str = "tools/call";
-pub const MAX_BATCH: usize = 64;
 const MESSAGE_KEYS: [&str; 4] = ["jsonrpc", "id", "method", "params"];
 /// What a client adds when it sends a call again with the input that the server asked for.
 const ROUND_KEYS: [&str; 2] = ["inputResponses", "requestState"];
@@ -75,11 +75,6 @@ pub fn remove_volatile(body: &mut Value) {
     }
 }
 
-/// As Go matches keys: `ſ` is `s`, and the Kelvin sign is `k`.
-fn folded(text: &str) -> String {
-    text.to_uppercase().to_lowercase()
-}
-
 fn is_message(object: &Map<String, Value>) -> bool {
     object.iter().any(|(key, value)| match folded(key).as_str() {
         "jsonrpc" => true,
@@ -99,7 +94,7 @@ fn call(
     message: &Map<String, Value>,
     round: Option<String>,
 ) -> Result<Option<Call<'_>>, &'static str> {
-    spelt_exactly(message, &MESSAGE_KEYS)?;
+    spelt_exactly(message.keys(), &MESSAGE_KEYS)?;
     match message.get("method").map(Value::as_str) {
         Some(Some(TOOLS_CALL)) => {}
         Some(method) if method.is_none_or(|method| folded(method.trim()) == TOOLS_CALL) => {
@@ -111,24 +106,13 @@ fn call(
         .get("params")
         .and_then(Value::as_object)
         .ok_or("a tool call's params must be an object")?;
-    spelt_exactly(params, &["name", "arguments"])?;
+    spelt_exactly(params.keys(), &["name", "arguments"])?;
     let name = params.get("name").and_then(Value::as_str).ok_or("a tool call must have a name")?;
     let arguments = match params.get("arguments") {
         None | Some(Value::Null) => Map::new(),
         Some(Value::Object(arguments)) => arguments.clone(),
         Some(_) => return Err("a tool call's arguments must be an object"),
     };
-    spelt_exactly(&arguments, &[])?;
+    spelt_exactly(arguments.keys(), &[])?;
     Ok(Some(Call { name, arguments, round }))
-}
-
-fn spelt_exactly(object: &Map<String, Value>, known: &[&str]) -> Result<(), &'static str> {
-    let mut seen = HashSet::new();
-    let is_plain = |key: &String| {
-        let folded = folded(key);
-        (folded == *key || !known.contains(&folded.as_str())) && seen.insert(folded)
-    };
-    object.keys().all(is_plain).then_some(()).ok_or(
-        "the message has keys that differ from each other, or from the protocol's, only in case",
-    )
 }

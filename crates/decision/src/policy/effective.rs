@@ -107,6 +107,10 @@ impl EffectivePolicy {
         self.layers.iter().find(|layer| layer.layer.kind() == origin.layer)
     }
 
+    pub fn record_loads(&self, recorder: &Recorder) {
+        self.layers.iter().for_each(|layer| self.record_load(&layer.scope, recorder));
+    }
+
     /// Records a change to the layer of `scope`, under which callers now get these rules.
     pub fn record_load(&self, scope: &Scope, recorder: &Recorder) {
         let candidate = self.candidates.iter().flatten().find(|it| it.layer.scope == *scope);

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use futures::future::join_all;
 use kuberein_engine::Budget;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use super::charge::{Charge, Receipt, Spent};
 use crate::error::Error;
@@ -20,7 +21,7 @@ pub trait BudgetStore: Send + Sync {
 }
 
 /// One caller's budgets in memory, by Mandate name.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct MemoryBudgets(Mutex<HashMap<String, Spent>>);
 
 #[async_trait]

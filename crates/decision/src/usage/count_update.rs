@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use kuberein_engine::Scope;
 use kuberein_engine::counts::{CountKey, CountUse, Counts, Role};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 
@@ -111,16 +112,17 @@ impl CountedAction {
     }
 }
 
-#[derive(Default)]
-pub struct MemoryCounts(Mutex<HashMap<Scope, Counts>>);
+/// By the key of their scope.
+#[derive(Default, Serialize, Deserialize)]
+pub struct MemoryCounts(Mutex<HashMap<String, Counts>>);
 
 #[async_trait]
 impl CountStore for MemoryCounts {
     fn cached(&self, scope: &Scope, update: &CountUpdate) -> Counts {
-        self.0.lock().get(scope).map(|it| update.needed_of(it)).unwrap_or_default()
+        self.0.lock().get(&scope.key()).map(|it| update.needed_of(it)).unwrap_or_default()
     }
 
     async fn update(&self, scope: &Scope, update: CountUpdate) -> Result<CountReceipt, Error> {
-        Ok(update.apply(self.0.lock().entry(scope.clone()).or_default()))
+        Ok(update.apply(self.0.lock().entry(scope.key()).or_default()))
     }
 }

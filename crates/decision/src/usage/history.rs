@@ -26,7 +26,7 @@ pub struct Period {
 }
 
 /// Oldest first.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Periods(pub Vec<Period>);
 
 impl Periods {
@@ -65,7 +65,7 @@ fn is_recent(period: &Period, now: Timestamp) -> bool {
 }
 
 /// One caller's history, in memory.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct MemoryHistories(Mutex<Periods>);
 
 impl HistoryStore for MemoryHistories {

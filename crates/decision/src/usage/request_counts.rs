@@ -52,6 +52,7 @@ impl<'a> RequestCounts<'a> {
         for (position, action) in actions.iter().enumerate() {
             all.push(Arc::new(Earlier {
                 repeat_key: action.repeat_key.clone(),
+                includes_batch: position > 0,
                 ..*earlier.clone()
             }));
             for (by, update) in &updates {

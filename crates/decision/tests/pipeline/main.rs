@@ -83,7 +83,7 @@ impl Fixture {
             budgets: budgets.clone(),
             counts: counts.clone(),
             histories: Arc::new(MemoryHistories::default()),
-            recorder,
+            recorder: Some(recorder),
             observers: Vec::new(),
         };
         Self {
@@ -104,6 +104,7 @@ impl Fixture {
                 claim: Claim::parse(proposal.to_string().as_bytes()).unwrap(),
                 bytes: 1,
                 adapted: None,
+                result: None,
             }
         };
         let request = Request {

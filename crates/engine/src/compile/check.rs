@@ -5,15 +5,16 @@ use std::sync::Arc;
 use super::axis::axis;
 use super::reader::{Lint, Object};
 use crate::cel::Match;
-use crate::detect::{BuiltinDetector, Check, Config, Detector, ExternalDetectors};
+use crate::detect::{BuiltinDetector, Check, CheckScope, Config, Detector, ExternalDetectors};
 use crate::finding::Code;
 use crate::pattern::Rejected;
 use crate::text::{quoted, suggestion};
-use crate::vocabulary::OnError;
+use crate::vocabulary::{Decision, OnError};
 
 /// `external` is `None` if the operator's detectors are not to be checked against.
 pub fn check(
     entry: &mut Object,
+    verdict: Option<Decision>,
     on_error: Option<OnError>,
     external: Option<&ExternalDetectors>,
     lint: &mut Lint,
@@ -47,8 +48,18 @@ pub fn check(
             lint,
         );
     }
+    let scope = object.optional("scope", lint).unwrap_or_default();
+    if scope == CheckScope::Result && verdict == Some(Decision::RequireApproval) {
+        let message = "nobody is asked to approve a result";
+        object.report("scope", message, "make the verdict REDACT or BLOCK", lint);
+    }
+    if scope != CheckScope::Params && (entry.has("limit") || entry.has("after")) {
+        let message = "results are not counted, so this rule can't have `limit` or `after`";
+        object.report("scope", message, "check results in a rule of their own", lint);
+    }
     object.close(lint);
     Some(Arc::new(Check {
+        scope,
         detector: detector?,
         config: config.unwrap_or_default(),
         required,

@@ -41,7 +41,9 @@ pub fn after(
     lint: &mut Lint,
 ) -> Option<After> {
     let mut object = entry.child("after", lint)?;
-    if !object.has("applies_to") && !object.has("when") {
+    let has_scope =
+        object.has("applies_to") && object.peek("applies_to") != Some(&serde_json::json!({}));
+    if !has_scope && !object.has("when") {
         let message = "this `after` does not say which earlier action it means";
         lint.report(object.code, &object.place, message, "put `applies_to` or `when` under it");
     }

@@ -143,7 +143,7 @@ pub fn service_account(spec: &mut Object, lint: &mut Lint) -> Option<String> {
     Some(name)
 }
 
-fn is_dns_name(name: &str) -> bool {
+pub(super) fn is_dns_name(name: &str) -> bool {
     let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
     name.split('.').all(|label| {
         !label.is_empty() && label.chars().all(allowed) && label.trim_matches('-') == label

@@ -126,6 +126,11 @@ impl Object {
         Some(Self { place, code, entries, known: Vec::new() })
     }
 
+    /// Leaves the key to be read.
+    pub fn peek(&self, key: &str) -> Option<&Value> {
+        self.entries.get(key)
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.entries.get(key).is_some_and(|value| !value.is_null())
     }

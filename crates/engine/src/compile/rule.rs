@@ -59,7 +59,7 @@ pub fn read(
             lint,
         );
     }
-    let check = check::check(&mut entry, on_error, detectors, lint);
+    let check = check::check(&mut entry, verdict, on_error, detectors, lint);
     let approval = approval(&mut entry, lint);
     let fix = entry.optional("fix", lint);
     let compliance = compliance(&mut entry, lint);

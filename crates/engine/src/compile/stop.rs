@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 
+use super::heading::is_dns_name;
 use super::reader::{Lint, Object};
 use crate::finding::{Code, Finding};
 use crate::model::stop::StopSpec;
 use crate::place::Place;
+use crate::text::quoted;
 
 /// A key that can't be read is left out, so a mistake makes the Stop last longer or cover more accounts.
 pub fn compile_stop(spec: Value) -> (StopSpec, Vec<Finding>) {
@@ -21,6 +23,18 @@ pub fn compile_stop(spec: Value) -> (StopSpec, Vec<Finding>) {
         namespace: object.optional("namespace", lint),
         all: object.optional("all", lint).unwrap_or_default(),
     };
+    for (key, name) in [("service_account", &spec.service_account), ("namespace", &spec.namespace)]
+    {
+        if let Some(name) = name.as_ref().filter(|it| !is_dns_name(it)) {
+            let message = format!("{} is not a name, so this stops nobody", quoted(name));
+            object.report(
+                key,
+                message,
+                "give the bare name, or leave the key out to stop them all",
+                lint,
+            );
+        }
+    }
     if spec.all && (spec.namespace.is_some() || spec.service_account.is_some()) {
         object.report(
             "all",

@@ -64,6 +64,8 @@ pub struct Earlier {
     pub of_namespace: Counts,
     /// Identifies the action, if it may be one that has been counted already.
     pub repeat_key: Option<String>,
+    /// The counts include earlier actions of the same batch, which waiting will not take away.
+    pub includes_batch: bool,
 }
 
 /// How a test stands.

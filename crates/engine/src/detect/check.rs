@@ -4,6 +4,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Detector, Found, Text, email};
+use crate::vocabulary::words;
+
+words! {
+    /// What a check looks at: the action's parameters, what it returned, or both.
+    #[derive(Default)]
+    CheckScope { #[default] Params = "params", Result = "result", Both = "both" }
+}
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Check {
@@ -16,6 +23,9 @@ pub struct Check {
     pub required: bool,
     /// From 0 to 1: findings below it do not count. The default is 0.
     pub minimum_confidence: f64,
+    /// What it looks at: params, which is the default; result, which is what a tool returned; or both.
+    #[serde(skip_serializing_if = "CheckScope::is_default")]
+    pub scope: CheckScope,
 }
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -29,6 +39,12 @@ pub struct Config {
     /// Only a number that a nearby word or its parameter's name labels counts. For cards and Australian numbers.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub require_label: bool,
+}
+
+impl CheckScope {
+    fn is_default(&self) -> bool {
+        *self == Self::Params
+    }
 }
 
 impl Check {

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::mask::MARK;
+use super::texts::with_escapes_blanked;
 use super::{Report, Text};
 
 /// A category and its format. The patterns read bytes, so that no text sends them down a slower path.
@@ -87,10 +88,11 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
             pattern.find_iter(bytes).filter_map(|at| secret_part(category, whole, at.range()));
         found.extend(matches.map(|bytes| (bytes, category)));
     };
-    if PATTERNS.any_format.is_match(whole.as_bytes()) {
+    let spaced = with_escapes_blanked(whole);
+    if PATTERNS.any_format.is_match(&spaced) {
         categories()
             .zip(&PATTERNS.formats)
-            .for_each(|(category, it)| search(category, it, whole.as_bytes()));
+            .for_each(|(category, it)| search(category, it, &spaced));
     }
     // One of these stands between a name and its value. Most short texts have none.
     if memchr::memchr3(b' ', b'=', b':', whole.as_bytes()).is_some() {

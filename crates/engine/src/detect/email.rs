@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::texts::tail;
+use super::texts::{ends_with_escape, tail};
 use super::{Report, Text};
 use crate::pattern::fixed;
 
@@ -30,7 +30,8 @@ pub(super) fn find(Text { text, .. }: &Text<'_>, report: &mut impl Report) {
             .next()
             .is_some_and(|ending| FILE_ENDINGS.contains(&ending));
         if !is_userinfo && !is_file && !address.as_str().starts_with("git@") {
-            report(address.range(), "email", 0.9, false);
+            let is_escaped = text.get(..=address.start()).is_some_and(ends_with_escape);
+            report(address.start() + usize::from(is_escaped)..address.end(), "email", 0.9, false);
         }
     }
 }

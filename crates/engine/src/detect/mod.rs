@@ -1,4 +1,4 @@
-//! Detectors: what finds credentials and personal data in an action's parameters.
+//! Detectors: what finds credentials and personal data in an action's parameters, or in its result.
 
 mod check;
 mod credentials;
@@ -17,7 +17,7 @@ use std::ops::Range;
 use serde::{Serialize, Serializer};
 
 use crate::vocabulary::words;
-pub use check::{Check, Config};
+pub use check::{Check, CheckScope, Config};
 pub use mask::{MARK, Masks};
 pub use scan::{Detection, Scan};
 pub use secrets::Masking;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::texts::tail;
+use super::texts::{ends_with_escape, tail};
 use super::{Report, Text};
 
 pub const CARD_BRANDS: [&str; 7] =
@@ -138,7 +138,7 @@ impl Scheme {
             (tail(text.text.get(..bytes.start)?, LABEL_BYTES), text.text.get(bytes.end..)?);
         let nearby = [before, " ", text.key_tail(LABEL_BYTES)].concat().to_ascii_lowercase();
         let is_labelled = self.labels.iter().any(|label| nearby.contains(label));
-        let stands_alone = !is_attached(before.chars().rev())
+        let stands_alone = (ends_with_escape(before) || !is_attached(before.chars().rev()))
             && !is_attached(after.chars())
             && !before.ends_with('+');
         let is_spaced = groups.len() > 1;

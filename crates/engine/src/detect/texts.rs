@@ -126,3 +126,21 @@ impl Text<'_> {
 pub(super) fn tail(text: &str, bytes: usize) -> &str {
     text.get(text.ceil_char_boundary(text.len().saturating_sub(bytes))..).unwrap_or_default()
 }
+
+/// Tools often return JSON as text, where the `n` of a line break is no part of the next word.
+pub(super) fn ends_with_escape(text: &str) -> bool {
+    matches!(text.as_bytes(), [.., b'\\', b'n' | b'r' | b't'])
+}
+
+/// With a line break in place of the letter of each such escape, so that every position stays.
+pub(super) fn with_escapes_blanked(text: &str) -> Cow<'_, [u8]> {
+    let mut bytes = Cow::from(text.as_bytes());
+    for letter in memchr::memchr_iter(b'\\', text.as_bytes()).map(|at| at + 1) {
+        if text.get(..=letter).is_some_and(ends_with_escape)
+            && let Some(byte) = bytes.to_mut().get_mut(letter)
+        {
+            *byte = b'\n';
+        }
+    }
+    bytes
+}

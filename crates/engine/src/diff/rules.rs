@@ -12,6 +12,7 @@ use crate::json::canonical;
 use crate::link::{LinkedRule, Stack};
 use crate::model::rule::Rule;
 use crate::model::template::Template;
+use crate::predicate::Condition;
 use crate::text::printable;
 use crate::time::Time;
 use crate::vocabulary::{Decision, LayerKind};
@@ -179,6 +180,8 @@ fn rule_changes(
     ] {
         note(differs, Direction::Unclear, key.to_owned());
     }
+    // Recorded traffic has few of the week's hours, so a replay can't show that this is safe.
+    note(periods(old) != periods(new), Direction::Doubtful, "during".to_owned());
     let is_easier = new.verdict == Decision::RequireApproval
         && (adds_approvers(old, new) || eases_terms(old, new));
     let by_count = Direction::of(old.approver_count(), new.approver_count());
@@ -206,6 +209,15 @@ fn rule_changes(
         note(true, direction, what);
     }
     changes
+}
+
+fn periods(rule: &Rule) -> Vec<String> {
+    let conditions = rule.when.iter().flat_map(|when| when.conditions());
+    conditions
+        .filter_map(
+            |it| if let Condition::During(during) = it { Some(during.describe()) } else { None },
+        )
+        .collect()
 }
 
 /// A parameter's schema bounds what an override may set it to.

@@ -47,7 +47,10 @@ pub fn tests(
     let test = |used: CountUse| {
         let counts = facts.earlier.as_ref().map_or(&nothing, |it| it.of(used.by));
         let repeat_key = facts.earlier.as_ref().and_then(|it| it.repeat_key.as_deref());
-        let standing = counts.standing(&used, repeat_key, facts.now());
+        let mut standing = counts.standing(&used, repeat_key, facts.now());
+        if facts.earlier.as_ref().is_some_and(|it| it.includes_batch) {
+            standing.until.take_if(|until| *until == later(facts.now(), used.window.length));
+        }
         CountTest { used: CountUse { held: standing.holds, ..used }, standing }
     };
     of_limit.into_iter().chain(of_after).map(test).collect()

@@ -11,13 +11,14 @@ use serde_json::Value;
 use crate::counts::CountUse;
 use crate::detect::{Detector, Masks};
 use crate::eval::evaluator::RuleEvaluator;
-use crate::eval::pass::{Asking, Pass, Skipped};
+use crate::eval::pass::{Asking, Pass, Run, Skipped};
+use crate::eval::result;
 use crate::eval::verdict::{Hit, Verdict};
 use crate::facts::Facts;
 use crate::link::{Stack, WorkLimit};
 use crate::model::builtin::Builtin;
 use crate::text::{clip, printable};
-use crate::vocabulary::{Decision, Mode, OnError};
+use crate::vocabulary::{Decision, Mode, OnError, Subject};
 
 /// A rule's own regex travels in the reason, and the verdict travels far.
 const REASON_CHARS: usize = 120;
@@ -34,6 +35,8 @@ pub struct Evaluation<'a> {
     pub asking_readings: BTreeSet<usize>,
     /// The counts that were tested, and those that the action adds to if it goes ahead.
     pub uses: Vec<CountUse>,
+    /// A further reading has something to mask in parameters of its own, which `masked_params` leaves as they are.
+    pub is_masking_partial: bool,
 }
 
 impl<'a> Evaluation<'a> {
@@ -49,6 +52,7 @@ impl<'a> Evaluation<'a> {
             asking: Vec::new(),
             asking_readings: BTreeSet::new(),
             uses: Vec::new(),
+            is_masking_partial: false,
         }
     }
 }
@@ -93,16 +97,27 @@ fn run<'a, 'f>(
     let first =
         |facts| (Pass::new(stack, &RuleEvaluator::new(facts, facts, &nothing), limit), facts);
     let (mut own, mut other) = (first(own), other.map(first));
-    let masked_params = mask(stack, &mut own, other.as_mut(), limit);
     let (mut asking, mut asking_readings, mut uses) = (Vec::new(), BTreeSet::new(), Vec::new());
+    let mut is_masking_partial = false;
     for (pass, facts) in [&mut own].into_iter().chain(&mut other) {
         for (position, reading) in facts.further_readings().iter().enumerate() {
             let later =
                 Pass::new(stack, &RuleEvaluator::of_reading(reading, facts, &nothing), limit);
+            if later.masks != nothing && reading.shares_params_with(facts) {
+                pass.masks = std::mem::take(&mut pass.masks).union(&later.masks);
+            } else {
+                is_masking_partial |= later.masks != nothing;
+            }
             if pass.absorb_reading(later, reading) {
                 asking_readings.insert(position);
             }
         }
+    }
+    let (masked_params, masked_result) = match own.1.subject() {
+        Subject::Action => (mask(stack, &mut own, other.as_mut(), limit), None),
+        Subject::Result => (None, result::mask(&mut own, other.as_mut())),
+    };
+    for (pass, facts) in [&mut own].into_iter().chain(&mut other) {
         if let Some(why) = &pass.unreadable {
             let hit = Hit {
                 fix: Some("Correct it, or split it into smaller actions.".into()),
@@ -114,11 +129,15 @@ fn run<'a, 'f>(
         asking.append(&mut pass.asking);
         uses.append(&mut pass.uses);
     }
+    let environments = [Some(own.1), other.as_ref().map(|it| it.1)].into_iter().flatten();
     let rank = |(pass, _): &Run<'_, '_>| (pass.decision(), pass.would_decision, pass.skipped.len());
     let (pass, facts) = other.filter(|other| rank(other) > rank(&own)).unwrap_or(own);
     let (mut verdict, skipped) = conclude(pass, stack, facts);
     verdict.masked_params = masked_params.filter(|_| verdict.decision != Decision::Block);
-    (Evaluation { verdict, skipped, asking: in_order(asking), asking_readings, uses }, facts)
+    result::withhold_unreadable(stack, environments, &mut verdict);
+    verdict.masked_result = masked_result.filter(|_| verdict.decision != Decision::Block);
+    let asking = in_order(asking);
+    (Evaluation { verdict, skipped, asking, asking_readings, uses, is_masking_partial }, facts)
 }
 
 fn in_order(mut asking: Vec<Asking<'_>>) -> Vec<Asking<'_>> {
@@ -131,9 +150,6 @@ fn in_order(mut asking: Vec<Asking<'_>>) -> Vec<Asking<'_>> {
     asking.dedup_by_key(|it| rank(it));
     asking
 }
-
-/// A pass, and what it was over.
-type Run<'a, 'f> = (Pass<'a>, &'f Facts<'f>);
 
 fn blocked<'a>(stack: &'a Stack, facts: &Facts<'_>) -> Verdict<'a> {
     Verdict {
@@ -149,6 +165,7 @@ fn blocked<'a>(stack: &'a Stack, facts: &Facts<'_>) -> Verdict<'a> {
         unjudged: false,
         hits: Vec::new(),
         masked_params: None,
+        masked_result: None,
         findings: Vec::new(),
         coverage: Vec::new(),
     }
@@ -163,8 +180,8 @@ fn conclude<'a>(
     let Pass {
         layers, would_decision, mut hits, mut skipped, mut coverage, further_findings, ..
     } = pass;
-    let default_applied =
-        hits.iter().filter(|hit| hit.mode == Mode::Enforce).map(|hit| hit.verdict).max()
+    let default_applied = facts.subject() == Subject::Action
+        && hits.iter().filter(|hit| hit.mode == Mode::Enforce).map(|hit| hit.verdict).max()
             < Some(decision);
     if default_applied {
         let layer =
@@ -187,8 +204,9 @@ fn conclude<'a>(
     hits.sort_by_key(|hit| (identity(hit), Reverse((hit.mode, hit.verdict))));
     hits.dedup_by_key(|hit| (identity(hit), hit.verdict));
     coverage.sort_by_key(|entry| entry.rule_id);
-    let mut findings =
-        facts.scan().report(&coverage.iter().map(|entry| entry.detector).collect(), facts.params());
+    let mut findings = facts
+        .scan()
+        .report(&coverage.iter().map(|entry| entry.detector).collect(), facts.scanned());
     for finding in further_findings {
         if !findings.contains(&finding) {
             findings.push(finding);
@@ -221,8 +239,9 @@ pub fn external_detectors<'a, 'f>(
         stack.layers().iter().filter(|layer| layer.has_external_checks() && gate(facts).is_none());
     let runs = layers.flat_map(|layer| facts.all_readings().map(move |reading| (layer, reading)));
     runs.flat_map(|(layer, reading)| {
-        let checks =
-            layer.in_scope(&reading.proposal, reading.now()).flat_map(|origin| &origin.rule.check);
+        let checks = layer
+            .in_scope(&reading.proposal, reading.subject(), reading.now())
+            .flat_map(|origin| &origin.rule.check);
         checks.filter_map(move |check| match &check.detector {
             Detector::External(name) => Some((name.as_str(), reading)),
             Detector::Builtin(_) => None,
@@ -249,7 +268,7 @@ fn mask<'a, 'f>(
         let masked = masked.insert(Arc::new(applied.apply(params)));
         for (pass, facts) in [&mut *own].into_iter().chain(other.as_deref_mut()) {
             if round == MAX_MASKINGS {
-                pass.block_for_redactions();
+                pass.block_for(Decision::Redact);
             } else {
                 let seen = facts.with_params(Arc::clone(masked));
                 pass.absorb_masked(Pass::new(
@@ -271,6 +290,10 @@ pub(crate) fn gate(facts: &Facts<'_>) -> Option<Hit<'static>> {
         let message =
             format!("The Stop {} blocks {}: {}", printable(&stop.id), stop.describe(), stop.reason);
         return Some(Builtin::Stopped.hit(Decision::Block, message));
+    }
+    // The action has been done, and may itself have used the last of the budget.
+    if facts.subject() == Subject::Result {
+        return None;
     }
     if let Some(axis) = decision_context.budget.and_then(|budget| budget.exhausted(now)) {
         return Some(

@@ -11,7 +11,7 @@ use crate::detect::{self, Check, Found, Masks, Text};
 use crate::facts::{BODY_UNSEEN, Facts, View};
 use crate::model::rule::Rule;
 use crate::predicate::{Condition, Leaf, Operands, Truth, both};
-use crate::vocabulary::{Decision, Unseen};
+use crate::vocabulary::{Decision, Subject, Unseen};
 
 /// Tries rules on an action, some of whose findings may be hidden by now.
 pub struct RuleEvaluator<'a> {
@@ -49,13 +49,17 @@ impl<'a> RuleEvaluator<'a> {
         Self { first: Some(View::of(first)), ..Self::new(reading, reading, hidden) }
     }
 
-    /// A further reading only adds hits, so a layer's default is no part of it.
+    /// A further reading only adds hits, and a result is of an action that has passed. A layer's default is no part of either.
     pub fn default_verdict(&self, of_layer: Decision) -> Decision {
-        if self.first.is_some() { Decision::Allow } else { of_layer }
+        if self.first.is_some() || self.proposed.subject() == Subject::Result {
+            Decision::Allow
+        } else {
+            of_layer
+        }
     }
 
     pub fn count(&self, check: &Check) -> Counted<'a> {
-        let params = self.proposed.params();
+        let params = self.proposed.scanned();
         let texts = || self.texts.get_or_init(|| detect::texts(params)).as_slice();
         let findings = self.proposed.scan().findings(&check.detector, params)?;
         let counted: Vec<_> = (findings.iter())

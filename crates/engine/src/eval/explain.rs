@@ -1,8 +1,11 @@
 //! A verdict with its working shown.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::counts::Role;
 use crate::detect::{Masking, Masks};
 use crate::eval::conditions::Conditions;
 use crate::eval::counting::{self, CountTest};
@@ -27,6 +30,9 @@ pub struct Explanation<'a> {
     pub rules: Vec<RuleTrace<'a>>,
     pub rules_skipped: Vec<SkippedRule<'a>>,
     pub rules_out_of_scope: Vec<OutOfScope<'a>>,
+    /// The rules whose `after` describes this action.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub sets_off: BTreeSet<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -58,7 +64,7 @@ pub struct SkippedRule<'a> {
 #[derive(Debug, Serialize)]
 pub struct OutOfScope<'a> {
     pub rule_id: &'a str,
-    /// `disabled`, `until`, or the first axis of `applies_to` that does not hold.
+    /// `disabled`, `until`, `check.scope`, or the first axis of `applies_to` that does not hold.
     pub because: &'static str,
 }
 
@@ -73,6 +79,7 @@ pub fn explain<'a>(stack: &'a Stack, facts: &Facts<'_>) -> Explanation<'a> {
                 .disabled
                 .then_some("disabled")
                 .or(rule.is_over(facts.now()).then_some("until"))
+                .or((!rule.judges(facts.subject())).then_some("check.scope"))
                 .or_else(|| rule.applies_to.first_miss(&facts.proposal))
             {
                 Some(because) => {
@@ -87,7 +94,9 @@ pub fn explain<'a>(stack: &'a Stack, facts: &Facts<'_>) -> Explanation<'a> {
         reason,
     };
     let read = serde_json::to_value(evaluator.view.lists()).unwrap_or_default();
+    let triggers = evaluation.uses.into_iter().filter(|it| it.role == Role::Trigger);
     Explanation {
+        sets_off: triggers.map(|it| it.key.rule_id).collect(),
         verdict: evaluation.verdict,
         read: Masking::Whole.params(&read).into_owned(),
         blast_radius_points: blast_radius::factors(&facts.proposal).collect(),

@@ -1,5 +1,6 @@
 //! Running a stack's rules on an action. Start at [`evaluate::evaluate_both`].
 
+pub mod always_blocked;
 mod cel;
 mod conditions;
 mod counting;
@@ -8,4 +9,5 @@ pub mod evaluator;
 pub mod explain;
 mod offline;
 pub mod pass;
+pub mod result;
 pub mod verdict;

@@ -14,6 +14,7 @@ use crate::facts::claim::Claim;
 use crate::facts::envelope::{EarlierAction, SuppliedContext};
 use crate::facts::offline::OfflineContext;
 use crate::link::Stack;
+use crate::vocabulary::Subject;
 
 impl OfflineContext {
     /// The action in its namespace's environment and, if it names a stricter one, in that too.
@@ -29,7 +30,8 @@ impl OfflineContext {
         let now = given.now.map_or(now, |time| time.0);
         let (mut own, mut other) = self.facts_at(given, claim, now, new_id);
         let mut earlier = Earlier::default();
-        for action in given.earlier.iter().filter(|it| it.at.0 <= now) {
+        let is_counted = |it: &&EarlierAction| it.at.0 <= now && own.subject() == Subject::Action;
+        for action in given.earlier.iter().filter(is_counted) {
             self.count(stack, given, action, &mut earlier);
         }
         let earlier = Arc::new(earlier);

@@ -30,6 +30,9 @@ pub struct Pass<'a> {
     pub uses: Vec<CountUse>,
 }
 
+/// A pass, and what it was over.
+pub type Run<'a, 'f> = (Pass<'a>, &'f Facts<'f>);
+
 /// A rule that was in scope and could not be evaluated.
 #[derive(Debug)]
 pub struct Skipped<'a> {
@@ -167,7 +170,7 @@ impl<'a> Pass<'a> {
             (it.rule.verdict, it.rule.mode) == (Decision::RequireApproval, Mode::Enforce)
         });
         let detectors = added().flat_map(|it| &it.rule.check).map(|it| &it.detector).collect();
-        self.further_findings.extend(reading.scan().report(&detectors, reading.params()));
+        self.further_findings.extend(reading.scan().report(&detectors, reading.scanned()));
         for entry in coverage {
             match self.coverage.iter_mut().find(|known| known.rule_id == entry.rule_id) {
                 Some(known) if known.findings == 0 => known.findings = entry.findings,
@@ -194,11 +197,10 @@ impl<'a> Pass<'a> {
         self.skipped.extend(later.skipped);
     }
 
-    pub fn block_for_redactions(&mut self) {
-        for hit in self
-            .hits
-            .iter_mut()
-            .filter(|hit| (hit.verdict, hit.mode) == (Decision::Redact, Mode::Enforce))
+    /// Blocks where enforced rules have given a verdict that can't be carried out.
+    pub fn block_for(&mut self, verdict: Decision) {
+        for hit in
+            self.hits.iter_mut().filter(|hit| (hit.verdict, hit.mode) == (verdict, Mode::Enforce))
         {
             hit.verdict = Decision::Block;
         }

@@ -39,6 +39,9 @@ pub struct Verdict<'a> {
     /// The parameters to use in place of those proposed. Present if anything must be masked and the action is not blocked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub masked_params: Option<Arc<Value>>,
+    /// The result to use in place of the one sent. Present if anything must be masked and the result is not withheld.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub masked_result: Option<Value>,
     /// What the detectors found: the first 100 of each.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Detection>,

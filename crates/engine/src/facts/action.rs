@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::blast_radius;
+use super::result::ActionResult;
 use crate::action::budget::Budget;
 use crate::action::caller::Caller;
 use crate::action::derived::{Derived, History, MandateStatus};
@@ -15,7 +16,7 @@ use crate::counts::Earlier;
 use crate::detect::Scan;
 use crate::model::mandate::Mandate;
 use crate::model::stop::Stop;
-use crate::vocabulary::{Environment, Unseen};
+use crate::vocabulary::{Environment, Subject, Unseen};
 
 /// What the deciding side knows and the proposal cannot say.
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +44,8 @@ pub struct Facts<'a> {
     pub(crate) readings: Vec<Facts<'a>>,
     /// `None` stands for no earlier action at all.
     pub(crate) earlier: Option<Arc<Earlier>>,
+    /// If this is set, the verdict is about it, and detectors see it in place of the parameters.
+    pub(crate) result: Option<Arc<ActionResult>>,
     scan: Arc<Scan>,
 }
 
@@ -81,6 +84,7 @@ impl<'a> Facts<'a> {
             unseen: None,
             readings: Vec::new(),
             earlier: None,
+            result: None,
             scan: Arc::default(),
         }
     }
@@ -101,6 +105,19 @@ impl<'a> Facts<'a> {
         self
     }
 
+    /// Makes these the facts of what the action returned. Every reading has the same result.
+    pub fn returning(self, result: &Arc<ActionResult>) -> Self {
+        let scan = Arc::<Scan>::default();
+        let with_result = |facts: Self| Self {
+            result: Some(Arc::clone(result)),
+            scan: Arc::clone(&scan),
+            ..facts
+        };
+        let mut facts = with_result(self);
+        facts.readings = facts.readings.into_iter().map(with_result).collect();
+        facts
+    }
+
     /// Another form of this action. Mandates judge only the form that was proposed.
     fn sibling(&self, proposal: Proposal, scan: Arc<Scan>, unseen: Option<Unseen>) -> Self {
         let mut facts =
@@ -110,6 +127,7 @@ impl<'a> Facts<'a> {
         Self {
             is_from_adapter: self.is_from_adapter,
             earlier: self.earlier.clone(),
+            result: self.result.clone(),
             unseen,
             scan,
             ..facts
@@ -127,6 +145,7 @@ impl<'a> Facts<'a> {
             is_from_adapter: self.is_from_adapter,
             unseen: self.unseen,
             earlier: self.earlier.clone(),
+            result: self.result.clone(),
             scan: Arc::clone(&self.scan),
             ..Self::new(moved(self), self.decision_context)
         };
@@ -162,6 +181,15 @@ impl<'a> Facts<'a> {
 
     pub fn params(&self) -> Option<&Value> {
         self.proposal.action.params()
+    }
+
+    pub fn subject(&self) -> Subject {
+        if self.result.is_some() { Subject::Result } else { Subject::Action }
+    }
+
+    /// What detectors look at.
+    pub fn scanned(&self) -> Option<&Value> {
+        self.result.as_ref().map(|it| &it.value).or(self.params())
     }
 
     pub fn is_from_adapter(&self) -> bool {

@@ -7,15 +7,18 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::result::ActionResult;
 use crate::action::proposal::Proposal;
 use crate::json::{self, DecodeError, ParseError};
-use crate::limits::{MAX_BODY_BYTES, MAX_BODY_DEPTH};
+use crate::limits::{MAX_BODY_BYTES, MAX_BODY_DEPTH, MAX_RESULT_BYTES};
 use crate::vocabulary::{Environment, Mode};
 
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidProposal {
     #[error("a proposal may be 1 MiB at most")]
     TooLarge,
+    #[error("a result may be 4 MiB at most, with its proposal")]
+    ResultTooLarge,
     #[error("not valid JSON: {0}")]
     Malformed(ParseError),
     #[error("{0}")]
@@ -76,12 +79,27 @@ impl Claim {
 
     /// Slower, but it reads every form and can say what is wrong.
     fn parse_by_value(body: &[u8]) -> Result<Self, InvalidProposal> {
+        Self::of_value(parse_body(body)?)
+    }
+
+    /// Reads `{proposal, result}`.
+    pub fn parse_with_result(body: &[u8]) -> Result<(Self, ActionResult), InvalidProposal> {
+        if body.len() > MAX_RESULT_BYTES {
+            return Err(InvalidProposal::ResultTooLarge);
+        }
+        let mut value = parse_json(body)?;
+        let result = take_result(&mut value).ok_or_else(|| {
+            InvalidProposal::Invalid("the body must have `proposal` and `result`".to_owned())
+        })?;
+        Ok((Self::of_value(value)?, result))
+    }
+
+    fn of_value(value: Value) -> Result<Self, InvalidProposal> {
         #[derive(Deserialize)]
         struct Wrapped {
             proposal: Proposal,
         }
 
-        let value = parse_body(body)?;
         let servers_own = ["mandate", "budget", "history", "now", "caller", "earlier"];
         if let Some(key) = servers_own.iter().find(|key| value.get(key).is_some()) {
             return Err(InvalidProposal::Invalid(format!(
@@ -161,8 +179,18 @@ pub(super) fn parse_body(body: &[u8]) -> Result<Value, InvalidProposal> {
     if body.len() > MAX_BODY_BYTES {
         return Err(InvalidProposal::TooLarge);
     }
+    parse_json(body)
+}
+
+fn parse_json(body: &[u8]) -> Result<Value, InvalidProposal> {
     let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
     Ok(json::parse(body, MAX_BODY_DEPTH)?)
+}
+
+/// The `result` that stands beside a `proposal`.
+pub(super) fn take_result(body: &mut Value) -> Option<ActionResult> {
+    let entries = body.as_object_mut().filter(|it| it.contains_key("proposal"))?;
+    Some(ActionResult { value: entries.remove("result")?, unreadable: None })
 }
 
 pub(super) fn unwrap<W: DeserializeOwned>(

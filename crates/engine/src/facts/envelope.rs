@@ -1,9 +1,12 @@
 //! A proposal with the server's state written beside it, for deciding offline.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::claim::{Claim, InvalidProposal, parse_body, states_environment, unwrap};
+use super::claim::{Claim, InvalidProposal, parse_body, states_environment, take_result, unwrap};
+use super::result::ActionResult;
 use crate::action::budget::Budget;
 use crate::action::caller::Caller;
 use crate::action::derived::History;
@@ -26,6 +29,7 @@ pub struct SuppliedContext {
     caller: Option<Caller>,
     pub(super) from_adapter: bool,
     pub(crate) earlier: Vec<EarlierAction>,
+    pub(super) result: Option<Arc<ActionResult>>,
 }
 
 /// An action that was let through.
@@ -61,9 +65,10 @@ struct WrittenEarlier {
 }
 
 impl Envelope {
-    /// Reads a proposal, or `{proposal, budget, mandate, history, now, caller, from_adapter, earlier}`.
+    /// Reads a proposal, or `{proposal, budget, mandate, history, now, caller, from_adapter, earlier, result}`.
     pub fn parse(body: &[u8]) -> Result<Self, InvalidProposal> {
-        let value = parse_body(body)?;
+        let mut value = parse_body(body)?;
+        let result = take_result(&mut value).map(Arc::new);
         let written = value.get("earlier").and_then(Value::as_array).into_iter().flatten();
         let earlier_states: Vec<_> = written.map(states_environment).collect();
         let states_environment = states_environment(&value);
@@ -89,7 +94,16 @@ impl Envelope {
         earlier.sort_by_key(|it| it.at);
         Ok(Self {
             claim: Claim { proposal, states_environment },
-            given: SuppliedContext { budget, mandate, history, now, caller, from_adapter, earlier },
+            given: SuppliedContext {
+                budget,
+                mandate,
+                history,
+                now,
+                caller,
+                from_adapter,
+                earlier,
+                result,
+            },
         })
     }
 }

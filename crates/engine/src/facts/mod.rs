@@ -5,7 +5,9 @@ pub mod blast_radius;
 pub mod claim;
 pub mod envelope;
 pub mod offline;
+mod result;
 mod view;
 
 pub use action::{DecisionContext, Facts, Reading};
+pub use result::{ActionResult, Unreadable};
 pub(crate) use view::{BODY_UNSEEN, View};

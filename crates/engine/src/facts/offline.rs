@@ -47,6 +47,9 @@ impl OfflineContext {
         if given.from_adapter {
             own = own.built_by_adapter(None, Vec::new());
         }
+        if let Some(result) = &given.result {
+            own = own.returning(result);
+        }
         let other = stricter.map(|environment| own.in_environment(environment));
         (own, other)
     }

@@ -141,6 +141,10 @@ impl<'de> de::Deserializer<'de> for Decoder {
         deserialize_map: is_object, "an object";
     }
 
+    fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Decoded<V::Value> {
+        self.deserialize_u64(visitor)
+    }
+
     fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Decoded<V::Value> {
         let whole = |number: &f64| number.fract() == 0.0 && (0.0..9e15).contains(number);
         let count = self.0.as_u64().or_else(|| self.0.as_f64().filter(whole).map(|n| n as u64));
@@ -186,7 +190,7 @@ impl<'de> de::Deserializer<'de> for Decoder {
     }
 
     serde::forward_to_deserialize_any! {
-        i8 i16 i32 i64 u8 u16 u32 f32 char bytes byte_buf unit unit_struct newtype_struct
+        i8 i16 i32 i64 u8 u16 f32 char bytes byte_buf unit unit_struct newtype_struct
         tuple tuple_struct identifier ignored_any
     }
 }

@@ -17,7 +17,7 @@ use crate::model::source::{Entry, Source};
 use crate::pattern::{MAX_TENANT_SIZE, Pattern, TOO_COSTLY_FIX};
 use crate::text::printable;
 use crate::time::Duration;
-use crate::vocabulary::{Decision, LayerKind};
+use crate::vocabulary::{Decision, LayerKind, Subject};
 
 /// One object holds all of a caller's counts, and must stay well below what etcd takes.
 const MAX_COUNTING_RULES: usize = 150;
@@ -39,6 +39,7 @@ pub struct Layer {
     pub(super) with_after: Vec<usize>,
     pub(super) digests: Vec<String>,
     pub(super) has_external_checks: bool,
+    pub(super) checks_results: bool,
     pub(super) reads_history: bool,
     pub(super) depends_on_earlier_actions: bool,
     /// Earlier states of this layer that must pass an action too.
@@ -171,6 +172,7 @@ impl Layer {
             kind,
             default_verdict,
             reads_history,
+            checks_results: rules.iter().any(|it| it.rule.judges(Subject::Result)),
             with_after,
             depends_on_earlier_actions,
             rules,

@@ -14,7 +14,7 @@ use crate::facts::View;
 use crate::finding::Code;
 use crate::limits::READING_WEIGHT;
 use crate::model::rule::{Amendment, Rule};
-use crate::vocabulary::{Decision, LayerKind};
+use crate::vocabulary::{Decision, LayerKind, Subject};
 
 /// A layer as the layers below have changed it.
 #[derive(Clone, Debug)]
@@ -59,6 +59,10 @@ impl LinkedLayer {
         self.layer.has_external_checks
     }
 
+    pub fn checks_results(&self) -> bool {
+        self.layer.checks_results
+    }
+
     pub fn depends_on_earlier_actions(&self) -> bool {
         self.layer.depends_on_earlier_actions
     }
@@ -67,9 +71,11 @@ impl LinkedLayer {
     pub fn in_scope<'a>(
         &'a self,
         proposal: &Proposal,
+        subject: Subject,
         now: Timestamp,
     ) -> impl Iterator<Item = RuleRef<'a>> {
-        self.candidates(proposal).filter_map(move |linked| self.applying(linked, proposal, now))
+        let candidates = self.candidates(proposal).filter(move |it| it.rule.judges(subject));
+        candidates.filter_map(move |linked| self.applying(linked, proposal, now))
     }
 
     /// As `in_scope`, without some of those whose `when` is sure to be false. It stops short once `limit` is passed.
@@ -85,7 +91,8 @@ impl LinkedLayer {
             Some(_) => index.candidates(proposal),
             None => index.filtered_candidates(proposal, &view.slots, lists),
         };
-        (self.at(positions).take_while(move |linked| can_afford(linked, view, limit)))
+        (self.at(positions).filter(|linked| linked.rule.judges(view.facts.subject())))
+            .take_while(move |linked| can_afford(linked, view, limit))
             .filter_map(move |linked| Some((linked, self.applying(linked, proposal, now)?)))
             .take_while(move |(linked, _)| can_afford_lists(linked.list_weight, view, limit))
             .map(|(_, origin)| origin)
@@ -102,7 +109,8 @@ impl LinkedLayer {
         self.layer.with_after.iter().filter_map(move |position| {
             let linked = self.linked(*position)?;
             let (origin, trigger) = (self.refer(linked).at(now), linked.trigger.as_deref()?);
-            let is_wanted = !origin.rule.is_over(now)
+            let is_wanted = view.facts.subject() == Subject::Action
+                && !origin.rule.is_over(now)
                 && origin.rule.variants().any(|it| !it.disabled)
                 && can_afford(trigger, view, limit)
                 && trigger.rule.applies_to.first_miss(proposal).is_none()

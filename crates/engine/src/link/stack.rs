@@ -183,6 +183,11 @@ impl Stack {
         })
     }
 
+    /// Whether any rule has a `limit` or an `after`.
+    pub fn depends_on_earlier_actions(&self) -> bool {
+        self.layers.iter().any(LinkedLayer::depends_on_earlier_actions)
+    }
+
     /// The longest window in which a rule needs this count. `None` if none does.
     pub fn window_of(&self, key: &CountKey, by: By) -> Option<&Duration> {
         let layers = self.layers.iter().map(|it| &*it.layer);

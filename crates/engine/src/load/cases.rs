@@ -83,7 +83,7 @@ impl Reader {
         envelope
             .extend(self.mandate(&mut case, lint).map(|mandate| ("mandate".to_owned(), mandate)));
         envelope.extend(
-            ["budget", "history", "now", "caller", "from_adapter"]
+            ["budget", "history", "now", "caller", "from_adapter", "result"]
                 .into_iter()
                 .filter_map(|key| Some((key.to_owned(), case.take(key)?))),
         );

@@ -102,6 +102,8 @@ pub struct TestCase {
     pub from_adapter: bool,
     /// Actions that were let through before this one, for rules with limit or after.
     pub earlier: Vec<EarlierCase>,
+    /// What the action returned. The case then tests the checks whose scope is result or both.
+    pub result: Value,
     /// Required.
     pub expect: Expect,
 }

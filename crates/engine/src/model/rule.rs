@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::cel::Match;
-use crate::detect::Check;
+use crate::detect::{Check, CheckScope};
 use crate::json::canonical;
 use crate::limits::READING_WEIGHT;
 use crate::model::applies_to::AppliesTo;
@@ -17,7 +17,7 @@ use crate::model::template::Template;
 use crate::pattern::{Glob, Pattern};
 use crate::predicate::{Condition, Leaf, Predicate, Test, When};
 use crate::time::{Duration, Time};
-use crate::vocabulary::{Decision, Mode, OnError, Severity};
+use crate::vocabulary::{Decision, Mode, OnError, Severity, Subject};
 
 /// Serialises to exactly what the policy hash covers.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -55,7 +55,7 @@ pub struct Rule {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "String")]
     pub r#match: Option<Arc<Match>>,
-    /// A detector that must find something in the parameters for the rule to fire.
+    /// A detector that must find something in the parameters, or in the result, for the rule to fire.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Check")]
     pub check: Option<Arc<Check>>,
@@ -190,6 +190,14 @@ impl Rule {
     /// How many different people must approve.
     pub fn approver_count(&self) -> u32 {
         self.approval.as_ref().and_then(|it| it.count).unwrap_or(1)
+    }
+
+    pub(crate) fn judges(&self, subject: Subject) -> bool {
+        let scope = self.check.as_ref().map(|it| it.scope).unwrap_or_default();
+        match subject {
+            Subject::Action => scope != CheckScope::Result,
+            Subject::Result => scope != CheckScope::Params,
+        }
     }
 
     pub fn depends_on_earlier_actions(&self) -> bool {

@@ -93,6 +93,7 @@ impl Source {
             let features = [
                 ("cel", rule.r#match.is_some()),
                 ("parameters", rule.template.is_some()),
+                ("results", rule.judges(crate::vocabulary::Subject::Result)),
                 ("redact", rule.verdict == Decision::Redact),
             ];
             needed.extend(

@@ -4,7 +4,7 @@ use super::{Effect, FactsPair, Recorded, Replay, partial};
 use crate::action::caller::Caller;
 use crate::eval::evaluate::gate;
 use crate::model::mandate::Mandate;
-use crate::vocabulary::{Decision, Environment};
+use crate::vocabulary::{Decision, Environment, Subject};
 
 /// What one side's files say of a recorded caller.
 pub struct CallerOnFile<'a> {
@@ -24,6 +24,9 @@ impl CallerOnFile<'_> {
 impl Replay<'_> {
     /// As `of_record`, with what each side says of the caller in place of what was recorded.
     pub fn of_record_with(&self, recorded: &Recorded, sides: &[CallerOnFile<'_>; 2]) -> Effect {
+        if recorded.subject == Subject::Result {
+            return self.of_record(recorded);
+        }
         let has_mandates = sides.iter().any(|side| side.mandates.is_some());
         if recorded.was_undecidable() || !has_mandates && recorded.was_gated() {
             return Effect::Same;

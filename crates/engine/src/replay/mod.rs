@@ -13,7 +13,7 @@ pub use recorded::Recorded;
 use crate::eval::evaluate::{Evaluation, evaluate_both};
 use crate::facts::Facts;
 use crate::link::{RuleRef, Stack};
-use crate::vocabulary::{Decision, LayerKind, Mode};
+use crate::vocabulary::{Decision, LayerKind, Mode, Subject};
 
 pub struct Replay<'a> {
     stacks: [&'a Stack; 2],
@@ -69,12 +69,17 @@ impl<'a> Replay<'a> {
         if self.changed.is_empty() || recorded.was_gated() {
             return Effect::Same;
         }
+        if recorded.subject == Subject::Result {
+            return self.of_result(recorded);
+        }
         let is_changed = |origin: RuleRef<'_>| self.change_of(origin).is_some();
         let layers = || self.stacks.iter().flat_map(|stack| stack.layers());
         let is_untouched = recorded.scope_is_certain()
             && !self.changed.contains_key(DEFAULT)
             && !layers()
-                .flat_map(|layer| layer.in_scope(&recorded.proposal, recorded.time.0))
+                .flat_map(|layer| {
+                    layer.in_scope(&recorded.proposal, Subject::Action, recorded.time.0)
+                })
                 .any(is_changed);
         if is_untouched {
             return Effect::Same;
@@ -87,13 +92,25 @@ impl<'a> Replay<'a> {
         }
     }
 
+    /// No result is ever recorded, so what a changed rule would make of one can't be told.
+    fn of_result(&self, recorded: &Recorded) -> Effect {
+        let layers = self.stacks.iter().flat_map(|stack| stack.layers());
+        let mut rules =
+            layers.flat_map(|it| it.in_scope(&recorded.proposal, Subject::Result, recorded.time.0));
+        rules.find(|it| self.change_of(*it).is_some()).map_or(Effect::Same, |it| Effect::Unknown {
+            rule_id: it.rule.rule_id.clone(),
+            lacking: "the result".to_owned(),
+            may_loosen: recorded.decision != Decision::Allow,
+        })
+    }
+
     /// Whether the record has all that the rules of both sides could read.
     fn can_decide(&self, recorded: &Recorded) -> bool {
         let layers = || self.stacks.iter().flat_map(|it| it.layers());
         let counts = |it: RuleRef<'_>| it.rule.depends_on_earlier_actions();
         let may_need_earlier = layers().filter(|it| it.depends_on_earlier_actions()).any(|layer| {
             !recorded.scope_is_certain()
-                || layer.in_scope(&recorded.proposal, recorded.time.0).any(counts)
+                || layer.in_scope(&recorded.proposal, Subject::Action, recorded.time.0).any(counts)
         });
         recorded.is_whole()
             && !may_need_earlier

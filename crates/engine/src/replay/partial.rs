@@ -141,9 +141,18 @@ impl PartialEvaluator<'_> {
         layer: &'s LinkedLayer,
     ) -> impl Iterator<Item = RuleRef<'s>> + use<'s> {
         let candidates: Vec<_> = if self.recorded.scope_is_certain() {
-            layer.in_scope(self.evaluator.view.facts.proposal(), self.recorded.time.0).collect()
+            layer
+                .in_scope(
+                    self.evaluator.view.facts.proposal(),
+                    self.recorded.subject,
+                    self.recorded.time.0,
+                )
+                .collect()
         } else {
-            layer.in_force(self.recorded.time.0).collect()
+            layer
+                .in_force(self.recorded.time.0)
+                .filter(|it| it.rule.judges(self.recorded.subject))
+                .collect()
         };
         candidates.into_iter()
     }

@@ -12,11 +12,12 @@ use crate::link::{RuleRef, Stack};
 use crate::model::builtin::Builtin;
 use crate::model::mandate::Mandate;
 use crate::time::Time;
-use crate::vocabulary::{Decision, Environment, LayerKind, Unseen};
+use crate::vocabulary::{Decision, Environment, LayerKind, Subject, Unseen};
 
 /// What was decided, and from what.
 #[derive(Debug)]
 pub struct Recorded {
+    pub subject: Subject,
     pub caller: Caller,
     /// With its parameters, if those were recorded.
     pub proposal: Proposal,

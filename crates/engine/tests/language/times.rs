@@ -194,3 +194,18 @@ fn removing_a_rule_that_has_expired_loosens_nothing() {
     let words = "removed until 1969-01-01T00:00:00Z".to_owned();
     assert_eq!(differences(&[expired], &[]), [(Direction::Neutral, words)]);
 }
+
+#[test]
+fn other_hours_are_doubtful_and_a_short_hour_that_wraps_is_refused() {
+    let until = |to| {
+        rule(
+            "EX-001",
+            json!({"when": {"not": {"during": {"zone": "UTC", "from": "9:00", "to": to}}}}),
+        )
+    };
+    assert_eq!(
+        differences(&[until("17:00")], &[until("05:00")]),
+        [(Direction::Doubtful, "when, during".to_owned())]
+    );
+    assert_only(&findings(json!({"rules": [until("5:00")]})), "invalid_predicate", "24-hour clock");
+}

@@ -1,0 +1,97 @@
+//! The requests that the server has yet to answer.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use kuberein_adapters::mcp::Id;
+use parking_lot::Mutex;
+use tokio::sync::mpsc;
+
+use crate::proxy::Admitted;
+
+/// A server need not answer a request that was cancelled, so those are forgotten beyond this many.
+const MAX_CANCELLED: usize = 1000;
+
+/// What is to be done with an answer.
+#[derive(Clone)]
+pub enum Expected {
+    PassOn,
+    Result(Arc<Admitted>),
+    Tools,
+    /// The proxy itself has asked.
+    Own(mpsc::Sender<String>),
+}
+
+#[derive(Default)]
+pub struct Pending {
+    requests: Mutex<HashMap<String, Entry>>,
+    /// They were all sent in one HTTP request, so whatever comes back is meant for them.
+    pub is_one_exchange: bool,
+}
+
+struct Entry {
+    id: Id,
+    expected: Expected,
+    is_cancelled: bool,
+}
+
+impl Expected {
+    /// Whether its answer may not reach the client unread.
+    pub fn must_be_read(&self) -> bool {
+        match self {
+            Self::PassOn => false,
+            Self::Result(admitted) => admitted.permission.checks_result,
+            Self::Tools | Self::Own(_) => true,
+        }
+    }
+}
+
+impl Pending {
+    pub fn of_exchange() -> Self {
+        Self { is_one_exchange: true, ..Self::default() }
+    }
+
+    /// False if the id is in use. One request's answer could then pass for another's, unchecked.
+    pub fn add(&self, id: &Id, expected: Expected) -> bool {
+        let mut requests = self.requests.lock();
+        let is_free = !requests.contains_key(&id.key);
+        if is_free {
+            requests
+                .insert(id.key.clone(), Entry { id: id.clone(), expected, is_cancelled: false });
+        }
+        is_free
+    }
+
+    pub fn take(&self, id: &Id) -> Option<(Id, Expected)> {
+        self.requests.lock().remove(&id.key).map(|it| (it.id, it.expected))
+    }
+
+    pub fn cancel(&self, id: &Id) {
+        let mut requests = self.requests.lock();
+        if requests.values().filter(|it| it.is_cancelled).count() >= MAX_CANCELLED {
+            requests.retain(|_, it| !it.is_cancelled);
+        }
+        if let Some(entry) = requests.get_mut(&id.key) {
+            entry.is_cancelled = true;
+        }
+    }
+
+    pub fn ids(&self) -> Vec<Id> {
+        self.requests.lock().values().map(|it| it.id.clone()).collect()
+    }
+
+    pub fn must_be_read(&self) -> bool {
+        self.requests.lock().values().any(|it| it.expected.must_be_read())
+    }
+
+    /// The calls under way whose results some rule looks at.
+    pub fn checked_calls(&self) -> Vec<Arc<Admitted>> {
+        let checked = |it: &Entry| match &it.expected {
+            Expected::Result(admitted) if admitted.permission.checks_result && !it.is_cancelled => {
+                Some(Arc::clone(admitted))
+            }
+            _ => None,
+        };
+        self.requests.lock().values().filter_map(checked).collect()
+    }
+}
