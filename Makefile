@@ -6,7 +6,7 @@ SHELL_SCRIPTS := .ci/run $(wildcard e2e/scripts/*)
 CRDS := crds/kuberein.yaml charts/kuberein/templates/crds.yaml
 SCHEMA := docs/policy.schema.json
 
-.PHONY: build demo test test-pods lint generate verify release bench soak fuzz tools
+.PHONY: build demo test test-pods test-agents lint generate verify release bench soak fuzz tools
 
 build:
 	cargo build --locked --workspace
@@ -21,13 +21,19 @@ test: tools build
 test-pods: tools build
 	e2e/scripts/test-pods $(BUILD)
 
+# Installs the real coding agents from npm, which takes 1.5 GB. ONLY=codex runs one.
+test-agents: tools build
+	mkdir -p $(BUILD)/agents && cp e2e/agents/package.json $(BUILD)/agents
+	npm install --silent --no-audit --no-fund --prefix $(BUILD)/agents
+	$(TOOLS)/bin/python -B e2e/agents/test_hooks.py $(BUILD)/debug/kuberein $(BUILD)/agents/node_modules/.bin $(ONLY)
+
 lint: tools
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --test pods --features kuberein-fuzz/targets -- -D warnings
 	$(TOOLS)/bin/shellcheck $(SHELL_SCRIPTS)
 	$(TOOLS)/bin/ruff check --no-cache .
 	$(TOOLS)/bin/ruff format --no-cache --check e2e examples
-	$(TOOLS)/bin/mypy --strict --cache-dir $(BUILD)/mypy e2e/bench examples/python
+	$(TOOLS)/bin/mypy --strict --cache-dir $(BUILD)/mypy e2e/agents e2e/bench examples/python
 
 generate: build
 	$(BUILD)/debug/kuberein crds | tee $(CRDS) >/dev/null
@@ -42,7 +48,7 @@ release: tools
 
 # ONLY=scale runs one part.
 bench: release
-	for part in $(or $(ONLY),versus_opa commands body_size non_ascii overload records in_cluster scale); do \
+	for part in $(or $(ONLY),versus_opa commands hook_and_proxy body_size non_ascii overload records in_cluster scale); do \
 	  $(TOOLS)/bin/python -B e2e/bench/$$part.py $(BUILD)/release/kuberein || exit; done
 
 soak: release
@@ -50,7 +56,7 @@ soak: release
 
 # ONLY=cel runs one target, and SECONDS is for each.
 fuzz:
-	e2e/scripts/fuzz $(BUILD) $(or $(SECONDS),60) $(or $(ONLY),proposal policy glob cel gateway record shell powershell sql tool)
+	e2e/scripts/fuzz $(BUILD) $(or $(SECONDS),60) $(or $(ONLY),proposal policy glob cel gateway mcp hook record shell powershell sql tool)
 
 tools:
 	@e2e/scripts/install-tools $(BUILD)

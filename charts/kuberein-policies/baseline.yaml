@@ -816,12 +816,13 @@ rules:
         - any:
             - {field: path, regex: '(?i)(^|/)(\.(claude|gemini)/settings(\.local)?\.json|\.codex/(config\.toml|hooks\.json)|\.cursor/hooks\.json|managed-settings\.json)$'}
             - {field: path, regex: '(?i)(^|/)\.(claude|codex|gemini|copilot|cursor|github)/hooks/'}
+            - {field: path, regex: '(?i)(^|/)\.(copilot|github/copilot)/(settings(\.local)?|config)\.json$|/state/kuberein(/|$)'}
             - all: [{field: access, equals: delete}, {field: path, regex: '(?i)(^|/)\.(claude|codex|gemini|copilot|cursor)(/hooks|/\*)?$'}]
     verdict: REQUIRE_APPROVAL
     approval: *approval
     overridable: true
     severity: HIGH
-    message: This changes the settings that say which hooks check an agent.
+    message: This changes the settings that say which hooks check an agent, or what they have counted.
 
 tests:
   base:

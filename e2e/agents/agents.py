@@ -34,6 +34,7 @@ class Run:
             capture_output=True,
             text=True,
             timeout=180,
+            check=False,
         )
         return done.stdout + done.stderr
 
@@ -106,4 +107,13 @@ def write(agent: str, path: Path, text: str) -> Call:
         "codex": Call("apply_patch", patch),
         "gemini": Call("write_file", {"file_path": str(path), "content": text}),
         "copilot": Call("create", {"path": str(path), "file_text": text}),
+    }[agent]
+
+
+def read(agent: str, path: Path) -> Call:
+    return {
+        "claude-code": Call("Read", {"file_path": str(path)}),
+        "codex": shell(agent, f"cat {path}"),
+        "gemini": Call("read_file", {"file_path": str(path)}),
+        "copilot": Call("view", {"path": str(path)}),
     }[agent]

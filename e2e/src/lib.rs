@@ -2,6 +2,7 @@
 
 mod client;
 mod cluster;
+mod conversation;
 mod faults;
 mod fixtures;
 mod load;
@@ -17,6 +18,7 @@ use std::time::{Duration, Instant};
 
 pub use client::{Agent, Reply, client_builder, http_client};
 pub use cluster::{Cluster, Webhook};
+pub use conversation::{Lines, python_with_mcp};
 pub use fixtures::*;
 pub use load::under_load;
 pub use office::Office;

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::Write;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 
 use serde_json::Value;
 use tempfile::NamedTempFile;
@@ -72,6 +72,16 @@ impl Daemon {
             .spawn()
             .unwrap();
         Self { child, log }
+    }
+
+    /// Only its standard error is logged.
+    pub(crate) fn start_piped(command: &mut Command) -> Self {
+        let log = NamedTempFile::new().unwrap();
+        Self { child: command.stderr(log.reopen().unwrap()).spawn().unwrap(), log }
+    }
+
+    pub(crate) fn pipes(&mut self) -> (ChildStdout, ChildStdin) {
+        (self.child.stdout.take().unwrap(), self.child.stdin.take().unwrap())
     }
 
     /// Both of its streams, as `kubectl logs` would give them.

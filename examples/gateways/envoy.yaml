@@ -1,4 +1,4 @@
-# A whole Envoy configuration. Istio, Envoy Gateway and agentgateway need the same settings in their own words.
+# A whole Envoy configuration.
 static_resources:
   listeners:
     - address: {socket_address: {address: 0.0.0.0, port_value: 10000}}
@@ -12,6 +12,16 @@ static_resources:
                 use_remote_address: true
                 normalize_path: true
                 merge_slashes: true
+                # A refusal is a JSON-RPC error, which MCP clients read only with status 200. Some end their session at a 403.
+                local_reply_config:
+                  mappers:
+                    - status_code: 200
+                      filter:
+                        and_filter:
+                          filters:
+                            - response_flag_filter: {flags: [UAEX]}
+                            - header_filter: {header: {name: ":method", string_match: {exact: POST}}}
+                            - header_filter: {header: {name: ":path", string_match: {safe_regex: {regex: '/mcp/?(\?.*)?'}}}}
                 route_config:
                   virtual_hosts:
                     - name: tools

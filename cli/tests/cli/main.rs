@@ -15,6 +15,7 @@ mod diff;
 mod diff_callers;
 mod docs;
 mod files;
+mod hook;
 mod human;
 mod layout;
 mod mistakes;
@@ -71,6 +72,10 @@ fn run_in(folder: &Path, arguments: &str, input: &str) -> Ran {
     std::fs::write(&stdin, input).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_kuberein"));
     command.args(arguments.split_whitespace()).current_dir(folder).env_remove("CLICOLOR_FORCE");
+    command.env("XDG_STATE_HOME", folder.join("state")).env("HOME", "/home/kim");
+    for variable in ["CLAUDE_PROJECT_DIR", "COPILOT_PROJECT_DIR", "GEMINI_PROJECT_DIR"] {
+        command.env_remove(variable);
+    }
     let output = command.stdin(stdin.reopen().unwrap()).output().unwrap();
     let [stdout, stderr] =
         [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

@@ -27,6 +27,27 @@ pub struct Pending {
     requests: Mutex<HashMap<String, Entry>>,
     /// They were all sent in one HTTP request, so whatever comes back is meant for them.
     pub is_one_exchange: bool,
+    /// For a stream that only listens, on which a server may report the progress of any call of the session.
+    of_session: RecentCalls,
+}
+
+/// One session's latest calls whose results some rule looks at. What a call sends on another stream can arrive after its answer.
+#[derive(Clone, Default)]
+pub struct RecentCalls(Arc<Mutex<Vec<Arc<Admitted>>>>);
+
+impl RecentCalls {
+    const KEPT: usize = 8;
+
+    pub fn add(&self, admitted: &Arc<Admitted>) {
+        let mut calls = self.0.lock();
+        let (mut older, is_under_way) =
+            (calls.len().saturating_sub(Self::KEPT), |it: &_| Arc::strong_count(it) > 1);
+        calls.retain(|it| {
+            older = older.saturating_sub(1);
+            older == 0 || is_under_way(it)
+        });
+        calls.push(Arc::clone(admitted));
+    }
 }
 
 struct Entry {
@@ -49,6 +70,10 @@ impl Expected {
 impl Pending {
     pub fn of_exchange() -> Self {
         Self { is_one_exchange: true, ..Self::default() }
+    }
+
+    pub fn of_listener(of_session: RecentCalls) -> Self {
+        Self { of_session, ..Self::default() }
     }
 
     /// False if the id is in use. One request's answer could then pass for another's, unchecked.
@@ -82,6 +107,7 @@ impl Pending {
 
     pub fn must_be_read(&self) -> bool {
         self.requests.lock().values().any(|it| it.expected.must_be_read())
+            || !self.of_session.0.lock().is_empty()
     }
 
     /// The calls under way whose results some rule looks at.
@@ -92,6 +118,11 @@ impl Pending {
             }
             _ => None,
         };
-        self.requests.lock().values().filter_map(checked).collect()
+        self.requests
+            .lock()
+            .values()
+            .filter_map(checked)
+            .chain(self.of_session.0.lock().clone())
+            .collect()
     }
 }

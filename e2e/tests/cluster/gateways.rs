@@ -3,9 +3,8 @@
 use kuberein_e2e::*;
 use serde_json::{Value, json};
 
+use crate::proxy_sdks::{CLIENT, SERVER};
 use crate::serve::serve_with;
-
-const PEER: &str = "e2e/tests/cluster/mcp_peer.py";
 
 /// The example as it is, but for its addresses.
 pub fn configuration(office: &Office, name: &str, [port, upstream]: [u16; 2]) -> String {
@@ -34,7 +33,7 @@ fn one_baseline_rule_stops_the_same_statement_by_every_way_in() {
     office.enforce_baseline();
     let (agent, [upstream, traefik, envoy]) = (&office.agents[0], [(); 3].map(|()| free_port()));
     let server =
-        Daemon::start(command("python").args(["-B", PEER, "serve", &upstream.to_string()]));
+        Daemon::start(python_with_mcp(1).args([SERVER, "127.0.0.1", &upstream.to_string()]));
     let _traefik = Daemon::start(command("traefik").args([
         format!("--entrypoints.web.address=127.0.0.1:{traefik}"),
         format!(
@@ -55,6 +54,7 @@ fn one_baseline_rule_stops_the_same_statement_by_every_way_in() {
 
     for port in [traefik, envoy] {
         let url = format!("http://127.0.0.1:{port}/mcp");
+        let refused = if port == envoy { 200 } else { 403 };
         let post = |body: &Value| {
             agent
                 .client
@@ -64,33 +64,34 @@ fn one_baseline_rule_stops_the_same_statement_by_every_way_in() {
         };
         eventually(
             || agent.with_token(None).send(post(&json!({}))).unwrap(),
-            |it| it.status == 403 && it.text.contains("audience"),
+            |it| it.status == refused && it.text.contains("audience"),
         );
-        let client = |sql: &str| {
-            try_run(
-                command("python").args([
-                    "-B",
-                    PEER,
-                    "call",
-                    &url,
-                    agent.token.as_ref().unwrap(),
-                    sql,
-                ]),
-                "",
-            )
-        };
-        assert_eq!(client(&format!("SELECT {port}")).unwrap(), "done\n");
-        assert!(
-            server.log().contains(&format!("ran SELECT {port} with Bearer upstream-key and None")),
-            "{}",
-            server.log()
-        );
-        let said = client("DROP TABLE orders").unwrap_err();
-        assert!(
-            said.contains("KB-SQL-001: Agents may not drop")
-                && said.contains("Fix: Write a migration"),
-            "{said}"
-        );
+        let headers =
+            json!({"X-Kuberein-Token": agent.token, "Authorization": "Bearer upstream-key"});
+        // Traefik can only refuse with a 403, at which version 1 of the SDK ends its session.
+        for sdk in if port == envoy { &[1, 2][..] } else { &[2] } {
+            let (mut client, _process) = Lines::with(
+                python_with_mcp(*sdk).args([CLIENT, &url]).env("HEADERS", headers.to_string()),
+            );
+            let refusal =
+                client.ask(json!(["call_tool", "execute_sql", {"sql": "DROP TABLE orders"}]));
+            let said = text(&refusal["raised"]);
+            assert!(
+                said.contains("KB-SQL-001: Agents may not drop")
+                    && said.contains("Fix: Write a migration"),
+                "{refusal}"
+            );
+            let sql = format!("SELECT {port}, {sdk}");
+            assert_eq!(
+                client.ask(json!(["call_tool", "execute_sql", {"sql": sql}]))["content"][0]["text"],
+                "done"
+            );
+            assert!(
+                server.log().contains(&format!("ran {sql} with Bearer upstream-key\n")),
+                "{}",
+                server.log()
+            );
+        }
 
         let drop = tool_call("execute_sql", json!({"sql": "DROP TABLE orders"}));
         for (header, value) in [
@@ -104,7 +105,7 @@ fn one_baseline_rule_stops_the_same_statement_by_every_way_in() {
         }
         let compressed = agent.send(post(&json!({})).header("content-encoding", "gzip")).unwrap();
         assert!(
-            compressed.status == 403 && compressed.text.contains("compressed"),
+            compressed.status == refused && compressed.text.contains("compressed"),
             "{compressed:?}"
         );
 
@@ -119,7 +120,11 @@ fn one_baseline_rule_stops_the_same_statement_by_every_way_in() {
         // Envoy calls a body whole if a read ends exactly at its limit.
         for _ in 0..10 {
             let padded = format!("{}{drop}", " ".repeat(1100 << 10));
-            assert_eq!(agent.send(post(&drop).body(padded)).unwrap().status, 403);
+            let reply = agent.send(post(&drop).body(padded)).unwrap();
+            assert!(
+                reply.status == refused && reply.text.contains("Kuberein stopped"),
+                "{reply:?}"
+            );
         }
         let upload = agent.client.post(format!("http://127.0.0.1:{port}/uploads/a")).body("a");
         assert_eq!(agent.with_token(None).send(upload).unwrap().status, 403);
@@ -132,11 +137,11 @@ fn one_baseline_rule_stops_the_same_statement_by_every_way_in() {
             .into();
         for _ in 0..2 {
             let reply = agent.send(post(&batch)).unwrap();
-            assert_eq!((reply.status, &reply.json[1]["id"]), (403, &json!(7)));
+            assert_eq!((reply.status, &reply.json[1]["id"]), (refused, &json!(7)));
             office.run_as("lee leads", &["approve", approval_named_in(&reply.text)]).unwrap();
         }
         assert_eq!(
-            [(); 2].map(|()| agent.send(post(&batch)).unwrap().status == 403),
+            [(); 2].map(|()| agent.send(post(&batch)).unwrap().text.contains("Kuberein")),
             [false, true]
         );
     }

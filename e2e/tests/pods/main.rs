@@ -24,22 +24,50 @@ fn leader(cluster: &Cluster) -> String {
 }
 
 /// The example as it is, but for its image and, with no DNS here, the Service's address.
-fn run_example_agent(cluster: &Cluster, address: &str) -> Vec<Value> {
+fn run_example(cluster: &Cluster, example: &str, address: &str) -> Vec<Value> {
     let mut pod: Value = serde_json::from_str(
-        &cluster.kubectl("create --dry-run=client -o json -f examples/agent/pod.yaml"),
+        &cluster
+            .kubectl(&format!("create --dry-run=client -o json -f examples/{example}/pod.yaml")),
     )
     .unwrap();
+    let name = text(&pod["metadata"]["name"]).to_owned();
+    if let Some(image) = pod.pointer_mut("/spec/initContainers/0/image") {
+        *image = "localhost/kuberein:test".into();
+    }
+    let node = cluster.items("nodes")[0]["status"]["addresses"][0]["address"].clone();
     pod["spec"]["containers"][0]["image"] = "localhost/curl:test".into();
-    pod["spec"]["hostAliases"] = json!([{"ip": address, "hostnames": [load::HOST]}]);
+    pod["spec"]["hostAliases"] = json!([{"ip": address, "hostnames": [load::HOST]}, {"ip": node, "hostnames": ["tools.shop.svc"]}]);
     cluster.apply(&[pod]);
-    cluster.kubectl(
-        "wait pod/support-agent -n shop --for jsonpath={.status.phase}=Succeeded --timeout 2m",
-    );
+    cluster.kubectl(&format!(
+        "wait pod/{name} -n shop --for jsonpath={{.status.phase}}=Succeeded --timeout 2m"
+    ));
     cluster
-        .kubectl("logs support-agent -n shop")
+        .kubectl(&format!("logs {name} -c agent -n shop"))
         .lines()
         .map(|line| serde_json::from_str(line).unwrap())
         .collect()
+}
+
+fn a_sidecar_governs_an_mcp_server(cluster: &Cluster, address: &str) {
+    // Every address of the node's own network, which nothing else can reach.
+    let server = Daemon::start(python_with_mcp(2).args([
+        "e2e/tests/cluster/mcp_server.py",
+        "0.0.0.0",
+        "8000",
+        "json",
+    ]));
+    await_port(8000);
+    cluster
+        .kubectl("create secret generic tools-key -n shop --from-literal token=only-the-sidecars");
+    cluster.kubectl("apply -f examples/mcp-proxy/mandate.yaml");
+    let answers = run_example(cluster, "mcp-proxy", address);
+    let said = |at: usize| text(&answers[at]["result"]["content"][0]["text"]);
+    assert!(said(0) == "done" && said(1).contains("KB-SQL-001"), "{answers:?}");
+    let log = server.log();
+    assert!(
+        log.contains("ran SELECT 1 with Bearer only-the-sidecars") && !log.contains("DROP"),
+        "{log}"
+    );
 }
 
 #[test]
@@ -60,7 +88,7 @@ fn an_install_serves_through_restarts_a_leaders_death_and_a_rotation_and_leaves_
 
     let address =
         text(&cluster.get(&format!("service kuberein {HOME}"))["spec"]["clusterIP"]).to_owned();
-    let answers = run_example_agent(&cluster, &address);
+    let answers = run_example(&cluster, "agent", &address);
     assert_eq!(
         answers.iter().map(|answer| text(&answer["effective_decision"])).collect::<Vec<_>>(),
         ["ALLOW", "BLOCK"]
@@ -71,6 +99,8 @@ fn an_install_serves_through_restarts_a_leaders_death_and_a_rotation_and_leaves_
         || cluster.kubectl("events -n shop --for serviceaccount/support-agent"),
         |events| events.contains("Blocked"),
     );
+
+    a_sidecar_governs_an_mcp_server(&cluster, &address);
 
     let logs = || {
         cluster.kubectl(&format!(

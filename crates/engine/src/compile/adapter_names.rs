@@ -16,7 +16,8 @@ use crate::vocabulary::Kind;
 const ADMISSION: &str = "k8s-admission/1";
 const CLAUDE_CODE: &str = "claude-code/1";
 const HTTP: &str = "http-proxy/1";
-const ADAPTERS: [&str; 4] = [ADMISSION, CLAUDE_CODE, HTTP, "mcp-proxy/1"];
+const ADAPTERS: [&str; 7] =
+    [ADMISSION, CLAUDE_CODE, "codex/1", "copilot/1", "gemini/1", HTTP, "mcp-proxy/1"];
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 const VERBS: [&str; 4] = ["create", "update", "delete", "connect"];

@@ -20,6 +20,7 @@ mod parameters;
 mod properties;
 mod proposals;
 mod regexes;
+mod results;
 mod times;
 mod unevaluable;
 

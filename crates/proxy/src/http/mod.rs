@@ -19,19 +19,22 @@ use exchange::{Exchange, Resumable, json_response};
 use gate::Gate;
 pub use upstream::{Credential, Upstream};
 
-use crate::pending::{Expected, Pending};
+use crate::pending::{Expected, Pending, RecentCalls};
 use crate::proxy::Proxy;
 use crate::requests::{dispatch, invalid, unreadable};
 use crate::tool_list::Server;
 
 /// How long after its request an answer can still be fetched on another stream.
 const RESUMABLE_FOR: Duration = Duration::from_secs(3600);
+const MAX_SESSIONS: u64 = 1000;
 
 struct Service {
     proxy: Arc<Proxy>,
     upstream: Upstream,
     gate: Gate,
     resumable: Resumable,
+    /// By session.
+    recent: Cache<String, RecentCalls>,
 }
 
 /// The server, as one request of the client's would reach it.
@@ -61,7 +64,13 @@ pub async fn run(
         signal.await;
         closing.cancel();
     };
-    let service = Service { proxy: Arc::new(proxy), upstream, gate, resumable };
+    let service = Service {
+        proxy: Arc::new(proxy),
+        upstream,
+        gate,
+        resumable,
+        recent: Cache::new(MAX_SESSIONS),
+    };
     Ok(Listener::bind(listen, "MCP")?.serve(service, None, stop).await?)
 }
 
@@ -75,7 +84,8 @@ impl Routes for Service {
             return json_response(status, invalid(None, why));
         }
         if head.method != Method::POST {
-            let exchange = self.exchange(&head.headers, Pending::default());
+            let pending = Pending::of_listener(self.recent_calls(&head.headers));
+            let exchange = self.exchange(&head.headers, pending);
             return self.forward(head.method, head.headers, None, exchange).await;
         }
         let Ok(body) = to_bytes(body, MAX_MESSAGE_BYTES).await else {
@@ -112,12 +122,14 @@ impl Service {
             self.proxy.admit(&frame, &exchange.session, &exchange.pending, &connection).await;
         let (forwards, answers) = dispatch(admissions, &exchange.pending);
         for forward in &forwards {
-            if let Expected::Result(admitted) = &forward.expected
-                && let Some(masked) = &admitted.permission.masked
-            {
+            exchange.allow_resuming(forward);
+            let Expected::Result(admitted) = &forward.expected else { continue };
+            if let Some(masked) = &admitted.permission.masked {
                 mcp::mask_headers(&mut headers, &admitted.call.input.clone().into(), masked);
             }
-            exchange.allow_resuming(forward);
+            if admitted.permission.checks_result {
+                self.recent_calls(&headers).add(admitted);
+            }
         }
         let Some(body) = frame.holding(forwards.into_iter().map(|it| it.text).collect()) else {
             // A request needs some answer, even if it has been cancelled.
@@ -133,13 +145,15 @@ impl Service {
         self.forward(Method::POST, headers, Some(body), exchange).await
     }
 
+    fn recent_calls(&self, headers: &HeaderMap) -> RecentCalls {
+        self.recent.get_with_by_ref(session(headers), RecentCalls::default)
+    }
+
     fn exchange(&self, headers: &HeaderMap, pending: Pending) -> Exchange {
-        let session =
-            headers.get("mcp-session-id").and_then(|it| it.to_str().ok()).unwrap_or_default();
         Exchange {
             proxy: Arc::clone(&self.proxy),
             resumable: self.resumable.clone(),
-            session: session.to_owned(),
+            session: session(headers).to_owned(),
             pending,
             answers: Vec::new(),
             is_batch: false,
@@ -158,6 +172,11 @@ impl Service {
             Err(why) => exchange.fail(&why),
         }
     }
+}
+
+/// Empty if there is none.
+fn session(headers: &HeaderMap) -> &str {
+    headers.get("mcp-session-id").and_then(|it| it.to_str().ok()).unwrap_or_default()
 }
 
 impl Server for Connection<'_> {

@@ -1,0 +1,112 @@
+"""What `kuberein hook` and `kuberein proxy` add, deciding locally with the baseline: hook_and_proxy.py BINARY"""
+
+import contextlib
+import http.client
+import http.server
+import json
+import multiprocessing
+import os
+import random
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+from commands import everyday, heredocs
+from harness import running
+
+Ask = Callable[[bytes], object]
+BASELINE = ["-p", "builtin:baseline"]
+RESULT = {"content": [{"type": "text", "text": "A line of a tool's output.\n" * 40}]}
+ANSWER = json.dumps({"jsonrpc": "2.0", "id": 1, "result": RESULT}).encode()
+STDIO_SERVER = [sys.executable, "-c", f"import os, sys\nfor _ in sys.stdin.buffer: os.write(1, {ANSWER!r} + b'\\n')"]
+
+
+class Answering(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["Content-Length"]))
+        head = f"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {len(ANSWER)}\r\n\r\n"
+        self.wfile.write(head.encode() + ANSWER)
+
+
+def milliseconds(asks: list[Ask], inputs: list[bytes]) -> list[list[float]]:
+    """The times of each way of asking. They take turns, so that a machine whose speed drifts is fair to all."""
+    times: list[list[float]] = [[] for _ in asks]
+    for it in inputs:
+        for ask, own in zip(asks, times, strict=True):
+            began = time.perf_counter()
+            ask(it)
+            own.append((time.perf_counter() - began) * 1000)
+    return times
+
+
+@contextlib.contextmanager
+def on_stdio(command: list[str]) -> Iterator[Ask]:
+    quiet = {**os.environ, "RUST_LOG": "warn"}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=quiet) as process:
+
+        def ask(line: bytes) -> None:
+            assert process.stdin and process.stdout
+            os.write(process.stdin.fileno(), line + b"\n")
+            assert b'"result"' in process.stdout.readline()
+
+        yield ask
+
+
+def over_http(address: str) -> Ask:
+    connection = http.client.HTTPConnection(address)
+    connection.connect()
+    connection.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def ask(body: bytes) -> None:
+        connection.request("POST", "/mcp", body)
+        assert b'"result"' in connection.getresponse().read()
+
+    return ask
+
+
+def row(what: str, times: list[float], without: list[float], aim: float) -> None:
+    median, p99 = (statistics.quantiles(times, n=100)[at] - statistics.quantiles(without, n=100)[at] for at in [49, 98])
+    print(f"| {what} | {median:.2f} ms{' (miss)' if median >= aim else ''} | {p99:.2f} ms | {aim} ms |")
+
+
+def main(binary: str) -> None:
+    commands = everyday()
+    commands += heredocs(len(commands) // 2)
+    random.Random("public").shuffle(commands)
+    print("\n| With the baseline | Median | p99 | Goal for the median |\n|---|--:|--:|--:|")
+
+    def hook(event: bytes) -> None:
+        subprocess.run([binary, "hook", "claude-code", *BASELINE], input=event, capture_output=True, check=True)
+
+    events = [{"tool_name": "Bash", "tool_input": {"command": it}, "cwd": "/work/app"} for it in commands]
+    (times,) = milliseconds([hook], [json.dumps(it).encode() for it in events])
+    row("A whole `hook` process", times, [0, 0], 10)
+
+    params = [{"name": "run_command", "arguments": {"command": it}} for it in commands * 10]
+    calls = [json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": it}).encode() for it in params]
+    proxy = [binary, "proxy", "--name", "shell", "--workspace", "/work/app", *BASELINE]
+    with on_stdio(STDIO_SERVER) as direct, on_stdio([*proxy, "--", *STDIO_SERVER]) as proxied:
+        without, times = milliseconds([direct, proxied], calls)
+    row("What `proxy` adds on stdio", times, without, 0.2)
+
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Answering)
+    serving, upstream = multiprocessing.Process(target=server.serve_forever), f"127.0.0.1:{server.server_port}"
+    serving.start()
+    try:
+        with running(lambda at: [*proxy, "--upstream", f"http://{upstream}/mcp", "--listen", at], "/healthz") as (
+            at,
+            _,
+        ):
+            without, times = milliseconds([over_http(upstream), over_http(at)], calls)
+    finally:
+        serving.kill()
+    row("What `proxy` adds over HTTP", times, without, 0.2)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
