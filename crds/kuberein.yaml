@@ -364,7 +364,9 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     check:
-                      description: A detector that must find something in the parameters for the rule to fire.
+                      description: >-
+                        A detector that must find something in the parameters, or in the result, for
+                        the rule to fire.
                       nullable: true
                       properties:
                         config:
@@ -411,6 +413,10 @@ spec:
                             false.
                           nullable: true
                           type: boolean
+                        scope:
+                          description: "What it looks at: params, which is the default; result, which is what a tool returned; or both. Values: params, result, both."
+                          nullable: true
+                          type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     compliance:
@@ -878,6 +884,12 @@ spec:
                           description: A whole proposal, in place of a patch.
                           nullable: true
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        result:
+                          description: >-
+                            What the action returned. The case then tests the checks whose scope is result
+                            or both.
+                          nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -1402,7 +1414,9 @@ spec:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     check:
-                      description: A detector that must find something in the parameters for the rule to fire.
+                      description: >-
+                        A detector that must find something in the parameters, or in the result, for
+                        the rule to fire.
                       nullable: true
                       properties:
                         config:
@@ -1449,6 +1463,10 @@ spec:
                             false.
                           nullable: true
                           type: boolean
+                        scope:
+                          description: "What it looks at: params, which is the default; result, which is what a tool returned; or both. Values: params, result, both."
+                          nullable: true
+                          type: string
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     compliance:
@@ -1916,6 +1934,12 @@ spec:
                           description: A whole proposal, in place of a patch.
                           nullable: true
                           type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        result:
+                          description: >-
+                            What the action returned. The case then tests the checks whose scope is result
+                            or both.
+                          nullable: true
                           x-kubernetes-preserve-unknown-fields: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true

@@ -72,12 +72,13 @@ def decides_locally(it: Trial) -> None:
     calls += [write(it.agent, it.project / name, "text") for name in ["written", "blocked.txt"]]
     told = it.run(["-p", "builtin:baseline", "-p", str(it.folder / "rules.json")], calls)
     assert it.files() == ["harmless", "limited1", "written"], it.files()
-    assert all(f"EX-00{number}: No." in told for number in [1, 2, 5])
+    assert all(f"EX-00{number}: No" in told for number in [1, 2, 5])
 
 
 def masks_arguments(it: Trial) -> None:
-    it.run(["-p", str(it.folder / "rules.json")], [shell(it.agent, f"echo '{CARD}' > sent")])
+    told = it.run(["-p", str(it.folder / "rules.json")], [shell(it.agent, f"echo '{CARD}' > sent")])
     assert (it.project / "sent").read_text() == "[REDACTED]\n"
+    assert ("modified by a hook" if it.agent == "gemini" else "EX-003: No.") in told
 
 
 def masks_and_withholds_results(it: Trial) -> None:
@@ -88,7 +89,7 @@ def masks_and_withholds_results(it: Trial) -> None:
         calls.append(shell(it.agent, f"cat {path.name}") if number < 2 else read(it.agent, path))
     told = it.run(["-p", str(it.folder / "rules.json")], calls)
     assert CARD not in told and ADDRESS not in told
-    assert "paid [REDACTED] today" in told and "EX-004: No." in told
+    assert "paid [REDACTED] today" in told and "EX-004: No" in told
 
 
 def asks_a_webhook_and_denies_once_it_is_down(it: Trial) -> None:
@@ -97,7 +98,7 @@ def asks_a_webhook_and_denies_once_it_is_down(it: Trial) -> None:
         try:
             address = next(line.split()[-1] for line in server.stderr or [] if "listening for" in line)
             decider = ["--server", f"http://{address}"]
-            assert "EX-001: No." in it.run(decider, [it.touch("harmless"), it.touch("blocked")])
+            assert "EX-001: No" in it.run(decider, [it.touch("harmless"), it.touch("blocked")])
         finally:
             server.kill()
     assert "webhook can't be reached" in it.run(decider, [it.touch("while-down")])

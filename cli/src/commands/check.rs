@@ -39,7 +39,7 @@ pub fn each_proposal(
     args: &Args,
     decide: impl Fn(&mut dyn Write, &Stack, &FactsPair<'_>) -> io::Result<Decision>,
 ) -> anyhow::Result<ExitCode> {
-    let workspace = args.policies.load(crate::files::read(&args.policies.paths))?;
+    let workspace = args.policies.load(crate::files::read_to_decide(&args.policies.paths))?;
     let mut callers = Callers::new(&workspace, &args.policies.context);
     let detectors = args.policies.context.detectors.connected()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

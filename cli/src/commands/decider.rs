@@ -60,6 +60,10 @@ pub enum Choice {
 }
 
 impl DeciderArgs {
+    pub fn is_local(&self) -> bool {
+        self.server.is_none()
+    }
+
     pub fn workspace(&self) -> anyhow::Result<Option<String>> {
         let absolute = self
             .workspace

@@ -20,7 +20,7 @@ pub use configuration::{DetectorArgs, RegistryArgs};
 pub use diagnostic::Diagnostic;
 pub use snippets::write_diagnostics;
 pub use sources::CompiledPolicy;
-pub use walk::{BASELINE, File, decoded, read};
+pub use walk::{BASELINE, File, decoded, read, read_to_decide};
 pub use watch::Watched;
 pub use workspace::Workspace;
 

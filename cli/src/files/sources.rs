@@ -99,14 +99,14 @@ pub fn compile_all(
                 };
                 let owner = if kind == Kind::Policy { Owner::Tenant } else { Owner::Platform };
                 let libraries = libraries.get(&namespace).or(libraries.get(&None)).unwrap_or(&none);
-                if let Some(too_large) = check_size(&spec).filter(|_| kind != Kind::Plain) {
+                let purpose =
+                    if site.file.is_proven { Purpose::Builtin } else { Purpose::Admit(detectors) };
+                if let Some(too_large) = (kind != Kind::Plain).then(|| check_size(&spec)).flatten()
+                {
                     report.add(&site, too_large);
                 }
                 let source;
-                (source, findings) = compile(
-                    spec,
-                    CompileOptions { owner, libraries, purpose: Purpose::Admit(detectors) },
-                );
+                (source, findings) = compile(spec, CompileOptions { owner, libraries, purpose });
                 findings.extend(source.expired(jiff::Timestamp::now()));
                 let scope = Scope::new(namespace.as_deref(), source.service_account.as_deref());
                 let short = if kind == Kind::Plain { file_stem(&name) } else { &name }.to_owned();

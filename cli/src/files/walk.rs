@@ -25,6 +25,25 @@ pub struct File {
     pub syntax: Syntax,
     /// The file's text, or why it could not be read.
     pub text: Result<String, String>,
+    /// It is a built-in policy, and is not to be linted or tested again.
+    pub is_proven: bool,
+}
+
+/// As `read`, for a command that only decides.
+pub fn read_to_decide(paths: &[PathBuf]) -> Vec<Arc<File>> {
+    let quick = |file: Arc<File>| match file.name.as_str() {
+        "builtin:baseline" => {
+            let text = include_str!(concat!(env!("OUT_DIR"), "/baseline.json")).to_owned();
+            Arc::new(File {
+                name: file.name.clone(),
+                syntax: Syntax::Json,
+                text: Ok(text),
+                is_proven: true,
+            })
+        }
+        _ => file,
+    };
+    read(paths).into_iter().map(quick).collect()
 }
 
 /// Reads the policy files under `paths`, each once, however many paths lead to it.
@@ -95,7 +114,12 @@ fn read_text(path: &Path) -> io::Result<String> {
 }
 
 fn file(path: &Path, text: Result<String, String>) -> File {
-    File { name: path.display().to_string(), syntax: syntax(path).unwrap_or(Syntax::Yaml), text }
+    File {
+        name: path.display().to_string(),
+        syntax: syntax(path).unwrap_or(Syntax::Yaml),
+        text,
+        is_proven: false,
+    }
 }
 
 fn syntax(path: &Path) -> Option<Syntax> {

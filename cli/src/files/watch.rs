@@ -19,7 +19,7 @@ pub struct Watched {
 
 impl Watched {
     pub fn load(policies: PolicyArgs) -> anyhow::Result<Self> {
-        let tried = super::read(&policies.paths);
+        let tried = super::read_to_decide(&policies.paths);
         let context = load(&policies, tried.clone(), &EffectivePolicy::default())?;
         Ok(Self { policies, tried, context })
     }
@@ -30,7 +30,7 @@ impl Watched {
         std::thread::spawn(move || {
             loop {
                 std::thread::sleep(POLL);
-                let files = super::read(&self.policies.paths);
+                let files = super::read_to_decide(&self.policies.paths);
                 if files != seen {
                     seen = files;
                 } else if seen != self.tried {

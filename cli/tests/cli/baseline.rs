@@ -89,3 +89,16 @@ fn a_record_with_parameters_replays_rules_on_the_lists_and_one_without_cannot_te
     let partial = diff(json!({"redacted": ["action.params_redacted"]}));
     assert!(partial.contains("0 of 1") && partial.contains("action.params_redacted"), "{partial}");
 }
+
+#[test]
+fn the_quick_form_that_decides_has_the_hash_of_the_one_that_is_linted() {
+    let folder = Folder::with(&[]);
+    let verdict =
+        folder.run("check -o json -p builtin:baseline", &proposal("bash")).lines().remove(0);
+    assert!(
+        folder
+            .run("lint builtin:baseline", "")
+            .stdout
+            .contains(verdict["policy_hash"].as_str().unwrap())
+    );
+}

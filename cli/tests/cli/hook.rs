@@ -192,7 +192,7 @@ fn arguments_are_masked_under_the_tools_own_names_or_else_refused() {
         "copilot",
         &before("copilot", "create", json!({"path": "a", "file_text": CARD})),
     );
-    assert_eq!(created, json!({"modifiedArgs": {"path": "a", "file_text": "[REDACTED]"}}));
+    assert_eq!(created["modifiedArgs"], json!({"path": "a", "file_text": "[REDACTED]"}));
     for (tool, input) in [
         ("apply_patch", patch(&format!("*** Add File: a\n+{CARD}"))),
         ("WebFetch", json!({"url": "https://a.example/?card=4111111111111111"})),

@@ -24,5 +24,5 @@ pub use detectors::{Detectors, run_detectors};
 pub use error::Error;
 pub use locks::{KeyedLockGuard, KeyedLocks};
 pub use pipeline::{Observer, Pipeline, Services};
-pub use refusal::{cannot_judge, prompt, refusal};
+pub use refusal::{cannot_judge, masking_notice, prompt, refusal};
 pub use request::{Adapted, Binding, Repeat, Request, Submission};

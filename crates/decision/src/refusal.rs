@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use kuberein_engine::detect::MARK;
 use kuberein_engine::text::{clip, listed, printable};
 use kuberein_engine::{Decision, Mode, Subject};
 
@@ -26,6 +27,22 @@ pub fn refusal(decided: &[Decided<'_>]) -> Option<String> {
 /// What to show the person who is attending. `None` if no action needs their yes.
 pub fn prompt(decided: &[Decided<'_>]) -> Option<String> {
     reasons(decided.iter().filter(|it| it.is_prompted))
+}
+
+/// What to tell the model of an action that goes ahead with other parameters than it sent.
+pub fn masking_notice(decided: &Decided<'_>) -> Option<String> {
+    let verdict = &decided.evaluation.verdict;
+    verdict.masked_params.as_ref()?;
+    let masking =
+        verdict.hits.iter().filter(|it| (it.verdict, it.mode) == (Decision::Redact, Mode::Enforce));
+    let rules = masking
+        .take(MAX_TOLD)
+        .map(|it| format!(" {}: {}", it.rule_id, clip(it.message.trim(), 1000)));
+    let notice = format!(
+        "Kuberein put {MARK} in place of part of this call's arguments.{}",
+        rules.collect::<String>()
+    );
+    Some(printable(&notice).into_owned())
 }
 
 fn reasons<'a>(decided: impl Iterator<Item = &'a Decided<'a>>) -> Option<String> {

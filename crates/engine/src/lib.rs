@@ -29,6 +29,7 @@ pub mod replay;
 pub mod text;
 mod time;
 mod vocabulary;
+mod warm_up;
 
 pub use action::budget::{Budget, Caps};
 pub use action::caller::Caller;
@@ -81,3 +82,4 @@ pub use vocabulary::{
     Decision, Enforcement, Environment, Kind, LayerKind, Mode, OnError, Reach, Severity, Subject,
     Unseen,
 };
+pub use warm_up::warm_up;

@@ -133,6 +133,9 @@ impl Proxy {
         else {
             return Admission::Answer(Some(invalid(Some(id), "its arguments could not be masked")));
         };
+        if let Some(notice) = &permission.notice {
+            tracing::info!(tool = %printable(&call.tool), "{notice}");
+        }
         let admitted = Admitted { call, permission, takes_tool_result, bytes: text.len() };
         let expected = Expected::Result(Arc::new(admitted));
         Admission::Forward(Forward {

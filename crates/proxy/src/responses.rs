@@ -32,7 +32,8 @@ pub enum Relayed {
 impl Proxy {
     pub(crate) async fn relay(&self, bytes: &[u8], pending: &Pending) -> Relayed {
         // Clients pass over a bad byte, so they would read such a message.
-        let mended = String::from_utf8_lossy(bytes);
+        let mended =
+            str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
         match Frame::read(mended.as_bytes()) {
             Ok(frame) => self.relay_frame(&frame, pending).await,
             Err(_) if bytes.trim_ascii().is_empty() => Relayed::Unchanged,
@@ -81,9 +82,7 @@ impl Proxy {
     async fn relay_result(&self, message: &Message, id: &Id, admitted: &Arc<Admitted>) -> String {
         match self.check(&message.text, admitted).await {
             Ok(text) => {
-                let result =
-                    message.object().ok().and_then(|it| Object::parse(it.get("result")?, &[]).ok());
-                if let Some(result) = result {
+                if let Some(result) = continued(message) {
                     self.remember(&result, admitted);
                 }
                 text
@@ -179,4 +178,10 @@ pub fn withhold(bytes: &[u8], why: &str, pending: &Pending) -> Vec<String> {
         _ => Some(refusal(&id, false, &reason)),
     };
     ids.iter().filter_map(|id| pending.take(id)).filter_map(answer).collect()
+}
+
+/// Its result, unless that plainly neither asks for input nor is a task.
+fn continued(message: &Message) -> Option<Object<'_>> {
+    let may_be = ["input_required", "taskId"].iter().any(|it| message.text.contains(it));
+    Object::parse(may_be.then(|| message.object().ok())??.get("result")?, &[]).ok()
 }

@@ -58,6 +58,9 @@ pub fn run(Args { agent, decider, timeout, print_config }: Args) -> anyhow::Resu
         decider.choose()?;
         return config::print(source, timeout);
     }
+    if decider.is_local() {
+        let _ = std::thread::Builder::new().spawn(kuberein_engine::warm_up);
+    }
     let left = || timeout.saturating_sub(started.elapsed());
     let workspace = decider.workspace();
     let mut event = match within(left(), move || read(source, workspace?)) {

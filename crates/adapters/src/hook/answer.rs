@@ -55,7 +55,7 @@ impl Event {
         }
     }
 
-    fn go_ahead(&self, Permission { masked, prompt, .. }: Permission) -> Option<Value> {
+    fn go_ahead(&self, Permission { masked, notice, prompt, .. }: Permission) -> Option<Value> {
         let source = self.call.source;
         let mut fields = Vec::new();
         if let Some(reason) = prompt {
@@ -81,6 +81,10 @@ impl Event {
                 Source::ClaudeCode | Source::Mcp => fields.push(("updatedInput", masked)),
             }
         }
+        // Or the model would believe that it has written what it sent. Gemini CLI tells it unasked.
+        fields.extend(
+            notice.filter(|_| source != Source::Gemini).map(|it| ("additionalContext", it.into())),
+        );
         (!fields.is_empty()).then(|| before(source, fields.into_iter().collect()))
     }
 

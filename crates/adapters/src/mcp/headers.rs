@@ -1,5 +1,7 @@
 //! The HTTP headers that repeat parts of a message, so that load balancers need not read it.
 
+use std::cell::LazyCell;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::{HeaderMap, HeaderValue};
@@ -14,7 +16,7 @@ const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 /// Something behind the proxy may act on a header, while the rules have seen only the body.
 pub fn check_headers(headers: &HeaderMap, frame: &Frame) -> Result<(), String> {
     for message in &frame.messages {
-        let params = message.params();
+        let params = LazyCell::new(|| message.params());
         let of_params = |key| params.as_ref()?.string(key);
         let mut arguments = None;
         for (name, value) in headers {

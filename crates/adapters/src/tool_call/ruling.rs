@@ -1,7 +1,7 @@
 //! What the proxy or a hook must do about a call or a result.
 
 use kuberein_decision::approval::Phase;
-use kuberein_decision::{Decided, cannot_judge, prompt, refusal};
+use kuberein_decision::{Decided, cannot_judge, masking_notice, prompt, refusal};
 use kuberein_engine::{Builtin, Mode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -23,6 +23,8 @@ pub enum Ruling {
 pub struct Permission {
     /// The input or the result to use in place of the one that was sent.
     pub masked: Option<Value>,
+    /// Says that the input was masked, and why.
+    pub notice: Option<String>,
     /// The person who is attending must first agree to this.
     pub prompt: Option<String>,
     /// Some rule will look at the call's result.
@@ -52,6 +54,7 @@ impl Ruling {
                 .as_ref()
                 .map(|it| tools::input_for(&question.call, it).into());
             permission.masked = input.or_else(|| verdict.masked_result.clone());
+            permission.notice = masking_notice(first);
             let unreadable = verdict.hits.iter().find(|it| it.rule_id == Builtin::Unreadable.id());
             permission.withholds_parts =
                 unreadable.map(|it| format!("Kuberein withheld this. {}", it.message));

@@ -11,7 +11,7 @@ use crate::predicate::{Leaf, Predicate, Test};
 use crate::text::quoted;
 
 pub fn check(Leaf { path, test }: &Leaf, place: &Place, lint: &mut Lint) {
-    if path.field.list.is_none() {
+    if path.field.list.is_none() || lint.is_builtin {
         return;
     }
     let (field, is_glob) = (path.field.name(), matches!(test, Test::Glob(_)));

@@ -24,7 +24,7 @@ pub fn read(
         .as_str()
         .filter(|_| FieldOperator::from_word(operator).is_some())
         .map(|it| it.trim_matches(['$', '{', '}', ' ']));
-    if let Some(path) = as_text.filter(|it| FieldPath::parse(it).is_ok() && it.contains('.')) {
+    if let Some(path) = as_text.filter(|it| it.contains('.') && FieldPath::is_valid(it)) {
         let message = "this is compared as text, and not as the field that it names";
         lint.report(
             Code::SuspiciousOperand,

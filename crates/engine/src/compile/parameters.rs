@@ -232,7 +232,7 @@ fn parameter(declaration: Value, place: Place, lint: &mut Lint) -> Option<Parame
         );
     }
     check_keywords(&parameter.schema, &place.key("schema"), lint);
-    if lint.errors == errors_before {
+    if lint.errors == errors_before && !lint.is_builtin {
         validate(&parameter, &place.key("default"), Code::InvalidRule, lint);
     }
     Some(parameter)

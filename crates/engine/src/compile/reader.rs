@@ -19,6 +19,8 @@ pub struct Lint {
     pub errors: usize,
     /// The spec is new, and its author can still correct it. See `report_on_admit`.
     pub is_admitting: bool,
+    /// The spec is known to be clean, so the costliest checks are left out.
+    pub is_builtin: bool,
     /// The rule being read.
     pub rule_id: Option<String>,
     /// Rules with the same pattern share one matcher.

@@ -51,21 +51,26 @@ const BARE: &str = r#"[^\s"'`,;&<>(){}\[\]\\]"#;
 struct Patterns {
     /// One pass says whether the formats are worth running.
     any_format: Regex,
-    formats: Vec<Regex>,
     /// These read a copy in lower case, in which a search can skip to their first words.
     named: [(&'static str, Regex); 2],
     secret_key: Regex,
 }
 
 #[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use each")]
+fn one(pattern: &str) -> Regex {
+    Regex::new(&format!("(?-u){pattern}")).expect("a valid pattern")
+}
+
+/// Apart from the rest, since most processes never need them.
+static EACH_FORMAT: LazyLock<[Regex; FORMATS.len()]> =
+    LazyLock::new(|| FORMATS.map(|(_, it)| one(it)));
+
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
-    let one = |pattern: &str| Regex::new(&format!("(?-u){pattern}")).expect("a valid pattern");
     let formats = FORMATS.map(|(_, format)| format);
     let assignment =
         format!(r#"{SECRET_NAME}["']?[ \t]*[=:][ \t]*(?:"[^"\n]+"|'[^'\n]+'|{BARE}+[(\[]?)"#);
     Patterns {
         any_format: one(&formats.join("|")),
-        formats: formats.map(one).into(),
         named: [
             ("authorization", one(r"\b(?:bearer|basic) [\w.~+/=-]{16,}")),
             ("named_secret", one(&assignment)),
@@ -90,9 +95,7 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
     };
     let spaced = with_escapes_blanked(whole);
     if PATTERNS.any_format.is_match(&spaced) {
-        categories()
-            .zip(&PATTERNS.formats)
-            .for_each(|(category, it)| search(category, it, &spaced));
+        categories().zip(&*EACH_FORMAT).for_each(|(category, it)| search(category, it, &spaced));
     }
     // One of these stands between a name and its value. Most short texts have none.
     if memchr::memchr3(b' ', b'=', b':', whole.as_bytes()).is_some() {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
@@ -10,6 +11,8 @@ use crate::pattern::{ASCII_LOOKALIKES, Needle};
 
 /// Of all the needles together.
 const MAX_DFA_BYTES: usize = 1024;
+/// Until it has read this much, plain searches cost less than building the automaton. A hook reads less.
+const PLAIN_SEARCH_BYTES: usize = 512;
 
 #[derive(Debug)]
 pub struct LiteralPrefilter<T> {
@@ -20,6 +23,7 @@ pub struct LiteralPrefilter<T> {
     waiting: Vec<Vec<T>>,
     /// Built on first use. Without one, everything gets through.
     finder: OnceLock<Option<AhoCorasick>>,
+    bytes_read: AtomicUsize,
 }
 
 impl<T: Copy> LiteralPrefilter<T> {
@@ -29,6 +33,7 @@ impl<T: Copy> LiteralPrefilter<T> {
             needles: BTreeMap::new(),
             waiting: Vec::new(),
             finder: OnceLock::new(),
+            bytes_read: AtomicUsize::new(0),
         }
     }
 
@@ -57,6 +62,22 @@ impl<T: Copy> LiteralPrefilter<T> {
         let mut cannot_be_filtered = |text: &str| {
             let has_lookalike = !text.is_ascii()
                 && ASCII_LOOKALIKES.iter().any(|c| text.contains(&*c.encode_utf8(&mut [0; 4])));
+            if !has_lookalike && self.is_new(text) {
+                let is_in_text = |needle: &[u8]| {
+                    text.as_bytes()
+                        .windows(needle.len().max(1))
+                        .any(|it| it.eq_ignore_ascii_case(needle))
+                };
+                let found = self
+                    .needles
+                    .iter()
+                    .filter(|(needle, _)| needle.is_empty() || is_in_text(needle));
+                found
+                    .filter_map(|(_, place)| self.waiting.get(*place))
+                    .flatten()
+                    .for_each(&mut take);
+                return false;
+            }
             let Some(finder) = self.finder().filter(|_| !has_lookalike) else { return true };
             for needle in finder.find_overlapping_iter(text).map(|it| it.pattern().as_usize()) {
                 is_found.resize(self.waiting.len(), false);
@@ -69,6 +90,12 @@ impl<T: Copy> LiteralPrefilter<T> {
         if field.reaches(keys, &mut |value| value.has_text(&mut cannot_be_filtered)) {
             self.waiting.iter().flatten().for_each(take);
         }
+    }
+
+    fn is_new(&self, text: &str) -> bool {
+        let bytes = text.len() + 1;
+        self.finder.get().is_none()
+            && self.bytes_read.fetch_add(bytes, Ordering::Relaxed) + bytes <= PLAIN_SEARCH_BYTES
     }
 
     fn finder(&self) -> Option<&AhoCorasick> {

@@ -36,11 +36,7 @@ pub struct PathError {
 
 impl FieldPath {
     pub fn parse(text: &str) -> Result<Self, PathError> {
-        let found = FIELDS.iter().chain(&*LIST_FIELDS).find_map(|field| {
-            let rest = text.strip_prefix(&field.path)?;
-            (rest.is_empty() || rest.starts_with(['.', '['])).then_some((field, rest))
-        });
-        let (field, rest) = found.ok_or_else(|| unknown(text))?;
+        let (field, rest) = first_field(text).ok_or_else(|| unknown(text))?;
         let keys = match field.holds {
             _ if rest.is_empty() => Ok(Vec::new()),
             Type::Params => keys(rest),
@@ -53,13 +49,18 @@ impl FieldPath {
         Ok(Self { text: text.to_owned(), field, keys, is_relative: false })
     }
 
+    /// As `parse`, without the costly search for what a wrong path was meant to be.
+    pub fn is_valid(text: &str) -> bool {
+        first_field(text).is_some() && Self::parse(text).is_ok()
+    }
+
     /// A path in a `where`.
     pub fn parse_relative(text: &str, elements: Elements) -> Result<Self, PathError> {
         let own = match elements {
             Elements::Of(list) => fields_of(list).find(|field| field.name() == text),
             Elements::InParams => FIELDS.iter().find(|field| field.holds == Type::Params),
         };
-        let is_absolute = text.contains('.') && Self::parse(text).is_ok();
+        let is_absolute = text.contains('.') && Self::is_valid(text);
         let Some(field) = own.filter(|_| !is_absolute) else {
             let names: Vec<_> = LIST_FIELDS
                 .iter()
@@ -104,6 +105,14 @@ impl PathError {
     fn in_keys(text: &str, (problem, fix): (&str, &str)) -> Self {
         Self { problem: format!("{} {problem}", quoted(text)), fix: fix.to_owned() }
     }
+}
+
+/// The field that a path begins with, and the rest of the path.
+fn first_field(text: &str) -> Option<(&'static Field, &str)> {
+    FIELDS.iter().chain(&*LIST_FIELDS).find_map(|field| {
+        let rest = text.strip_prefix(&field.path)?;
+        (rest.is_empty() || rest.starts_with(['.', '['])).then_some((field, rest))
+    })
 }
 
 fn unknown(text: &str) -> PathError {
