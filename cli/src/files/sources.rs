@@ -99,8 +99,10 @@ pub fn compile_all(
                 };
                 let owner = if kind == Kind::Policy { Owner::Tenant } else { Owner::Platform };
                 let libraries = libraries.get(&namespace).or(libraries.get(&None)).unwrap_or(&none);
-                let purpose =
-                    if site.file.is_proven { Purpose::Builtin } else { Purpose::Admit(detectors) };
+                let purpose = site
+                    .file
+                    .builtin_digest
+                    .map_or(Purpose::Admit(detectors), |digest| Purpose::Builtin { digest });
                 if let Some(too_large) = (kind != Kind::Plain).then(|| check_size(&spec)).flatten()
                 {
                     report.add(&site, too_large);

@@ -25,8 +25,8 @@ pub struct File {
     pub syntax: Syntax,
     /// The file's text, or why it could not be read.
     pub text: Result<String, String>,
-    /// It is a built-in policy, and is not to be linted or tested again.
-    pub is_proven: bool,
+    /// Its digest, if it is a built-in policy that is not to be linted or tested again.
+    pub builtin_digest: Option<&'static str>,
 }
 
 /// As `read`, for a command that only decides.
@@ -38,7 +38,7 @@ pub fn read_to_decide(paths: &[PathBuf]) -> Vec<Arc<File>> {
                 name: file.name.clone(),
                 syntax: Syntax::Json,
                 text: Ok(text),
-                is_proven: true,
+                builtin_digest: Some(env!("BASELINE_DIGEST")),
             })
         }
         _ => file,
@@ -118,7 +118,7 @@ fn file(path: &Path, text: Result<String, String>) -> File {
         name: path.display().to_string(),
         syntax: syntax(path).unwrap_or(Syntax::Yaml),
         text,
-        is_proven: false,
+        builtin_digest: None,
     }
 }
 

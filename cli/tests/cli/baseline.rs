@@ -91,14 +91,18 @@ fn a_record_with_parameters_replays_rules_on_the_lists_and_one_without_cannot_te
 }
 
 #[test]
-fn the_quick_form_that_decides_has_the_hash_of_the_one_that_is_linted() {
+fn the_quick_form_that_decides_has_the_hash_and_digest_of_the_file() {
     let folder = Folder::with(&[]);
-    let verdict =
-        folder.run("check -o json -p builtin:baseline", &proposal("bash")).lines().remove(0);
-    assert!(
-        folder
-            .run("lint builtin:baseline", "")
-            .stdout
-            .contains(verdict["policy_hash"].as_str().unwrap())
-    );
+    folder.write("printed.yaml", folder.run("baseline", "").stdout);
+    let names = |policy: &str| {
+        folder.write("record", "");
+        folder.run(
+            &format!("hook codex --record record -p {policy}"),
+            r#"{"tool_name": "a", "tool_input": {}}"#,
+        );
+        let record = std::fs::read_to_string(folder.0.path().join("record")).unwrap();
+        let line: Value = serde_json::from_str(record.lines().nth(1).unwrap()).unwrap();
+        ["policy_hash", "bundle_digest"].map(|key| line["entry"][key].as_str().unwrap().to_owned())
+    };
+    assert_eq!(names("builtin:baseline"), names("printed.yaml"));
 }

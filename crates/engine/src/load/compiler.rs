@@ -36,8 +36,8 @@ pub enum Purpose<'a> {
     Admit(&'a ExternalDetectors),
     /// Loading one that has been admitted, perhaps by a release whose lint was less strict.
     Reopen,
-    /// Loading one that is part of this release, whose own tests have linted it.
-    Builtin,
+    /// Loading one that is part of this release, whose own tests have linted it. The digest is that of its whole text.
+    Builtin { digest: &'a str },
 }
 
 /// The source holds whatever could be read. It may be enforced only if no finding is an error.
@@ -56,12 +56,16 @@ pub(super) struct Compiler<'a> {
 impl Compiler<'_> {
     pub fn compile(&mut self, mut spec: Value) -> (Source, Vec<Finding>) {
         let is_admitting = matches!(self.options.purpose, Purpose::Admit(_)) && self.depth == 0;
-        let is_builtin = matches!(self.options.purpose, Purpose::Builtin);
+        let is_builtin = matches!(self.options.purpose, Purpose::Builtin { .. });
         let mut lint = Lint { is_admitting, is_builtin, ..Lint::default() };
         let is_tenants = self.options.owner == Owner::Tenant && self.depth == 0;
         lint.regex_allowance = is_tenants.then_some(crate::pattern::MAX_TENANT_SIZE);
         let rollout = spec.as_object_mut().and_then(|spec| spec.remove("rollout"));
-        let mut source = Source { digest: json::digest(&spec), ..Source::default() };
+        let digest = match self.options.purpose {
+            Purpose::Builtin { digest } => digest.to_owned(),
+            _ => json::digest(&spec),
+        };
+        let mut source = Source { digest, ..Source::default() };
         let Some(mut spec) = Object::open(spec, Place::default(), Code::InvalidRule, &mut lint)
         else {
             return (source, lint.findings);

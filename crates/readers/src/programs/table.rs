@@ -123,8 +123,10 @@ pub struct Subcommands {
 }
 
 #[expect(clippy::expect_used, reason = "the file is a constant, and the tests load it")]
-static PROGRAMS: LazyLock<Subcommands> =
-    LazyLock::new(|| serde_saphyr::from_str(include_str!("programs.yaml")).expect("a valid table"));
+static PROGRAMS: LazyLock<Subcommands> = LazyLock::new(|| {
+    serde_json::from_str(include_str!(concat!(env!("OUT_DIR"), "/programs.json")))
+        .expect("a valid table")
+});
 static UNKNOWN_PROGRAM: LazyLock<Row> = LazyLock::new(Row::default);
 
 /// A program's row and, if that is not the one given, the name under which rules see it.
