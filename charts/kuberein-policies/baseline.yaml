@@ -793,6 +793,7 @@ rules:
             - any:
                 - all: [{field: program, in: [kuberein, kubectl-kuberein]}, {field: subcommand, in: [approve, deny, stop, resume]}]
                 - {field: bare_line, glob: [kubectl kuberein approve*, kubectl kuberein deny*, kubectl kuberein stop*, kubectl kuberein resume*]}
+                - all: [{field: bare_line, glob: [kuberein pins*, kubectl kuberein pins*]}, {field: flags, in: [--accept, --accept-all]}]
                 # A file or a chart can't be seen, but its name can.
                 - all:
                     - {field: program, in: [kubectl, oc, helm]}
@@ -816,13 +817,16 @@ rules:
         - any:
             - {field: path, regex: '(?i)(^|/)(\.(claude|gemini)/settings(\.local)?\.json|\.codex/(config\.toml|hooks\.json)|\.cursor/hooks\.json|managed-settings\.json)$'}
             - {field: path, regex: '(?i)(^|/)\.(claude|codex|gemini|copilot|cursor|github)/hooks/'}
-            - {field: path, regex: '(?i)(^|/)\.(copilot|github/copilot)/(settings(\.local)?|config)\.json$|/state/kuberein(/|$)'}
+            - {field: path, regex: '(?i)(^|/)\.(copilot|github/copilot)/(settings(\.local)?|config|mcp-config)\.json$|/state/kuberein(/|$)'}
+            # These say which MCP servers stand behind the proxy.
+            - {field: path, regex: '(?i)(^|/)(\.mcp|\.claude|\.(cursor|vscode)/mcp|claude_desktop_config)\.json$'}
+            - all: [{field: access, equals: delete}, {field: path, regex: '(?i)/\.local(/state)?(/\*)?$'}]
             - all: [{field: access, equals: delete}, {field: path, regex: '(?i)(^|/)\.(claude|codex|gemini|copilot|cursor)(/hooks|/\*)?$'}]
     verdict: REQUIRE_APPROVAL
     approval: *approval
     overridable: true
     severity: HIGH
-    message: This changes the settings that say which hooks check an agent, or what they have counted.
+    message: This changes the settings that say which hooks and proxies check an agent, or what they have counted.
 
 tests:
   base:

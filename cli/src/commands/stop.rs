@@ -111,7 +111,7 @@ pub async fn stop(Args { target, reason, lasts }: Args) -> anyhow::Result<ExitCo
     {
         writeln!(
             anstream::stdout(),
-            "The Stop {} already stops {} for longer, and is left as it is: {}",
+            "The Stop {} lasts longer, and is left as it is. It stops {}: {}",
             stop.id,
             stop.describe(),
             stop.reason

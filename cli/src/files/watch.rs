@@ -11,7 +11,7 @@ use super::{File, PolicyArgs};
 const POLL: Duration = Duration::from_millis(400);
 
 pub struct Watched {
-    policies: PolicyArgs,
+    pub policies: PolicyArgs,
     /// As they were when they were last loaded, or last failed to.
     tried: Vec<Arc<File>>,
     pub context: CallerContext,

@@ -96,6 +96,7 @@ fn each_agents_tools_become_the_same_actions() {
             json!({"command": "ls", "dir_path": "a"}),
             &bash.replace("work", "work/a"),
         ),
+        ("copilot", "write_bash", json!({"input": "ls{enter}"}), &bash.replace("ls", r"ls\n")),
         ("claude-code", "Read", json!({"file_path": "~/b/../a"}), read),
         ("gemini", "read_many_files", json!({"include": ["~/b/../a"]}), read),
         ("copilot", "view", json!({"path": "~/b/../a"}), read),
@@ -239,7 +240,18 @@ fn a_result_is_masked_and_is_withheld_when_it_cannot_be_judged() {
             _ => "/reason",
         };
         assert_eq!(answer(&folder, agent, &after("clean")), Value::Null);
-        assert_eq!(answer(&folder, agent, &after(CARD)).pointer(place).unwrap(), "[REDACTED]");
+        let masked = answer(&folder, agent, &after(CARD));
+        assert_eq!(
+            masked.pointer(place).unwrap().as_str().unwrap().lines().next(),
+            Some("[REDACTED]")
+        );
+        assert!(masked.to_string().contains("in place of part of this result. EX-01: No."));
+        // The Base64 is of the card, and then of the mark.
+        let blob = |it| json!({"resource": {"uri": "a", "blob": it}}).to_string();
+        let masked = answer(&folder, agent, &after(&blob("NDExMSAxMTExIDExMTEgMTExMQ==")));
+        assert!(
+            masked.pointer(place).unwrap().as_str().unwrap().starts_with(&blob("W1JFREFDVEVEXQ=="))
+        );
         let withheld =
             folder.run(&format!("hook {agent} -p gone.json"), &after(CARD).to_string()).lines();
         assert!(
@@ -296,7 +308,13 @@ fn racing_hooks_share_one_count_and_a_damaged_file_lifts_no_limit() {
         all.into_iter().map(|it| usize::from(it.join().unwrap())).sum::<usize>()
     });
     assert_eq!(passed, 5);
-    folder.write("state/kuberein/usage.json", "{");
+    let state = std::fs::read_dir(folder.0.path().join("state/kuberein")).unwrap();
+    state.for_each(|it| std::fs::write(it.unwrap().path(), "{").unwrap());
+    std::fs::copy(folder.0.path().join("p.json"), folder.0.path().join("other.json")).unwrap();
+    assert_eq!(
+        folder.run("hook codex -p other.json", &shell("codex", "ls").to_string()).stdout,
+        ""
+    );
     assert!(
         answer(&folder, "codex", &shell("codex", "ls"))
             .to_string()
@@ -333,4 +351,42 @@ fn the_printed_settings_work_from_any_folder() {
         shell.stdin(std::fs::File::open(folder.0.path().join("event")).unwrap()).output().unwrap();
     assert!(String::from_utf8(output.stdout).unwrap().contains("AA-01"));
     assert_eq!(folder.run("hook codex -p gone.yaml --print-config", "").code, 1);
+}
+
+#[test]
+fn a_withheld_result_keeps_only_its_shape() {
+    let folder = rules(&[(
+        "BLOCK",
+        json!({"check": {"detector": "builtin.pii.payment_card", "scope": "result"}}),
+    )]);
+    let mut event = before("claude-code", "Grep", json!({}));
+    event["hook_event_name"] = "PostToolUse".into();
+    event["tool_response"] =
+        json!({"mode": "content", "lines": [CARD, CARD], "card": 4111111111111111_u64, CARD: 1});
+    let reason = "Kuberein withheld the result of this call, which has been made. EX-01: No.";
+    assert_eq!(
+        answer(&folder, "claude-code", &event)["hookSpecificOutput"]["updatedToolOutput"],
+        json!({"mode": "content", "lines": [reason], "card": 0})
+    );
+}
+
+#[test]
+fn the_baseline_keeps_an_agent_from_the_proxys_settings_and_from_its_own_counts() {
+    for (command, expected) in [
+        ("kuberein pins db.json", ""),
+        ("kuberein pins --accept=query db.json", "deny"),
+        ("./kuberein pins db.json --accept-all", "deny"),
+        ("echo {} > .mcp.json", "ask"),
+        ("rm -r ~/.local/state", "ask"),
+    ] {
+        let ran = Folder::with(&[]).run(
+            "hook claude-code -p builtin:baseline",
+            &shell("claude-code", command).to_string(),
+        );
+        assert_eq!(
+            decision("claude-code", &ran.lines().pop().unwrap_or_default()).0,
+            expected,
+            "{command}"
+        );
+    }
 }

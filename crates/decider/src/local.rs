@@ -66,7 +66,10 @@ impl Local {
     pub(crate) async fn rule(&self, question: &Question) -> Result<Ruling, String> {
         let request = request(question.submissions(Some(&self.human), 0, self.can_prompt));
         let respond = |decided: &[Decided<'_>]| Ruling::of(question, decided);
-        self.pipeline.decide(request, respond).await.map_err(|error| error.to_string())
+        self.pipeline
+            .decide(Request { is_dry_run: question.is_later_round, ..request }, respond)
+            .await
+            .map_err(|error| error.to_string())
     }
 
     pub(crate) async fn always_blocked(&self, list: &ToolList) -> Result<Vec<bool>, String> {

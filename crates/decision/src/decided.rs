@@ -4,8 +4,8 @@ use std::convert::Infallible;
 
 use kuberein_engine::counts::{CountUse, Role};
 use kuberein_engine::{
-    Builtin, Decision, Environment, Evaluation, Facts, Mode, Stack, Subject, Verdict, WorkLimit,
-    checks_result, evaluate_both, evaluate_within,
+    Builtin, Decision, Environment, Evaluation, Facts, Hit, Mode, Stack, Subject, Verdict,
+    WorkLimit, checks_result, evaluate_both, evaluate_within,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -119,6 +119,20 @@ impl<'a> Decided<'a> {
 
     pub fn may_go_ahead(&self) -> bool {
         self.mode() == Mode::Shadow || self.lets_through()
+    }
+
+    /// For an action that has been approved, charged and counted already, and so can't fail for want of those.
+    pub fn may_continue(&self) -> bool {
+        let verdict = &self.evaluation.verdict;
+        let is_about_usage = |hit: &Hit<'_>| {
+            hit.rule_id == Builtin::BudgetExhausted.id()
+                || hit.origin.is_some_and(|it| it.rule.depends_on_earlier_actions())
+        };
+        let mut blocking = verdict
+            .hits
+            .iter()
+            .filter(|it| (it.verdict, it.mode) == (Decision::Block, Mode::Enforce));
+        self.may_go_ahead() || blocking.all(is_about_usage)
     }
 
     /// Nobody is asked about an action that their yes could not let through.

@@ -29,19 +29,21 @@ pub fn prompt(decided: &[Decided<'_>]) -> Option<String> {
     reasons(decided.iter().filter(|it| it.is_prompted))
 }
 
-/// What to tell the model of an action that goes ahead with other parameters than it sent.
+/// What to tell the model of an action or a result that has been masked.
 pub fn masking_notice(decided: &Decided<'_>) -> Option<String> {
     let verdict = &decided.evaluation.verdict;
-    verdict.masked_params.as_ref()?;
+    let what = match (&verdict.masked_params, &verdict.masked_result) {
+        (Some(_), _) => "this call's arguments",
+        (_, Some(_)) => "this result",
+        _ => return None,
+    };
     let masking =
         verdict.hits.iter().filter(|it| (it.verdict, it.mode) == (Decision::Redact, Mode::Enforce));
     let rules = masking
         .take(MAX_TOLD)
         .map(|it| format!(" {}: {}", it.rule_id, clip(it.message.trim(), 1000)));
-    let notice = format!(
-        "Kuberein put {MARK} in place of part of this call's arguments.{}",
-        rules.collect::<String>()
-    );
+    let notice =
+        format!("Kuberein put {MARK} in place of part of {what}.{}", rules.collect::<String>());
     Some(printable(&notice).into_owned())
 }
 

@@ -27,19 +27,19 @@ pub struct Pending {
     requests: Mutex<HashMap<String, Entry>>,
     /// They were all sent in one HTTP request, so whatever comes back is meant for them.
     pub is_one_exchange: bool,
-    /// For a stream that only listens, on which a server may report the progress of any call of the session.
     of_session: RecentCalls,
 }
 
-/// One session's latest calls whose results some rule looks at. What a call sends on another stream can arrive after its answer.
+/// One session's latest calls whose results some rule looks at. What a call sends can arrive on another stream, or after its answer.
 #[derive(Clone, Default)]
 pub struct RecentCalls(Arc<Mutex<Vec<Arc<Admitted>>>>);
 
 impl RecentCalls {
     const KEPT: usize = 8;
 
-    pub fn add(&self, admitted: &Arc<Admitted>) {
+    fn add(&self, admitted: &Arc<Admitted>) {
         let mut calls = self.0.lock();
+        calls.retain(|it| !Arc::ptr_eq(it, admitted));
         let (mut older, is_under_way) =
             (calls.len().saturating_sub(Self::KEPT), |it: &_| Arc::strong_count(it) > 1);
         calls.retain(|it| {
@@ -57,6 +57,14 @@ struct Entry {
 }
 
 impl Expected {
+    fn checked_call(&self) -> Option<&Arc<Admitted>> {
+        if let Self::Result(it) = self {
+            Some(it).filter(|it| it.permission.checks_result)
+        } else {
+            None
+        }
+    }
+
     /// Whether its answer may not reach the client unread.
     pub fn must_be_read(&self) -> bool {
         match self {
@@ -68,8 +76,8 @@ impl Expected {
 }
 
 impl Pending {
-    pub fn of_exchange() -> Self {
-        Self { is_one_exchange: true, ..Self::default() }
+    pub fn of_exchange(of_session: RecentCalls) -> Self {
+        Self { is_one_exchange: true, of_session, ..Self::default() }
     }
 
     pub fn of_listener(of_session: RecentCalls) -> Self {
@@ -81,6 +89,9 @@ impl Pending {
         let mut requests = self.requests.lock();
         let is_free = !requests.contains_key(&id.key);
         if is_free {
+            if let Some(admitted) = expected.checked_call() {
+                self.of_session.add(admitted);
+            }
             requests
                 .insert(id.key.clone(), Entry { id: id.clone(), expected, is_cancelled: false });
         }
@@ -89,6 +100,12 @@ impl Pending {
 
     pub fn take(&self, id: &Id) -> Option<(Id, Expected)> {
         self.requests.lock().remove(&id.key).map(|it| (it.id, it.expected))
+    }
+
+    /// Returns the id of its request, if that was still open.
+    pub fn take_call(&self, call: &Arc<Admitted>) -> Option<Id> {
+        let is_it = |it: &Entry| it.expected.checked_call().is_some_and(|it| Arc::ptr_eq(it, call));
+        self.requests.lock().extract_if(|_, it| is_it(it)).next().map(|(_, it)| it.id)
     }
 
     pub fn cancel(&self, id: &Id) {
@@ -107,22 +124,17 @@ impl Pending {
 
     pub fn must_be_read(&self) -> bool {
         self.requests.lock().values().any(|it| it.expected.must_be_read())
-            || !self.of_session.0.lock().is_empty()
+            || !self.is_one_exchange && !self.of_session.0.lock().is_empty()
     }
 
-    /// The calls under way whose results some rule looks at.
+    /// The calls that a message which is no answer could be from, if some rule looks at their results.
     pub fn checked_calls(&self) -> Vec<Arc<Admitted>> {
-        let checked = |it: &Entry| match &it.expected {
-            Expected::Result(admitted) if admitted.permission.checks_result && !it.is_cancelled => {
-                Some(Arc::clone(admitted))
-            }
-            _ => None,
-        };
-        self.requests
-            .lock()
-            .values()
-            .filter_map(checked)
-            .chain(self.of_session.0.lock().clone())
-            .collect()
+        let requests = self.requests.lock();
+        let has_own_call = requests.values().any(|it| matches!(it.expected, Expected::Result(_)));
+        if self.is_one_exchange && has_own_call {
+            requests.values().filter_map(|it| it.expected.checked_call()).cloned().collect()
+        } else {
+            self.of_session.0.lock().clone()
+        }
     }
 }

@@ -23,7 +23,7 @@ pub struct PinFile {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_recording: bool,
     pub accepted: BTreeMap<String, Value>,
-    /// The tools that are new or have changed, as they were last seen.
+    /// The tools that are new or have changed, as they were first seen.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub waiting: BTreeMap<String, Value>,
 }
@@ -112,7 +112,6 @@ impl Pins {
             if file.accepted.get(name) != Some(whole) {
                 differing.insert(name.clone(), whole.clone());
             }
-            file.waiting.remove(name);
             state.seen.insert(
                 name.clone(),
                 (differing.get(name).unwrap_or(whole).clone(), Instant::now()),
@@ -125,7 +124,16 @@ impl Pins {
                 self.path.display()
             );
         }
-        file.waiting.extend(differing);
+        // What is waiting stays as a person may have read it, so that they accept nothing else.
+        file.waiting.retain(|name, _| {
+            differing.contains_key(name) || page.iter().all(|it| it.name != *name)
+        });
+        for (name, definition) in differing {
+            file.waiting.entry(name).or_insert(definition);
+        }
+        if before.is_recording {
+            tracing::info!("pinning {} tools in {}", file.accepted.len(), self.path.display());
+        }
         // A server that is still starting may list nothing.
         file.is_recording &= !is_last_page || file.accepted.is_empty();
         match (file != before).then(|| file.write(&self.path)) {
@@ -148,16 +156,21 @@ impl Pins {
 
     /// The error says why the tool may not be called.
     pub(crate) fn check(&self, tool: &str) -> Result<(), String> {
-        let State { file, seen } = &mut *self.state.lock();
-        let seen = seen.get(tool).filter(|(_, at)| at.elapsed() < 2 * LISTING_LASTS);
+        let State { file, seen: seen_tools } = &mut *self.state.lock();
+        let seen = seen_tools.get(tool).filter(|(_, at)| at.elapsed() < 2 * LISTING_LASTS);
         let (definition, _) = seen.ok_or("the server does not list it")?;
         // A person may have accepted it since the file was read.
         if file.accepted.get(tool) != Some(definition) {
             *file = Self::read(&self.path, &self.server).map_err(|error| format!("{error:#}"))?;
         }
-        match file.accepted.get(tool) {
-            Some(accepted) if accepted == definition => Ok(()),
-            Some(_) => {
+        let is_accepted = file.accepted.get(tool).map(|it| it == definition);
+        // It has changed once more. The next call lists it again, and so puts it up for review.
+        if is_accepted != Some(true) && !file.waiting.contains_key(tool) {
+            seen_tools.remove(tool);
+        }
+        match is_accepted {
+            Some(true) => Ok(()),
+            Some(false) => {
                 Err("it has changed since it was pinned, and a person has yet to accept that"
                     .to_owned())
             }

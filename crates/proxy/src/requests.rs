@@ -153,14 +153,14 @@ impl Proxy {
         earlier: Option<Arc<Admitted>>,
         cancellation: &CancellationToken,
     ) -> Ruling {
-        let mut question = Question { call: Arc::clone(call), result: Some(Arc::default()) };
-        // It has been approved and counted once. A question about an empty result still shows a Stop.
-        if let Some(earlier) = earlier
-            && let Ruling::Permit(_) = self.decider.rule(&question).await
-        {
-            return Ruling::Permit(earlier.permission.clone());
+        let question =
+            Question { call: Arc::clone(call), result: None, is_later_round: earlier.is_some() };
+        if let Some(earlier) = earlier {
+            return match self.decider.rule(&question).await {
+                Ruling::Permit(_) => Ruling::Permit(earlier.permission.clone()),
+                refusal => refusal,
+            };
         }
-        question.result = None;
         let enough = async {
             self.closing.run_until_cancelled(cancellation.cancelled()).await;
         };
@@ -168,7 +168,7 @@ impl Proxy {
     }
 
     /// For a task that was not begun here, only the rules that name no tool can apply.
-    fn call_of_task(&self, task_id: &str) -> Arc<Admitted> {
+    pub(crate) fn call_of_task(&self, task_id: &str) -> Arc<Admitted> {
         let unknown = || Admitted {
             call: Arc::new(ToolCall {
                 tool: "tasks/get".to_owned(),

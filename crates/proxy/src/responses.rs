@@ -11,12 +11,13 @@ use crate::pending::{Expected, Pending};
 use crate::proxy::{Admitted, Proxy, refusal};
 
 /// The client sends these back or matches them up, and never shows them. They often look like secrets.
-const OPAQUE: [&str; 6] = [
+const OPAQUE: [&str; 7] = [
     "/jsonrpc",
     "/id",
     "/result/requestState",
     "/result/taskId",
     "/result/task/taskId",
+    "/params/taskId",
     "/params/progressToken",
 ];
 /// These have no words of a tool's in them.
@@ -38,7 +39,7 @@ impl Proxy {
             Ok(frame) => self.relay_frame(&frame, pending).await,
             Err(_) if bytes.trim_ascii().is_empty() => Relayed::Unchanged,
             Err(_) if !pending.must_be_read() => {
-                mcp::ids_in(bytes).iter().for_each(|id| drop(pending.take(id)));
+                mcp::ids_answered_by(bytes).iter().for_each(|id| drop(pending.take(id)));
                 Relayed::Unchanged
             }
             Err(why) => Relayed::Replaced(withhold(bytes, why, pending)),
@@ -91,7 +92,7 @@ impl Proxy {
         }
     }
 
-    /// Progress, logs and the server's own questions can hold what a tool has found, so each call under way checks them.
+    /// Progress, logs and the server's own questions can hold what a tool has found, so each call that they could be from checks them.
     async fn relay_aside(&self, message: &Message, pending: &Pending) -> Option<String> {
         let (method, mut text) =
             (message.method.as_deref().unwrap_or_default(), message.text.clone());
@@ -105,8 +106,20 @@ impl Proxy {
         if WORDLESS.contains(&method) || method.ends_with("/list_changed") || is_bare_progress {
             return Some(text);
         }
-        for admitted in pending.checked_calls() {
-            text = self.check(&text, &admitted).await.ok()?;
+        let task_id = message.params().and_then(|it| it.string("taskId"));
+        for admitted in
+            task_id.map_or_else(|| pending.checked_calls(), |it| vec![self.call_of_task(&it)])
+        {
+            text = match self.check(&text, &admitted).await {
+                Ok(text) => text,
+                // The server waits for an answer to its question, so the call can't go on.
+                Err(reason) if message.awaited_id().is_some() => {
+                    return pending
+                        .take_call(&admitted)
+                        .map(|id| refusal(&id, admitted.takes_tool_result, &reason));
+                }
+                Err(_) => return None,
+            };
         }
         Some(text)
     }
@@ -127,8 +140,11 @@ impl Proxy {
         });
         let (result, mut parts) = EncodedParts::take_from(parsed, text.len());
         let result = Arc::new(result);
-        let question =
-            Question { call: Arc::clone(&admitted.call), result: Some(Arc::clone(&result)) };
+        let question = Question {
+            call: Arc::clone(&admitted.call),
+            result: Some(Arc::clone(&result)),
+            is_later_round: false,
+        };
         let permission = match self.decider.rule(&question).await {
             Ruling::Permit(it) if it.masked.is_none() && it.withholds_parts.is_none() => {
                 return Ok(text.to_owned());
@@ -147,7 +163,7 @@ impl Proxy {
                 *place = value;
             }
         }
-        Ok(masked.to_string())
+        Ok(mcp::rewritten(text, &masked))
     }
 
     /// Notes a result after which the client will come back for more.
@@ -171,7 +187,7 @@ pub fn withhold(bytes: &[u8], why: &str, pending: &Pending) -> Vec<String> {
     tracing::warn!("withheld something that the server sent: {why}");
     let reason =
         format!("Kuberein withheld the server's answer, because it could not read it: {why}.");
-    let ids = if pending.is_one_exchange { pending.ids() } else { mcp::ids_in(bytes) };
+    let ids = if pending.is_one_exchange { pending.ids() } else { mcp::ids_answered_by(bytes) };
     let answer = |(id, expected)| match expected {
         Expected::Own(_) => None,
         Expected::Result(admitted) => Some(refusal(&id, admitted.takes_tool_result, &reason)),

@@ -85,6 +85,7 @@ fn only_the_mcp_endpoint_is_reached_and_only_with_headers_that_agree() {
         ("/mcp", ("mcp-method", "tools/list"), 400),
         ("/mcp", ("mcp-name", "wipe"), 400),
         ("/mcp", ("mcp-param-zone", "us"), 400),
+        ("/mcp", ("mcp-param-card", "eu"), 400),
     ] {
         let reply = ends.post(path, &[header], &get);
         assert!(

@@ -76,6 +76,8 @@ impl Ends {
 fn what_is_not_judged_passes_byte_for_byte_and_the_proxy_ends_with_its_server() {
     let (flags, _folder) = policy_flags(&[masks_cards("EX-001", "*", "both")]);
     let mut ends = Ends::open(&flags);
+    ends.server.send("Listening.");
+    assert_eq!(ends.client.line(), "Listening.");
     let odd = r#"{"z": 1.50, "big": 123456789012345678901234567890, "a": "\u00e9"}"#;
     for method in ["initialize", "tools/list", "prompts/get", "acme/new", "tools/call"] {
         let request = format!(
@@ -87,8 +89,9 @@ fn what_is_not_judged_passes_byte_for_byte_and_the_proxy_ends_with_its_server() 
         ends.server.send(&answer);
         assert_eq!(ends.client.line(), answer);
     }
-    ends.server.send("Listening.");
-    assert_eq!(ends.client.line(), "Listening.");
+    // Once a checked call has run, a line that can't be read could hold what it found.
+    ends.server.send("Charged 4111 1111 1111 1111.");
+    ends.assert_quiet();
     ends.client.close();
     assert_eq!(ends.proxy.exit_status().code(), Some(7));
 
@@ -271,4 +274,76 @@ fn a_held_call_can_be_cancelled_and_only_a_round_that_was_asked_for_is_free() {
     ends.client.send(call(6, "pay.late"));
     ends.client.close();
     assert!(said(&ends.client.json()).contains("is waiting for lee. Once it is approved, try"));
+}
+
+#[test]
+fn what_a_server_sends_beside_its_answer_is_checked_and_loses_no_answer() {
+    let withholds = with(masks_cards("EX-002", "strict", "result"), json!({"verdict": "BLOCK"}));
+    let (flags, _folder) = policy_flags(&[masks_cards("EX-001", "get", "both"), withholds]);
+    let mut ends = Ends::open(&flags);
+    let logged = format!("DEBUG got {}", call(1, "other"));
+    ends.client.send(call(1, "other"));
+    ends.server.line();
+    ends.server.send(format!("{logged}\n{}", result(1, "done")));
+    assert_eq!((ends.client.line(), ends.client.json()), (logged.clone(), result(1, "done")));
+    assert_eq!(said(&ends.answered("get", format!("{logged}\n{}", result(1, "done")))), "done");
+
+    let aside =
+        |method, text| json!({"jsonrpc": "2.0", "method": method, "params": {"data": text}});
+    let of_task =
+        |text| with(aside("notifications/tasks", text), json!({"params": {"taskId": "t"}}));
+    ends.answered("get", json!({"jsonrpc": "2.0", "id": 1, "result": {"taskId": "t"}}).to_string());
+    ends.server.send(format!("{}\n{}", aside("notifications/message", CARD), of_task(CARD)));
+    assert_eq!(
+        [ends.client.json(), ends.client.json()],
+        [aside("notifications/message", "[REDACTED]"), of_task("[REDACTED]")]
+    );
+
+    let question = with(aside("elicitation/create", CARD), json!({"id": 1}));
+    let mut alone = Ends::open(&flags);
+    assert!(said(&alone.answered("strict", question.to_string())).contains("EX-002"));
+}
+
+#[test]
+fn masking_reaches_every_copy_and_changes_nothing_else() {
+    let (flags, _folder) = policy_flags(&[masks_cards("EX-001", "*", "both")]);
+    let mut ends = Ends::open(&flags);
+    let beside = |text| {
+        format!(r#"{{"a":"{text}","n":[123456789012345678901234567891,1.000000000000000001]}}"#)
+    };
+    ends.client.send(call(1, "get").to_string().replace("{}", &beside(CARD)));
+    assert!(ends.server.line().contains(&beside("[REDACTED]")));
+    ends.server.send(format!(r#"{{"jsonrpc":"2.0","id":1,"result":{}}}"#, beside(CARD)));
+    assert!(ends.client.line().contains(&beside("[REDACTED]")));
+
+    // The SDKs repeat a typed result as structured content, and as JSON in a text.
+    let answer = |blob, wide: String| {
+        let resource = json!({"uri": "a", "blob": blob});
+        let structured = json!({"resource": resource, "wide": wide});
+        with(result(1, &resource.to_string()), json!({"result": {"structuredContent": structured}}))
+    };
+    let sent =
+        answer("NDExMSAxMTExIDExMTEgMTExMQ==", CARD.chars().flat_map(|it| [it, '\0']).collect());
+    assert_eq!(
+        ends.answered("get", sent.to_string()),
+        answer("W1JFREFDVEVEXQ==", "[REDACTED]".to_owned())
+    );
+}
+
+#[test]
+fn a_later_round_is_not_counted_again_and_meets_a_new_rule() {
+    let once = with(blocks("EX-001", "pay"), json!({"limit": {"max": 1, "per": "1h"}}));
+    let (flags, folder) = policy_flags(&[once]);
+    let mut ends = Ends::open(&flags);
+    let needs_input = json!({"jsonrpc": "2.0", "id": 1, "result": {"resultType": "input_required", "requestState": "s"}});
+    let round = with(call(1, "pay"), json!({"params": {"requestState": "s"}}));
+    ends.answered("pay", needs_input.to_string());
+    ends.client.send(&round);
+    assert_eq!(ends.server.json(), round);
+    ends.server.send(needs_input);
+    ends.client.line();
+    std::fs::write(folder.path().join("rules.json"), json!([blocks("EX-002", "pay")]).to_string())
+        .unwrap();
+    eventually(|| ends.client.ask(call(2, "pay")), |it| said(it).contains("EX-002"));
+    assert!(said(&ends.client.ask(round)).contains("EX-002"));
 }

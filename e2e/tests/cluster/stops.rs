@@ -105,7 +105,7 @@ fn a_stop_holds_in_shadow_mode_and_beside_a_broken_policy_and_ends_by_itself() {
     );
 
     let shorter = || cli(&cluster, "stop shop --reason Incident --for 2s", None).unwrap();
-    assert!(shorter().contains("already stops every account in shop for longer"));
+    assert!(shorter().contains("lasts longer, and is left as it is. It stops every agent in shop"));
     cli(&cluster, "resume shop", None).unwrap();
     shorter();
     eventually(|| watched.propose(&action("a")), |reply| reply.decision() == "ALLOW");

@@ -46,7 +46,9 @@ async fn handle_call(
         if question.result.is_none() && bytes > 2 * MAX_BODY_BYTES {
             return Err(InvalidProposal::TooLarge.into());
         }
-        let request = received.request(question.submissions(human, bytes, false), is_large).await?;
+        let mut request =
+            received.request(question.submissions(human, bytes, false), is_large).await?;
+        request.is_dry_run = question.is_later_round;
         let respond =
             |decided: &[Decided<'_>]| Json(Ruling::of(&question, decided)).into_response();
         Ok(service.pipeline.decide(request, respond).await?)

@@ -1,11 +1,13 @@
 //! The folders that a hook's input does not name.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
 
 use anyhow::Context;
 use kuberein_adapters::hook::Event;
 use kuberein_adapters::tool_call::Source;
+use kuberein_engine::json::sha256_hex;
 use serde_json::Value;
 
 /// Where the agent was started. The model can move the working folder, and must not move the workspace with it.
@@ -26,8 +28,14 @@ fn first_folder(transcript: &str) -> Option<String> {
     Some(serde_json::from_str::<Value>(&line).ok()?.pointer("/payload/cwd")?.as_str()?.to_owned())
 }
 
-pub fn state() -> anyhow::Result<PathBuf> {
+/// Each set of policy paths has its own, so that two projects' rules with one id don't share a count.
+pub fn usage_file(policies: &[PathBuf]) -> anyhow::Result<PathBuf> {
     let given = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    let folder = given.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-    Ok(folder.context("there is no home folder to keep counts in")?.join("kuberein"))
+    let state = given.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+    let paths: BTreeSet<_> = policies
+        .iter()
+        .map(|it| it.canonicalize().unwrap_or_else(|_| it.clone()).display().to_string())
+        .collect();
+    let name = format!("kuberein/usage-{:.16}.json", sha256_hex(&serde_json::to_string(&paths)?));
+    Ok(state.context("there is no home folder to keep counts in")?.join(name))
 }

@@ -72,8 +72,10 @@ pub fn run(Args { agent, decider, timeout, print_config }: Args) -> anyhow::Resu
         Stage::After(result, _) => Some(Arc::clone(result)),
         Stage::AfterFailure => return Ok(ExitCode::SUCCESS),
     };
-    let (is_about_result, question) =
-        (result.is_some(), Question { call: Arc::new(event.call.clone()), result });
+    let (is_about_result, question) = (
+        result.is_some(),
+        Question { call: Arc::new(event.call.clone()), result, is_later_round: false },
+    );
     let ruling = within(left(), move || rule(decider, &question)).unwrap_or_else(|error| {
         Ruling::of_failure(&printable(&format!("{error:#}")), is_about_result)
     });
@@ -142,8 +144,10 @@ fn rule(args: DeciderArgs, question: &Question) -> anyhow::Result<Ruling> {
         Choice::Files(files) => {
             let (watched, mut options) = *files;
             if UsageFile::is_needed_by(&watched.context) {
-                options.usage =
-                    usage_file.insert(UsageFile::open(&folders::state()?)?).usage.clone();
+                options.usage = usage_file
+                    .insert(UsageFile::open(folders::usage_file(&watched.policies.paths)?)?)
+                    .usage
+                    .clone();
             }
             options.can_prompt = can_prompt(question.call.source);
             Decider::Local(Local::new(watched.context, options).into())

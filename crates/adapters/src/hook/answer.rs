@@ -43,14 +43,11 @@ impl Event {
                 Stage::After(..),
                 Ruling::Refuse { reason, .. }
                 | Ruling::Permit(Permission { withholds_parts: Some(reason), .. }),
-            ) => Some(self.in_place_of_result(self.withheld(&reason))),
-            (Stage::After(_, parts), Ruling::Permit(Permission { masked, .. })) => {
+            ) => Some(self.in_place_of_result(self.withheld(&reason), None)),
+            (Stage::After(_, parts), Ruling::Permit(Permission { masked, notice, .. })) => {
                 let mut masked = masked?;
-                // The others take only text, in which an image is of no use.
-                if self.call.source == Source::ClaudeCode {
-                    parts.put_back(&mut masked, None);
-                }
-                Some(self.in_place_of_result(masked))
+                parts.put_back(&mut masked, None);
+                Some(self.in_place_of_result(masked, notice))
             }
         }
     }
@@ -88,24 +85,32 @@ impl Event {
         (!fields.is_empty()).then(|| before(source, fields.into_iter().collect()))
     }
 
-    fn in_place_of_result(&self, result: Value) -> Value {
+    /// Without the `notice`, the model could take a mark for the file's own text and write it back.
+    fn in_place_of_result(&self, result: Value, notice: Option<String>) -> Value {
         let text = || {
             let only =
                 result.as_object().filter(|it| it.len() == 1).and_then(|it| it.values().next());
-            only.unwrap_or(&result).as_str().map_or_else(|| result.to_string(), str::to_owned)
+            let shown = only.unwrap_or(&result);
+            let text = shown.as_str().map_or_else(|| shown.to_string(), str::to_owned);
+            notice.iter().fold(text, |text, notice| format!("{text}\n\n{notice}"))
         };
         match self.call.source {
             Source::Codex => json!({"decision": "block", "reason": text()}),
             Source::Gemini => json!({"decision": "deny", "reason": text()}),
             Source::Copilot => {
-                json!({"modifiedResult": {"resultType": "success", "textResultForLlm": text()}})
+                json!({"modifiedResult": {"resultType": self.result_type, "textResultForLlm": text()}})
             }
             // With no shape to copy, only ending the turn keeps it from the model.
             _ if result.is_null() => {
                 json!({"continue": false, "stopReason": "Kuberein could not check a tool's result."})
             }
             _ => {
-                json!({"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": result}})
+                let fields = [
+                    ("hookEventName", "PostToolUse".into()),
+                    ("updatedToolOutput", result.clone()),
+                ];
+                let notice = notice.clone().map(|it| ("additionalContext", it.into()));
+                json!({"hookSpecificOutput": fields.into_iter().chain(notice).collect::<Value>()})
             }
         }
     }
@@ -129,10 +134,11 @@ impl Event {
     }
 }
 
-/// The same shape, with `reason` for each text. The keys that say which shape it is keep their words.
+/// The same shape, with `reason` for each text. The keys that say which shape it is keep their words, and any key that could be data goes.
 fn emptied(value: &Value, reason: &str) -> Value {
     match value {
         Value::String(_) => reason.into(),
+        Value::Number(_) => 0.into(),
         Value::Array(items) => items.iter().take(1).map(|it| emptied(it, reason)).collect(),
         Value::Object(fields) => {
             let is_tag = |key: &str, value: &Value| {
@@ -143,6 +149,7 @@ fn emptied(value: &Value, reason: &str) -> Value {
             };
             fields
                 .iter()
+                .filter(|(key, _)| key.bytes().all(|it| it.is_ascii_alphabetic() || it == b'_'))
                 .map(|(key, it)| {
                     (key.as_str(), if is_tag(key, it) { it.clone() } else { emptied(it, reason) })
                 })

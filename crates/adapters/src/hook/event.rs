@@ -7,12 +7,15 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::mcp::Object;
 use crate::tool_call::{EncodedParts, Source, ToolCall, parse_result};
 
 pub struct Event {
     pub call: ToolCall,
     pub stage: Stage,
     pub transcript_path: Option<String>,
+    /// Copilot CLI's word for how the tool has ended.
+    pub(super) result_type: String,
 }
 
 pub enum Stage {
@@ -78,7 +81,14 @@ impl Event {
             ("", None) if source == Source::Copilot && input.error.is_some() => Stage::AfterFailure,
             _ => Stage::Before,
         };
+        let response = input
+            .tool_response
+            .filter(|_| source == Source::Copilot)
+            .and_then(|it| Object::parse(it.get(), &[]).ok());
+        let result_type =
+            response.and_then(|it| it.string("resultType").or(it.string("result_type")));
         Ok(Self {
+            result_type: result_type.unwrap_or_else(|| "success".to_owned()),
             call: with_input(call, input.tool_input.get()),
             stage,
             transcript_path: input.transcript_path,

@@ -30,9 +30,9 @@ pub fn check_headers(headers: &HeaderMap, frame: &Frame) -> Result<(), String> {
                     let text = params.as_ref().and_then(|it| it.get("arguments"));
                     let parse =
                         || serde_json::from_str(text.unwrap_or_default()).unwrap_or_default();
-                    decoded(value).is_some_and(|it| {
-                        path_to(arguments.get_or_insert_with(parse), &it).is_some()
-                    })
+                    let arguments = arguments.get_or_insert_with(parse);
+                    decoded(value)
+                        .is_some_and(|it| repeated_argument(arguments, other, &it).is_some())
                 }
                 _ => true,
             };
@@ -46,9 +46,10 @@ pub fn check_headers(headers: &HeaderMap, frame: &Frame) -> Result<(), String> {
 
 /// Makes each header that repeats an argument repeat the masked one.
 pub fn mask_headers(headers: &mut HeaderMap, arguments: &Value, masked: &Value) {
-    for (_, value) in headers.iter_mut().filter(|(name, _)| name.as_str().starts_with(PARAMETER)) {
-        let Some((old, path)) =
-            decoded(value).and_then(|it| Some((it.clone(), path_to(arguments, &it)?)))
+    for (name, value) in headers.iter_mut().filter(|(name, _)| name.as_str().starts_with(PARAMETER))
+    {
+        let Some((old, path)) = decoded(value)
+            .and_then(|it| Some((it.clone(), repeated_argument(arguments, name.as_str(), &it)?)))
         else {
             continue;
         };
@@ -71,7 +72,21 @@ fn version(params: Option<&Object<'_>>) -> Option<String> {
     Object::parse(params?.get("_meta")?, &[]).ok()?.string(VERSION)
 }
 
-/// The keys that lead to an argument with this value, innermost first. Only the tool's schema says which one is meant.
+/// Only the tool's schema says which argument a header repeats. It is taken to be the one of its name, or else any with its value.
+fn repeated_argument<'a>(arguments: &'a Value, header: &str, text: &str) -> Option<Vec<&'a str>> {
+    let plain = |name: &str| name.replace(['-', '_'], "").to_ascii_lowercase();
+    let name = plain(header.strip_prefix(PARAMETER)?);
+    match arguments
+        .as_object()?
+        .iter()
+        .find(|(key, value)| plain(key) == name && !value.is_object())
+    {
+        Some((key, value)) => is_written_as(value, text).then(|| vec![key.as_str()]),
+        None => path_to(arguments, text),
+    }
+}
+
+/// The keys that lead to an argument with this value, innermost first.
 fn path_to<'a>(arguments: &'a Value, text: &str) -> Option<Vec<&'a str>> {
     arguments.as_object()?.iter().find_map(|(key, value)| {
         let mut path =

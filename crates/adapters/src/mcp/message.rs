@@ -85,7 +85,8 @@ impl Message {
             id: id.transpose()?,
             method: method.transpose()?,
             has_result: object.has("result"),
-            has_error: object.has("error"),
+            // A line of a server's JSON log may have this key too.
+            has_error: object.has("error") && object.has("jsonrpc"),
         })
     }
 
@@ -135,4 +136,13 @@ pub fn error(id: Option<&Id>, code: i32, message: &str) -> String {
 pub fn refusal(id: &Id, reason: &str) -> String {
     let result = json!({"content": [{"type": "text", "text": reason}], "isError": true, "resultType": "complete"});
     format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, id.text)
+}
+
+/// As `ids_in`, unless the text is more likely a line of a server's log that quotes a request.
+pub fn ids_answered_by(bytes: &[u8]) -> Vec<Id> {
+    let start = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
+    let has = |key: &str| memchr::memmem::find(bytes, key.as_bytes()).is_some();
+    let is_answer =
+        matches!(start.first(), Some(b'{' | b'[')) && (has(r#""result""#) || has(r#""error""#));
+    if is_answer { ids_in(bytes) } else { Vec::new() }
 }

@@ -7,13 +7,15 @@ mod headers;
 mod message;
 mod object;
 mod request;
+mod rewrite;
 pub(crate) mod spelling;
 
 pub use event_stream::{Event, EventStream};
 pub use headers::{check_headers, mask_headers};
-pub use message::{Frame, Id, MAX_MESSAGE_BYTES, Message, error, ids_in, refusal};
+pub use message::{Frame, Id, MAX_MESSAGE_BYTES, Message, error, ids_answered_by, ids_in, refusal};
 pub use object::Object;
 pub use request::{Call, Request};
+pub use rewrite::rewritten;
 
 /// MCP keeps the range from -32768 to -32000 for itself, so a refusal has a code outside it.
 pub const REFUSED: i32 = -31403;

@@ -4,16 +4,26 @@ use serde_json::{Value, json};
 
 use super::message::{Id, Message};
 use super::object::Object;
+use super::rewrite::rewritten;
 use super::spelling::{folded, spelt_exactly};
 use crate::tool_call::{READ_RESOURCE, ToolCall};
 
-const METHODS: [&str; 5] = ["tools/call", READ_RESOURCE, "tools/list", "tasks/get", "tasks/result"];
+const METHODS: [&str; 8] = [
+    "tools/call",
+    READ_RESOURCE,
+    "tools/list",
+    "tasks/get",
+    "tasks/result",
+    "tasks/cancel",
+    "tasks/update",
+    "tasks/list",
+];
 const KEYS: [&str; 6] = ["name", "arguments", "uri", "taskId", "requestState", "inputResponses"];
 
 pub enum Request {
     Call(Box<Call>),
     ListTools,
-    /// For the result of a call that the server has made a task of.
+    /// About a call that the server has made a task of. The id is empty for a list of them.
     Task {
         task_id: String,
     },
@@ -81,7 +91,11 @@ impl Message {
 
     /// The text of this call, with other arguments.
     pub fn with_arguments(&self, arguments: &Value) -> Option<String> {
-        let params = self.params()?.with(&[("arguments", &arguments.to_string())]);
+        let params = self.params()?;
+        let params = params.with(&[(
+            "arguments",
+            &rewritten(params.get("arguments").unwrap_or_default(), arguments),
+        )]);
         Some(self.object().ok()?.with(&[("params", &params)]))
     }
 }

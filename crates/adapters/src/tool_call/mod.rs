@@ -59,6 +59,8 @@ pub struct ToolCall {
 pub struct Question {
     pub call: Arc<ToolCall>,
     pub result: Option<Arc<ActionResult>>,
+    /// The call has been let through, and comes again with input that its server asked for. It is decided as a dry run.
+    pub is_later_round: bool,
 }
 
 /// Which of an MCP server's tools are blocked whatever their arguments. The answer is a list of booleans.

@@ -10,9 +10,15 @@ use kuberein_engine::{
 use regex::{Captures, Regex};
 use serde_json::{Map, Value, json};
 
-/// These stand in for a string of Base64: with the text that it holds, or else with its number.
-const TEXT: &str = "(text)";
-const BINARY: &str = "(binary)";
+/// Objects with these keys stand in for a string of Base64: with the text that it holds, or else with its number.
+const TEXT: &str = "kuberein.io/text";
+const BINARY: &str = "kuberein.io/binary";
+/// This one stands in for a string that has Base64 inside it, with the pieces of that string.
+const PIECES: &str = "kuberein.io/pieces";
+
+/// Servers and agents also give a result's JSON as text.
+static ENCODED_IN_TEXT: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex(r#""(?:blob|data)": ?"([A-Za-z0-9+/]{8,}=*)""#));
 
 /// An escaped backslash, a surrogate pair, or else half of a pair.
 static SURROGATES: LazyLock<Regex> = LazyLock::new(|| {
@@ -65,32 +71,58 @@ impl EncodedParts {
         match value {
             Value::Array(items) => items.iter_mut().for_each(|it| self.take(it)),
             Value::Object(fields) => {
-                let has_media_type =
-                    ["mimeType", "media_type"].iter().any(|it| fields.contains_key(*it));
-                // A tool's structured content has keys of its own choosing.
-                for (key, value) in fields.iter_mut().filter(|(key, _)| *key != "structuredContent")
-                {
-                    let is_encoded = matches!(key.as_str(), "blob" | "base64")
-                        || key == "data" && has_media_type;
-                    let is_inline = |text: &str| key == "image_url" && text.starts_with("data:");
-                    match value {
-                        Value::String(text) if is_encoded || is_inline(text) => {
+                let has = |key: &str| fields.contains_key(key);
+                let (has_media_type, has_uri) = (has("mimeType") || has("media_type"), has("uri"));
+                for (key, value) in fields {
+                    match (key.as_str(), value.as_str()) {
+                        ("blob", Some(text)) if has_uri || has_media_type => {
+                            *value = self.stand_in(text)
+                        }
+                        ("data", Some(text)) if has_media_type && !is_plain(text) => {
+                            *value = self.stand_in(text)
+                        }
+                        ("base64", Some(text)) if !is_plain(text) => *value = self.stand_in(text),
+                        ("image_url", Some(text)) if text.starts_with("data:") => {
                             *value = self.stand_in(text)
                         }
                         _ => self.take(value),
                     }
                 }
             }
+            // A tool has read a UTF-16 file as if it were UTF-8.
+            Value::String(text)
+                if memchr::memchr_iter(0, text.as_bytes()).count() > text.len() / 4 =>
+            {
+                text.retain(|it| it != '\0')
+            }
+            Value::String(text) if text.contains(r#""mimeType""#) || text.contains(r#""blob""#) => {
+                let (mut pieces, mut from) = (Vec::new(), 0);
+                for encoded in ENCODED_IN_TEXT
+                    .captures_iter(text)
+                    .filter_map(|it| it.get(1))
+                    .filter(|it| !is_plain(it.as_str()))
+                {
+                    pieces.extend([
+                        text.get(from..encoded.start()).into(),
+                        self.stand_in(encoded.as_str()),
+                    ]);
+                    from = encoded.end();
+                }
+                if from > 0 {
+                    pieces.push(text.get(from..).into());
+                    *value = json!({PIECES: pieces});
+                }
+            }
             _ => {}
         }
     }
 
-    fn stand_in(&mut self, encoded: &mut String) -> Value {
+    fn stand_in(&mut self, encoded: &str) -> Value {
         let bytes = BASE64_STANDARD.decode(encoded.replace(['\r', '\n'], "")).ok();
         match bytes.and_then(|it| String::from_utf8(it).ok()).filter(|it| !it.contains('\0')) {
             Some(text) => json!({TEXT: text}),
             None => {
-                self.0.push(std::mem::take(encoded));
+                self.0.push(encoded.to_owned());
                 json!({BINARY: self.0.len() - 1})
             }
         }
@@ -100,7 +132,7 @@ impl EncodedParts {
     pub fn put_back(&mut self, value: &mut Value, note: Option<&str>) {
         match value {
             Value::Array(items) => items.iter_mut().for_each(|it| self.put_back(it, note)),
-            Value::Object(fields) => match (self.original(fields), note) {
+            Value::Object(fields) => match (self.original(fields, note.is_some()), note) {
                 (Some(encoded), _) => *value = encoded.into(),
                 (None, Some(note)) if fields.values().any(|it| it.get(BINARY).is_some()) => {
                     *value = match fields.get("uri") {
@@ -114,13 +146,31 @@ impl EncodedParts {
         }
     }
 
-    fn original(&mut self, stand_in: &Map<String, Value>) -> Option<String> {
-        match stand_in.get(TEXT) {
-            Some(text) => Some(BASE64_STANDARD.encode(text.as_str()?)),
-            None => self
-                .0
-                .get_mut(usize::try_from(stand_in.get(BINARY)?.as_u64()?).ok()?)
-                .map(std::mem::take),
+    fn original(
+        &mut self,
+        stand_in: &Map<String, Value>,
+        leaves_out_binary: bool,
+    ) -> Option<String> {
+        let (key, value) = stand_in.iter().next().filter(|_| stand_in.len() == 1)?;
+        match key.as_str() {
+            TEXT => Some(BASE64_STANDARD.encode(value.as_str()?)),
+            BINARY if leaves_out_binary => Some(String::new()),
+            BINARY => self.0.get_mut(usize::try_from(value.as_u64()?).ok()?).map(std::mem::take),
+            PIECES => {
+                let piece = |it: &Value| {
+                    it.as_str()
+                        .map(str::to_owned)
+                        .or_else(|| self.original(it.as_object()?, leaves_out_binary))
+                };
+                value.as_array()?.iter().map(piece).collect()
+            }
+            _ => None,
         }
     }
+}
+
+/// A tool may use the same keys for ordinary text, which detectors can then read as it is.
+fn is_plain(text: &str) -> bool {
+    let is_base64 = |it: u8| it.is_ascii_alphanumeric() || b"+/=-_\r\n".contains(&it);
+    !text.bytes().all(is_base64) || text.bytes().all(|it| it.is_ascii_digit() || it == b'-')
 }

@@ -23,7 +23,7 @@ pub enum Ruling {
 pub struct Permission {
     /// The input or the result to use in place of the one that was sent.
     pub masked: Option<Value>,
-    /// Says that the input was masked, and why.
+    /// Says that it was masked, and why.
     pub notice: Option<String>,
     /// The person who is attending must first agree to this.
     pub prompt: Option<String>,
@@ -35,6 +35,9 @@ pub struct Permission {
 
 impl Ruling {
     pub fn of(question: &Question, decided: &[Decided<'_>]) -> Self {
+        if question.is_later_round && decided.iter().all(Decided::may_continue) {
+            return Self::Permit(Permission::default());
+        }
         if let Some(reason) = refusal(decided) {
             let mut approvals = decided.iter().filter_map(|it| it.approval.as_ref());
             let pending =

@@ -109,12 +109,30 @@ pub fn actions(call: &ToolCall) -> Actions {
             return Err(format!("the tool's input has both {own} and another name for it"));
         }
     }
+    let is_typed =
+        matches!(call.tool.as_str(), "write_bash" | "write_powershell") && call.server.is_none();
+    if is_typed {
+        params.insert("command".to_owned(), typed(text(&params, "command")?)?.into());
+    }
     let intent = set_aside.first().and_then(|key| call.input.get(*key)?.as_str());
     let mut actions = with_socket(call, of_shape(call, shape, params)?)?;
     if let Some(first) = actions.first_mut() {
+        first.adapted.can_mask &= !is_typed;
         first.proposal.context.intent = intent.map(str::to_owned);
     }
     Ok(actions)
+}
+
+/// What a shell gets when Copilot CLI types this, with its names for keys.
+fn typed(input: &str) -> Result<String, &'static str> {
+    const ARROWS: [&str; 4] = ["{up}", "{down}", "{left}", "{right}"];
+    let line = input.replace("{enter}", "\n");
+    let plain =
+        ARROWS.iter().chain(&["{backspace}"]).fold(line.clone(), |text, key| text.replace(key, ""));
+    if plain != line && !plain.trim().is_empty() {
+        return Err("the input mixes text with keys that move the cursor; send the finished line");
+    }
+    Ok(plain)
 }
 
 /// The tool's input that gives these parameters.

@@ -1,5 +1,6 @@
 //! Keys, tokens and passwords: by their issuer's format, or by the name that they are given.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -13,11 +14,11 @@ use super::{Report, Text};
 const FORMATS: [(&str, &str); 12] = [
     (
         "private_key",
-        // A header alone is no key. After it come line breaks in any encoding, perhaps further
+        // A header alone is no key. After it come line breaks in any encoding, line numbers as grep writes them, perhaps further
         // headers, and then Base64: a good deal of it, or some with which the text is cut off.
         concat!(
             r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----",
-            r"(?:(?:[^A-Za-z0-9]|\\[nrt]|%0[AaDd]|<br>|[0-9]{1,6}\s|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*)*",
+            r"(?:(?:[^A-Za-z0-9]|\\[nrt]|%0[AaDd]|<br>|[0-9]{1,6}[\s:-]|[\w./-]+[:-][0-9]{1,6}[:-]|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*)*",
             r"[A-Za-z0-9][A-Za-z0-9+/]{15}(?s:.*?)(?:-----END [A-Z ]*-----|\z)|\s+[A-Za-z0-9+/]{7,}\z)",
         ),
     ),
@@ -93,9 +94,13 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
             pattern.find_iter(bytes).filter_map(|at| secret_part(category, whole, at.range()));
         found.extend(matches.map(|bytes| (bytes, category)));
     };
+    // A backslash may also be only a backslash, as in `CORP\npm_…`.
     let spaced = with_escapes_blanked(whole);
-    if PATTERNS.any_format.is_match(&spaced) {
-        categories().zip(&*EACH_FORMAT).for_each(|(category, it)| search(category, it, &spaced));
+    let spaced = matches!(spaced, Cow::Owned(_)).then_some(&*spaced);
+    for bytes in
+        spaced.into_iter().chain([whole.as_bytes()]).filter(|it| PATTERNS.any_format.is_match(it))
+    {
+        categories().zip(&*EACH_FORMAT).for_each(|(category, it)| search(category, it, bytes));
     }
     // One of these stands between a name and its value. Most short texts have none.
     if memchr::memchr3(b' ', b'=', b':', whole.as_bytes()).is_some() {

@@ -82,3 +82,18 @@ fn the_default_scope_leaves_the_hash_alone_and_what_cannot_work_is_refused() {
         );
     }
 }
+
+#[test]
+fn a_credential_is_found_after_a_backslash_and_in_the_output_of_grep() {
+    let stack = clean(&[&[json!({"rules": [checking("credentials", "result", json!({}))]})]]);
+    let key = |first: &str, second: &str| {
+        format!("{first}-----BEGIN RSA PRIVATE KEY-----\n{second}{}", "MIIB".repeat(16))
+    };
+    for (text, masked) in [
+        (format!(r"CORP\npm_{}", "a1B2".repeat(9)), r"CORP\[REDACTED]"),
+        (key("1:", "2-"), "1:[REDACTED]"),
+        (key("keys/a.pem:1:", "keys/a.pem-2-"), "keys/a.pem:1:[REDACTED]"),
+    ] {
+        assert_eq!(of_result(&stack, json!({}), text.into())["masked_result"], masked);
+    }
+}

@@ -116,7 +116,8 @@ impl Service {
                 mcp::error(first_id, HEADER_MISMATCH, &message),
             );
         }
-        let mut exchange = self.exchange(&headers, Pending::of_exchange());
+        let mut exchange =
+            self.exchange(&headers, Pending::of_exchange(self.recent_calls(&headers)));
         let connection = Connection { service: self, headers: &headers };
         let admissions =
             self.proxy.admit(&frame, &exchange.session, &exchange.pending, &connection).await;
@@ -126,9 +127,6 @@ impl Service {
             let Expected::Result(admitted) = &forward.expected else { continue };
             if let Some(masked) = &admitted.permission.masked {
                 mcp::mask_headers(&mut headers, &admitted.call.input.clone().into(), masked);
-            }
-            if admitted.permission.checks_result {
-                self.recent_calls(&headers).add(admitted);
             }
         }
         let Some(body) = frame.holding(forwards.into_iter().map(|it| it.text).collect()) else {
@@ -188,7 +186,8 @@ impl Server for Connection<'_> {
         if let Some(method) = headers.get_mut("mcp-method") {
             *method = const { axum::http::HeaderValue::from_static("tools/list") };
         }
-        let exchange = self.service.exchange(&headers, Pending::of_exchange());
+        let exchange =
+            self.service.exchange(&headers, Pending::of_exchange(RecentCalls::default()));
         exchange.pending.add(id, expected);
         let response = self.service.forward(Method::POST, headers, Some(request), exchange).await;
         // The answer is taken out as the body is read. A server may keep its stream open after that.
