@@ -1,14 +1,18 @@
 //! The `kuberein` command.
 
+mod agents;
 mod caller_changes;
 mod commands;
+mod covering_globs;
 mod files;
 mod impact;
 mod kubeconfig;
 mod overview;
 mod progress;
 mod proposals;
+mod records;
 mod render;
+mod report;
 mod stops;
 mod terminal;
 

@@ -1,4 +1,4 @@
-"""Time `verify` and `diff` over a million records: records.py BINARY"""
+"""Time the commands that read records, over a million of them: records.py BINARY"""
 
 import os
 import pathlib
@@ -30,7 +30,8 @@ def main(binary: str) -> None:
         rules, changed, record = (folder / file for file in ("rules.yaml", "changed.yaml", "record.jsonl"))
         # Rules that apply to every action, so that each record must be decided again.
         changed.write_text(rules.read_text().replace('"BLOCK"', '"REQUIRE_APPROVAL"', 3))
-        serve = [binary, "serve", "-p", str(rules), "--record-params", *recording(folder), "--listen"]
+        serve = [binary, "serve", "-p", str(rules), "--record-params", *recording(folder)]
+        serve += ["-n", "shop", "--service-account", "bot", "--listen"]
         with running(lambda at: [*serve, at]) as (address, pid):
             lines = 0
             while lines < RECORDS:
@@ -40,6 +41,10 @@ def main(binary: str) -> None:
         print("\n| Command | Records | Time | Peak memory |\n|---|--:|--:|--:|")
         measure("`verify`", lines, [binary, "verify", "--key", str(folder / "public.pem"), str(record)])
         measure("`diff`, 1,000 rules", lines, [binary, "diff", "--from", str(rules), "--to", str(changed), str(record)])
+        measure("`report`, 1,000 rules", lines, [binary, "report", str(record), "-p", str(rules), "-o", "html"])
+        measure("`log`", lines, [binary, "log", str(record)])
+        measure("`log -o json`", lines, [binary, "log", str(record), "-o", "json"])
+        measure("`suggest`", lines, [binary, "suggest", str(record), "--caller", "shop/bot"])
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::bail;
+use anyhow::Context;
 use jiff::Timestamp;
 use kuberein_decision::{Detectors, run_detectors};
 use kuberein_engine::replay::FactsPair;
@@ -16,15 +16,15 @@ use crate::{proposals, render};
 #[group(skip)]
 pub struct Args {
     #[command(flatten)]
-    policies: PolicyArgs,
+    pub(super) policies: PolicyArgs,
     /// Proposals, one JSON value after another [default: standard input]
-    file: Option<PathBuf>,
+    pub(super) file: Option<PathBuf>,
     #[arg(short, long, value_enum, default_value_t = Output::Human)]
     pub(super) output: Output,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    each_proposal(args, |out, stack, (own, other)| {
+    each_proposal(args, proposals::open(args.file.as_deref())?, |out, stack, (own, other)| {
         let (Evaluation { verdict, .. }, facts) = evaluate_both(stack, own, other.as_ref());
         match args.output {
             Output::Json => writeln!(out, "{}", serde_json::to_string(&verdict)?)?,
@@ -37,6 +37,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 /// Runs `decide` over the input, and exits by the strictest decision.
 pub fn each_proposal(
     args: &Args,
+    input: impl Read,
     decide: impl Fn(&mut dyn Write, &Stack, &FactsPair<'_>) -> io::Result<Decision>,
 ) -> anyhow::Result<ExitCode> {
     let workspace = args.policies.load(crate::files::read_to_decide(&args.policies.paths))?;
@@ -45,7 +46,7 @@ pub fn each_proposal(
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let mut out = anstream::stdout().lock();
     let mut strictest = None;
-    for envelope in proposals::read(proposals::open(args.file.as_deref())?) {
+    for envelope in proposals::read(input) {
         let Envelope { claim, given } = envelope?;
         let governed = callers.get(given.caller())?;
         let new_id = || uuid::Uuid::new_v4().to_string();
@@ -53,14 +54,17 @@ pub fn each_proposal(
         runtime.block_on(detect(&detectors, governed.stack, &facts));
         strictest = strictest.max(Some(decide(&mut out, governed.stack, &facts)?));
     }
-    Ok(ExitCode::from(match strictest {
-        // Exiting 0 would read as ALLOW.
-        None => bail!("there is no proposal in the input"),
-        Some(Decision::Allow) => 0,
-        Some(Decision::Block) => 2,
-        Some(Decision::RequireApproval) => 3,
-        Some(Decision::Redact) => 4,
-    }))
+    // Exiting 0 would read as ALLOW.
+    strictest.map(exit_code).context("there is no proposal in the input")
+}
+
+pub fn exit_code(decision: Decision) -> ExitCode {
+    ExitCode::from(match decision {
+        Decision::Allow => 0,
+        Decision::Block => 2,
+        Decision::RequireApproval => 3,
+        Decision::Redact => 4,
+    })
 }
 
 /// Calls the external detectors that either environment needs. The two share the answers.

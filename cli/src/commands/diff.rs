@@ -1,5 +1,5 @@
 use std::collections::btree_map::{BTreeMap, Entry};
-use std::io::{BufRead, Cursor, Read, Write};
+use std::io::{BufRead, Read, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -7,17 +7,14 @@ use anyhow::{Context, bail, ensure};
 use clap::ValueEnum;
 use jiff::Timestamp;
 use kuberein_engine::{Caller, Direction, Envelope};
-use kuberein_record::{FORMAT_PREFIX, Line, each_line, read_verdict};
+use kuberein_record::{Line, each_line, read_verdict};
 
 use super::check::detect;
 use crate::files::{self, CallerPolicy, ContextArgs, Workspace};
 use crate::impact::ImpactCounter;
 use crate::progress::InputProgress;
 use crate::terminal;
-use crate::{proposals, render};
-
-/// A record shows itself within this much, whatever other logs come first.
-const LOOK_AHEAD: u64 = 4 << 20;
+use crate::{proposals, records, render};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,10 +54,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let (mut counter, progress) =
         (ImpactCounter::new(&from, &to), InputProgress::over(&args.traffic));
     for path in &args.traffic {
-        let (mut input, mut head) = (progress.open(path)?, Vec::new());
-        input.by_ref().take(LOOK_AHEAD).read_to_end(&mut head)?;
-        let is_record = String::from_utf8_lossy(&head).contains(FORMAT_PREFIX);
-        let input = Cursor::new(head).chain(input);
+        let (is_record, input) = records::look_for_record(progress.open(path)?)?;
         let replayed = if is_record {
             replay_record(input, &mut counter)
         } else {

@@ -14,14 +14,17 @@ mod explain;
 mod history;
 mod hook;
 mod lint;
+mod log;
 mod operator;
 mod pins;
 mod proxy;
 mod push;
+mod report;
 mod schema;
 mod serve;
 mod status;
 mod stop;
+mod suggest;
 mod test;
 mod verify;
 mod webhook;
@@ -40,7 +43,7 @@ pub enum Command {
     Lint(lint::Args),
     /// Decide proposals. Exits 0 for ALLOW, 2 for BLOCK, 3 for REQUIRE_APPROVAL, 4 for REDACT and 1 for an error
     Check(check::Args),
-    /// Decide proposals, showing what was read from each and why its rules fired
+    /// Decide proposals or lines of a record, showing what was read from each and why its rules fired
     Explain(explain::Args),
     /// Run the policies' own tests, and files of tests against the linked layers
     Test(test::Args),
@@ -52,6 +55,12 @@ pub enum Command {
     Push(push::Args),
     /// Check that records are whole, in order, unedited and signed
     Verify(verify::Args),
+    /// Print the verdicts in records as a timeline
+    Log(log::Args),
+    /// Count what was or would have been stopped in records, by rule, caller or control
+    Report(report::Args),
+    /// Print a Mandate that covers what records show a caller was let do
+    Suggest(suggest::Args),
     /// List a cluster's retained revisions, or print one as a manifest
     History(history::Args),
     /// Answer proposals over plain HTTP from policy files, with no cluster and no authentication
@@ -122,6 +131,9 @@ impl Command {
             Self::Diff(args) => diff::run(&args),
             Self::Push(args) => push::run(&args),
             Self::Verify(args) => block_on(verify::run(args)),
+            Self::Log(args) => log::run(&args),
+            Self::Report(args) => report::run(&args),
+            Self::Suggest(args) => suggest::run(&args),
             Self::History(args) => block_on(history::run(args)),
             Self::Completions(args) => completions::run(&args),
             Self::Baseline => baseline::run(),

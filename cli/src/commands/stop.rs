@@ -11,6 +11,7 @@ use kuberein_crds::{StopOrder, name_for};
 use kuberein_engine::text::{listed, printable};
 use kuberein_engine::{Stop, StopSpec, Time, later};
 
+use crate::agents::Agents;
 use crate::kubeconfig::{InstallArgs, call};
 use crate::{stops, terminal};
 
@@ -19,8 +20,12 @@ const ROLE: &str = "this takes the ClusterRole kuberein-stopper";
 #[derive(clap::Args)]
 pub struct Target {
     /// Every agent in a namespace, or one ServiceAccount
-    #[arg(value_name = "NAMESPACE[/ACCOUNT]", required_unless_present = "all", conflicts_with = "all", value_parser = agents)]
-    agents: Option<(String, Option<String>)>,
+    #[arg(
+        value_name = "NAMESPACE[/ACCOUNT]",
+        required_unless_present = "all",
+        conflicts_with = "all"
+    )]
+    agents: Option<Agents>,
     /// Every agent in the cluster
     #[arg(long)]
     all: bool,
@@ -43,27 +48,13 @@ pub struct Args {
     lasts: Option<std::time::Duration>,
 }
 
-fn agents(text: &str) -> Result<(String, Option<String>), &'static str> {
-    let (namespace, account) =
-        text.split_once('/').map_or((text, None), |(one, other)| (one, Some(other)));
-    let is_name = |it: &str| {
-        !it.is_empty() && it.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'))
-    };
-    if !is_name(namespace) || !account.is_none_or(is_name) {
-        return Err(
-            "write a namespace, or a namespace and a ServiceAccount as in shop/support-agent",
-        );
-    }
-    Ok((namespace.to_owned(), account.map(str::to_owned)))
-}
-
 impl Target {
     fn namespace(&self) -> Option<&str> {
-        self.agents.as_ref().map(|(namespace, _)| namespace.as_str())
+        self.agents.as_ref().map(|it| it.namespace.as_str())
     }
 
     fn account(&self) -> Option<&str> {
-        self.agents.as_ref()?.1.as_deref()
+        self.agents.as_ref()?.service_account.as_deref()
     }
 
     /// The namespace that holds its Stop.

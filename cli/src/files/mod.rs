@@ -38,10 +38,10 @@ pub struct PolicyArgs {
 pub struct ContextArgs {
     /// The caller's namespace; needed if the manifests name several
     #[arg(short, long)]
-    namespace: Option<String>,
+    pub namespace: Option<String>,
     /// The caller's ServiceAccount; needed if the manifests name several
     #[arg(long, value_name = "NAME")]
-    service_account: Option<String>,
+    pub service_account: Option<String>,
     /// A label of the caller's namespace, beside those of its manifest; repeat it for more
     #[arg(long = "namespace-label", value_name = "KEY=VALUE", value_parser = label)]
     namespace_labels: Vec<(String, String)>,

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use kuberein_engine::Direction;
 use kuberein_engine::text::{counted, printable};
 
+use super::code;
 use crate::impact::{DecisionChange, DecisionGroup, Impact, RuleChange};
 use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 
@@ -65,11 +66,6 @@ pub fn impact_markdown(out: &mut impl Write, impact: &Impact) -> io::Result<()> 
         )?;
     }
     Ok(())
-}
-
-/// A code span that an agent's text can't leave, so that it makes no link, mention or column.
-fn code(text: &str) -> String {
-    format!("`{}`", printable(text).replace('`', "\\u{60}").replace('|', "\\u{7c}"))
 }
 
 fn rules_heading(impact: &Impact) -> String {

@@ -246,6 +246,13 @@ fn a_result_is_masked_and_is_withheld_when_it_cannot_be_judged() {
             Some("[REDACTED]")
         );
         assert!(masked.to_string().contains("in place of part of this result. EX-01: No."));
+        let padding = "\0".repeat(30);
+        let utf16: String = CARD.chars().flat_map(|it| [it, '\0']).collect();
+        for output in [format!("1001{padding}{CARD}{padding}2029"), utf16] {
+            assert!(answer(&folder, agent, &after(&output)).to_string().contains("[REDACTED]"));
+        }
+        let word = r#"{"mimeType":"text/plain","data":"something"}"#;
+        assert_eq!(answer(&folder, agent, &after(word)), Value::Null);
         // The Base64 is of the card, and then of the mark.
         let blob = |it| json!({"resource": {"uri": "a", "blob": it}}).to_string();
         let masked = answer(&folder, agent, &after(&blob("NDExMSAxMTExIDExMTEgMTExMQ==")));
@@ -323,6 +330,17 @@ fn racing_hooks_share_one_count_and_a_damaged_file_lifts_no_limit() {
 }
 
 #[test]
+fn a_new_file_does_not_start_the_counts_afresh() {
+    let folder = rules(&[("BLOCK", json!({"limit": {"max": 1, "per": "1h"}}))]);
+    let hook = || {
+        folder.run("hook codex -p builtin:baseline -p p.json", &shell("codex", "ls").to_string())
+    };
+    assert_eq!(hook().stdout, "");
+    folder.write("builtin:baseline", "");
+    assert!(hook().stdout.contains("EX-01"));
+}
+
+#[test]
 fn the_model_cannot_move_the_workspace_with_the_working_folder() {
     let folder = rules(&[(
         "BLOCK",
@@ -361,9 +379,11 @@ fn a_withheld_result_keeps_only_its_shape() {
     )]);
     let mut event = before("claude-code", "Grep", json!({}));
     event["hook_event_name"] = "PostToolUse".into();
+    let image = r#"{"mimeType":"image/png","data":"iVBORw0KGgo="}"#;
     event["tool_response"] =
-        json!({"mode": "content", "lines": [CARD, CARD], "card": 4111111111111111_u64, CARD: 1});
-    let reason = "Kuberein withheld the result of this call, which has been made. EX-01: No.";
+        json!({"mode": "content", "lines": [image, CARD], "card": 4111111111111111_u64, CARD: 1});
+    let reason = "Kuberein withheld the result of this call, which has been made. EX-01: No. \
+        KR-READ-001: EX-01 can't judge the parts of this result that are not text.";
     assert_eq!(
         answer(&folder, "claude-code", &event)["hookSpecificOutput"]["updatedToolOutput"],
         json!({"mode": "content", "lines": [reason], "card": 0})

@@ -19,6 +19,7 @@ mod hook;
 mod human;
 mod layout;
 mod mistakes;
+mod records;
 mod time;
 mod verify;
 

@@ -4,8 +4,8 @@ use std::convert::Infallible;
 
 use kuberein_engine::counts::{CountUse, Role};
 use kuberein_engine::{
-    Builtin, Decision, Environment, Evaluation, Facts, Hit, Mode, Stack, Subject, Verdict,
-    WorkLimit, checks_result, evaluate_both, evaluate_within,
+    Builtin, Decision, Environment, Evaluation, Facts, Mode, Stack, Subject, Verdict, WorkLimit,
+    checks_result, evaluate_both, evaluate_within,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -23,6 +23,8 @@ pub struct Decided<'a> {
     pub approval: Option<Progress>,
     /// One for each candidate above the caller.
     pub comparisons: Vec<Comparison<'a>>,
+    /// What the rules would have said, for the record of an action that lacks a Mandate in shadow mode.
+    pub(crate) if_mandated: Option<Box<Evaluated<'a>>>,
     pub(crate) prepared: &'a PreparedAction<'a>,
     /// The same call has been let through by this approval before.
     pub(crate) is_retry: bool,
@@ -85,8 +87,12 @@ impl<'a> Decided<'a> {
             Ok(Comparison { with, stable, candidate, uses })
         };
         let comparisons = context.comparisons.iter().map(compare).collect::<Result<_, E>>()?;
+        let if_mandated = (prepared.if_mandated.as_deref())
+            .map(|(own, other)| run(&context.policy.stack, own, other.as_ref()).map(Box::new))
+            .transpose()?;
         Ok(Self {
             evaluation,
+            if_mandated,
             facts,
             approval: None,
             comparisons,
@@ -121,18 +127,15 @@ impl<'a> Decided<'a> {
         self.mode() == Mode::Shadow || self.lets_through()
     }
 
-    /// For an action that has been approved, charged and counted already, and so can't fail for want of those.
-    pub fn may_continue(&self) -> bool {
-        let verdict = &self.evaluation.verdict;
-        let is_about_usage = |hit: &Hit<'_>| {
-            hit.rule_id == Builtin::BudgetExhausted.id()
-                || hit.origin.is_some_and(|it| it.rule.depends_on_earlier_actions())
-        };
-        let mut blocking = verdict
-            .hits
-            .iter()
-            .filter(|it| (it.verdict, it.mode) == (Decision::Block, Mode::Enforce));
-        self.may_go_ahead() || blocking.all(is_about_usage)
+    /// Whether it needs nothing but approval, if that.
+    pub fn may_go_ahead_once_approved(&self) -> bool {
+        self.may_go_ahead() || self.needs_approval()
+    }
+
+    /// The ids of the enforced rules that ask for approval, given or not.
+    pub fn asking_rules(&self) -> impl Iterator<Item = &str> {
+        let asking = self.evaluation.asking.iter().filter(|_| self.mode() == Mode::Enforce);
+        asking.map(|it| it.rule.map_or(Builtin::Default.id(), |it| &it.rule.rule_id))
     }
 
     /// Nobody is asked about an action that their yes could not let through.

@@ -5,25 +5,29 @@ use std::sync::Arc;
 
 use kuberein_engine::detect::Masking;
 use kuberein_engine::{
-    Action, BlastRadiusHints, Builtin, ClaimedFields, CostEstimate, DecisionContext, Facts, Hit,
-    Proposal, Subject,
+    Action, BlastRadiusHints, Builtin, ClaimedFields, CostEstimate, DecisionContext, Evaluation,
+    Facts, Hit, Proposal, Subject,
 };
 use kuberein_record::entry::{
     ActionEntry, CallerEntry, ClaimedEntry, ContextEntry, CostEntry, DerivedEntry, HintsEntry,
-    HitEntry, PrincipalEntry, ProposalEntry, ReadingEntry, RolloutEntry, SecondEnvironment, Text,
-    VerdictEntry,
+    HitEntry, IfMandatedEntry, PrincipalEntry, ProposalEntry, ReadingEntry, RolloutEntry,
+    SecondEnvironment, Text, VerdictEntry,
 };
 
 use crate::decided::{Comparison, Decided};
 use crate::prepared::PreparedAction;
 
 const PARAMS: &str = "action.params_redacted";
+/// A larger action is not read for its summary alone.
+const MAX_SUMMARISED_BYTES: usize = 64 << 10;
 
 pub fn entry<'a>(decided: &'a Decided<'_>, with_params: bool) -> VerdictEntry<'a> {
     let PreparedAction { facts, elsewhere, claimed, shared, .. } = decided.prepared;
     let DecisionContext { now, caller, budget, mandates, history, .. } = *facts.decision_context();
     let (verdict, skipped) = (&decided.evaluation.verdict, &decided.evaluation.skipped);
     let cause = decided.prepared.unreadable().or(shared.unresolved);
+    let read = decided.if_mandated.as_ref().map_or(facts, |it| it.1);
+    let summary = read.summary(decided.prepared.bytes <= MAX_SUMMARISED_BYTES);
     let mut masker = Masker { with_params, changed: Vec::new() };
     VerdictEntry {
         approval_id: verdict.approval_id.as_deref().map(Text::from),
@@ -50,6 +54,7 @@ pub fn entry<'a>(decided: &'a Decided<'_>, with_params: bool) -> VerdictEntry<'a
         dry_run: shared.is_dry_run,
         effective_decision: decided.effective_decision(),
         hits: verdict.hits.iter().map(|hit| hit_entry(hit, cause)).collect(),
+        if_mandated: decided.if_mandated.as_ref().map(|it| if_mandated_entry(&it.0)),
         of_result: facts.subject() == Subject::Result,
         params: masker.params(facts),
         policy_hash: verdict.policy_hash.into(),
@@ -59,9 +64,18 @@ pub fn entry<'a>(decided: &'a Decided<'_>, with_params: bool) -> VerdictEntry<'a
         retry: decided.is_retry,
         rollouts: decided.comparisons.iter().map(rollout_entry).collect(),
         skipped: skipped.iter().map(|it| it.origin.rule.rule_id.as_str().into()).collect(),
+        summary: summary.iter().map(ToString::to_string).collect(),
         time: now,
         kind_of_entry: "verdict".into(),
         via_approval: verdict.via_approval.as_deref().map(Text::from),
+        would_decision: verdict.would_decision,
+    }
+}
+
+fn if_mandated_entry<'a>(Evaluation { verdict, .. }: &'a Evaluation<'_>) -> IfMandatedEntry<'a> {
+    IfMandatedEntry {
+        decision: verdict.decision,
+        hits: verdict.hits.iter().map(|hit| hit_entry(hit, None)).collect(),
         would_decision: verdict.would_decision,
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use kuberein_engine::counts::Earlier;
 use kuberein_engine::json::sha256_hex;
+use kuberein_engine::replay::FactsPair;
 use kuberein_engine::{
     Budget, Builtin, ClaimedFields, Decision, DecisionContext, Environment, Evaluation, Facts,
     History, Mode, Stack, Stop, VerifiedCaller,
@@ -39,6 +40,8 @@ pub struct PreparedAction<'a> {
     pub facts: Facts<'a>,
     /// The same action in a second environment.
     pub elsewhere: Option<Facts<'a>>,
+    /// Both of those had a Mandate covered them. Only in shadow mode, and only if none does.
+    pub if_mandated: Option<Box<FactsPair<'a>>>,
     pub claimed: ClaimedFields,
     /// `None` unless a Mandate with a budget covers it.
     pub charge: Option<Charge>,
@@ -78,9 +81,27 @@ impl<'a> PreparedAction<'a> {
         if let Some(result) = &result {
             facts = facts.returning(result);
         }
+        let is_later_round = adapted.as_ref().is_some_and(|it| it.is_later_round);
+        if is_later_round {
+            facts.set_counted();
+        }
         let elsewhere = also_in.map(|environment| facts.in_environment(environment));
-        let mut prepared = Self { shared, facts, elsewhere, claimed, charge: None, adapted, bytes };
-        if result.is_some() {
+        let mut prepared = Self {
+            shared,
+            facts,
+            elsewhere,
+            if_mandated: None,
+            claimed,
+            charge: None,
+            adapted,
+            bytes,
+        };
+        let is_judged = shared.unresolved.is_none() && prepared.unreadable().is_none();
+        if mode == Mode::Shadow && is_judged && prepared.all_facts().any(Facts::lacks_mandate) {
+            let elsewhere = prepared.elsewhere.as_ref().map(Facts::as_if_mandated);
+            prepared.if_mandated = Some(Box::new((prepared.facts.as_if_mandated(), elsewhere)));
+        }
+        if result.is_some() || is_later_round {
             return prepared;
         }
         // The second environment's Mandate comes first, because that is where the action lands.
@@ -108,9 +129,11 @@ impl<'a> PreparedAction<'a> {
     pub fn runs(&self) -> impl Iterator<Item = (&Stack, &Facts<'a>)> {
         let CallerContext { policy, comparisons, .. } = self.shared.context;
         let policies = [policy].into_iter().chain(comparisons.iter().map(|it| &it.policy));
+        let if_mandated = self.if_mandated.iter().flat_map(|it| [&it.0].into_iter().chain(&it.1));
         policies
             .filter(|_| self.unreadable().is_none())
             .flat_map(|policy| self.all_facts().map(|facts| (&policy.stack, facts)))
+            .chain(if_mandated.map(|facts| (&policy.stack, facts)))
     }
 
     /// `run` is how the rules are run. Also returns the facts of the environment whose verdict stands.

@@ -47,6 +47,8 @@ pub struct Adapted {
     pub can_mask: bool,
     /// It can ask the person who is attending, where there is nobody else to ask.
     pub can_prompt: bool,
+    /// The call has been charged and counted, and comes again with input that its server asked for.
+    pub is_later_round: bool,
     pub binding: Binding,
     pub repeat: Repeat,
     /// What an approver is shown if the parameters are too long to show whole.

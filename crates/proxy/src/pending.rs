@@ -102,10 +102,19 @@ impl Pending {
         self.requests.lock().remove(&id.key).map(|it| (it.id, it.expected))
     }
 
-    /// Returns the id of its request, if that was still open.
-    pub fn take_call(&self, call: &Arc<Admitted>) -> Option<Id> {
-        let is_it = |it: &Entry| it.expected.checked_call().is_some_and(|it| Arc::ptr_eq(it, call));
-        self.requests.lock().extract_if(|_, it| is_it(it)).next().map(|(_, it)| it.id)
+    /// The request of this call or, if that has been answered, of the only call that is open.
+    pub fn take_call(&self, call: &Arc<Admitted>) -> Option<(Id, Arc<Admitted>)> {
+        let mut requests = self.requests.lock();
+        let open =
+            requests.values().filter(|it| !it.is_cancelled).filter_map(|it| match &it.expected {
+                Expected::Result(admitted) => Some((it.id.clone(), Arc::clone(admitted))),
+                _ => None,
+            });
+        let open: Vec<_> = open.collect();
+        let only = open.first().filter(|_| open.len() == 1);
+        let found = open.iter().find(|(_, it)| Arc::ptr_eq(it, call)).or(only)?;
+        requests.remove(&found.0.key);
+        Some(found.clone())
     }
 
     pub fn cancel(&self, id: &Id) {

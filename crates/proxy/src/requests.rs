@@ -154,17 +154,18 @@ impl Proxy {
         cancellation: &CancellationToken,
     ) -> Ruling {
         let question =
-            Question { call: Arc::clone(call), result: None, is_later_round: earlier.is_some() };
+            |is_later_round| Question { call: Arc::clone(call), result: None, is_later_round };
         if let Some(earlier) = earlier {
-            return match self.decider.rule(&question).await {
-                Ruling::Permit(_) => Ruling::Permit(earlier.permission.clone()),
-                refusal => refusal,
-            };
+            match self.decider.rule(&question(true)).await {
+                // Nobody has approved what a new rule asks, so this is decided as a new call.
+                Ruling::Permit(it) if !it.asked_by.is_subset(&earlier.permission.asked_by) => {}
+                ruling => return ruling,
+            }
         }
         let enough = async {
             self.closing.run_until_cancelled(cancellation.cancelled()).await;
         };
-        self.decider.rule_once_approved(&question, APPROVAL_PATIENCE, enough).await
+        self.decider.rule_once_approved(&question(false), APPROVAL_PATIENCE, enough).await
     }
 
     /// For a task that was not begun here, only the rules that name no tool can apply.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kuberein_adapters::mcp::{self, Frame, Id, Message, Object};
 use kuberein_adapters::tool_call::{EncodedParts, Question, Ruling, parse_result};
 use kuberein_engine::text::printable;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::pending::{Expected, Pending};
 use crate::proxy::{Admitted, Proxy, refusal};
@@ -86,10 +86,28 @@ impl Proxy {
                 if let Some(result) = continued(message) {
                     self.remember(&result, admitted);
                 }
-                text
+                if admitted.takes_tool_result { text } else { self.check_listed_tasks(text).await }
             }
             Err(reason) => refusal(id, admitted.takes_tool_result, &reason),
         }
+    }
+
+    /// Each task in a list is checked under the call that began it, and left out if it is withheld.
+    async fn check_listed_tasks(&self, text: String) -> String {
+        let mut answer = parse_result(&text).unwrap_or_default();
+        let Some(Value::Array(tasks)) = answer.pointer_mut("/result/tasks") else { return text };
+        for task in std::mem::take(tasks) {
+            let Some(admitted) = task.get("taskId").and_then(|it| self.tasks.get(it.as_str()?))
+            else {
+                tasks.push(task);
+                continue;
+            };
+            let checked = self.check(&json!({"result": task}).to_string(), &admitted).await;
+            tasks.extend(
+                checked.ok().and_then(|it| Some(parse_result(&it).ok()?.get_mut("result")?.take())),
+            );
+        }
+        mcp::rewritten(&text, &answer)
     }
 
     /// Progress, logs and the server's own questions can hold what a tool has found, so each call that they could be from checks them.
@@ -116,7 +134,7 @@ impl Proxy {
                 Err(reason) if message.awaited_id().is_some() => {
                     return pending
                         .take_call(&admitted)
-                        .map(|id| refusal(&id, admitted.takes_tool_result, &reason));
+                        .map(|(id, open)| refusal(&id, open.takes_tool_result, &reason));
                 }
                 Err(_) => return None,
             };

@@ -5,7 +5,7 @@
 //! known about programs is in `programs/programs.yaml`.
 //!
 //! Each module imports only from those before it:
-//! `limits`, `lists`, `word`, `path`, `tool`; `collector`; `address`, `sql`, `programs`; `kubernetes`; `shell`; `sources`.
+//! `limits`, `lists`, `word`, `path`, `tool`; `collector`; `address`, `sql`, `programs`; `kubernetes`; `shell`; `sources`, `summary`.
 
 mod address;
 mod collector;
@@ -17,6 +17,7 @@ mod programs;
 mod shell;
 mod sources;
 mod sql;
+mod summary;
 mod tool;
 mod word;
 
@@ -25,3 +26,4 @@ pub use lists::{Access, Command, File, List, Lists, Resource, Statement, Text, U
 pub use programs::program_name;
 pub use sources::{Action, ActionKind, read, read_from};
 pub use sql::{SQL_OBJECTS, SQL_VERBS};
+pub use summary::{Operation, summarise};

@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use kuberein_engine::{
-    Budget, Decision, Enforcement, Environment, History, Kind, LayerKind, Mode, Reach, Severity,
-    Unseen,
+    Budget, Builtin, Decision, Enforcement, Environment, History, Kind, LayerKind, Mode, Reach,
+    Severity, Unseen,
 };
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -32,6 +32,8 @@ pub struct VerdictEntry<'a> {
     #[serde(default)]
     pub effective_decision: Decision,
     pub hits: Vec<HitEntry<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_mandated: Option<IfMandatedEntry<'a>>,
     /// The verdict is about what the action returned, which is never recorded.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub of_result: bool,
@@ -51,12 +53,38 @@ pub struct VerdictEntry<'a> {
     pub rollouts: Vec<RolloutEntry<'a>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<Text<'a>>,
+    /// What the action does, in fixed words such as `git push`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub summary: Vec<String>,
     pub time: Timestamp,
     #[serde(rename = "type")]
     pub kind_of_entry: Text<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub via_approval: Option<Text<'a>>,
     #[serde(default)]
+    pub would_decision: Decision,
+}
+
+impl<'a> VerdictEntry<'a> {
+    /// The hits, and then those that a Mandate would have let the action reach.
+    pub fn all_hits(&self) -> impl Iterator<Item = &HitEntry<'a>> {
+        self.hits.iter().chain(self.if_mandated.iter().flat_map(|it| &it.hits))
+    }
+
+    pub fn lacked_mandate(&self) -> bool {
+        self.has(Builtin::Unattended) || self.has(Builtin::OutsideMandate)
+    }
+
+    pub fn has(&self, builtin: Builtin) -> bool {
+        self.hits.iter().any(|it| it.rule_id == builtin.id())
+    }
+}
+
+/// What the rules would have said, in shadow mode, of an action that lacked a Mandate.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct IfMandatedEntry<'a> {
+    pub decision: Decision,
+    pub hits: Vec<HitEntry<'a>>,
     pub would_decision: Decision,
 }
 

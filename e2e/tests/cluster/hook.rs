@@ -33,6 +33,7 @@ fn the_hook_says_nothing_or_denies_and_the_examples_fail_closed() {
     assert_eq!(reason(agent, read.clone()), "");
     assert_eq!(reason(agent, write.clone()), "Kuberein blocked this action. TOP-001: No.");
     assert!(reason(&agent.with_token(None), read.clone()).contains("ServiceAccount token"));
+    assert!(reason(agent, read.replace("PreToolUse", "PostToolUse")).contains("only PreToolUse"));
     assert!(reason(agent, "{".to_owned()).contains("not valid JSON"));
     assert!(reason(agent, " ".repeat(2 << 20)).contains("1 MiB"));
 

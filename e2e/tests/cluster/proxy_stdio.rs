@@ -301,7 +301,15 @@ fn what_a_server_sends_beside_its_answer_is_checked_and_loses_no_answer() {
 
     let question = with(aside("elicitation/create", CARD), json!({"id": 1}));
     let mut alone = Ends::open(&flags);
-    assert!(said(&alone.answered("strict", question.to_string())).contains("EX-002"));
+    for tool in ["strict", "other"] {
+        assert!(said(&alone.answered(tool, question.to_string())).contains("EX-002"));
+    }
+
+    let listing = |text| json!({"jsonrpc": "2.0", "id": 2, "result": {"tasks": [{"taskId": "t", "statusMessage": text}]}});
+    ends.client.send(json!({"jsonrpc": "2.0", "id": 2, "method": "tasks/list"}));
+    ends.server.line();
+    ends.server.send(listing(CARD));
+    assert_eq!(ends.client.json(), listing("[REDACTED]"));
 }
 
 #[test]
@@ -346,4 +354,38 @@ fn a_later_round_is_not_counted_again_and_meets_a_new_rule() {
         .unwrap();
     eventually(|| ends.client.ask(call(2, "pay")), |it| said(it).contains("EX-002"));
     assert!(said(&ends.client.ask(round)).contains("EX-002"));
+}
+
+#[test]
+fn a_later_round_is_forgiven_only_what_its_first_round_passed() {
+    let after_payroll =
+        json!({"after": {"within": "1h", "applies_to": {"name_globs": ["payroll"]}}});
+    let mandate = json!({
+        "apiVersion": "kuberein.io/v1alpha1", "kind": "Mandate", "metadata": {"name": "m", "namespace": "shop"},
+        "spec": {"service_account": "bot", "allowed": {}, "valid": {"until": "2099-01-01T00:00:00Z"}, "budget": {"steps": 4}},
+    });
+    let (flags, folder) = policy_flags(&[with(blocks("EX-001", "mail"), after_payroll)]);
+    std::fs::write(folder.path().join("mandate.json"), mandate.to_string()).unwrap();
+    let mut ends = Ends::open(&flags);
+    let needs_input = json!({"jsonrpc": "2.0", "id": 1, "result": {"resultType": "input_required", "requestState": "s"}});
+    let round = |tool| with(call(1, tool), json!({"params": {"requestState": "s"}}));
+    for tool in ["mail", "pay", "get", "payroll"] {
+        ends.answered(tool, needs_input.to_string());
+    }
+    assert!(said(&ends.client.ask(call(2, "get"))).contains("AG-BUD-001"));
+    assert!(said(&ends.client.ask(round("mail"))).contains("EX-001"));
+
+    let rules = [
+        asks("EX-002", "pay", json!({"approvers": ["lee"]})),
+        masks_cards("EX-003", "get", "result"),
+        blocks("EX-004", "new"),
+    ];
+    std::fs::write(folder.path().join("rules.json"), json!(rules).to_string()).unwrap();
+    std::fs::remove_file(folder.path().join("mandate.json")).unwrap();
+    eventually(|| ends.client.ask(call(2, "new")), |it| said(it).contains("EX-004"));
+    assert!(said(&ends.client.ask(round("pay"))).contains("EX-002"));
+    ends.client.send(round("get"));
+    assert_eq!(ends.server.json(), round("get"));
+    ends.server.send(result(1, CARD));
+    assert_eq!(said(&ends.client.json()), "[REDACTED]");
 }

@@ -6,7 +6,7 @@ use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use kuberein_adapters::Translation;
-use kuberein_adapters::hook::{Event, denial};
+use kuberein_adapters::hook::{Event, Stage, denial};
 use kuberein_adapters::tool_call::{Source, ToolCall};
 use kuberein_engine::MAX_BODY_BYTES;
 
@@ -35,7 +35,11 @@ async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Resp
 fn translate(body: Option<&[u8]>) -> Vec<Translation> {
     let source = Source::ClaudeCode;
     let body = body.ok_or_else(|| "the hook's input is larger than 1 MiB".to_owned());
-    let call = body.and_then(|it| Event::read(source, it)).map_or_else(
+    let before_call = |event: Event| match event.stage {
+        Stage::Before => Ok(event),
+        _ => Err("this route takes only PreToolUse; `kuberein hook` checks results".to_owned()),
+    };
+    let call = body.and_then(|it| Event::read(source, it)).and_then(before_call).map_or_else(
         |why| ToolCall {
             source,
             tool: "unknown".to_owned(),

@@ -32,10 +32,14 @@ fn first_folder(transcript: &str) -> Option<String> {
 pub fn usage_file(policies: &[PathBuf]) -> anyhow::Result<PathBuf> {
     let given = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
     let state = given.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-    let paths: BTreeSet<_> = policies
-        .iter()
-        .map(|it| it.canonicalize().unwrap_or_else(|_| it.clone()).display().to_string())
-        .collect();
+    // By spelling alone, or a new file or link would start the counts afresh.
+    let spelt = |path: &PathBuf| match std::path::absolute(path) {
+        Ok(whole) if !path.to_string_lossy().starts_with("builtin:") => {
+            whole.components().collect()
+        }
+        _ => path.clone(),
+    };
+    let paths: BTreeSet<_> = policies.iter().map(|it| spelt(it).display().to_string()).collect();
     let name = format!("kuberein/usage-{:.16}.json", sha256_hex(&serde_json::to_string(&paths)?));
     Ok(state.context("there is no home folder to keep counts in")?.join(name))
 }

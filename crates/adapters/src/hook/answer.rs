@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::event::{Event, Stage};
-use crate::tool_call::{Permission, Ruling, Source};
+use crate::tool_call::{Permission, Ruling, Source, is_stand_in};
 
 /// Codex runs the tool if a hook asks. Gemini CLI then waits for ever, unless it has a terminal.
 pub fn can_prompt(source: Source) -> bool {
@@ -138,6 +138,7 @@ impl Event {
 fn emptied(value: &Value, reason: &str) -> Value {
     match value {
         Value::String(_) => reason.into(),
+        Value::Object(fields) if is_stand_in(fields) => reason.into(),
         Value::Number(_) => 0.into(),
         Value::Array(items) => items.iter().take(1).map(|it| emptied(it, reason)).collect(),
         Value::Object(fields) => {

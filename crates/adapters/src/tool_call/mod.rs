@@ -16,6 +16,7 @@ use kuberein_engine::{ActionResult, Kind, MAX_BODY_BYTES, MAX_BODY_DEPTH, MAX_RE
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub(crate) use result::is_stand_in;
 pub use result::{EncodedParts, parse_result};
 pub use ruling::{Permission, Ruling};
 
@@ -155,6 +156,7 @@ impl Question {
         }
         let submit = |mut action: Translation| {
             action.adapted.can_prompt = can_prompt;
+            action.adapted.is_later_round = self.is_later_round;
             Submission { result: self.result.clone(), ..action.submit(human, bytes) }
         };
         actions.into_iter().map(submit).collect()

@@ -16,9 +16,15 @@ const BINARY: &str = "kuberein.io/binary";
 /// This one stands in for a string that has Base64 inside it, with the pieces of that string.
 const PIECES: &str = "kuberein.io/pieces";
 
+/// Room for a token, which can pass for Base64.
+const MAX_WORD_BYTES: usize = 128;
+
 /// Servers and agents also give a result's JSON as text.
 static ENCODED_IN_TEXT: LazyLock<Regex> =
     LazyLock::new(|| fixed_regex(r#""(?:blob|data)": ?"([A-Za-z0-9+/]{8,}=*)""#));
+
+/// Any other NUL parts two fields, and must go on doing so.
+static UTF16_AS_UTF8: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"(?:[^\x00]\x00){4,}"));
 
 /// An escaped backslash, a surrogate pair, or else half of a pair.
 static SURROGATES: LazyLock<Regex> = LazyLock::new(|| {
@@ -73,15 +79,20 @@ impl EncodedParts {
             Value::Object(fields) => {
                 let has = |key: &str| fields.contains_key(key);
                 let (has_media_type, has_uri) = (has("mimeType") || has("media_type"), has("uri"));
+                let media_type = fields.get("mimeType").or(fields.get("media_type"));
+                let is_text =
+                    media_type.and_then(Value::as_str).is_some_and(|it| it.starts_with("text/"));
                 for (key, value) in fields {
                     match (key.as_str(), value.as_str()) {
                         ("blob", Some(text)) if has_uri || has_media_type => {
                             *value = self.stand_in(text)
                         }
-                        ("data", Some(text)) if has_media_type && !is_plain(text) => {
+                        ("data", Some(text)) if has_media_type && !is_plain(text, is_text) => {
                             *value = self.stand_in(text)
                         }
-                        ("base64", Some(text)) if !is_plain(text) => *value = self.stand_in(text),
+                        ("base64", Some(text)) if !is_plain(text, false) => {
+                            *value = self.stand_in(text)
+                        }
                         ("image_url", Some(text)) if text.starts_with("data:") => {
                             *value = self.stand_in(text)
                         }
@@ -90,17 +101,17 @@ impl EncodedParts {
                 }
             }
             // A tool has read a UTF-16 file as if it were UTF-8.
-            Value::String(text)
-                if memchr::memchr_iter(0, text.as_bytes()).count() > text.len() / 4 =>
-            {
-                text.retain(|it| it != '\0')
+            Value::String(text) if text.contains('\0') => {
+                let join = |found: &Captures<'_>| found.get_match().as_str().replace('\0', "");
+                *text = UTF16_AS_UTF8.replace_all(text, join).into_owned();
             }
             Value::String(text) if text.contains(r#""mimeType""#) || text.contains(r#""blob""#) => {
+                let is_text = text.contains(r#""text/"#);
                 let (mut pieces, mut from) = (Vec::new(), 0);
                 for encoded in ENCODED_IN_TEXT
                     .captures_iter(text)
                     .filter_map(|it| it.get(1))
-                    .filter(|it| !is_plain(it.as_str()))
+                    .filter(|it| !is_plain(it.as_str(), is_text))
                 {
                     pieces.extend([
                         text.get(from..encoded.start()).into(),
@@ -118,8 +129,7 @@ impl EncodedParts {
     }
 
     fn stand_in(&mut self, encoded: &str) -> Value {
-        let bytes = BASE64_STANDARD.decode(encoded.replace(['\r', '\n'], "")).ok();
-        match bytes.and_then(|it| String::from_utf8(it).ok()).filter(|it| !it.contains('\0')) {
+        match decoded_text(encoded) {
             Some(text) => json!({TEXT: text}),
             None => {
                 self.0.push(encoded.to_owned());
@@ -169,8 +179,21 @@ impl EncodedParts {
     }
 }
 
+/// Whether `EncodedParts` has put this object in the place of a string.
+pub fn is_stand_in(fields: &Map<String, Value>) -> bool {
+    fields.len() == 1 && [TEXT, BINARY, PIECES].iter().any(|it| fields.contains_key(*it))
+}
+
+fn decoded_text(encoded: &str) -> Option<String> {
+    let bytes = BASE64_STANDARD.decode(encoded.replace(['\r', '\n'], "")).ok()?;
+    String::from_utf8(bytes).ok().filter(|it| !it.contains('\0'))
+}
+
 /// A tool may use the same keys for ordinary text, which detectors can then read as it is.
-fn is_plain(text: &str) -> bool {
+fn is_plain(text: &str, has_text_type: bool) -> bool {
     let is_base64 = |it: u8| it.is_ascii_alphanumeric() || b"+/=-_\r\n".contains(&it);
-    !text.bytes().all(is_base64) || text.bytes().all(|it| it.is_ascii_digit() || it == b'-')
+    let is_word = has_text_type && text.len() <= MAX_WORD_BYTES && !text.contains(['+', '/', '=']);
+    !text.bytes().all(is_base64)
+        || is_word && decoded_text(text).is_none()
+        || text.bytes().all(|it| it.is_ascii_digit() || it == b'-')
 }

@@ -1,5 +1,7 @@
 //! What the proxy or a hook must do about a call or a result.
 
+use std::collections::BTreeSet;
+
 use kuberein_decision::approval::Phase;
 use kuberein_decision::{Decided, cannot_judge, masking_notice, prompt, refusal};
 use kuberein_engine::{Builtin, Mode};
@@ -27,6 +29,8 @@ pub struct Permission {
     pub notice: Option<String>,
     /// The person who is attending must first agree to this.
     pub prompt: Option<String>,
+    /// The rules that ask for approval.
+    pub asked_by: BTreeSet<String>,
     /// Some rule will look at the call's result.
     pub checks_result: bool,
     /// Why the parts of the result that are not text must be left out, if they must.
@@ -35,10 +39,10 @@ pub struct Permission {
 
 impl Ruling {
     pub fn of(question: &Question, decided: &[Decided<'_>]) -> Self {
-        if question.is_later_round && decided.iter().all(Decided::may_continue) {
-            return Self::Permit(Permission::default());
-        }
-        if let Some(reason) = refusal(decided) {
+        // The proxy knows what the first round had approved, and compares that with `asked_by`.
+        let continues =
+            question.is_later_round && decided.iter().all(Decided::may_go_ahead_once_approved);
+        if let Some(reason) = refusal(decided).filter(|_| !continues) {
             let mut approvals = decided.iter().filter_map(|it| it.approval.as_ref());
             let pending =
                 approvals.find(|it| it.status == Phase::Pending.as_str() && it.message.is_none());
@@ -48,8 +52,13 @@ impl Ruling {
             };
         }
         let checks_result = question.result.is_none() && decided.iter().any(Decided::checks_result);
-        let mut permission =
-            Permission { prompt: prompt(decided), checks_result, ..Permission::default() };
+        let asked_by = decided.iter().flat_map(Decided::asking_rules).map(str::to_owned).collect();
+        let mut permission = Permission {
+            prompt: prompt(decided),
+            asked_by,
+            checks_result,
+            ..Permission::default()
+        };
         if let Some(first) = decided.first().filter(|it| it.mode() == Mode::Enforce) {
             let verdict = &first.evaluation.verdict;
             let input = verdict

@@ -115,6 +115,9 @@ impl<'a> Pass<'a> {
         if !origin.rule.depends_on_earlier_actions() {
             return Some(hit);
         }
+        if origin.rule.limit.is_some() && evaluator.view.facts.is_counted {
+            return None;
+        }
         let tests = counting::tests(origin, evaluator);
         let holds = tests.iter().all(|it| it.used.held);
         if holds {

@@ -1,8 +1,9 @@
 //! Everything that one decision rests on.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
+use kuberein_readers::{ActionKind, Operation};
 use serde_json::Value;
 
 use super::blast_radius;
@@ -16,7 +17,7 @@ use crate::counts::Earlier;
 use crate::detect::Scan;
 use crate::model::mandate::Mandate;
 use crate::model::stop::Stop;
-use crate::vocabulary::{Environment, Subject, Unseen};
+use crate::vocabulary::{Environment, Kind, Subject, Unseen};
 
 /// What the deciding side knows and the proposal cannot say.
 #[derive(Clone, Copy, Debug)]
@@ -44,8 +45,12 @@ pub struct Facts<'a> {
     pub(crate) readings: Vec<Facts<'a>>,
     /// `None` stands for no earlier action at all.
     pub(crate) earlier: Option<Arc<Earlier>>,
+    /// It has passed the limits once already, and is in their counts.
+    pub(crate) is_counted: bool,
     /// If this is set, the verdict is about it, and detectors see it in place of the parameters.
     pub(crate) result: Option<Arc<ActionResult>>,
+    /// Set when a rule first needs the lists, so that the record need not read them again.
+    pub(super) summary: OnceLock<Vec<Operation>>,
     scan: Arc<Scan>,
 }
 
@@ -84,7 +89,9 @@ impl<'a> Facts<'a> {
             unseen: None,
             readings: Vec::new(),
             earlier: None,
+            is_counted: false,
             result: None,
+            summary: OnceLock::new(),
             scan: Arc::default(),
         }
     }
@@ -127,6 +134,7 @@ impl<'a> Facts<'a> {
         Self {
             is_from_adapter: self.is_from_adapter,
             earlier: self.earlier.clone(),
+            is_counted: self.is_counted,
             result: self.result.clone(),
             unseen,
             scan,
@@ -145,12 +153,31 @@ impl<'a> Facts<'a> {
             is_from_adapter: self.is_from_adapter,
             unseen: self.unseen,
             earlier: self.earlier.clone(),
+            is_counted: self.is_counted,
             result: self.result.clone(),
             scan: Arc::clone(&self.scan),
             ..Self::new(moved(self), self.decision_context)
         };
         let reading = |it: &Self| first.sibling(moved(it), Arc::clone(&it.scan), it.unseen);
         Self { readings: self.readings.iter().map(reading).collect(), ..first }
+    }
+
+    /// Whether it is blocked before any rule runs, for want of a Mandate that covers it.
+    pub fn lacks_mandate(&self) -> bool {
+        let MandateStatus { present, within } = self.derived.mandate;
+        let is_unattended = self.proposal.principal.human_hash.is_none() && !present;
+        self.subject() == Subject::Action && (is_unattended || !within)
+    }
+
+    /// The same action, had a Mandate covered it.
+    pub fn as_if_mandated(&self) -> Self {
+        let mut facts = self.in_environment(self.proposal.context.environment);
+        let covered = MandateStatus { present: true, within: true };
+        facts.derived.mandate = covered;
+        for reading in &mut facts.readings {
+            reading.derived.mandate = covered;
+        }
+        facts
     }
 
     /// For when another amount turns out to have been spent before this action.
@@ -169,6 +196,12 @@ impl<'a> Facts<'a> {
         self.readings.iter_mut().for_each(|it| it.set_earlier(earlier));
     }
 
+    /// Keeps rules with a `limit` from firing.
+    pub fn set_counted(&mut self) {
+        self.is_counted = true;
+        self.readings.iter_mut().for_each(Self::set_counted);
+    }
+
     pub fn now(&self) -> Timestamp {
         self.decision_context.now
     }
@@ -181,6 +214,31 @@ impl<'a> Facts<'a> {
 
     pub fn params(&self) -> Option<&Value> {
         self.proposal.action.params()
+    }
+
+    pub(crate) fn for_readers(&self) -> kuberein_readers::Action<'_> {
+        let (action, context) = (&self.proposal.action, &self.proposal.context);
+        kuberein_readers::Action {
+            kind: match action.kind {
+                Kind::Shell => ActionKind::Shell,
+                Kind::Http => ActionKind::Http,
+                _ => ActionKind::Tool,
+            },
+            name: &action.name,
+            target: &action.target,
+            method: action.method.as_deref(),
+            params: action.params().unwrap_or(&Value::Null),
+            tags: &context.tags,
+            workspace: context.workspace.as_deref(),
+        }
+    }
+
+    /// What it does, in fixed words. Empty if no rule has read it, unless `may_read`.
+    pub fn summary(&self, may_read: bool) -> &[Operation] {
+        let read = || kuberein_readers::summarise(&kuberein_readers::read(self.for_readers()));
+        let summary =
+            if may_read { Some(self.summary.get_or_init(read)) } else { self.summary.get() };
+        summary.map_or(&[], Vec::as_slice)
     }
 
     pub fn subject(&self) -> Subject {

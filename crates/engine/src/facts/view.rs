@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use kuberein_readers::{ActionKind, List, Lists};
+use kuberein_readers::{List, Lists};
 use serde_json::Value;
 
 use super::action::Facts;
@@ -12,7 +12,6 @@ use crate::action::field::{Field, Slot};
 use crate::action::fields;
 use crate::pattern::MarkedTexts;
 use crate::predicate::FieldPath;
-use crate::vocabulary::Kind;
 
 /// Why a rule that needs the whole of the parameters can't be evaluated.
 pub(crate) const BODY_UNSEEN: &str = "the gateway does not pass the body on";
@@ -50,7 +49,11 @@ impl<'a> View<'a> {
 
     /// What the action does. It is read when first asked for.
     pub fn lists(&self) -> &Lists {
-        self.lists.get_or_init(|| kuberein_readers::read(self.action()))
+        self.lists.get_or_init(|| {
+            let lists = kuberein_readers::read(self.facts.for_readers());
+            self.facts.summary.get_or_init(|| kuberein_readers::summarise(&lists));
+            lists
+        })
     }
 
     pub fn has_read_lists(&self) -> bool {
@@ -60,30 +63,13 @@ impl<'a> View<'a> {
     /// One list, read from one parameter alone.
     pub fn lists_from(&self, path: &FieldPath, list: List) -> Rc<Lists> {
         let read = || {
-            let mut values = Vec::new();
-            values_at(self.action().params, &path.keys, &mut values);
-            Rc::new(kuberein_readers::read_from(self.action(), list, &path.text, &values))
+            let (action, mut values) = (self.facts.for_readers(), Vec::new());
+            values_at(action.params, &path.keys, &mut values);
+            Rc::new(kuberein_readers::read_from(action, list, &path.text, &values))
         };
         Rc::clone(
             self.lists_from.borrow_mut().entry((path.text.clone(), list)).or_insert_with(read),
         )
-    }
-
-    fn action(&self) -> kuberein_readers::Action<'a> {
-        let (action, context) = (&self.facts.proposal.action, &self.facts.proposal.context);
-        kuberein_readers::Action {
-            kind: match action.kind {
-                Kind::Shell => ActionKind::Shell,
-                Kind::Http => ActionKind::Http,
-                _ => ActionKind::Tool,
-            },
-            name: &action.name,
-            target: &action.target,
-            method: action.method.as_deref(),
-            params: action.params().unwrap_or(&Value::Null),
-            tags: &context.tags,
-            workspace: context.workspace.as_deref(),
-        }
     }
 
     /// Whether every text that a rule can read is.

@@ -101,7 +101,7 @@ impl Recorded {
     }
 
     /// As it was decided.
-    pub(super) fn facts(&self) -> FactsPair<'_> {
+    pub fn facts(&self) -> FactsPair<'_> {
         let facts = |environment| self.facts_in(environment, &self.caller, None, None);
         let other = self.also_in.map(|(environment, _)| facts(environment));
         (facts(self.proposal.context.environment), other)

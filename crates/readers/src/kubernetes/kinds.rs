@@ -50,6 +50,12 @@ pub const ALL: [&str; 9] = [
     "cronjobs",
 ];
 
+/// The table's own copy of a type's plural.
+pub fn known_plural(plural: &str) -> Option<&'static str> {
+    let mut words = TYPES.iter().flat_map(|(_, types)| types.split([' ', ',', '!']));
+    words.find(|it| !it.is_empty() && *it == plural)
+}
+
 #[derive(Clone)]
 pub struct Type {
     pub group: Text,

@@ -13,7 +13,7 @@ pub use admission::{CHANGED_PATHS, read_admission};
 pub use api_path::read_last_url;
 pub use changes::changed_paths;
 pub use helm::read_helm;
-pub use kinds::plural_name;
+pub use kinds::{known_plural, plural_name};
 pub use kubectl::read_kubectl;
 pub use manifest::read_manifests;
 pub use tool::read_tool;

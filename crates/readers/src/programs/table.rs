@@ -152,6 +152,11 @@ pub fn find(name: &str, in_powershell: bool) -> (&'static Row, Option<String>) {
     (row.unwrap_or(&UNKNOWN_PROGRAM), (row.is_some() || in_powershell).then(|| lower.to_owned()))
 }
 
+/// A program's row, with the table's own copy of its name.
+pub fn named(name: &str) -> Option<(&'static str, &'static Row)> {
+    PROGRAMS.named(name)
+}
+
 fn is_a_cmdlet(name: &str) -> bool {
     const VERBS: [&str; 12] = [
         "get", "set", "new", "add", "remove", "clear", "start", "stop", "restart", "invoke",
@@ -200,7 +205,12 @@ impl Row {
 
 impl Subcommands {
     pub fn get(&self, name: &str) -> Option<&Row> {
-        self.rows.get(*self.by_name.get(name)?).map(|(_, row)| row)
+        self.named(name).map(|(_, row)| row)
+    }
+
+    pub fn named(&self, name: &str) -> Option<(&str, &Row)> {
+        let (name, position) = self.by_name.get_key_value(name)?;
+        Some((name, &self.rows.get(*position)?.1))
     }
 
     pub fn is_empty(&self) -> bool {

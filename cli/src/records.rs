@@ -1,0 +1,134 @@
+//! The verdicts in records, or in logs that hold records.
+
+use std::io::{self, BufRead, Cursor, Read};
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use kuberein_engine::text::counted;
+use kuberein_engine::{Duration, Time};
+use kuberein_record::entry::{CallerEntry, VerdictEntry};
+use kuberein_record::{FORMAT_PREFIX, Line, SeenLines, each_line};
+use serde::Deserialize;
+
+use crate::agents::Agents;
+use crate::progress::InputProgress;
+use crate::{proposals, terminal};
+
+/// A record shows itself within this much, whatever other logs come first.
+const LOOK_AHEAD: u64 = 4 << 20;
+
+#[derive(clap::Args)]
+pub struct RecordArgs {
+    /// Records, or logs with records in them, in any order; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Only the agents in this namespace, or this ServiceAccount
+    #[arg(long, value_name = "NAMESPACE[/ACCOUNT]")]
+    pub caller: Option<Agents>,
+    /// From this time on: 2027-01-31T18:00:00Z, 2027-01-31 (in UTC), or 24h ago as 24h
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    since: Option<Timestamp>,
+    /// Before this time, likewise
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    until: Option<Timestamp>,
+}
+
+fn time(text: &str) -> Result<Timestamp, &'static str> {
+    let day = || Date::strptime("%F", text).ok()?.to_zoned(TimeZone::UTC).ok();
+    let ago = || {
+        let duration = Duration::try_from(text.to_owned()).ok()?;
+        Timestamp::now().checked_sub(duration.length).ok()
+    };
+    (Time::parse(text).ok().map(|it| it.0).or_else(|| Some(day()?.timestamp())).or_else(ago)).ok_or(
+        "write a time with its zone, a date, or how long ago: 2027-01-31T18:00:00Z, 2027-01-31 or 24h",
+    )
+}
+
+impl RecordArgs {
+    /// Calls `found` once with each verdict that the arguments select, and with its JSON.
+    pub fn each_verdict(
+        &self,
+        mut found: impl FnMut(&VerdictEntry<'_>, &str),
+    ) -> anyhow::Result<()> {
+        ensure!(
+            self.until.is_none() || self.since < self.until,
+            "--since must be earlier than --until"
+        );
+        let (progress, mut seen) = (InputProgress::over(&self.files), SeenLines::default());
+        let (mut has_lines, mut notes) = (false, Vec::new());
+        for path in &self.files {
+            let (mut lines, mut unreadable, mut first_unreadable) = (0, 0, None);
+            let read = each_line(progress.open(path)?, |number, line| {
+                lines += 1;
+                match line.filter(Line::is_known).and_then(|it| Some((verdict_in(&it).ok()?, it))) {
+                    Some((verdict, line)) => {
+                        let is_new = seen.insert(&line);
+                        if let Some(verdict) = verdict.filter(|it| is_new && self.selects(it)) {
+                            found(&verdict, line.entry.get());
+                        }
+                    }
+                    None => {
+                        unreadable += 1;
+                        first_unreadable.get_or_insert(number);
+                    }
+                }
+            });
+            let name = path.display();
+            read.with_context(|| format!("can't read {name}"))?;
+            has_lines |= lines > unreadable;
+            notes.extend((lines == 0).then(|| format!("{name} has no line of a record")));
+            notes.extend(first_unreadable.map(|number| {
+                let lines = counted(unreadable, "line");
+                format!("left out {lines} of {name}, from line {number}: cut short, edited, or in a newer format")
+            }));
+        }
+        drop(progress);
+        ensure!(has_lines, "{}", notes.join("; "));
+        for note in notes {
+            terminal::warning(&note);
+        }
+        Ok(())
+    }
+
+    fn selects(&self, VerdictEntry { caller, time, .. }: &VerdictEntry<'_>) -> bool {
+        self.caller.as_ref().is_none_or(|it| it.include(&caller.namespace, &caller.service_account))
+            && self.since.is_none_or(|since| since <= *time)
+            && self.until.is_none_or(|until| *time < until)
+    }
+}
+
+/// `None` for any other kind of entry.
+pub fn verdict_in(line: &Line<'_>) -> serde_json::Result<Option<VerdictEntry<'static>>> {
+    #[derive(Deserialize)]
+    struct AnyEntry {
+        r#type: String,
+    }
+
+    let entry = line.entry.get();
+    serde_json::from_str(entry).map(Some).or_else(|error| {
+        let is_verdict = serde_json::from_str::<AnyEntry>(entry)?.r#type == "verdict";
+        if is_verdict { Err(error) } else { Ok(None) }
+    })
+}
+
+/// Whether the input is a record and not proposals, and the input again.
+pub fn look_for_record(mut input: impl BufRead) -> io::Result<(bool, impl BufRead)> {
+    let mut head = Vec::new();
+    input.by_ref().take(LOOK_AHEAD).read_to_end(&mut head)?;
+    // A proposal can quote a record.
+    let is_record = String::from_utf8_lossy(&head).contains(FORMAT_PREFIX)
+        && proposals::read(head.as_slice()).next().is_none_or(|it| it.is_err());
+    Ok((is_record, Cursor::new(head).chain(input)))
+}
+
+/// `hook`, `proxy` and `serve` need not name their caller.
+pub fn caller_name(CallerEntry { namespace, service_account, .. }: &CallerEntry<'_>) -> String {
+    if namespace.is_empty() && service_account.is_empty() {
+        "local".to_owned()
+    } else {
+        format!("{namespace}/{service_account}")
+    }
+}
