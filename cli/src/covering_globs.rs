@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use kuberein_engine::detect::MARK;
 use kuberein_engine::text::is_unprintable;
 
 /// With more than this many left after joining, a list is of no use to its reader.
@@ -10,7 +11,8 @@ const MAX_GLOBS: usize = 500;
 const MAX_GATHERED: usize = 20_000;
 /// Escaping can treble this, and a glob may have 1,024 characters.
 const MAX_CHARS: usize = 300;
-const MASK: &str = "[REDACTED";
+/// Stands in a pattern for a masked credential, which could be any text.
+const MASKED: char = '\0';
 
 /// A text, and whether anything may follow it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -97,23 +99,24 @@ fn without_covered(patterns: BTreeMap<Pattern, u64>) -> BTreeMap<Pattern, u64> {
     kept.into_iter().collect()
 }
 
-/// Each start of the text that ends in a slash. None ends before a URL's host does.
+/// Each start of the text that ends in a slash. None is a root, or ends before a URL's host does.
 fn folders(text: &str) -> impl Iterator<Item = &str> {
     let after_scheme = text.find("://").map_or(0, |at| at + "://".len());
     let slashes = text.match_indices('/').filter(move |(at, _)| *at >= after_scheme);
-    slashes.filter_map(|(at, _)| text.get(..=at))
+    let is_root = |it: &str| it.trim_end_matches('/').chars().last().is_none_or(|c| c == ':');
+    slashes.filter_map(|(at, _)| text.get(..=at)).filter(move |it| !is_root(it))
 }
 
 impl Pattern {
-    /// Leaves open what will differ next time or is not known: an id, a query, a masked credential.
+    /// Leaves open what will differ next time, such as an id or a query.
     fn of(text: &str) -> Self {
+        let text = &text.replace(MARK, &MASKED.to_string());
         let before_id = folders(text).map(str::len).find(|start| {
             text.get(*start..).and_then(|it| it.split(['/', '?']).next()).is_some_and(is_id)
         });
         let after_query_mark = text.find('?').filter(|_| text.contains("://")).map(|at| at + 1);
         let too_long = text.char_indices().nth(MAX_CHARS).map(|(at, _)| at);
-        let end =
-            [before_id, after_query_mark, text.find(MASK), too_long].into_iter().flatten().min();
+        let end = [before_id, after_query_mark, too_long].into_iter().flatten().min();
         let text = end.and_then(|end| text.get(..end)).unwrap_or(text);
         Self { text: text.to_owned(), is_exact: end.is_none() }
     }
@@ -123,6 +126,7 @@ impl Pattern {
         for c in self.text.chars() {
             match c {
                 '*' | '?' | '[' => glob.extend(['[', c, ']']),
+                MASKED => glob.push('*'),
                 _ if is_unprintable(c) => glob.push('?'),
                 _ => glob.push(c),
             }

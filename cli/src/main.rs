@@ -16,9 +16,13 @@ mod report;
 mod stops;
 mod terminal;
 
+use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
+
+/// As a shell reports it.
+const KILLED_BY_SIGPIPE: u8 = 141;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -37,6 +41,11 @@ fn main() -> ExitCode {
         }
     };
     command.run().unwrap_or_else(|error| {
+        // A reader such as `head` has had enough. This is no success, which would read as ALLOW.
+        if error.downcast_ref().is_some_and(|it: &io::Error| it.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::from(KILLED_BY_SIGPIPE);
+        }
         terminal::error(&error);
         ExitCode::FAILURE
     })

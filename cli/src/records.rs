@@ -77,7 +77,10 @@ impl RecordArgs {
                 }
             });
             let name = path.display();
-            read.with_context(|| format!("can't read {name}"))?;
+            let first_cut = read.with_context(|| format!("can't read {name}"))?;
+            notes.extend(first_cut.map(|it| {
+                format!("left out line {it} of {name}, and any other that is cut short")
+            }));
             has_lines |= lines > unreadable;
             notes.extend((lines == 0).then(|| format!("{name} has no line of a record")));
             notes.extend(first_unreadable.map(|number| {
@@ -86,7 +89,11 @@ impl RecordArgs {
             }));
         }
         drop(progress);
-        ensure!(has_lines, "{}", notes.join("; "));
+        ensure!(
+            has_lines,
+            "{}. Give one entry a line, uncompressed; `jq -c` makes those",
+            notes.join("; ")
+        );
         for note in notes {
             terminal::warning(&note);
         }

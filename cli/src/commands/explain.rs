@@ -100,7 +100,7 @@ impl Args {
             terminal::warning(&format!("the record lacks {}", listed(&lacks)));
         }
         // A verdict reached from less than the rules saw would mislead.
-        if entry.of_result || !is_same && !lacks.is_empty() {
+        if entry.of_result || (!is_same || entry.if_mandated.is_some()) && !lacks.is_empty() {
             self.show_as_recorded(out, &entry, stack, &lacks)?;
             return Ok(Some(entry.decision));
         }

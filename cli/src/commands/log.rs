@@ -17,7 +17,7 @@ const MAX_BYTES_IN_MEMORY: usize = 8 << 20;
 pub struct Args {
     #[command(flatten)]
     records: RecordArgs,
-    /// Only this decision, enforced or not; repeat it for more
+    /// Only this decision, enforced or not, or with a Mandate; repeat it for more
     #[arg(long, value_parser = decision)]
     decision: Vec<Decision>,
     /// Only where this rule fired; repeat it for more
@@ -53,7 +53,9 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 impl Args {
     fn selects(&self, verdict: &VerdictEntry<'_>) -> bool {
         let fired = |id: &String| verdict.all_hits().any(|it| it.rule_id.eq_ignore_ascii_case(id));
-        (self.decision.is_empty() || self.decision.contains(&verdict.decision))
+        let if_mandated = verdict.if_mandated.as_ref().map(|it| it.decision);
+        let decided = |it: &Decision| *it == verdict.decision || Some(*it) == if_mandated;
+        (self.decision.is_empty() || self.decision.iter().any(decided))
             && (self.rule.is_empty() || self.rule.iter().any(fired))
     }
 }

@@ -39,6 +39,7 @@ struct Actions {
 }
 
 pub fn run(Args { records, lasts }: &Args) -> anyhow::Result<ExitCode> {
+    ensure!(!lasts.is_zero(), "--for must be longer than nothing");
     let caller = records.caller.as_ref();
     let (namespace, account) = caller
         .and_then(|it| Some((&it.namespace, it.service_account.as_ref()?)))
@@ -72,7 +73,7 @@ pub fn run(Args { records, lasts }: &Args) -> anyhow::Result<ExitCode> {
     let spec = json!({"service_account": account, "allowed": allowed, "valid": {"until": until}});
     let (spec, findings) = compile_mandate(spec);
     for finding in findings {
-        terminal::warning(&finding.message);
+        terminal::warning(&format!("{}: {}", finding.place, finding.message));
     }
     ensure!(spec.is_some(), "no valid Mandate can name what {namespace}/{account} did");
 

@@ -97,6 +97,9 @@ pub fn findings(report: &Report) -> Vec<String> {
             "{lacked_mandate} lacked a Mandate, which enforcing blocks. Where the record says what the rules would have done, that is counted. `kuberein suggest` writes a Mandate."
         ));
     }
+    if report.by == GroupBy::Control && report.groups.is_empty() {
+        sentences.push("No rule that fired names a control under `compliance`.".to_owned());
+    }
     sentences
 }
 

@@ -246,11 +246,22 @@ fn a_result_is_masked_and_is_withheld_when_it_cannot_be_judged() {
             Some("[REDACTED]")
         );
         assert!(masked.to_string().contains("in place of part of this result. EX-01: No."));
+        let wide = |nuls| CARD.chars().map(|it| format!("{it}{}", "\0".repeat(nuls))).collect();
         let padding = "\0".repeat(30);
-        let utf16: String = CARD.chars().flat_map(|it| [it, '\0']).collect();
-        for output in [format!("1001{padding}{CARD}{padding}2029"), utf16] {
-            assert!(answer(&folder, agent, &after(&output)).to_string().contains("[REDACTED]"));
+        let unpadded = r#"{"mimeType":"text/plain","data":"NDExMSAxMTExIDExMTEgMTExMQ"}"#;
+        for output in [
+            format!("1001{padding}{CARD}{padding}2029"),
+            [CARD, "1", "2", "3", ""].join("\0"),
+            wide(1),
+            wide(3),
+            format!("{} {CARD}", wide(1)),
+        ] {
+            let shown = answer(&folder, agent, &after(&output));
+            let shown = shown.pointer(place).unwrap().as_str().unwrap().replace('\0', "");
+            assert!(shown.contains("[REDACTED]") && !shown.contains("4111"), "{shown}");
         }
+        let shown = answer(&folder, agent, &after(&format!("{unpadded}\0")));
+        assert!(shown.to_string().contains("W1JFREFDVEVEXQ=="), "{shown}");
         let word = r#"{"mimeType":"text/plain","data":"something"}"#;
         assert_eq!(answer(&folder, agent, &after(word)), Value::Null);
         // The Base64 is of the card, and then of the mark.

@@ -125,6 +125,8 @@ fn input_that_is_no_whole_record_is_named() {
     assert_eq!(cut.lines().len(), 2);
     assert!(cut.stderr.contains("left out 1 line of cut, from line 3"), "{cut:?}");
     assert!(cut.stderr.contains("p.yaml has no line of a record"), "{cut:?}");
+    folder.write("cut", read(&folder, "r").rsplit_once("\"policy_hash").unwrap().0);
+    assert!(folder.run("report cut", "").stderr.contains("and any other that is cut short"));
     for (arguments, words) in [
         ("report p.yaml", "no line of a record"),
         ("report r --by control", "needs -p"),
@@ -190,6 +192,7 @@ fn shadow_mode_records_what_the_rules_say_beyond_a_mandate_and_one_is_suggested(
         (&wipe["hits"][0]["rule_id"], &wipe["if_mandated"]["decision"]),
         (&json!("AG-IDN-006"), &json!("BLOCK"))
     );
+    assert_eq!(folder.run("log r -o json --decision allow", "").lines().len(), 2);
     let week = report(&folder, "r");
     assert_eq!(
         ["stopped", "lacked_mandate", "decisions", "would_decisions"].map(|it| week[it].clone()),
@@ -211,7 +214,13 @@ fn shadow_mode_records_what_the_rules_say_beyond_a_mandate_and_one_is_suggested(
 
 #[test]
 fn a_suggestion_covers_every_target_and_widens_no_host() {
-    let odd = ["https://a.example/x*[y]?q=1", "https://a.example/\u{202e}\"", "https://b.example"];
+    let odd = [
+        "https://a.example/x*[y]?q=1",
+        "https://a.example/\u{202e}\"",
+        "https://b.example",
+        "file:/2024/a",
+        "pg://[REDACTED]@db/a",
+    ];
     let orders = (0..30).map(|it| format!("https://a.example/orders/{it}/items"));
     let pages = (0..40).map(|it| format!("https://a.example/docs/page-{it}"));
     let targets: Vec<_> = odd.map(str::to_owned).into_iter().chain(orders).chain(pages).collect();
@@ -226,11 +235,13 @@ fn a_suggestion_covers_every_target_and_widens_no_host() {
             .map(str::trim)
             .collect::<Vec<_>>(),
         [
+            r#"- "file:/2024/a""#,
             r#"- "https://a.example/docs/*"  # generalised from 40 actions"#,
             r#"- "https://a.example/orders/*"  # generalised from 30 actions"#,
             r#"- "https://a.example/x[*][[]y][?]*"  # generalised from 1 action"#,
             r#"- "https://a.example/?\""  # generalised from 1 action"#,
             r#"- "https://b.example""#,
+            r#"- "pg://*@db/a"  # generalised from 1 action"#,
         ]
     );
     folder.write("m.yaml", suggested);

@@ -20,6 +20,9 @@ const ROUND_LASTS: Duration = Duration::from_secs(10 * 60);
 /// The calls that are remembered for a later round, a task or a resumed stream, by their size.
 const REMEMBERED_BYTES: u64 = 64 << 20;
 
+/// The tool that rules see for a task that was not begun here, and for a list of tasks.
+pub(crate) const UNKNOWN_TASK: &str = "tasks/get";
+
 pub struct Proxy {
     /// What rules know the server by.
     pub(crate) name: String,

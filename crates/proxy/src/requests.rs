@@ -10,7 +10,7 @@ use kuberein_engine::text::printable;
 use tokio_util::sync::CancellationToken;
 
 use crate::pending::{Expected, Pending};
-use crate::proxy::{Admitted, Proxy, refusal};
+use crate::proxy::{Admitted, Proxy, UNKNOWN_TASK, refusal};
 use crate::tool_list::Server;
 
 /// Clients give up on a call after a minute.
@@ -172,7 +172,7 @@ impl Proxy {
     pub(crate) fn call_of_task(&self, task_id: &str) -> Arc<Admitted> {
         let unknown = || Admitted {
             call: Arc::new(ToolCall {
-                tool: "tasks/get".to_owned(),
+                tool: UNKNOWN_TASK.to_owned(),
                 server: Some(self.name.clone()),
                 ..ToolCall::default()
             }),

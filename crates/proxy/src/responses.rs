@@ -8,7 +8,7 @@ use kuberein_engine::text::printable;
 use serde_json::{Value, json};
 
 use crate::pending::{Expected, Pending};
-use crate::proxy::{Admitted, Proxy, refusal};
+use crate::proxy::{Admitted, Proxy, UNKNOWN_TASK, refusal};
 
 /// The client sends these back or matches them up, and never shows them. They often look like secrets.
 const OPAQUE: [&str; 7] = [
@@ -81,21 +81,33 @@ impl Proxy {
     }
 
     async fn relay_result(&self, message: &Message, id: &Id, admitted: &Arc<Admitted>) -> String {
-        match self.check(&message.text, admitted).await {
+        let checked = async {
+            if admitted.call.tool == UNKNOWN_TASK {
+                self.check(&self.check_listed_tasks(&message.text).await?, admitted).await
+            } else {
+                self.check(&message.text, admitted).await
+            }
+        };
+        match checked.await {
             Ok(text) => {
                 if let Some(result) = continued(message) {
                     self.remember(&result, admitted);
                 }
-                if admitted.takes_tool_result { text } else { self.check_listed_tasks(text).await }
+                text
             }
             Err(reason) => refusal(id, admitted.takes_tool_result, &reason),
         }
     }
 
     /// Each task in a list is checked under the call that began it, and left out if it is withheld.
-    async fn check_listed_tasks(&self, text: String) -> String {
-        let mut answer = parse_result(&text).unwrap_or_default();
-        let Some(Value::Array(tasks)) = answer.pointer_mut("/result/tasks") else { return text };
+    async fn check_listed_tasks(&self, text: &str) -> Result<String, String> {
+        if !self.tasks.iter().any(|(_, it)| it.permission.checks_result) {
+            return Ok(text.to_owned());
+        }
+        let mut answer = parse_result(text).map_err(|why| unread(&why))?;
+        let Some(Value::Array(tasks)) = answer.pointer_mut("/result/tasks") else {
+            return Ok(text.to_owned());
+        };
         for task in std::mem::take(tasks) {
             let Some(admitted) = task.get("taskId").and_then(|it| self.tasks.get(it.as_str()?))
             else {
@@ -107,7 +119,7 @@ impl Proxy {
                 checked.ok().and_then(|it| Some(parse_result(&it).ok()?.get_mut("result")?.take())),
             );
         }
-        mcp::rewritten(&text, &answer)
+        Ok(mcp::rewritten(text, &answer))
     }
 
     /// Progress, logs and the server's own questions can hold what a tool has found, so each call that they could be from checks them.
@@ -200,11 +212,14 @@ impl Proxy {
     }
 }
 
+fn unread(why: &str) -> String {
+    format!("Kuberein withheld the server's answer, because it could not read it: {why}.")
+}
+
 /// The answers to give in place of bytes that are no message. They may be only the ends of one that is too large.
 pub fn withhold(bytes: &[u8], why: &str, pending: &Pending) -> Vec<String> {
     tracing::warn!("withheld something that the server sent: {why}");
-    let reason =
-        format!("Kuberein withheld the server's answer, because it could not read it: {why}.");
+    let reason = unread(why);
     let ids = if pending.is_one_exchange { pending.ids() } else { mcp::ids_answered_by(bytes) };
     let answer = |(id, expected)| match expected {
         Expected::Own(_) => None,

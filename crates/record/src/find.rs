@@ -14,12 +14,14 @@ const MAX_WRAPPINGS: usize = 4;
 const MAX_DEPTH: usize = 32;
 
 /// Calls `found` with each line's number in the input, and with `None` for a line of the record that can't be read.
+/// Returns the number of the first line that begins as the record's do, and is cut off before it names its format.
 pub fn each_line(
     mut input: impl BufRead,
     mut found: impl FnMut(u64, Option<Line<'_>>),
-) -> io::Result<()> {
+) -> io::Result<Option<u64>> {
     let (marker, mut text, mut joined) =
         (memmem::Finder::new(FORMAT_PREFIX), Vec::new(), Vec::new());
+    let mut first_cut = None;
     for number in 1.. {
         text.clear();
         let length = input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut text)?;
@@ -47,6 +49,9 @@ pub fn each_line(
         };
         // A line with a backslash is searched too, because escapes could hide the marker.
         let is_marked = marker.find(whole).is_some();
+        if !is_marked && memmem::find(whole, br#"","entry":{""#).is_some() {
+            first_cut.get_or_insert(number);
+        }
         if is_marked || whole.contains(&b'\\') {
             let is_found = unwrap(whole, MAX_WRAPPINGS, &mut |line| found(number, line));
             if is_marked && !is_found {
@@ -54,7 +59,7 @@ pub fn each_line(
             }
         }
     }
-    Ok(())
+    Ok(first_cut)
 }
 
 type Found<'f> = &'f mut dyn FnMut(Option<Line<'_>>);

@@ -310,6 +310,10 @@ fn what_a_server_sends_beside_its_answer_is_checked_and_loses_no_answer() {
     ends.server.line();
     ends.server.send(listing(CARD));
     assert_eq!(ends.client.json(), listing("[REDACTED]"));
+    ends.client.send(json!({"jsonrpc": "2.0", "id": 2, "method": "tasks/list"}));
+    ends.server.line();
+    ends.server.send(listing(CARD).to_string().replace("\"taskId\"", "\"a\":1,\"a\":2,\"taskId\""));
+    assert!(text(&ends.client.json()["error"]["message"]).contains("could not read it"));
 }
 
 #[test]
@@ -388,4 +392,20 @@ fn a_later_round_is_forgiven_only_what_its_first_round_passed() {
     assert_eq!(ends.server.json(), round("get"));
     ends.server.send(result(1, CARD));
     assert_eq!(said(&ends.client.json()), "[REDACTED]");
+}
+
+#[test]
+fn a_later_round_is_masked_as_its_first_was() {
+    let beyond_one =
+        with(masks_cards("EX-001", "pay", "params"), json!({"limit": {"max": 1, "per": "1h"}}));
+    let (flags, _folder) = policy_flags(&[beyond_one]);
+    let mut ends = Ends::open(&flags);
+    let pay = tool_call("pay", json!({"card": CARD}));
+    let round = with(pay.clone(), json!({"params": {"requestState": "s"}}));
+    for (request, card) in [(&pay, CARD), (&pay, "[REDACTED]"), (&round, "[REDACTED]")] {
+        ends.client.send(request);
+        assert_eq!(ends.server.json()["params"]["arguments"]["card"], card);
+        ends.server.send(json!({"jsonrpc": "2.0", "id": 7, "result": {"resultType": "input_required", "requestState": "s"}}));
+        ends.client.line();
+    }
 }

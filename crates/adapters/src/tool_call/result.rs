@@ -1,9 +1,11 @@
 //! A tool's result in a form that detectors can read, and back again once it has been masked.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD};
+use kuberein_engine::detect::MARK;
 use kuberein_engine::{
     ActionResult, MAX_BODY_DEPTH, MAX_RESULT_BYTES, Unreadable, fixed_regex, json,
 };
@@ -15,6 +17,8 @@ const TEXT: &str = "kuberein.io/text";
 const BINARY: &str = "kuberein.io/binary";
 /// This one stands in for a string that has Base64 inside it, with the pieces of that string.
 const PIECES: &str = "kuberein.io/pieces";
+/// This one has a string with its NULs and without, since they may part fields or be halves of wide characters.
+const FORMS: &str = "kuberein.io/forms";
 
 /// Room for a token, which can pass for Base64.
 const MAX_WORD_BYTES: usize = 128;
@@ -23,8 +27,9 @@ const MAX_WORD_BYTES: usize = 128;
 static ENCODED_IN_TEXT: LazyLock<Regex> =
     LazyLock::new(|| fixed_regex(r#""(?:blob|data)": ?"([A-Za-z0-9+/]{8,}=*)""#));
 
-/// Any other NUL parts two fields, and must go on doing so.
-static UTF16_AS_UTF8: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"(?:[^\x00]\x00){4,}"));
+/// UTF-32 or UTF-16 that a tool has read as UTF-8.
+static WIDE_TEXT: LazyLock<Regex> =
+    LazyLock::new(|| fixed_regex(r"(?:[^\x00]\x00{3}){4,}|(?:[^\x00]\x00){4,}"));
 
 /// An escaped backslash, a surrogate pair, or else half of a pair.
 static SURROGATES: LazyLock<Regex> = LazyLock::new(|| {
@@ -100,36 +105,40 @@ impl EncodedParts {
                     }
                 }
             }
-            // A tool has read a UTF-16 file as if it were UTF-8.
-            Value::String(text) if text.contains('\0') => {
-                let join = |found: &Captures<'_>| found.get_match().as_str().replace('\0', "");
-                *text = UTF16_AS_UTF8.replace_all(text, join).into_owned();
-            }
-            Value::String(text) if text.contains(r#""mimeType""#) || text.contains(r#""blob""#) => {
-                let is_text = text.contains(r#""text/"#);
-                let (mut pieces, mut from) = (Vec::new(), 0);
-                for encoded in ENCODED_IN_TEXT
-                    .captures_iter(text)
-                    .filter_map(|it| it.get(1))
-                    .filter(|it| !is_plain(it.as_str(), is_text))
-                {
-                    pieces.extend([
-                        text.get(from..encoded.start()).into(),
-                        self.stand_in(encoded.as_str()),
-                    ]);
-                    from = encoded.end();
+            Value::String(text) => match text.contains('\0').then(|| narrowed(text)) {
+                Some(Cow::Owned(narrow)) => {
+                    let forms = [text.as_str(), &narrow]
+                        .map(|it| self.in_pieces(it).unwrap_or_else(|| it.into()));
+                    *value = json!({FORMS: forms});
                 }
-                if from > 0 {
-                    pieces.push(text.get(from..).into());
-                    *value = json!({PIECES: pieces});
+                _ => {
+                    if let Some(pieces) = self.in_pieces(text) {
+                        *value = pieces;
+                    }
                 }
-            }
+            },
             _ => {}
         }
     }
 
+    /// `None` if it has no Base64 inside it.
+    fn in_pieces(&mut self, text: &str) -> Option<Value> {
+        if !text.contains(r#""mimeType""#) && !text.contains(r#""blob""#) {
+            return None;
+        }
+        let (is_text, mut pieces, mut from) = (text.contains(r#""text/"#), Vec::new(), 0);
+        let found = ENCODED_IN_TEXT.captures_iter(text).filter_map(|it| it.get(1));
+        for encoded in found.filter(|it| !is_plain(it.as_str(), is_text)) {
+            pieces
+                .extend([text.get(from..encoded.start()).into(), self.stand_in(encoded.as_str())]);
+            from = encoded.end();
+        }
+        pieces.push(text.get(from..).into());
+        (from > 0).then(|| json!({PIECES: pieces}))
+    }
+
     fn stand_in(&mut self, encoded: &str) -> Value {
-        match decoded_text(encoded) {
+        match decoded_text(encoded).filter(|it| !it.contains('\0')) {
             Some(text) => json!({TEXT: text}),
             None => {
                 self.0.push(encoded.to_owned());
@@ -166,27 +175,41 @@ impl EncodedParts {
             TEXT => Some(BASE64_STANDARD.encode(value.as_str()?)),
             BINARY if leaves_out_binary => Some(String::new()),
             BINARY => self.0.get_mut(usize::try_from(value.as_u64()?).ok()?).map(std::mem::take),
-            PIECES => {
-                let piece = |it: &Value| {
-                    it.as_str()
-                        .map(str::to_owned)
-                        .or_else(|| self.original(it.as_object()?, leaves_out_binary))
-                };
-                value.as_array()?.iter().map(piece).collect()
+            PIECES => Some(self.originals(value, leaves_out_binary)?.concat()),
+            FORMS => {
+                let [wide, narrow] = self.originals(value, leaves_out_binary)?.try_into().ok()?;
+                Some(match [&wide, &narrow].map(|it| it.contains(MARK)) {
+                    [false, true] => narrow,
+                    // Each form has shown something that the other has not.
+                    [true, true] if narrowed(&wide) != narrow => MARK.to_owned(),
+                    _ => wide,
+                })
             }
             _ => None,
         }
     }
+
+    fn originals(&mut self, list: &Value, leaves_out_binary: bool) -> Option<Vec<String>> {
+        let original = |it: &Value| {
+            let text = it.as_str().map(str::to_owned);
+            text.or_else(|| self.original(it.as_object()?, leaves_out_binary))
+        };
+        list.as_array()?.iter().map(original).collect()
+    }
+}
+
+fn narrowed(text: &str) -> Cow<'_, str> {
+    WIDE_TEXT.replace_all(text, |found: &Captures<'_>| found.get_match().as_str().replace('\0', ""))
 }
 
 /// Whether `EncodedParts` has put this object in the place of a string.
 pub fn is_stand_in(fields: &Map<String, Value>) -> bool {
-    fields.len() == 1 && [TEXT, BINARY, PIECES].iter().any(|it| fields.contains_key(*it))
+    fields.len() == 1 && [TEXT, BINARY, PIECES, FORMS].iter().any(|it| fields.contains_key(*it))
 }
 
 fn decoded_text(encoded: &str) -> Option<String> {
-    let bytes = BASE64_STANDARD.decode(encoded.replace(['\r', '\n'], "")).ok()?;
-    String::from_utf8(bytes).ok().filter(|it| !it.contains('\0'))
+    let bare = encoded.replace(['\r', '\n'], "");
+    String::from_utf8(BASE64_STANDARD_NO_PAD.decode(bare.trim_end_matches('=')).ok()?).ok()
 }
 
 /// A tool may use the same keys for ordinary text, which detectors can then read as it is.

@@ -115,7 +115,8 @@ impl<'a> Pass<'a> {
         if !origin.rule.depends_on_earlier_actions() {
             return Some(hit);
         }
-        if origin.rule.limit.is_some() && evaluator.view.facts.is_counted {
+        let is_counted = evaluator.view.facts.is_counted && origin.rule.limit.is_some();
+        if is_counted && origin.rule.verdict != Decision::Redact {
             return None;
         }
         let tests = counting::tests(origin, evaluator);

@@ -196,7 +196,7 @@ impl<'a> Facts<'a> {
         self.readings.iter_mut().for_each(|it| it.set_earlier(earlier));
     }
 
-    /// Keeps rules with a `limit` from firing.
+    /// Keeps rules with a `limit` from stopping it. They still mask.
     pub fn set_counted(&mut self) {
         self.is_counted = true;
         self.readings.iter_mut().for_each(Self::set_counted);
