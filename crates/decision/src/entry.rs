@@ -6,7 +6,7 @@ use std::sync::Arc;
 use kuberein_engine::detect::Masking;
 use kuberein_engine::{
     Action, BlastRadiusHints, Builtin, ClaimedFields, CostEstimate, DecisionContext, Evaluation,
-    Facts, Hit, Proposal, Subject,
+    Facts, Hit, Kind, Proposal, Subject,
 };
 use kuberein_record::entry::{
     ActionEntry, CallerEntry, ClaimedEntry, ContextEntry, CostEntry, DerivedEntry, HintsEntry,
@@ -27,7 +27,8 @@ pub fn entry<'a>(decided: &'a Decided<'_>, with_params: bool) -> VerdictEntry<'a
     let (verdict, skipped) = (&decided.evaluation.verdict, &decided.evaluation.skipped);
     let cause = decided.prepared.unreadable().or(shared.unresolved);
     let read = decided.if_mandated.as_ref().map_or(facts, |it| it.1);
-    let summary = read.summary(decided.prepared.bytes <= MAX_SUMMARISED_BYTES);
+    let summary =
+        read.summary(decided.prepared.bytes <= MAX_SUMMARISED_BYTES && may_hold_code(read));
     let mut masker = Masker { with_params, changed: Vec::new() };
     VerdictEntry {
         approval_id: verdict.approval_id.as_deref().map(Text::from),
@@ -70,6 +71,13 @@ pub fn entry<'a>(decided: &'a Decided<'_>, with_params: bool) -> VerdictEntry<'a
         via_approval: verdict.via_approval.as_deref().map(Text::from),
         would_decision: verdict.would_decision,
     }
+}
+
+/// Searching every other action for commands and queries would add a third to its cost.
+fn may_hold_code(facts: &Facts<'_>) -> bool {
+    const KEYS: [&str; 5] = ["command", "cmd", "script", "sql", "query"];
+    facts.is_from_adapter() && facts.proposal().action.kind != Kind::Http
+        || facts.params().is_some_and(|params| KEYS.iter().any(|it| params.get(it).is_some()))
 }
 
 fn if_mandated_entry<'a>(Evaluation { verdict, .. }: &'a Evaluation<'_>) -> IfMandatedEntry<'a> {
