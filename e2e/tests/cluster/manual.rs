@@ -57,6 +57,8 @@ fn every_kuberein_command_line_is_understood() {
         let lines = block.lines().map(|line| line.split(" # ").next().unwrap());
         for line in lines.flat_map(|line| line.split(['|', '&', '>'])).map(str::trim) {
             if line.starts_with("kuberein ") {
+                // What follows `--` is another program's command line.
+                let line = line.split(" -- ").next().unwrap();
                 // Arguments are checked in order, so help comes only if all before it are good.
                 run(&mut shell(&folder, &format!("{line} --help")), "");
                 checked += 1;
