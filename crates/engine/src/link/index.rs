@@ -69,7 +69,7 @@ impl Index {
             return self.others.push(entry);
         };
         self.prefiltered.push(entry);
-        for Clue { field, keys, needles } in clues {
+        for Clue { field, keys, wanted } in clues {
             let prefilters = if field.list.is_some() {
                 self.needing_lists.0 |= entry.1.0;
                 &mut self.of_lists
@@ -77,7 +77,7 @@ impl Index {
                 &mut self.of_fields
             };
             let known = prefilters.entry((&field.path, keys.to_vec()));
-            known.or_insert_with(|| (field, LiteralPrefilter::new())).1.insert(&needles, entry);
+            known.or_insert_with(|| (field, LiteralPrefilter::new())).1.insert(wanted, entry);
         }
     }
 

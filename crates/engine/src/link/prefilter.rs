@@ -5,9 +5,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use foldhash::HashMap;
 
 use crate::action::field::Slot;
 use crate::pattern::{ASCII_LOOKALIKES, Needle};
+use crate::predicate::Wanted;
 
 /// Of all the needles together.
 const MAX_DFA_BYTES: usize = 1024;
@@ -18,6 +20,7 @@ const PLAIN_SEARCH_BYTES: usize = 512;
 pub struct LiteralPrefilter<T> {
     /// The items that want any value at all.
     undemanding: Vec<T>,
+    by_value: HashMap<Box<str>, Vec<T>>,
     /// Each needle's place in `waiting`.
     needles: BTreeMap<Needle, usize>,
     waiting: Vec<Vec<T>>,
@@ -30,6 +33,7 @@ impl<T: Copy> LiteralPrefilter<T> {
     pub fn new() -> Self {
         Self {
             undemanding: Vec::new(),
+            by_value: HashMap::default(),
             needles: BTreeMap::new(),
             waiting: Vec::new(),
             finder: OnceLock::new(),
@@ -37,27 +41,56 @@ impl<T: Copy> LiteralPrefilter<T> {
         }
     }
 
-    pub fn insert(&mut self, needles: &[Needle], item: T) {
-        self.undemanding.extend(needles.is_empty().then_some(item));
-        for needle in needles {
-            let place = *self.needles.entry(needle.clone()).or_insert(self.waiting.len());
-            match self.waiting.get_mut(place) {
-                Some(items) => items.push(item),
-                None => self.waiting.push(vec![item]),
+    pub fn insert(&mut self, wanted: Wanted<'_>, item: T) {
+        match wanted {
+            Wanted::AnyValue => self.undemanding.push(item),
+            Wanted::Values(values) => {
+                for value in values {
+                    self.by_value.entry(value.into()).or_default().push(item);
+                }
+            }
+            Wanted::Needles(needles) => {
+                self.undemanding.extend(needles.is_empty().then_some(item));
+                for needle in needles {
+                    let place = *self.needles.entry(needle).or_insert(self.waiting.len());
+                    match self.waiting.get_mut(place) {
+                        Some(items) => items.push(item),
+                        None => self.waiting.push(vec![item]),
+                    }
+                }
             }
         }
     }
 
-    /// Gives at least the items that have a needle at `keys` in the field, some perhaps twice.
+    /// Gives at least the items whose wish is met at `keys` in the field, some perhaps twice.
     pub fn candidates(&self, field: Slot<'_>, keys: &[String], mut take: impl FnMut(&T)) {
         if !self.undemanding.is_empty()
             && field.reaches(keys, &mut |it| !matches!(it, Slot::Absent))
         {
             self.undemanding.iter().for_each(&mut take);
         }
-        if self.waiting.is_empty() {
-            return;
+        if !self.by_value.is_empty() {
+            self.with_value(field, keys, &mut take);
         }
+        if !self.waiting.is_empty() {
+            self.with_needle(field, keys, take);
+        }
+    }
+
+    fn with_value(&self, field: Slot<'_>, keys: &[String], take: impl FnMut(&T)) {
+        let mut found: Vec<&Vec<T>> = Vec::new();
+        let mut look_up = |text: &str| {
+            found.extend(self.by_value.get(text));
+            false
+        };
+        field.reaches(keys, &mut |value| value.has_text(&mut look_up));
+        // A script can hold one value many thousands of times.
+        found.sort_unstable_by_key(|items| items.as_ptr());
+        found.dedup_by_key(|items| items.as_ptr());
+        found.into_iter().flatten().for_each(take);
+    }
+
+    fn with_needle(&self, field: Slot<'_>, keys: &[String], mut take: impl FnMut(&T)) {
         let mut is_found = Vec::new();
         let mut cannot_be_filtered = |text: &str| {
             let has_lookalike = !text.is_ascii()

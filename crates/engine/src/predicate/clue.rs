@@ -7,14 +7,23 @@ use crate::action::field::{Field, Type};
 use crate::action::lists::fields_of;
 use crate::pattern::{Glob, Needle, needle_in};
 
-/// A longer list is quicker to look a value up in than to search for.
+/// A longer list is not worth a second copy in the index.
 const MAX_MEMBERS: usize = 200;
+/// How much rarer a whole value is taken to be than the same text within a longer one, in bytes.
+const WHOLE_VALUE_BONUS: usize = 4;
 
 pub struct Clue<'a> {
     pub field: &'static Field,
     pub keys: &'a [String],
-    /// The field holds one of these. With none, it has any value at all.
-    pub needles: Vec<Needle>,
+    pub wanted: Wanted<'a>,
+}
+
+pub enum Wanted<'a> {
+    AnyValue,
+    /// One of these is the field's value, or one of its elements.
+    Values(Vec<&'a str>),
+    /// One of these is somewhere in the field's text.
+    Needles(Vec<Needle>),
 }
 
 impl Predicate {
@@ -36,7 +45,12 @@ impl Predicate {
 impl Clue<'_> {
     /// A guess at how few actions have it.
     fn rarity(&self) -> usize {
-        let shortest = self.needles.iter().map(Vec::len).min().unwrap_or(0);
+        let shortest = match &self.wanted {
+            Wanted::AnyValue => None,
+            Wanted::Values(values) => values.iter().map(|it| it.len() + WHOLE_VALUE_BONUS).min(),
+            Wanted::Needles(needles) => needles.iter().map(Vec::len).min(),
+        };
+        let shortest = shortest.unwrap_or(0);
         let has_few_values = matches!(self.field.holds, Type::Word(_) | Type::Bool);
         if has_few_values { shortest.min(1) } else { shortest }
     }
@@ -50,32 +64,38 @@ fn rarest(conditions: &[Predicate]) -> Option<Vec<Clue<'_>>> {
 fn of_some(some: &SomeElement) -> Option<Vec<Clue<'_>>> {
     // Every element has its list's first field.
     let field = fields_of(some.list().filter(|_| some.from.is_none())?).next()?;
-    rarest(&some.conditions).or(Some(vec![Clue { field, keys: &[], needles: Vec::new() }]))
+    rarest(&some.conditions).or(Some(vec![Clue { field, keys: &[], wanted: Wanted::AnyValue }]))
 }
 
 fn of_leaf(Leaf { path, test }: &Leaf) -> Option<Clue<'_>> {
-    let needles = match test {
+    let wanted = match test {
         _ if path.field.is_history() => return None,
         Test::Exists(false) | Test::OtherField(_) => return None,
-        Test::Regex(pattern) => pattern.needles().map(<[Needle]>::to_vec),
+        Test::Regex(pattern) => pattern.needles().map(|it| Wanted::Needles(it.to_vec())),
         // A parameter can be long, and an adapter's may be read as another type.
         _ if path.is_in_params() => None,
-        Test::Equals(value) | Test::Contains(value) => needle_of(value).map(|it| vec![it]),
-        Test::In(set) if set.members().len() <= MAX_MEMBERS => {
-            set.members().iter().map(needle_of).collect()
+        Test::Contains(value) if !matches!(path.field.holds, Type::Words) => {
+            text_of(value).and_then(needle_in).map(|it| Wanted::Needles(vec![it]))
         }
-        Test::Glob(globs) => globs.as_slice().iter().map(Glob::needle).collect(),
+        Test::Equals(value) | Test::Contains(value) => {
+            text_of(value).map(|it| Wanted::Values(vec![it]))
+        }
+        Test::In(set) if set.members().len() <= MAX_MEMBERS => {
+            set.members().iter().map(text_of).collect::<Option<_>>().map(Wanted::Values)
+        }
+        Test::Glob(globs) => {
+            globs.as_slice().iter().map(Glob::needle).collect::<Option<_>>().map(Wanted::Needles)
+        }
         _ => None,
     };
     let is_often_absent = path.is_in_params() || path.field.list.is_some();
-    let needles = needles.or(is_often_absent.then(Vec::new))?;
-    Some(Clue { field: path.field, keys: &path.keys, needles })
+    let wanted = wanted.or(is_often_absent.then_some(Wanted::AnyValue))?;
+    Some(Clue { field: path.field, keys: &path.keys, wanted })
 }
 
-fn needle_of(value: &Value) -> Option<Needle> {
+fn text_of(value: &Value) -> Option<&str> {
     match value {
-        Value::String(text) => needle_in(text),
-        Value::Bool(value) => needle_in(&value.to_string()),
-        _ => None,
+        Value::Bool(value) => Some(if *value { "true" } else { "false" }),
+        other => other.as_str(),
     }
 }

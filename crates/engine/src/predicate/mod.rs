@@ -12,7 +12,7 @@ mod values;
 
 use serde::Serialize;
 
-pub use clue::Clue;
+pub use clue::{Clue, Wanted};
 pub use during::{During, TimeOfDay};
 pub use leaf::{Leaf, NumberTest, OneOrMany, Set, Test};
 pub use other_field::{FieldOperator, FieldTest, Operands};

@@ -1,5 +1,9 @@
 //! The names of Kubernetes' resource types.
 
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
 use crate::lists::{Resource, Text, Verb};
 use crate::word::{SHOWN_UNKNOWN, UNKNOWN};
 
@@ -50,10 +54,29 @@ pub const ALL: [&str; 9] = [
     "cronjobs",
 ];
 
+#[derive(Clone, Copy)]
+struct Row {
+    group: &'static str,
+    plural: &'static str,
+    is_namespaced: bool,
+}
+
+/// By plural and by short name.
+static ROWS: LazyLock<HashMap<&str, Row>> = LazyLock::new(|| {
+    let of_type = |group, names: &'static str| {
+        let all = names.trim_start_matches('!').split(' ');
+        let plural = all.clone().next().unwrap_or_default();
+        all.map(move |name| (name, Row { group, plural, is_namespaced: !names.starts_with('!') }))
+    };
+    let of_group = |(group, types): (_, &'static str)| {
+        types.split(", ").flat_map(move |names| of_type(group, names))
+    };
+    TYPES.into_iter().flat_map(of_group).collect()
+});
+
 /// The table's own copy of a type's plural.
 pub fn known_plural(plural: &str) -> Option<&'static str> {
-    let mut words = TYPES.iter().flat_map(|(_, types)| types.split([' ', ',', '!']));
-    words.find(|it| !it.is_empty() && *it == plural)
+    ROWS.get(plural).map(|row| row.plural).filter(|it| *it == plural)
 }
 
 #[derive(Clone)]
@@ -86,19 +109,12 @@ impl Type {
 
     /// `name` is in lower case.
     pub fn known(name: &str) -> Option<Self> {
-        let as_plural = plural(name);
-        TYPES.iter().find_map(|(group, types)| {
-            types.split(", ").find_map(|names| {
-                let mut all = names.trim_start_matches('!').split(' ');
-                let plural = all.next()?;
-                let is_it = plural == name || plural == as_plural || all.any(|it| it == name);
-                is_it.then(|| Self {
-                    group: (*group).into(),
-                    plural: plural.into(),
-                    is_namespaced: !names.starts_with('!'),
-                })
-            })
-        })
+        let by_singular = || {
+            let plural = plural(name);
+            ROWS.get(&*plural).filter(|row| row.plural == plural)
+        };
+        let Row { group, plural, is_namespaced } = *ROWS.get(name).or_else(by_singular)?;
+        Some(Self { group: group.into(), plural: plural.into(), is_namespaced })
     }
 
     pub fn unknown() -> Self {
@@ -151,6 +167,6 @@ fn plural(name: &str) -> String {
         [.., before, b'y'] if !b"aeiou".contains(before) => {
             format!("{}ies", name.trim_end_matches('y'))
         }
-        _ => format!("{name}s"),
+        _ => [name, "s"].concat(),
     }
 }
