@@ -6,7 +6,7 @@ SHELL_SCRIPTS := .ci/run $(wildcard e2e/scripts/*)
 CRDS := crds/kuberein.yaml charts/kuberein/templates/crds.yaml
 SCHEMA := docs/policy.schema.json
 
-.PHONY: build demo test test-pods test-agents lint generate verify release bench soak fuzz tools
+.PHONY: build demo test test-browser test-pods test-agents lint generate verify release bench soak fuzz tools
 
 build:
 	cargo build --locked --workspace
@@ -17,6 +17,9 @@ demo: tools build
 
 test: tools build
 	cargo test --locked --workspace
+
+test-browser: tools build
+	e2e/scripts/test-browser
 
 test-pods: tools build
 	e2e/scripts/test-pods $(BUILD)
@@ -29,7 +32,7 @@ test-agents: tools build
 
 lint: tools
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets --test pods --features kuberein-fuzz/targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets --test browser --test pods --features kuberein-fuzz/targets -- -D warnings
 	$(TOOLS)/bin/shellcheck $(SHELL_SCRIPTS)
 	$(TOOLS)/bin/ruff check --no-cache .
 	$(TOOLS)/bin/ruff format --no-cache --check e2e examples

@@ -61,6 +61,42 @@ approvals:
     # json or slack.
     format: json
 
+# The web page on which people approve. docs/console.md describes it.
+console:
+  enabled: false
+  # Where people reach it, such as https://approvals.example.com. Its redirect URI is this with /callback after it.
+  url: ""
+  oidc:
+    issuerUrl: ""
+    clientId: ""
+    # A Secret whose key `client-secret` has the client's secret. None for a public client.
+    secretName: ""
+    # A Secret whose key `ca.crt` has the provider's CA. The usual roots if empty.
+    caSecretName: ""
+    # Some providers send groups only if `groups` is among these.
+    scopes: [email, profile]
+    # Set these four as the API server's --oidc-* flags are set, so that one person has one name.
+    usernameClaim: email
+    usernamePrefix: ""
+    groupsClaim: groups
+    groupsPrefix: ""
+  # The groups, with their prefix, that may see the overview and the rules of every namespace.
+  overviewGroups: []
+  # How long until the provider is asked about a person again.
+  sessionLifetime: 1h
+  ingress:
+    enabled: false
+    className: ""
+    annotations: {}
+    # The certificate for the host in `url`. The controller's default one if empty.
+    tlsSecretName: ""
+  # A Secret with tls.crt and tls.key, for the console itself to serve HTTPS with.
+  tlsSecretName: ""
+  replicas: 2
+  resources:
+    requests: {cpu: 20m, memory: 64Mi}
+    limits: {memory: 1Gi}
+
 record:
   # Record the actions' parameters too, with credentials masked, so that `kuberein diff` can replay them in full.
   params: false

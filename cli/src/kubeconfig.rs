@@ -51,13 +51,3 @@ impl KubeconfigArgs {
         Ok(Client::try_from(config)?)
     }
 }
-
-/// The API server's own message, without kube's prefix.
-pub fn reason(error: &kube::Error) -> String {
-    if let kube::Error::Api(status) = error { status.message.clone() } else { error.to_string() }
-}
-
-/// Calls the API server with a timeout, and fails with the server's own message.
-pub async fn call<T>(call: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
-    kuberein_cluster::with_timeout(call).await.map_err(|error| anyhow::anyhow!(reason(&error)))
-}

@@ -7,13 +7,11 @@ mod covering_globs;
 mod files;
 mod impact;
 mod kubeconfig;
-mod overview;
 mod progress;
 mod proposals;
 mod records;
 mod render;
 mod report;
-mod stops;
 mod terminal;
 
 use std::io;

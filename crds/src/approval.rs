@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use kube::CustomResource;
+use kuberein_decision::approval::StoredApproval;
 pub use kuberein_decision::approval::{
     ApprovalRequest, ApprovalStatus, ApproverDecision, ApproverVerdict, Phase, RequiredDecision,
 };
@@ -27,4 +28,18 @@ pub struct ApprovalSpec {
     /// One for each of request.asks, by its name. Each can be written once.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub decisions: BTreeMap<String, ApproverDecision>,
+}
+
+impl From<Approval> for StoredApproval {
+    fn from(Approval { metadata, spec, status }: Approval) -> Self {
+        Self {
+            namespace: metadata.namespace.unwrap_or_default(),
+            name: metadata.name.unwrap_or_default(),
+            uid: metadata.uid.unwrap_or_default(),
+            version: metadata.resource_version.unwrap_or_default(),
+            request: spec.request,
+            decisions: spec.decisions,
+            status: status.unwrap_or_default(),
+        }
+    }
 }

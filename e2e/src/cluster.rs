@@ -25,7 +25,8 @@ pub struct Webhook {
     pub stranger: Agent,
 }
 
-fn chart(flags: &[&str]) -> String {
+/// What Helm renders of the main chart.
+pub fn chart(flags: &[&str]) -> String {
     let mut helm = command("helm");
     run(
         helm.args(["template", "kuberein", "charts/kuberein", "-n", "kuberein-system"]).args(flags),

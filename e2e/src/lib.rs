@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use client::{Agent, Reply, client_builder, http_client};
-pub use cluster::{Cluster, Webhook};
+pub use cluster::{Cluster, Webhook, chart};
 pub use conversation::{Lines, python_with_mcp};
 pub use fixtures::*;
 pub use load::under_load;
@@ -34,7 +34,7 @@ pub fn repository() -> &'static Path {
 }
 
 /// `target/debug`, found from the test binary in its `deps`.
-fn profile_folder() -> PathBuf {
+pub fn profile_folder() -> PathBuf {
     std::env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned()
 }
 

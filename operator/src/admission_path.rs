@@ -11,7 +11,9 @@ use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::Api;
-use kuberein_cluster::secrets::{ADMISSION_PATH, ADMISSION_SECRET, ADMISSION_SECRET_ENTRIES};
+use kuberein_cluster::secrets::{
+    ADMISSION_PATH, ADMISSION_SECRET, ADMISSION_SECRET_ENTRIES, random_text,
+};
 use kuberein_cluster::with_timeout;
 use serde_json::{Value, json};
 
@@ -55,9 +57,7 @@ async fn pass(
         || registered.is_some()
             && changed.is_none_or(|changed| now.duration_since(changed) >= LIFETIME)
     {
-        let fresh =
-            || format!("{}{}", uuid::Uuid::new_v4().simple(), uuid::Uuid::new_v4().simple());
-        let values = [current, stored("next").unwrap_or_else(fresh), fresh()];
+        let values = [current, stored("next").unwrap_or_else(random_text), random_text()];
         let entries = ADMISSION_SECRET_ENTRIES
             .into_iter()
             .zip(values.clone())

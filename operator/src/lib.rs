@@ -23,9 +23,11 @@ mod record_key;
 mod report;
 mod restore;
 mod run;
+mod session_key;
 mod signers;
 mod status;
 mod store;
+mod viewers;
 mod worker;
 
 pub use certificates::{Certificates, Issuing};

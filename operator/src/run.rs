@@ -23,7 +23,7 @@ use crate::cluster::Cluster;
 use crate::lease::Election;
 use crate::queue::{Priority, Queue};
 use crate::worker::Workers;
-use crate::{admission_path, collect, metrics, record_key, restore};
+use crate::{admission_path, collect, metrics, record_key, restore, session_key, viewers};
 
 pub struct Options {
     /// The namespace for revisions and the platform bundle.
@@ -202,7 +202,9 @@ impl Operator {
             let (cluster, owners) = (&workers.cluster, &secret_owners);
             tokio::join!(
                 record_key::maintain(cluster, owners),
-                admission_path::maintain(cluster, owners)
+                admission_path::maintain(cluster, owners),
+                session_key::maintain(cluster, owners),
+                viewers::maintain(cluster)
             );
             Ok(())
         });

@@ -87,3 +87,16 @@ spec:
             httpGet: {path: /healthz, port: ops}
             timeoutSeconds: 5
 {{- end }}
+
+{{/* Takes the context and a component. */}}
+{{- define "kuberein.disruptionBudget" -}}
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  {{- include "kuberein.metadata" (list (index . 0) (print "kuberein-" (index . 1))) | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{ include "kuberein.selector" (index . 1) }}
+{{- end }}

@@ -1,5 +1,7 @@
 {{- $namespace := .Release.Namespace }}
-{{- range $name := list "kuberein-operator" "kuberein-webhook" }}
+{{- $names := list "kuberein-operator" "kuberein-webhook" }}
+{{- if .Values.console.enabled }}{{ $names = append $names "kuberein-console" }}{{ end }}
+{{- range $name := $names }}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -24,13 +26,15 @@ kind: ClusterRole
 metadata: {name: kuberein-operator}
 rules:
   - {apiGroups: [kuberein.io], resources: [clusterpolicies, policies, mandates], verbs: [list, watch]}
-  - {apiGroups: [kuberein.io], resources: [policybundles], verbs: [list, watch, create, update, delete]}
+  - {apiGroups: [kuberein.io], resources: [policybundles], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [kuberein.io], resources: [clusterpolicies/status, policies/status, mandates/status, policybundles/status], verbs: [patch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   - {apiGroups: [""], resources: [namespaces, serviceaccounts], verbs: [list, watch]}
   # Server-side apply names the object that it creates, so even `create` can be held to a name.
   - {apiGroups: [""], resources: [configmaps], resourceNames: [kuberein-ca], verbs: [list, watch, create, patch]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], resourceNames: [kuberein], verbs: [get, patch]}
+  # To find who is bound to kuberein-viewer.
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [list, watch]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [kuberein-operator], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -40,7 +44,8 @@ rules:
   - {apiGroups: [kuberein.io], resources: [policyrevisions], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [kuberein-operator], verbs: [get, update]}
-  - {apiGroups: [""], resources: [secrets], resourceNames: [kuberein-record-key, kuberein-admission], verbs: [get, create, patch]}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [kuberein-record-key, kuberein-admission, kuberein-session-key], verbs: [get, create, patch]}
+  - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], resourceNames: [kuberein-platform-viewers], verbs: [patch]}
   - {apiGroups: [""], resources: [configmaps], resourceNames: [kuberein-record-keys], verbs: [get, create, patch]}
   {{- if eq .Values.certificates.source "operator" }}
   - {apiGroups: [""], resources: [secrets], resourceNames: [kuberein-ca, {{ quote .Values.certificates.secretName }}], verbs: [get, create, patch]}
@@ -72,3 +77,27 @@ metadata: {name: kuberein-webhook, namespace: {{ quote $namespace }}}
 rules:
   - {apiGroups: [kuberein.io], resources: [policyrevisions], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [kuberein-record-key, kuberein-admission], verbs: [get]}
+{{- if .Values.console.enabled }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: kuberein-console}
+rules:
+  # The guard lets a patch do nothing but add a decision.
+  - {apiGroups: [kuberein.io], resources: [approvals], verbs: [get, list, watch, patch]}
+  {{- if .Values.console.overviewGroups }}
+  - {apiGroups: [kuberein.io], resources: [clusterpolicies, policies, policybundles, mandates, stops, usages, counters], verbs: [get, list]}
+  - {apiGroups: [events.k8s.io], resources: [events], verbs: [list]}
+  # So that it can warn of a misspelt name.
+  - {apiGroups: [""], resources: [namespaces, serviceaccounts], verbs: [get]}
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: kuberein-console, namespace: {{ quote $namespace }}}
+rules:
+  - {apiGroups: [""], resources: [secrets], resourceNames: [kuberein-session-key], verbs: [get]}
+  {{- if .Values.console.overviewGroups }}
+  - {apiGroups: [kuberein.io], resources: [policyrevisions], verbs: [get]}
+  {{- end }}
+{{- end }}

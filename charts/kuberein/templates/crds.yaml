@@ -2809,6 +2809,12 @@ spec:
                     by:
                       description: Your own user name, as `kubectl auth whoami` gives it.
                       type: string
+                    groups:
+                      description: "Only the console sets this: the groups, of those that may decide, in which it signed the person in."
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
                     reason:
                       description: Why. The agent sees it.
                       maxLength: 1000
@@ -2837,6 +2843,10 @@ spec:
                   action:
                     description: The action, with credentials masked and invisible characters escaped.
                     properties:
+                      before:
+                        description: For a Kubernetes update, the object as it was when the agent asked, as JSON.
+                        nullable: true
+                        type: string
                       kind:
                         description: The kind of action.
                         enum:

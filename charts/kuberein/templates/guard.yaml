@@ -19,10 +19,12 @@ spec:
       expression: request.userInfo.username
     - name: isOwn
       expression: {{ printf "variables.user in %s" (toJson $own) | quote }}
+    - name: isConsole
+      expression: variables.user == 'system:serviceaccount:{{ .Release.Namespace }}:kuberein-console'
     - name: isRestore
       expression: {{ printf "variables.user in %s && has(object.status)" (toJson .Values.guard.exemptUsers) | quote }}
     - name: isCleanUp
-      expression: request.operation == 'DELETE' && has(namespaceObject.metadata.deletionTimestamp)
+      expression: request.operation == 'DELETE' && !variables.isConsole && has(namespaceObject.metadata.deletionTimestamp)
     - name: before
       expression: "oldObject != null && has(oldObject.spec.decisions) ? oldObject.spec.decisions : {}"
     - name: after
@@ -42,7 +44,7 @@ spec:
         size(variables.after) == 0 || variables.isRestore
       reason: Forbidden
       message: a new Approval can't have decisions
-    - expression: "!variables.isDeciding || !variables.user.startsWith('system:serviceaccount:')"
+    - expression: "!variables.isDeciding || variables.isConsole || !variables.user.startsWith('system:serviceaccount:')"
       reason: Forbidden
       message: a ServiceAccount may not decide
     - expression: >-
@@ -62,20 +64,30 @@ spec:
     - expression: size(variables.added) == 0 || oldObject.status.phase == 'Pending'
       reason: Forbidden
       message: this request is no longer pending
-    - expression: variables.added.all(name, variables.after[name].by == variables.user)
+    - expression: variables.isConsole || variables.added.all(name, variables.after[name].by == variables.user)
       reason: Forbidden
       messageExpression: "'`by` must be your own user name, ' + variables.user"
+    - expression: variables.isConsole || variables.added.all(name, !has(variables.after[name].groups))
+      reason: Forbidden
+      message: only the console may set `groups`
+    # The console vouches for the person whom it has signed in, and for their groups.
+    - expression: >-
+        !variables.isConsole || variables.added.all(name, has(variables.after[name].groups) &&
+          ([variables.after[name].by] + variables.after[name].groups).all(it, it != '' && !it.startsWith('system:')))
+      reason: Forbidden
+      message: the console may decide only for a person, and must give their `groups`
     - expression: >-
         variables.added.all(name, oldObject.spec.request.asks.exists(ask, ask.name == name &&
           (ask.approvers + (name in oldObject.status.escalated ? ask.escalate_to : []))
-            .exists(approver, approver == variables.user || approver in request.userInfo.groups)))
+            .exists(approver, approver == variables.after[name].by ||
+              approver in (variables.isConsole ? variables.after[name].groups : request.userInfo.groups))))
       reason: Forbidden
       message: you are not an approver for this entry of spec.request.asks
     - expression: >-
         size(variables.added) == 0 || oldObject.spec.request.asks.all(ask,
           !has(ask.group) || !(ask.name in variables.added) || variables.after[ask.name].verdict != 'approve' ||
           !oldObject.spec.request.asks.exists(other, other.name != ask.name && has(other.group) && other.group == ask.group &&
-            other.name in variables.after && variables.after[other.name].by == variables.user))
+            other.name in variables.after && variables.after[other.name].by == variables.after[ask.name].by))
       reason: Forbidden
       message: this needs different people, and you can count only once
 ---

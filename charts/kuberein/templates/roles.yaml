@@ -46,6 +46,20 @@ metadata: {name: kuberein-replica-viewer, namespace: {{ quote .Release.Namespace
 rules:
   - {apiGroups: [""], resources: [pods], verbs: [list]}
   - {apiGroups: [""], resources: [pods/proxy], verbs: [get]}
+---
+{{- /* Lets a tenant's viewers read the platform's rules. Revisions can't be listed, and their names are digests. */}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: kuberein-platform-viewer, namespace: {{ quote .Release.Namespace }}}
+rules:
+  - {apiGroups: [kuberein.io], resources: [policybundles], resourceNames: [platform], verbs: [get]}
+  - {apiGroups: [kuberein.io], resources: [policyrevisions], verbs: [get]}
+---
+# The operator fills in the subjects: those of every RoleBinding to kuberein-viewer.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: kuberein-platform-viewers, namespace: {{ quote .Release.Namespace }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: kuberein-platform-viewer}
 {{- with .Values.approvals.fallbackGroup }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -22,6 +22,9 @@
             {{- if .Values.approvals.notify.secretName }}
             - --notify-url-file=/notify/url
             - --notify-format={{ .Values.approvals.notify.format }}
+            {{- if .Values.console.enabled }}
+            - {{ print "--console-url=" .Values.console.url | quote }}
+            {{- end }}
             {{- end }}
           ports:
             - {name: https, containerPort: 8443}
@@ -58,12 +61,4 @@ spec:
   ports:
     - {name: https, port: 443, targetPort: https}
 ---
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata:
-  {{- include "kuberein.metadata" (list . "kuberein-webhook") | nindent 2 }}
-spec:
-  maxUnavailable: 1
-  unhealthyPodEvictionPolicy: AlwaysAllow
-  selector:
-    matchLabels: {{ include "kuberein.selector" "webhook" }}
+{{ include "kuberein.disruptionBudget" (list . "webhook") }}

@@ -4,10 +4,11 @@ use std::process::ExitCode;
 use anyhow::Context;
 use kube::api::ListParams;
 use kube::{Api, Client};
+use kuberein_cluster::call;
 use kuberein_crds::approval::{Approval, Phase};
 
 use super::Output;
-use crate::kubeconfig::{KubeconfigArgs, call};
+use crate::kubeconfig::KubeconfigArgs;
 use crate::render;
 
 const ROLE: &str = "can't read Approvals, which takes the ClusterRole kuberein-approver";
@@ -36,7 +37,7 @@ pub async fn run(
 ) -> anyhow::Result<ExitCode> {
     let client = kubeconfig.client().await?;
     let mut approvals = match (&name, &namespace) {
-        (Some(name), _) => vec![get(&client, namespace.as_deref(), name).await?.1],
+        (Some(name), _) => vec![get(&client, namespace.as_deref(), name).await?],
         (None, Some(namespace)) => {
             call(Api::namespaced(client, namespace).list(&ListParams::default()))
                 .await
@@ -59,31 +60,22 @@ pub async fn run(
     if approvals.is_empty() && output == Output::Human {
         writeln!(out, "Nothing is waiting for approval.")?;
     }
-    for approval in &approvals {
+    for approval in approvals {
         match output {
-            Output::Json => writeln!(out, "{}", serde_json::to_string(approval)?)?,
-            Output::Human => render::approval(&mut out, approval, name.is_some())?,
+            Output::Json => writeln!(out, "{}", serde_json::to_string(&approval)?)?,
+            Output::Human => render::approval(&mut out, &approval.into(), name.is_some())?,
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// The name may be as kubectl prints it, after its kind.
-pub async fn get(
-    client: &Client,
-    namespace: Option<&str>,
-    name: &str,
-) -> anyhow::Result<(Api<Approval>, Approval)> {
+pub async fn get(client: &Client, namespace: Option<&str>, name: &str) -> anyhow::Result<Approval> {
     let (namespace, name) =
         (namespace.unwrap_or(client.default_namespace()), name.rsplit('/').next().unwrap_or(name));
-    let api = Api::namespaced(client.clone(), namespace);
+    let api = Api::<Approval>::namespaced(client.clone(), namespace);
     let approval = call(api.get_opt(name)).await.context(ROLE)?;
-    Ok((
-        api,
-        approval.with_context(|| {
-            format!(
-                "there is no Approval {name} in the namespace {namespace}; choose another with -n"
-            )
-        })?,
-    ))
+    approval.with_context(|| {
+        format!("there is no Approval {name} in the namespace {namespace}; choose another with -n")
+    })
 }

@@ -99,6 +99,14 @@ pub fn address(text: &str) -> Result<SocketAddr, String> {
     })
 }
 
+/// Where people reach the console. Their sessions must not cross a network in the clear.
+pub fn site(text: &str) -> Result<url::Url, &'static str> {
+    let url = url::Url::parse(text).ok().filter(|url| {
+        kuberein_outbound::is_private(url) && url.path() == "/" && url.query().is_none()
+    });
+    url.ok_or("write https:// and a host, with no path, such as https://approvals.example.com")
+}
+
 pub fn duration(text: &str) -> Result<Duration, &'static str> {
     kuberein_engine::Duration::try_from(text.to_owned()).map(|duration| duration.length)
 }

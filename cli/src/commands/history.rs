@@ -3,14 +3,14 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
 use kube::api::ListParams;
-use kuberein_cluster::{api, verified};
+use kuberein_cluster::{api, call, verified};
 use kuberein_crds::{API_VERSION, BundleSpec, Pointer, PolicyBundle, PolicyRevision};
 use kuberein_engine::Scope;
 use kuberein_engine::text::{printable, quoted};
 use serde_json::json;
 
 use super::Output;
-use crate::kubeconfig::{InstallArgs, call};
+use crate::kubeconfig::InstallArgs;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -5,6 +5,7 @@ mod baseline;
 mod check;
 mod compile;
 mod completions;
+mod console;
 mod crds;
 mod daemon;
 mod decide;
@@ -20,6 +21,7 @@ mod pins;
 mod proxy;
 mod push;
 mod report;
+mod rules;
 mod schema;
 mod serve;
 mod status;
@@ -73,6 +75,10 @@ pub enum Command {
     Pins(pins::Args),
     /// Show a cluster's layers, their policies and findings, and what each replica serves
     Status(status::Args),
+    /// List the rules in force for a caller, with their layers and overrides
+    Rules(rules::Args),
+    /// Serve the web page on which people approve, and see what is in force
+    Console(console::Args),
     /// List the actions that are waiting for approval, or show one whole
     Approvals(approvals::Args),
     /// Let an action through, once or for a while
@@ -121,6 +127,8 @@ impl Command {
             Self::Compile(args) => compile::run(&args),
             Self::Schema => schema::run(),
             Self::Status(args) => block_on(status::run(args)),
+            Self::Rules(args) => tokio::runtime::Runtime::new()?.block_on(rules::run(args)),
+            Self::Console(args) => daemon::run(console::SPARE_THREADS, console::run(args)),
             Self::Approvals(args) => block_on(approvals::run(args)),
             Self::Approve(args) => {
                 block_on(decide::run(args.common, ApproverVerdict::Approve, args.window))

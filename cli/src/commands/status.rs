@@ -1,9 +1,11 @@
 use std::io::Write;
 use std::process::ExitCode;
 
+use kuberein_overview::{ask_replicas, layers};
+
 use super::Output;
 use crate::kubeconfig::InstallArgs;
-use crate::{overview, render};
+use crate::render;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,12 +19,10 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let overview = overview::read(
-        &args.install.kubeconfig.client().await?,
-        &args.install.operator_namespace,
-        args.namespace.as_deref(),
-    )
-    .await?;
+    let (client, home) =
+        (args.install.kubeconfig.client().await?, &args.install.operator_namespace);
+    let mut overview = layers::read(&client, home, args.namespace.as_deref()).await?;
+    ask_replicas(&client, home, &mut overview).await;
     let mut out = anstream::stdout().lock();
     match args.output {
         Output::Json => writeln!(out, "{}", serde_json::to_string(&overview)?)?,

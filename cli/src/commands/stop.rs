@@ -6,14 +6,15 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
-use kuberein_cluster::{api, delete};
+use kuberein_cluster::{api, call, delete};
 use kuberein_crds::{StopOrder, name_for};
 use kuberein_engine::text::{listed, printable};
 use kuberein_engine::{Stop, StopSpec, Time, later};
+use kuberein_overview::stops;
 
 use crate::agents::Agents;
-use crate::kubeconfig::{InstallArgs, call};
-use crate::{stops, terminal};
+use crate::kubeconfig::InstallArgs;
+use crate::terminal;
 
 const ROLE: &str = "this takes the ClusterRole kuberein-stopper";
 

@@ -5,13 +5,14 @@ use std::process::ExitCode;
 use anyhow::{Context, ensure};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::Api;
+use kuberein_cluster::call;
 use kuberein_cluster::secrets::RECORD_PUBLIC_KEYS;
 use kuberein_record::{Verifier, each_line};
 use kuberein_signing::PublicKey;
 use serde_json::json;
 
 use super::Output;
-use crate::kubeconfig::{InstallArgs, call};
+use crate::kubeconfig::InstallArgs;
 use crate::progress::InputProgress;
 use crate::{proposals, render};
 

@@ -37,6 +37,9 @@ pub struct Args {
     /// The form of those posts
     #[arg(long, default_value = "json", value_parser = ["json", "slack"])]
     notify_format: String,
+    /// Where people reach the console, for a link in those posts
+    #[arg(long, value_name = "URL", value_parser = daemon::site)]
+    console_url: Option<url::Url>,
     #[command(flatten)]
     service: ServiceArgs,
     #[command(flatten)]
@@ -66,6 +69,7 @@ impl Args {
     fn notifier(&self) -> anyhow::Result<Option<Notifier>> {
         let Some(path) = &self.notify_url_file else { return Ok(None) };
         let format = if self.notify_format == "slack" { Format::Slack } else { Format::Json };
-        Notifier::new(std::fs::read_to_string(path)?.trim(), format).map(Some)
+        let console = self.console_url.as_ref().map(|it| it.origin().ascii_serialization());
+        Notifier::new(std::fs::read_to_string(path)?.trim(), format, console).map(Some)
     }
 }

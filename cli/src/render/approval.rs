@@ -2,8 +2,7 @@
 
 use std::io::{self, Write};
 
-use kube::ResourceExt;
-use kuberein_crds::approval::{Approval, ApprovalSpec, ApproverDecision, ApproverVerdict, Phase};
+use kuberein_decision::approval::{ApproverDecision, ApproverVerdict, Phase, StoredApproval};
 use kuberein_engine::text::{clip, listed, printable};
 
 use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, paint};
@@ -11,10 +10,8 @@ use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 const BRIEF_CHARS: usize = 200;
 
 /// Unless `whole` is set, long parts are cut and a final line says so.
-pub fn approval(out: &mut impl Write, approval: &Approval, whole: bool) -> io::Result<()> {
-    let (name, namespace) = (approval.name_any(), approval.namespace().unwrap_or_default());
-    let (ApprovalSpec { request, decisions }, status) =
-        (&approval.spec, approval.status.clone().unwrap_or_default());
+pub fn approval(out: &mut impl Write, approval: &StoredApproval, whole: bool) -> io::Result<()> {
+    let StoredApproval { namespace, name, request, decisions, status, .. } = approval;
     let is_open = decisions.len() < request.asks.len()
         && decisions.values().all(|it| it.verdict == ApproverVerdict::Approve);
     let state = match status.phase {
@@ -25,7 +22,7 @@ pub fn approval(out: &mut impl Write, approval: &Approval, whole: bool) -> io::R
         }
         phase => paint(BOLD, phase.as_str()),
     };
-    writeln!(out, "{} -n {namespace}  {state}", paint(BOLD, &name))?;
+    writeln!(out, "{} -n {namespace}  {state}", paint(BOLD, name))?;
 
     let action = &request.action;
     let caller = format!(
@@ -55,9 +52,9 @@ pub fn approval(out: &mut impl Write, approval: &Approval, whole: bool) -> io::R
             None => {
                 let other =
                     if ask.group.is_some() { ", a different person for each entry" } else { "" };
-                format!("needs {}{other}", printable(&listed(ask.deciders(&status))))
+                format!("needs {}{other}", printable(&listed(ask.deciders(status))))
             }
-            Some(ApproverDecision { verdict, by, reason, window }) => {
+            Some(ApproverDecision { verdict, by, reason, window, .. }) => {
                 let verdict = if *verdict == ApproverVerdict::Approve {
                     paint(GREEN, "approved")
                 } else {

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use kuberein_engine::text::{counted, listed, printable};
+use kuberein_overview::layers::{Disagreements, Layer, Overview, Replica, ShownStop, Source};
 
-use crate::overview::{Disagreements, Layer, Overview, Replica, ShownStop, Source};
 use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 
 pub fn overview(
@@ -31,7 +31,7 @@ pub fn overview(
     } else if layers.is_empty() {
         writeln!(out, "There is no bundle; is the operator running?")?;
     }
-    for Layer { name, status, sources, disagreements } in layers {
+    for Layer { name, status, sources, disagreements, .. } in layers {
         let rules = counted(status.rules.unwrap_or(0) as usize, "rule");
         let hash = status.policy_hash.as_ref().map_or_else(
             || paint(RED, "callers get 503"),
@@ -91,27 +91,17 @@ pub fn overview(
     Ok(())
 }
 
-fn source(out: &mut impl Write, Source { name, status, is_ready }: &Source) -> io::Result<()> {
-    let condition = |name| status.as_ref()?.condition(name);
-    let absent = if status.is_some() {
-        "not seen by the operator yet"
-    } else {
-        "deleted, or not visible to you"
-    };
-    let state = condition("Ready").map_or(absent, |ready| &ready.reason);
-    // A Mandate stays Ready outside its validity period, though it covers nothing then.
-    let dormant = condition("Ready").filter(|_| matches!(state, "Expired" | "NotYetValid"));
-    let detail = condition("Serving")
-        .filter(|serving| !is_ready || serving.status == "False")
-        .or(dormant)
-        .map(|condition| format!("  {}", printable(&condition.message)))
-        .unwrap_or_default();
-    let style = match (is_ready, dormant) {
+fn source(
+    out: &mut impl Write,
+    source @ Source { name, status, is_ready }: &Source,
+) -> io::Result<()> {
+    let detail = source.detail().map(|it| format!("  {}", printable(it))).unwrap_or_default();
+    let style = match (is_ready, source.is_dormant()) {
         (false, _) => RED,
-        (true, Some(_)) => YELLOW,
-        (true, None) => GREEN,
+        (true, true) => YELLOW,
+        (true, false) => GREEN,
     };
-    writeln!(out, "  {} {}{detail}", printable(name), paint(style, printable(state)))?;
+    writeln!(out, "  {} {}{detail}", printable(name), paint(style, printable(source.state())))?;
     if let Some(next) = status.as_ref().and_then(|it| it.next_expiry) {
         // With no operator running, nothing turns this into a finding.
         let verb = if next.0 < jiff::Timestamp::now() { "ended" } else { "ends" };

@@ -24,6 +24,16 @@ pub async fn with_timeout<T>(call: impl Future<Output = kube::Result<T>>) -> kub
     answer.map_err(|elapsed| kube::Error::Service(Box::new(elapsed)))?
 }
 
+/// The API server's own message, without kube's prefix.
+pub fn reason(error: &kube::Error) -> String {
+    if let kube::Error::Api(status) = error { status.message.clone() } else { error.to_string() }
+}
+
+/// Calls the API server with a timeout, and fails with the server's own message.
+pub async fn call<T>(call: impl Future<Output = kube::Result<T>>) -> anyhow::Result<T> {
+    with_timeout(call).await.map_err(|error| anyhow::anyhow!(reason(&error)))
+}
+
 /// The HTTP status with which the API server refused a call.
 pub fn status_code(error: &kube::Error) -> Option<u16> {
     if let kube::Error::Api(status) = error { Some(status.code) } else { None }

@@ -11,6 +11,8 @@ use serde_json::json;
 
 use crate::api::with_timeout;
 
+/// The `reportingController` of the webhook's Events.
+pub const WEBHOOK: &str = "kuberein.io/webhook";
 pub const MAX_NOTE_BYTES: usize = 1024;
 /// The reasons of the Events that count a candidate's disagreements, which `kuberein status` adds up.
 pub const CANDIDATE_STRICTER: &str = "CandidateStricter";

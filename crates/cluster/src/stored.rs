@@ -11,7 +11,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, Time};
 use kube::Resource;
 use kube::api::{ApiResource, ObjectMeta};
 use kube::core::DynamicResourceScope;
+use kuberein_crds::approval::Approval;
 use kuberein_crds::{API_VERSION, Status};
+use kuberein_decision::approval::StoredApproval;
 use kuberein_engine::{
     Code, Finding, MandateSpec, NonNullKey, Place, Stop, compile_mandate, compile_stop, document,
     json,
@@ -120,6 +122,11 @@ impl Stored {
 
     pub fn as_mandate(&self) -> (Option<MandateSpec>, Vec<Finding>) {
         self.spec_value().map_or_else(|finding| (None, vec![finding]), compile_mandate)
+    }
+
+    pub fn as_approval(&self) -> Option<StoredApproval> {
+        let (spec, status) = (self.spec_as()?, Some(self.status_as()?));
+        Some(Approval { metadata: self.metadata.clone(), spec, status }.into())
     }
 
     /// `None` if it is being deleted, or names a namespace that it may not stop.

@@ -205,6 +205,10 @@ impl<'a> PreparedAction<'a> {
         self.adapted.as_ref()?.abridged_params.as_ref()
     }
 
+    pub fn replaced(&self) -> Option<&Value> {
+        self.adapted.as_ref()?.replaced.as_ref()
+    }
+
     /// What is the same when the sender tries the same call again. `None` if that can't be told.
     pub fn retry_key(&self) -> Option<String> {
         match &self.adapted {

@@ -53,6 +53,8 @@ pub struct Adapted {
     pub repeat: Repeat,
     /// What an approver is shown if the parameters are too long to show whole.
     pub abridged_params: Option<Value>,
+    /// The object that an update replaces, so that an approver can see what changes.
+    pub replaced: Option<Value>,
 }
 
 /// What an approval is bound to.

@@ -70,7 +70,7 @@ pub use model::namespace::{
     ENVIRONMENT_LABEL, Labels, NAME_LABEL, environment_of, known_environment,
 };
 pub use model::rollout::{Rollout, Stage};
-pub use model::rule::{Amendment, Approval, Change, Rule};
+pub use model::rule::{Amendment, AppliedAmendment, Approval, Change, Rule};
 pub use model::scope::Scope;
 pub use model::source::{CaseResult, Source, without_rollout};
 pub use model::stop::{Stop, StopSpec};

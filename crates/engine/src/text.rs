@@ -29,6 +29,11 @@ pub fn is_unprintable(c: char) -> bool {
             | '\u{fff9}'..='\u{fffb}' | '\u{e0000}'..='\u{e0fff}')
 }
 
+/// Those, and all else that an approver could take for a space or for nothing.
+pub fn is_invisible(c: char) -> bool {
+    is_unprintable(c) || c.is_whitespace() && c != ' ' || matches!(c, '\u{fe0e}' | '\u{fe0f}')
+}
+
 /// At most `limit` characters, the last of them `…` if any were cut.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.chars().nth(limit).is_none() {

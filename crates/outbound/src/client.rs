@@ -35,6 +35,11 @@ pub fn is_loopback(host: &str) -> bool {
         || host.trim_matches(['[', ']']).parse().is_ok_and(|it: IpAddr| it.is_loopback())
 }
 
+/// Whether nobody on the way to it can listen: it is HTTPS, or HTTP on this machine.
+pub fn is_private(url: &Url) -> bool {
+    url.scheme() == "https" || url.scheme() == "http" && url.host_str().is_some_and(is_loopback)
+}
+
 /// It is read each time, so that a rotated Secret or token takes effect.
 pub fn read_credential(path: &Path) -> Result<String, String> {
     let text = std::fs::read_to_string(path)

@@ -24,6 +24,6 @@ mod word;
 pub use kubernetes::{CHANGED_PATHS, changed_paths, plural_name};
 pub use lists::{Access, Command, File, List, Lists, Resource, Statement, Text, Url, Verb};
 pub use programs::program_name;
-pub use sources::{Action, ActionKind, read, read_from};
+pub use sources::{Action, ActionKind, holds_code, read, read_from};
 pub use sql::{SQL_OBJECTS, SQL_VERBS};
 pub use summary::{Operation, summarise};

@@ -74,6 +74,10 @@ impl Listener {
         Ok(Self(listener))
     }
 
+    pub fn address(&self) -> io::Result<SocketAddr> {
+        self.0.local_addr()
+    }
+
     /// Once `stop` is done, takes no more connections and finishes the requests under way.
     pub async fn serve(
         self,

@@ -180,3 +180,57 @@ fn one_person_cannot_count_twice() {
     }
     assert_eq!(other.propose(&action("run")).decision(), "BLOCK");
 }
+
+#[test]
+fn the_consoles_account_may_add_a_persons_decision_and_nothing_else() {
+    let two = json!({"approvers": ["leads", "system:masters"], "count": 2});
+    let office = Office::open(&[asks("TOP-001", "run", two)], &[]);
+    office.cluster.register(&office.replicas[0], &[]);
+    let pat = run(&mut command("sha256sum"), "pat")[..64].to_owned();
+    let proposal = with(action("run"), json!({"principal": {"human_hash": pat}}));
+    let id = office.agents[0].propose(&proposal).approval_id().to_owned();
+    let console = "system:serviceaccount:kuberein-system:kuberein-console";
+    let vouched = |entry: &str, by: &str, group: &str| json!({"spec": {"decisions": {entry: {"verdict": "approve", "by": by, "groups": [group]}}}});
+
+    let for_requester = || {
+        patch(
+            &office,
+            console,
+            &format!("{id} --dry-run=server"),
+            &vouched("platform", "pat", "leads"),
+        )
+    };
+    assert!(eventually(for_requester, Result::is_err).unwrap_err().contains("you are attending"));
+    patch(&office, console, &id, &vouched("platform", "lee", "leads")).unwrap();
+    let kim = vouched("platform-2", "kim", "leads");
+    for (who, change, refusal) in [
+        (console, vouched("platform-2", "lee", "leads"), "different people"),
+        (console, vouched("platform-2", "eve", "cooks"), "you are not an approver"),
+        (console, vouched("platform-2", "eve", "system:masters"), "only for a person"),
+        (
+            console,
+            vouched("platform-2", "system:serviceaccount:shop:bot", "leads"),
+            "only for a person",
+        ),
+        (console, vouched("platform", "kim", "leads"), "can't be changed"),
+        (
+            console,
+            with(kim.clone(), json!({"status": {"phase": "Approved"}})),
+            "only spec.decisions",
+        ),
+        ("kim cooks", kim.clone(), "only the console may set `groups`"),
+        (
+            "system:serviceaccount:shop:kuberein-console",
+            kim.clone(),
+            "a ServiceAccount may not decide",
+        ),
+    ] {
+        let said = patch(&office, who, &id, &change).unwrap_err();
+        assert!(said.contains(refusal), "{who} {change}: {said}");
+    }
+    let delete =
+        office.cluster.try_kubectl(&format!("delete kapp {id} -n shop --as {console}"), "");
+    assert!(delete.unwrap_err().contains("only Kuberein may"));
+    patch(&office, console, &id, &kim).unwrap();
+    eventually(|| office.agents[0].propose(&proposal), |reply| reply.decision() == "ALLOW");
+}

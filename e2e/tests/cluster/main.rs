@@ -42,6 +42,7 @@ mod resources;
 mod restore;
 mod results;
 mod rollout;
+mod rules;
 mod serve;
 mod signers;
 mod size;

@@ -71,3 +71,27 @@ fn a_failing_post_is_kept_and_holds_up_no_later_one_for_long() {
     posts.retain(|post| post != "ask.flaky 503");
     assert_eq!(posts, ["ask.refused 400", "ask.later 200", "ask.flaky 200"]);
 }
+
+#[test]
+fn each_format_links_to_the_requests_page_in_the_console() {
+    let cluster = Cluster::start();
+    cluster.guard();
+    let _operator = cluster.operator();
+    cluster
+        .apply(&[cluster_policy("top", &[asks("TOP-001", "ask", json!({"approvers": ["lee"]}))])]);
+    cluster.await_reason("kcpol top", "Active");
+    for (format, pointer, link) in
+        [("json", "/url", "PAGE"), ("slack", "/blocks/6/text/text", "<PAGE|Open the request>")]
+    {
+        let (endpoint, file) = (Receiver::start(|_| Some(json!({}))), cluster.path("url"));
+        std::fs::write(&file, &endpoint.url).unwrap();
+        let flags = ["--notify-format", format, "--console-url", "https://approvals.example.com/"];
+        let webhook =
+            cluster.webhook(&[&flags[..], &["--notify-url-file", file.to_str().unwrap()]].concat());
+        webhook.await_ready();
+        let reply = cluster.agent(&webhook, "shop", format).propose(&action("ask"));
+        let page = format!("https://approvals.example.com/approvals/shop/{}", reply.approval_id());
+        let (_, post) = eventually(|| endpoint.requests(), |it| !it.is_empty()).remove(0);
+        assert_eq!(post.pointer(pointer), Some(&json!(link.replace("PAGE", &page))), "{post}");
+    }
+}

@@ -63,7 +63,7 @@ impl Events {
             observed: Notify::new(),
             ledger: Mutex::default(),
             turn: tokio::sync::Mutex::default(),
-            reporter: EventRecorder::new(client, "kuberein.io/webhook", "Decide"),
+            reporter: EventRecorder::new(client, kuberein_cluster::event::WEBHOOK, "Decide"),
             written,
             dropped,
         }

@@ -36,14 +36,12 @@ pub async fn approval(
 ) -> Result<Json<Value>, Problem> {
     let _turn = peer.turn(Unverified::Approval).await?;
     let (review, _) = read_review(body).await?;
-    let user = review.user_info.username.as_deref().unwrap_or_default();
+    // The guard sees to it that `by` is the person who decides, through the console too.
     let is_own =
         review.object.as_ref().and_then(Stored::spec_as::<ApprovalSpec>).is_some_and(|spec| {
-            spec.request.is_requester(user)
-                && spec
-                    .decisions
-                    .values()
-                    .any(|it| it.by == user && it.verdict == ApproverVerdict::Approve)
+            spec.decisions.values().any(|it| {
+                it.verdict == ApproverVerdict::Approve && spec.request.is_requester(&it.by)
+            })
         });
     let refusal =
         is_own.then(|| "you are attending this agent, so somebody else must approve".to_owned());

@@ -1,6 +1,5 @@
 //! Every caller's rules, kept current from the cluster.
 
-mod layers;
 mod lint;
 mod outage;
 mod reports;

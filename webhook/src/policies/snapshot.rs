@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use kuberein_decision::policy::{Candidate, EffectivePolicy, LoadedLayer};
+use kuberein_cluster::Resolved;
+use kuberein_decision::policy::{Candidate, LoadedLayer};
 use kuberein_decision::{Account, CallerContext};
 use kuberein_engine::{Caller, Environment, Mandate};
-
-/// Rules to decide with, or why callers are refused.
-pub type Resolved = Result<Arc<EffectivePolicy>, String>;
 
 #[derive(Clone)]
 pub struct Snapshot {

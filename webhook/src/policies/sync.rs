@@ -5,15 +5,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
-use kuberein_cluster::Stored;
+use kuberein_cluster::{LayerState, Resolved, Stored};
 use kuberein_engine::Scope;
 use kuberein_engine::text::closest;
 use kuberein_engine::{ENVIRONMENT_LABEL, Environment, Mandate};
 use kuberein_record::Recorder;
 use serde_json::value::RawValue;
 
-use super::layers::LayerState;
-use super::snapshot::{NamespacePolicies, NamespaceState, Resolved, Snapshot};
+use super::snapshot::{NamespacePolicies, NamespaceState, Snapshot};
 use super::watched::Watched;
 
 /// The layers as this replica has them.

@@ -45,7 +45,9 @@ pub fn translate(review: &AgentReview, caller: &Account, fetched: Option<Value>)
 
     let deletes = verb == "delete" || review.sub_resource == "eviction";
     let abridged = (verb == "delete").then(|| abridged(&object));
-    let changes = changes(&call, &object);
+    let (changes, acts_as_another) =
+        (changes(&call, &object), accounts::acts_as_another(&call, caller));
+    let replaced = call.old_object.filter(|_| changes.is_some()).map(|old| params(review, old));
     let params = |review, object| {
         let mut params = params(review, object);
         if let Some(changes) = &changes {
@@ -66,7 +68,7 @@ pub fn translate(review: &AgentReview, caller: &Account, fetched: Option<Value>)
     };
     let group = Some(review.resource.group.as_str()).filter(|it| !it.is_empty()).unwrap_or("core");
     translation.tag(format!("k8s:group:{group}"));
-    if accounts::acts_as_another(&call, caller) {
+    if acts_as_another {
         translation.tag("k8s:other-account");
     }
     if let Some(parent) = parent {
@@ -75,8 +77,8 @@ pub fn translate(review: &AgentReview, caller: &Account, fetched: Option<Value>)
         translation.also_read_as(ADAPTER, action, parent.unseen);
     }
     let adapted = &mut translation.adapted;
-    (adapted.binding, adapted.repeat, adapted.abridged_params) =
-        (Binding::Value(bound), repeat, abridged);
+    (adapted.binding, adapted.repeat, adapted.abridged_params, adapted.replaced) =
+        (Binding::Value(bound), repeat, abridged, replaced);
     translation
 }
 

@@ -257,8 +257,11 @@ impl Search<'_> {
         let wider = asking_readings(prepared, evaluation)
             .find(|it| !it.shares_params_with(&prepared.facts));
         let action = &wider.filter(|_| is_bound).unwrap_or(&prepared.facts).proposal().action;
-        shown::action(action, evaluation.verdict.masked_params.as_deref().or(action.params()))
-            .or_else(|| shown::action(action, Some(prepared.abridged_params()?)))
+        let masked = evaluation.verdict.masked_params.as_deref();
+        // What a rule has masked in the new object would show in the old.
+        let replaced = prepared.replaced().filter(|_| masked.is_none());
+        shown::action(action, masked.or(action.params()), replaced)
+            .or_else(|| shown::action(action, Some(prepared.abridged_params()?), None))
     }
 
     fn request(&self, action: DisplayedAction) -> ApprovalRequest {

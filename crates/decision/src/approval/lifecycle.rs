@@ -149,6 +149,11 @@ impl StoredApproval {
         names.into_iter().cloned().collect()
     }
 
+    /// The path of its page in the console.
+    pub fn page(&self) -> String {
+        format!("/approvals/{}/{}", self.namespace, self.name)
+    }
+
     pub fn denial(&self) -> Option<&ApproverDecision> {
         self.decisions.values().find(|decision| decision.verdict == ApproverVerdict::Deny)
     }

@@ -4,6 +4,7 @@
 //! found and reserved, and is spent only when nothing else stands in the request's way.
 
 mod approvals;
+mod approver;
 mod digest;
 mod find_or_open;
 mod lifecycle;
@@ -15,6 +16,7 @@ mod store;
 
 pub use approvals::Approvals;
 pub(crate) use approvals::Reservation;
+pub use approver::{Approver, CannotDecide};
 pub(crate) use find_or_open::{ApprovalOutcome, ApprovalQuery};
 pub use lifecycle::{ApprovalEvent, StoredApproval};
 pub use model::{

@@ -58,6 +58,9 @@ pub struct DisplayedAction {
     /// The arguments, as JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<String>,
+    /// For a Kubernetes update, the object as it was when the agent asked, as JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<String>,
 }
 
 /// The demand of one or more rules for one of their approvers.
@@ -94,6 +97,9 @@ pub struct ApproverDecision {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("pattern" = "^[0-9]{1,9}(ms|s|m|h|d)$"))]
     pub window: Option<Duration>,
+    /// Only the console sets this: the groups, of those that may decide, in which it signed the person in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub groups: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -139,6 +145,12 @@ pub enum Phase {
 impl ApprovalRequest {
     pub fn is_requester(&self, user: &str) -> bool {
         self.human_hash.as_ref().is_some_and(|hash| hash.eq_ignore_ascii_case(&sha256_hex(user)))
+    }
+
+    /// The longest window that an approver can grant.
+    pub fn window_max(&self) -> std::time::Duration {
+        let seconds = self.asks.iter().map(|ask| ask.window_max_seconds.unsigned_abs()).min();
+        std::time::Duration::from_secs(seconds.unwrap_or(0))
     }
 
     /// The entries that one person can't answer together with this one, and itself.

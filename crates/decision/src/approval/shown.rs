@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use kuberein_engine::detect::Masking;
-use kuberein_engine::text::{clip, is_unprintable, printable};
+use kuberein_engine::text::{clip, is_invisible, printable};
 use kuberein_engine::{Action, Decision, Mode, Verdict};
 use serde_json::{Value, json};
 
@@ -13,18 +13,25 @@ pub const MAX_SHOWN_BYTES: usize = 512 << 10;
 const MAX_RULES_SHOWN: usize = 32;
 const MAX_PROSE_CHARS: usize = 4000;
 
-/// `None` if the action is too long to show whole.
-pub fn action(action: &Action, params: Option<&Value>) -> Option<DisplayedAction> {
+/// `None` if the action is too long to show whole. What it `replaces` is added if there is room.
+pub fn action(
+    action: &Action,
+    params: Option<&Value>,
+    replaces: Option<&Value>,
+) -> Option<DisplayedAction> {
+    let json = |value| visible(&Masking::OwnCharacters.params(value).to_string());
     let action = DisplayedAction {
         kind: action.kind,
         name: shown(&action.name),
         target: shown(&action.target),
         method: action.method.as_deref().map(shown),
-        params: params.map(|params| visible(&Masking::OwnCharacters.params(params).to_string())),
+        params: params.map(json),
+        before: None,
     };
     let parts =
         [&action.name, &action.target].into_iter().chain(&action.method).chain(&action.params);
-    (parts.map(String::len).sum::<usize>() <= MAX_SHOWN_BYTES).then_some(action)
+    let room = MAX_SHOWN_BYTES.checked_sub(parts.map(String::len).sum())?;
+    Some(DisplayedAction { before: replaces.map(json).filter(|it| it.len() <= room), ..action })
 }
 
 /// Masks and shortens the agent's intent or summary. No decision depends on these, so they may be
@@ -55,10 +62,7 @@ fn shown(text: &str) -> String {
 fn visible(json: &str) -> String {
     let mut visible = String::with_capacity(json.len());
     for c in json.chars() {
-        if is_unprintable(c)
-            || c.is_whitespace() && c != ' '
-            || matches!(c, '\u{fe0e}' | '\u{fe0f}')
-        {
+        if is_invisible(c) {
             visible.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
         } else {
             visible.push(c);

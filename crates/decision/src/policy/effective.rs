@@ -19,7 +19,7 @@ pub struct EffectivePolicy {
     /// A rule reads the caller's history, or would if a candidate decided.
     pub reads_history: bool,
     /// Messages about the parts of these layers that are not in force as last written.
-    pub(crate) degraded: Vec<String>,
+    pub degraded: Vec<String>,
     /// Each layer's candidate, if it has one.
     candidates: Vec<Option<Arc<Candidate>>>,
     /// The linked policy for each non-empty set of layers whose candidate decides, indexed by bit

@@ -30,8 +30,13 @@ pub struct MemoryApprovals {
 impl MemoryApprovals {
     pub fn decide_all(&self, verdict: ApproverVerdict) {
         for approval in self.all.lock().iter_mut() {
-            let ruling =
-                ApproverDecision { verdict, by: "lee".to_owned(), reason: None, window: None };
+            let ruling = ApproverDecision {
+                verdict,
+                by: "lee".to_owned(),
+                reason: None,
+                window: None,
+                groups: None,
+            };
             approval.decisions =
                 approval.request.asks.iter().map(|it| (it.name.clone(), ruling.clone())).collect();
         }

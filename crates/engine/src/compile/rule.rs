@@ -115,6 +115,7 @@ pub fn read(
         r#match,
         check,
         template: template.map(Into::into),
+        amendments: Vec::new(),
         library: None,
     })
 }

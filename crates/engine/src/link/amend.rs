@@ -6,16 +6,16 @@ use jiff::Timestamp;
 
 use super::origin::{Origin, SourceFinding};
 use crate::finding::{Code, Finding};
-use crate::model::rule::{Amendment, Change, Override, Reversion, Rule};
+use crate::model::rule::{Amendment, AppliedAmendment, Change, Override, Reversion, Rule};
 use crate::model::template::Template;
-use crate::vocabulary::Decision;
+use crate::vocabulary::{Decision, LayerKind};
 
 const ADD_A_RULE: &str = "to be stricter, add a rule of your own";
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum Author {
-    SameLayer,
-    LowerLayer,
+    SameLayer(LayerKind),
+    LowerLayer(LayerKind),
 }
 
 /// The changed rule, or nothing if the change is refused. `shipped` is the rule as its own layer has it.
@@ -28,7 +28,10 @@ pub(super) fn amend(
     findings: &mut Vec<SourceFinding>,
 ) -> Option<Rule> {
     let end = rule.reverts.as_ref().map_or(Timestamp::MAX, |it| it.after.0);
-    let amended = apply(rule, shipped.at(end), &amendment.change, author, origin, findings)?;
+    let mut amended = apply(rule, shipped.at(end), &amendment.change, author, origin, findings)?;
+    let (Author::SameLayer(layer) | Author::LowerLayer(layer)) = author;
+    let applied = AppliedAmendment { layer, source: origin.source, amendment: amendment.clone() };
+    amended.amendments.push(applied.into());
     let reverts = match (&rule.reverts, amendment.until) {
         (Some(earlier), Some(until)) if earlier.after == until => Some(earlier.clone()),
         // This change outlasts an earlier one, and so applies to what follows that too.
@@ -155,7 +158,7 @@ fn hardenings(
     for (key, is_set) in
         [("approval", softened.approval.is_some()), ("severity", softened.severity.is_some())]
     {
-        if is_set && author == Author::LowerLayer {
+        if is_set && matches!(author, Author::LowerLayer(_)) {
             found.push((
                 key,
                 format!("only the layer that defines {id} may set its `{key}`"),

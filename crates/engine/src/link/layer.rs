@@ -114,8 +114,14 @@ impl Layer {
         for (origin, amendment) in amendments(sources, &mut findings) {
             match rules.get_mut(amendment.rule_id.as_str()) {
                 Some((_, Some(rule))) => {
-                    let amended =
-                        amend(rule, rule, amendment, Author::SameLayer, origin, &mut findings);
+                    let amended = amend(
+                        rule,
+                        rule,
+                        amendment,
+                        Author::SameLayer(kind),
+                        origin,
+                        &mut findings,
+                    );
                     *rule = amended.map_or_else(|| Arc::clone(rule), Arc::new);
                 }
                 Some((_, None)) => {}

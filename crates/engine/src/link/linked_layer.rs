@@ -150,6 +150,7 @@ impl LinkedLayer {
         &mut self,
         amendment @ Amendment { rule_id: id, .. }: &Amendment,
         origin: Origin,
+        from: LayerKind,
     ) -> Vec<SourceFinding> {
         let target = self.layer.position(id).and_then(|position| {
             Some((position, self.linked(position)?, self.layer.rules.get(position)?))
@@ -164,9 +165,14 @@ impl LinkedLayer {
             return vec![origin.blame(Code::NotOverridable, id, &["rule_id"], message, fix)];
         }
         let mut findings = Vec::new();
-        if let Some(amended) =
-            amend(&linked.rule, &shipped.rule, amendment, Author::LowerLayer, origin, &mut findings)
-        {
+        if let Some(amended) = amend(
+            &linked.rule,
+            &shipped.rule,
+            amendment,
+            Author::LowerLayer(from),
+            origin,
+            &mut findings,
+        ) {
             let amended = Arc::new(LinkedRule::new(Arc::new(amended), linked.origin));
             self.overlay.insert(position, amended);
         }

@@ -116,7 +116,7 @@ impl Stack {
         for linked_layer in
             self.layers.iter_mut().filter(|it| nearest.is_none_or(|kind| it.kind() == kind))
         {
-            let found = linked_layer.amend(amendment, origin);
+            let found = linked_layer.amend(amendment, origin, from.kind);
             findings.extend(found.into_iter().filter(|_| !linked_layer.is_previous));
         }
         if nearest.is_some() {
@@ -159,6 +159,17 @@ impl Stack {
         self.layers
             .iter()
             .flat_map(|linked_layer| linked_layer.all().map(|linked| linked_layer.refer(linked)))
+    }
+
+    /// As `rules`, for the layers as they are now, without the earlier states that still hold.
+    pub fn current_rules(&self) -> impl Iterator<Item = RuleRef<'_>> {
+        let current = self.layers.iter().filter(|it| !it.is_previous);
+        current.flat_map(|layer| layer.all().map(|linked| layer.refer(linked)))
+    }
+
+    /// Each layer's default, and that of each earlier state that still holds.
+    pub fn default_verdicts(&self) -> impl Iterator<Item = (LayerKind, Decision)> {
+        self.layers.iter().map(|it| (it.kind(), it.default_verdict()))
     }
 
     pub(crate) fn default_verdict(&self, layer: LayerKind) -> Decision {

@@ -17,7 +17,7 @@ use crate::model::template::Template;
 use crate::pattern::{Glob, Pattern};
 use crate::predicate::{Condition, Leaf, Predicate, Test, When};
 use crate::time::{Duration, Time};
-use crate::vocabulary::{Decision, Mode, OnError, Severity, Subject};
+use crate::vocabulary::{Decision, LayerKind, Mode, OnError, Severity, Subject};
 
 /// Serialises to exactly what the policy hash covers.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -93,6 +93,18 @@ pub struct Rule {
     /// The digest of the library that defines it.
     #[serde(skip)]
     pub library: Option<String>,
+    /// The overrides and disables that have made it what it is, in order.
+    #[serde(skip)]
+    pub amendments: Vec<Arc<AppliedAmendment>>,
+}
+
+#[derive(Debug)]
+pub struct AppliedAmendment {
+    /// The layer that has the entry.
+    pub layer: LayerKind,
+    /// The position of its source in that layer.
+    pub source: usize,
+    pub amendment: Amendment,
 }
 
 /// What a rule becomes once a change to it has ended.

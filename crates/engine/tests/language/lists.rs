@@ -347,13 +347,15 @@ fn the_index_hides_no_rule_on_the_lists() {
         ),
         on("files", json!({"not": {"field": "in_workspace", "equals": true}})),
         on("resources", json!({"field": "group", "equals": ""})),
+        json!({"field": "derived.commands.args", "equals": "a"}),
+        json!({"field": "derived.commands.line", "contains": "sh --dry"}),
         json!({"field": "derived.files.path", "regex": "(?i)secret"}),
         json!({"field": "derived.statements.tables", "not_in": ["a"]}),
         json!({"field": "derived.urls", "exists": true}),
     ];
     let stacks = [json!({}), json!({"name_globs": ["b*"]})].map(|scope| {
         let each =
-            |(n, when)| rule(&format!("EX-00{n}"), json!({"when": when, "applies_to": scope}));
+            |(n, when)| rule(&format!("EX-{n:03}"), json!({"when": when, "applies_to": scope}));
         clean(&[&[json!({"rules": conditions.iter().enumerate().map(each).collect::<Value>()})]])
     });
     let mut fired = std::collections::BTreeSet::new();

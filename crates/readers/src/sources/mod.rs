@@ -51,6 +51,12 @@ pub fn read(action: Action<'_>) -> Lists {
     sources.finish(result)
 }
 
+/// Whether an argument with this name holds a command or a query.
+pub fn holds_code(key: &str) -> bool {
+    let name = snake_case(key);
+    commands::is_source(&name) || queries::is_source(&name)
+}
+
 /// Reads `values`, which are at `place` in the action, as the only source of one list.
 pub fn read_from(action: Action<'_>, list: List, place: &str, values: &[&Value]) -> Lists {
     let mut sources = Sources::new(action, place);

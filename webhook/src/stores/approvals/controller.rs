@@ -12,7 +12,7 @@ use kuberein_crds::approval::Approval;
 use kuberein_decision::approval::{ApprovalStatus, Approvals, Phase};
 use kuberein_engine::later;
 
-use super::store::{StoredApprovals, parse_approval};
+use super::store::StoredApprovals;
 
 const KEPT_FOR: Duration = Duration::from_secs(3600);
 /// Limits for each namespace. Beyond them the oldest finished Approvals are deleted early, to leave
@@ -91,7 +91,7 @@ async fn reconcile(
     guard: Option<&str>,
     now: Timestamp,
 ) -> Option<Timestamp> {
-    let approval = parse_approval(stored)?;
+    let approval = stored.as_approval()?;
     let due = approval.status_at(guard, now);
     if due == approval.status {
         return approval.next_change(now);

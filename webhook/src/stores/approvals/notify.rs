@@ -21,19 +21,22 @@ pub enum Format {
 pub struct Notifier {
     endpoint: Endpoint,
     format: Format,
+    /// Where the console is.
+    console: Option<String>,
     outbox: Outbox,
 }
 
 impl Notifier {
-    pub fn new(url: &str, format: Format) -> anyhow::Result<Self> {
+    pub fn new(url: &str, format: Format, console: Option<String>) -> anyhow::Result<Self> {
         let endpoint = Endpoint::new(url, None, None, TIMEOUT)?;
-        Ok(Self { endpoint, format, outbox: Outbox::default() })
+        Ok(Self { endpoint, format, console, outbox: Outbox::default() })
     }
 
     pub(super) fn send(&self, step: ApprovalEvent, approval: &StoredApproval) {
+        let page = self.console.as_ref().map(|console| format!("{console}{}", approval.page()));
         self.outbox.push(match self.format {
-            Format::Json => generic(step, approval),
-            Format::Slack => slack(step, approval),
+            Format::Json => generic(step, approval, page),
+            Format::Slack => slack(step, approval, page),
         });
     }
 
@@ -47,6 +50,7 @@ impl Notifier {
 fn generic(
     step: ApprovalEvent,
     StoredApproval { namespace, name, request, decisions, status, .. }: &StoredApproval,
+    page: Option<String>,
 ) -> Value {
     let ApprovalRequest {
         service_account,
@@ -72,11 +76,12 @@ fn generic(
         "rules": rules,
         "approvers": asks.iter().flat_map(|ask| ask.deciders(status)).collect::<Vec<_>>(),
         "decisions": decisions,
+        "url": page,
     })
 }
 
 /// Slack finds mentions and links in `text` and `mrkdwn`, so only names that Kubernetes has checked go there.
-fn slack(step: ApprovalEvent, approval: &StoredApproval) -> Value {
+fn slack(step: ApprovalEvent, approval: &StoredApproval, page: Option<String>) -> Value {
     let StoredApproval { namespace, name, request, status, .. } = approval;
     let heading = format!("{}: approval {name} in {namespace}", step.as_str());
     let mut lines = vec![
@@ -112,7 +117,12 @@ fn slack(step: ApprovalEvent, approval: &StoredApproval) -> Value {
             clip(text, 600).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         json!({"type": "section", "text": {"type": "plain_text", "emoji": false, "text": escaped}})
     };
-    let blocks: Vec<Value> = [&heading].into_iter().chain(&lines).map(section).collect();
+    let link = page.map(|page| {
+        let text = json!({"type": "mrkdwn", "verbatim": true, "text": format!("<{page}|Open the request>")});
+        json!({"type": "section", "text": text})
+    });
+    let blocks: Vec<Value> =
+        [&heading].into_iter().chain(&lines).map(section).chain(link).collect();
     json!({"text": heading, "mrkdwn": false, "unfurl_links": false, "unfurl_media": false, "blocks": blocks})
 }
 

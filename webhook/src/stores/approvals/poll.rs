@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use kuberein_decision::approval::{Approvals, Phase, Progress};
 use kuberein_decision::{Account, Error};
 
-use super::store::{StoredApprovals, parse_approval};
+use super::store::StoredApprovals;
 
 impl StoredApprovals {
     /// Answers once the request is no longer pending, or at the `deadline`. `None` if the caller
@@ -28,7 +28,7 @@ impl StoredApprovals {
         }
         let mut deadline = std::pin::pin!(deadline);
         loop {
-            let approval = current().and_then(|stored| parse_approval(&stored));
+            let approval = current().and_then(|stored| stored.as_approval());
             let Some(mut approval) =
                 approval.filter(|it| it.request.service_account_uid == caller.uid)
             else {

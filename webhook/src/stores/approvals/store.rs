@@ -37,19 +37,6 @@ pub struct StoredApprovals {
     events: Arc<Events>,
 }
 
-pub fn parse_approval(stored: &Stored) -> Option<StoredApproval> {
-    let ApprovalSpec { request, decisions } = stored.spec_as()?;
-    Some(StoredApproval {
-        namespace: stored.namespace().to_owned(),
-        name: stored.name().to_owned(),
-        uid: stored.uid().to_owned(),
-        version: stored.metadata.resource_version.clone()?,
-        request,
-        decisions,
-        status: stored.status_as()?,
-    })
-}
-
 #[async_trait]
 impl ApprovalStore for StoredApprovals {
     async fn guard(&self) -> Option<String> {
@@ -61,7 +48,7 @@ impl ApprovalStore for StoredApprovals {
         let labelled =
             in_namespace.iter().filter(|it| it.label(DIGEST_LABEL) == Some(label(digest)));
         labelled
-            .filter_map(|it| parse_approval(it))
+            .filter_map(|it| it.as_approval())
             .filter(|it| it.request.digest == digest)
             .collect()
     }
@@ -150,7 +137,7 @@ impl StoredApprovals {
         name: &str,
     ) -> Result<Option<StoredApproval>, Error> {
         let stored = self.cache.refresh::<Approval>(&self.client, namespace, name).await;
-        Ok(stored.map_err(store_error)?.and_then(|it| parse_approval(&it)))
+        Ok(stored.map_err(store_error)?.and_then(|it| it.as_approval()))
     }
 
     /// `None` if another writer changed or deleted the Approval first.
@@ -165,7 +152,7 @@ impl StoredApprovals {
             }
             written => written.map_err(store_error)?,
         };
-        let approval = parse_approval(&written);
+        let approval = written.as_approval();
         self.cache.put(written);
         self.changes.send_replace(());
         Ok(approval)

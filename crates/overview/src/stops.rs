@@ -1,12 +1,11 @@
 //! Finding the Stops that bear on a namespace.
 
-use k8s_openapi::api::core::v1::{Namespace, ServiceAccount};
+use kube::Client;
 use kube::api::ListParams;
-use kube::{Api, Client};
-use kuberein_cluster::{Stored, api};
+use kuberein_cluster::{Stored, api, call};
 use kuberein_engine::Stop;
 
-use crate::kubeconfig::call;
+use crate::callers::missing_kind;
 
 #[derive(Default)]
 pub struct Listed {
@@ -46,21 +45,10 @@ pub async fn list(client: &Client, operator_namespace: &str, namespace: Option<&
 
 /// A warning if the Stop names something that does not exist. Whoever may not look that up gets none.
 pub async fn misses(client: &Client, stop: &Stop) -> Option<String> {
-    let (client, namespace) = (client.clone(), stop.namespace.as_deref()?);
-    let (kind, exists) = match &stop.service_account {
-        Some(account) => {
-            let accounts = Api::<ServiceAccount>::namespaced(client, namespace);
-            ("ServiceAccount", call(accounts.get_opt(account)).await.ok()?.is_some())
-        }
-        None => (
-            "namespace",
-            call(Api::<Namespace>::all(client).get_opt(namespace)).await.ok()?.is_some(),
-        ),
-    };
-    (!exists).then(|| {
-        format!(
-            "there is no such {kind}, so the Stop {} stops nothing yet; check the name",
-            stop.id
-        )
-    })
+    let kind =
+        missing_kind(client, stop.namespace.as_deref()?, stop.service_account.as_deref()).await?;
+    Some(format!(
+        "there is no such {kind}, so the Stop {} stops nothing yet; check the name",
+        stop.id
+    ))
 }

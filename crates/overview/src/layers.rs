@@ -1,23 +1,18 @@
-//! What a cluster enforces, gathered for `kuberein status`.
+//! A cluster's layers, with their policies and findings.
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::api::events::v1::Event;
 use kube::api::ListParams;
 use kube::{Api, Client, Resource};
 use kuberein_cluster::event::{CANDIDATE_LOOSER, CANDIDATE_STRICTER, candidate_label};
-use kuberein_cluster::{Stored, api, status_code, with_timeout};
+use kuberein_cluster::{Stored, api, reason, status_code, with_timeout};
 use kuberein_crds::{BundleSpec, ClusterPolicy, Mandate, Policy, PolicyBundle, Status};
 use kuberein_engine::{Scope, Stop};
 use serde::Serialize;
 
-use crate::kubeconfig::reason;
 use crate::stops::Listed;
-
-const WEBHOOK_PODS: &str = "app.kubernetes.io/name=kuberein,app.kubernetes.io/component=webhook";
-const OPS_PORT: u16 = 8081;
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -25,6 +20,7 @@ pub struct Overview {
     pub layers: Vec<Layer>,
     /// Libraries, Mandates, and policies that the operator has not placed yet.
     pub others: Vec<Source>,
+    /// Empty until `ask_replicas`.
     pub replicas: Vec<Replica>,
     /// What could not be seen, and why.
     pub notes: Vec<String>,
@@ -43,6 +39,8 @@ pub struct ShownStop {
 #[derive(Serialize)]
 pub struct Layer {
     pub name: String,
+    #[serde(skip)]
+    pub scope: Scope,
     pub status: Status,
     pub sources: Vec<Source>,
     /// Present during a rollout.
@@ -82,6 +80,32 @@ impl Overview {
     }
 }
 
+impl Source {
+    /// One word or phrase for how it stands.
+    pub fn state(&self) -> &str {
+        match &self.status {
+            Some(status) => {
+                status.condition("Ready").map_or("not seen by the operator yet", |it| &it.reason)
+            }
+            None => "deleted, or not visible to you",
+        }
+    }
+
+    /// A Mandate stays Ready outside its validity period, though it covers nothing then.
+    pub fn is_dormant(&self) -> bool {
+        matches!(self.state(), "Expired" | "NotYetValid")
+    }
+
+    /// What is in force, if that is not simply what it says.
+    pub fn detail(&self) -> Option<&str> {
+        let status = self.status.as_ref()?;
+        let serving =
+            status.condition("Serving").filter(|it| !self.is_ready || it.status == "False");
+        serving.or(status.condition("Ready").filter(|_| self.is_dormant())).map(|it| &*it.message)
+    }
+}
+
+/// With no `namespace`, those of the whole cluster.
 pub async fn read(
     client: &Client,
     operator_namespace: &str,
@@ -97,20 +121,17 @@ pub async fn read(
         anyhow::Error::new(error).context(advice)
     })?;
     let mut sources = BTreeMap::new();
-    let mut add =
-        |label: &dyn Fn(&Stored) -> String, listed: kube::Result<Vec<Stored>>| match listed {
-            Ok(objects) => {
-                sources.extend(objects.into_iter().map(|object| (label(&object), object)))
-            }
-            Err(error) => notes.push(reason(&error)),
-        };
+    let mut add = |label: fn(&Stored) -> String, listed: kube::Result<Vec<Stored>>| match listed {
+        Ok(objects) => sources.extend(objects.into_iter().map(|object| (label(&object), object))),
+        Err(error) => notes.push(reason(&error)),
+    };
     let policy = |object: &Stored| {
         Scope::new(object.metadata.namespace.as_deref(), None).source_label(object.name())
     };
-    add(&policy, list::<ClusterPolicy>(client, None).await);
-    add(&policy, list::<Policy>(client, namespace).await);
+    add(policy, list::<ClusterPolicy>(client, None).await);
+    add(policy, list::<Policy>(client, namespace).await);
     add(
-        &|object| format!("Mandate {}/{}", object.namespace(), object.name()),
+        |object| format!("Mandate {}/{}", object.namespace(), object.name()),
         list::<Mandate>(client, namespace).await,
     );
     let mut sees_platform = true;
@@ -121,7 +142,9 @@ pub async fn read(
     }
 
     let scope = |bundle: &Stored| match (bundle.namespace(), bundle.name()) {
-        (here, "platform") if here == operator_namespace => Some(Scope::Platform),
+        (here, name) if here == operator_namespace && name == Scope::Platform.bundle_name() => {
+            Some(Scope::Platform)
+        }
         (here, name) => {
             Scope::of_bundle(here, name).filter(|_| namespace.is_none_or(|wanted| wanted == here))
         }
@@ -138,7 +161,6 @@ pub async fn read(
     }
     let others: Vec<Source> =
         sources.into_iter().map(|(name, object)| source(name, Some(&object))).collect();
-    let replicas = replicas(client, operator_namespace, &layers, &mut notes).await;
     // The operator always writes the platform's bundle, but a tenant may not be able to see it.
     let is_operator_missing = sees_platform && layers.is_empty()
         || others
@@ -158,7 +180,7 @@ pub async fn read(
         stops: stops.into_iter().map(shown).collect(),
         layers,
         others,
-        replicas,
+        replicas: Vec::new(),
         notes,
         without_policy,
     })
@@ -178,6 +200,7 @@ fn layer(scope: &Scope, bundle: &Stored, sources: &mut BTreeMap<String, Stored>)
     let sources = sources.map(|(object, name)| source(name, object.as_ref())).collect();
     Layer {
         name: scope.key(),
+        scope: scope.clone(),
         status: bundle.status().unwrap_or_default(),
         sources,
         disagreements: None,
@@ -221,46 +244,7 @@ fn source(name: String, object: Option<&Stored>) -> Source {
     Source { name, status, is_ready }
 }
 
-/// Asks each webhook pod through the API server's proxy, so that no port has to be exposed.
-async fn replicas(
-    client: &Client,
-    operator_namespace: &str,
-    layers: &[Layer],
-    notes: &mut Vec<String>,
-) -> Vec<Replica> {
-    let pods = with_timeout(
-        api::<Pod>(client, Some(operator_namespace))
-            .list(&ListParams::default().labels(WEBHOOK_PODS)),
-    )
-    .await;
-    let mut replicas = Vec::new();
-    for pod in pods.inspect_err(|error| notes.push(reason(error))).into_iter().flatten() {
-        let url = kube::core::Request::new(format!(
-            "/api/v1/namespaces/{operator_namespace}/pods/{}:{OPS_PORT}/proxy",
-            pod.name()
-        ));
-        let ask = async {
-            client
-                .request(url.get("layers", &Default::default()).map_err(kube::Error::BuildRequest)?)
-                .await
-        };
-        let answer = with_timeout(ask).await.inspect_err(|error| {
-            notes.push(format!("can't ask {}: {}", pod.name(), reason(error)))
-        });
-        let mut digests: BTreeMap<String, String> = answer.unwrap_or_default();
-        digests.retain(|name, _| layers.iter().any(|layer| layer.name == *name));
-        let behind =
-            layers.iter().filter(|layer| digests.get(&layer.name) != layer.status.digest.as_ref());
-        replicas.push(Replica {
-            name: pod.name().to_owned(),
-            behind: behind.map(|layer| layer.name.clone()).collect(),
-            digests,
-        });
-    }
-    replicas
-}
-
-async fn list<K: Resource<DynamicType = ()>>(
+pub async fn list<K: Resource<DynamicType = ()>>(
     client: &Client,
     namespace: Option<&str>,
 ) -> kube::Result<Vec<Stored>> {

@@ -3,18 +3,22 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use kuberein_cluster::{Revision, Revisions, Stored};
 use kuberein_crds::{BundleSpec, CandidateSpec, Pointer};
-use kuberein_decision::policy::{Candidate, LoadedLayer, ObjectRef};
+use kuberein_decision::policy::{Candidate, EffectivePolicy, LoadedLayer, ObjectRef};
 use kuberein_engine::Layer;
 use kuberein_engine::Scope;
 use kuberein_engine::text::{listed, printable};
 
-use super::snapshot::Resolved;
+use crate::revision::Revision;
+use crate::revisions::Revisions;
+use crate::stored::Stored;
 
 const MAX_NAMED: usize = 10;
 
-/// What this replica has of one layer.
+/// Rules to decide with, or why callers are refused.
+pub type Resolved = Result<Arc<EffectivePolicy>, String>;
+
+/// What this process has of one layer.
 #[derive(Default)]
 pub struct LayerState {
     /// The newest state that was verified.
