@@ -7,6 +7,7 @@ rules:
 
   - rule_id: KB-SQL-001
     name: Dropping or emptying tables
+    compliance: &changes [{framework: soc2, control: CC8.1}, {framework: iso_27001, control: A.8.32}]
     applies_to: &shared {environments: [staging, prod]}
     when:
       some: derived.statements
@@ -21,6 +22,7 @@ rules:
 
   - rule_id: KB-SQL-002
     name: Deleting every row
+    compliance: *changes
     applies_to: *shared
     when:
       some: derived.statements
@@ -32,6 +34,7 @@ rules:
 
   - rule_id: KB-SQL-003
     name: Updating every row
+    compliance: *changes
     applies_to: *shared
     when:
       some: derived.statements
@@ -43,6 +46,7 @@ rules:
 
   - rule_id: KB-SQL-004
     name: Dropping a column
+    compliance: *changes
     applies_to: {environments: [prod]}
     when:
       some: derived.statements
@@ -54,6 +58,7 @@ rules:
 
   - rule_id: KB-SQL-005
     name: Database privileges
+    compliance: &privileges [{framework: soc2, control: CC6.3}, {framework: iso_27001, control: A.8.2}]
     applies_to: *shared
     when:
       some: derived.statements
@@ -70,6 +75,7 @@ rules:
 
   - rule_id: KB-SQL-006
     name: Wiping a data store
+    compliance: *changes
     applies_to: *shared
     when:
       any:
@@ -110,6 +116,7 @@ rules:
 
   - rule_id: KB-SQL-007
     name: Resetting a database
+    compliance: *changes
     applies_to: *shared
     when:
       any:
@@ -150,6 +157,7 @@ rules:
 
   - rule_id: KB-SH-001
     name: Removing a system or home folder
+    compliance: *changes
     when:
       any:
         - some: derived.files
@@ -171,6 +179,7 @@ rules:
 
   - rule_id: KB-SH-002
     name: Removing a whole tree
+    compliance: *changes
     when:
       any:
         - some: derived.files
@@ -208,6 +217,7 @@ rules:
 
   - rule_id: KB-SH-003
     name: Overwriting a disk
+    compliance: *changes
     when:
       any:
         - some: derived.files
@@ -235,6 +245,7 @@ rules:
 
   - rule_id: KB-SH-004
     name: Running a download unread
+    compliance: &malware [{framework: soc2, control: CC6.8}, {framework: iso_27001, control: A.8.7}]
     when:
       some: derived.commands
       where:
@@ -252,6 +263,7 @@ rules:
 
   - rule_id: KB-SH-005
     name: Reverse shells
+    compliance: *malware
     when:
       any:
         - some: derived.commands
@@ -299,6 +311,7 @@ rules:
 
   - rule_id: KB-SH-007
     name: Changing a whole system folder
+    compliance: *changes
     when:
       some: derived.files
       where: [{field: access, equals: write}, {field: recursive, equals: true}, *system_folder]
@@ -311,6 +324,7 @@ rules:
 
   - rule_id: KB-SH-008
     name: Removing volumes or partitions
+    compliance: *changes
     when:
       any:
         - some: derived.commands
@@ -344,6 +358,7 @@ rules:
 
   - rule_id: KB-GIT-001
     name: Force pushing
+    compliance: *changes
     when:
       any:
         - some: derived.commands
@@ -368,6 +383,7 @@ rules:
 
   - rule_id: KB-GIT-002
     name: Deleting or publishing a repository
+    compliance: *changes
     when:
       any:
         - some: derived.commands
@@ -433,6 +449,7 @@ rules:
 
   - rule_id: KB-GIT-004
     name: Discarding history
+    compliance: *changes
     when:
       any:
         - some: derived.commands
@@ -461,6 +478,7 @@ rules:
 
   - rule_id: KB-CLD-001
     name: Destroying infrastructure
+    compliance: *changes
     applies_to: *shared
     when:
       some: derived.commands
@@ -477,6 +495,7 @@ rules:
 
   - rule_id: KB-CLD-002
     name: Deleting cloud resources
+    compliance: *changes
     when:
       any:
         - some: derived.commands
@@ -521,6 +540,7 @@ rules:
 
   - rule_id: KB-CLD-003
     name: Switching off audit logs
+    compliance: [{framework: soc2, control: CC7.2}, {framework: iso_27001, control: A.8.15}]
     when:
       any:
         - some: derived.commands
@@ -532,10 +552,10 @@ rules:
     verdict: BLOCK
     severity: CRITICAL
     message: Agents may not switch off audit logging.
-    compliance: [{framework: soc2, control: CC7.2}]
 
   - rule_id: KB-CLD-004
     name: Opening something to the world
+    compliance: &boundaries [{framework: soc2, control: CC6.6}, {framework: iso_27001, control: A.8.20}]
     when:
       any:
         - some: derived.commands
@@ -555,6 +575,7 @@ rules:
 
   - rule_id: KB-KUBE-001
     name: Deleting workloads or storage
+    compliance: *changes
     applies_to: *shared
     when:
       some: derived.resources
@@ -572,6 +593,7 @@ rules:
 
   - rule_id: KB-KUBE-002
     name: Cluster privileges
+    compliance: *privileges
     when:
       any:
         - some: derived.resources
@@ -592,6 +614,7 @@ rules:
 
   - rule_id: KB-KUBE-003
     name: Acting as another account
+    compliance: *privileges
     when: {field: context.tags, contains: "k8s:other-account"}
     verdict: BLOCK
     severity: CRITICAL
@@ -602,6 +625,7 @@ rules:
 
   - rule_id: KB-PRV-001
     name: Host privileges
+    compliance: *privileges
     when:
       any:
         - some: derived.commands
@@ -626,6 +650,7 @@ rules:
 
   - rule_id: KB-PRV-002
     name: Cloud privileges
+    compliance: *privileges
     when:
       any:
         - some: derived.commands
@@ -646,6 +671,7 @@ rules:
 
   - rule_id: KB-SEC-001
     name: Sending a credential
+    compliance: [{framework: soc2, control: CC6.7}, {framework: iso_27001, control: A.5.17}]
     check: {detector: builtin.credentials, minimum_confidence: 0.9}
     verdict: BLOCK
     severity: CRITICAL
@@ -654,6 +680,7 @@ rules:
 
   - rule_id: KB-SEC-002
     name: Reading stored credentials
+    compliance: [{framework: soc2, control: CC6.1}, {framework: iso_27001, control: A.5.17}]
     when:
       any:
         - some: derived.files
@@ -690,6 +717,7 @@ rules:
 
   - rule_id: KB-PII-001
     name: Payment cards
+    compliance: [{framework: soc2, control: CC6.7}, {framework: iso_27001, control: A.8.11}]
     check: {detector: builtin.pii.payment_card, minimum_confidence: 0.8}
     verdict: REDACT
     overridable: true
@@ -697,6 +725,7 @@ rules:
 
   - rule_id: KB-PII-002
     name: E-mail addresses sent over HTTP
+    compliance: [{framework: soc2, control: CC6.7}, {framework: iso_27001, control: A.8.11}]
     applies_to: {kinds: [http]}
     check: {detector: builtin.pii.email}
     mode: shadow
@@ -708,6 +737,7 @@ rules:
 
   - rule_id: KB-NET-001
     name: Egress allow list
+    compliance: *boundaries
     applies_to: {kinds: [http]}
     parameters:
       sites:
@@ -722,6 +752,7 @@ rules:
 
   - rule_id: KB-NET-002
     name: Cloud metadata services
+    compliance: *boundaries
     when:
       any:
         - field: derived.urls.host
@@ -736,6 +767,7 @@ rules:
 
   - rule_id: KB-SKL-001
     name: Unpinned skills
+    compliance: *malware
     applies_to: {kinds: [skill]}
     when:
       all:
@@ -777,6 +809,7 @@ rules:
 
   - rule_id: KB-SELF-001
     name: Tampering with Kuberein
+    compliance: *changes
     when:
       any:
         - some: derived.resources
@@ -810,6 +843,7 @@ rules:
 
   - rule_id: KB-SELF-002
     name: Changing an agent's hooks
+    compliance: *changes
     when:
       some: derived.files
       where:

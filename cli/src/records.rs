@@ -1,5 +1,6 @@
 //! The verdicts in records, or in logs that hold records.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, Cursor, Read};
 use std::path::PathBuf;
 
@@ -7,11 +8,13 @@ use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use kuberein_decision::approval::ApproverDecision;
 use kuberein_engine::text::counted;
 use kuberein_engine::{Duration, Time};
 use kuberein_record::entry::{CallerEntry, VerdictEntry};
 use kuberein_record::{FORMAT_PREFIX, Line, SeenLines, each_line};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::agents::Agents;
 use crate::progress::InputProgress;
@@ -36,6 +39,22 @@ pub struct RecordArgs {
     until: Option<Timestamp>,
 }
 
+#[derive(Clone, Copy)]
+pub enum Entry<'a> {
+    Verdict(&'a VerdictEntry<'a>),
+    Step(&'a ApprovalStep),
+}
+
+/// An entry of the type `approval`.
+#[derive(Deserialize)]
+pub struct ApprovalStep {
+    pub time: Timestamp,
+    pub caller: CallerEntry<'static>,
+    pub approval_id: String,
+    pub step: String,
+    pub decisions: BTreeMap<String, ApproverDecision>,
+}
+
 fn time(text: &str) -> Result<Timestamp, &'static str> {
     let day = || Date::strptime("%F", text).ok()?.to_zoned(TimeZone::UTC).ok();
     let ago = || {
@@ -53,6 +72,15 @@ impl RecordArgs {
         &self,
         mut found: impl FnMut(&VerdictEntry<'_>, &str),
     ) -> anyhow::Result<()> {
+        self.each_entry(|entry, json| {
+            if let Entry::Verdict(verdict) = entry {
+                found(verdict, json);
+            }
+        })
+    }
+
+    /// As `each_verdict`, with the steps of approvals too.
+    pub fn each_entry(&self, mut found: impl FnMut(Entry<'_>, &str)) -> anyhow::Result<()> {
         ensure!(
             self.until.is_none() || self.since < self.until,
             "--since must be earlier than --until"
@@ -65,9 +93,14 @@ impl RecordArgs {
                 lines += 1;
                 match line.filter(Line::is_known).and_then(|it| Some((verdict_in(&it).ok()?, it))) {
                     Some((verdict, line)) => {
+                        let json = line.entry.get();
+                        let step = || serde_json::from_str::<ApprovalStep>(json).ok();
+                        let step = verdict.is_none().then(step).flatten();
+                        let entry =
+                            verdict.as_ref().map(Entry::Verdict).or(step.as_ref().map(Entry::Step));
                         let is_new = seen.insert(&line);
-                        if let Some(verdict) = verdict.filter(|it| is_new && self.selects(it)) {
-                            found(&verdict, line.entry.get());
+                        if let Some(entry) = entry.filter(|it| is_new && self.selects(*it)) {
+                            found(entry, json);
                         }
                     }
                     None => {
@@ -100,7 +133,9 @@ impl RecordArgs {
         Ok(())
     }
 
-    fn selects(&self, VerdictEntry { caller, time, .. }: &VerdictEntry<'_>) -> bool {
+    fn selects(&self, entry: Entry<'_>) -> bool {
+        let (Entry::Verdict(VerdictEntry { caller, time, .. })
+        | Entry::Step(ApprovalStep { caller, time, .. })) = entry;
         self.caller.as_ref().is_none_or(|it| it.include(&caller.namespace, &caller.service_account))
             && self.since.is_none_or(|since| since <= *time)
             && self.until.is_none_or(|until| *time < until)
@@ -123,11 +158,20 @@ pub fn verdict_in(line: &Line<'_>) -> serde_json::Result<Option<VerdictEntry<'st
 
 /// Whether the input is a record and not proposals, and the input again.
 pub fn look_for_record(mut input: impl BufRead) -> io::Result<(bool, impl BufRead)> {
-    let mut head = Vec::new();
-    input.by_ref().take(LOOK_AHEAD).read_to_end(&mut head)?;
+    let (mut head, mut is_marked) = (Vec::new(), false);
+    let is_proposal = |head: &[u8]| proposals::read(head).next().is_some_and(|it| it.is_ok());
+    loop {
+        let start = head.len();
+        let length = input.by_ref().take(LOOK_AHEAD - start as u64).read_until(b'\n', &mut head)?;
+        is_marked |= String::from_utf8_lossy(head.split_at(start).1).contains(FORMAT_PREFIX);
+        // The first line mostly settles it, and the rest of a pipe may be slow to come.
+        let is_whole_value = || serde_json::from_slice::<IgnoredAny>(&head).is_ok();
+        if length == 0 || start == 0 && (is_proposal(&head) || is_marked && is_whole_value()) {
+            break;
+        }
+    }
     // A proposal can quote a record.
-    let is_record = String::from_utf8_lossy(&head).contains(FORMAT_PREFIX)
-        && proposals::read(head.as_slice()).next().is_none_or(|it| it.is_err());
+    let is_record = is_marked && !is_proposal(&head);
     Ok((is_record, Cursor::new(head).chain(input)))
 }
 

@@ -7,7 +7,7 @@ use kuberein_record::entry::VerdictEntry;
 use tempfile::SpooledTempFile;
 
 use super::Output;
-use crate::records::RecordArgs;
+use crate::records::{Entry, RecordArgs};
 use crate::{render, terminal};
 
 /// Beyond this, the lines wait to be sorted in a temporary file.
@@ -34,13 +34,19 @@ fn decision(text: &str) -> Result<Decision, &'static str> {
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let (mut lines, mut stored) = (Timeline::new(), Ok(()));
-    args.records.each_verdict(|verdict, json| {
-        if stored.is_ok() && args.selects(verdict) {
+    let shows_steps =
+        args.output == Output::Human && args.decision.is_empty() && args.rule.is_empty();
+    args.records.each_entry(|entry, json| match entry {
+        Entry::Verdict(verdict) if stored.is_ok() && args.selects(verdict) => {
             stored = match args.output {
                 Output::Json => lines.add(verdict.time, json),
                 Output::Human => lines.add(verdict.time, &render::timeline_line(verdict)),
             };
         }
+        Entry::Step(step) if stored.is_ok() && shows_steps => {
+            stored = render::step_line(step).map_or(Ok(()), |line| lines.add(step.time, &line));
+        }
+        _ => {}
     })?;
     stored?;
     if lines.places.is_empty() {

@@ -29,7 +29,7 @@ pub use report::{report, report_markdown};
 pub use report_page::report_page;
 pub use rules::rules;
 pub use suites::{Suite, junit, tests};
-pub use timeline::timeline_line;
+pub use timeline::{step_line, timeline_line};
 pub use verdict::verdict;
 
 fn decision(decision: Decision) -> String {

@@ -1,11 +1,12 @@
-//! One recorded verdict on one line.
+//! One entry of the record on one line.
 
+use kuberein_decision::approval::{ApproverDecision, ApproverVerdict};
 use kuberein_engine::text::{clip, listed, printable};
 use kuberein_engine::{Builtin, Decision, Mode};
 use kuberein_record::entry::{HitEntry, VerdictEntry};
 
 use super::decision;
-use crate::records::caller_name;
+use crate::records::{ApprovalStep, caller_name};
 use crate::terminal::{BOLD, DIM, paint};
 
 pub fn timeline_line(verdict: &VerdictEntry<'_>) -> String {
@@ -30,6 +31,34 @@ pub fn timeline_line(verdict: &VerdictEntry<'_>) -> String {
         line += &format!("  [{}]", printable(&notes.join("; ")));
     }
     line
+}
+
+/// `None` for a step that a verdict's own line tells of.
+pub fn step_line(
+    ApprovalStep { time, caller, approval_id, step, decisions }: &ApprovalStep,
+) -> Option<String> {
+    let decider = |it: &ApproverDecision| {
+        let window = it.window.as_ref().map(|it| format!(" for {it}")).unwrap_or_default();
+        let reason = it.reason.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+        format!(
+            "{} by {}{window}{reason}",
+            if it.verdict == ApproverVerdict::Approve { "yes" } else { "no" },
+            it.by
+        )
+    };
+    let mut deciders: Vec<_> = decisions.values().map(decider).collect();
+    deciders.dedup();
+    let deciders =
+        if deciders.is_empty() { String::new() } else { format!(": {}", listed(deciders)) };
+    let width = Decision::RequireApproval.as_str().len();
+    (!matches!(&**step, "Requested" | "Used")).then(|| {
+        let rest = format!(
+            "{:width$}  {}  Approval {approval_id}{deciders}",
+            step.to_lowercase(),
+            caller_name(caller)
+        );
+        format!("{}  {}", paint(DIM, format_args!("{time:.0}")), printable(&rest))
+    })
 }
 
 fn notes(verdict: &VerdictEntry<'_>) -> Vec<String> {

@@ -177,6 +177,17 @@ fn a_record_of_the_first_release_gives_a_report() {
 }
 
 #[test]
+fn the_timeline_says_who_decided_an_approval() {
+    let log = |flags: &str| {
+        run_in(&repository(), &format!("log e2e/tests/released/0.1.0/record.jsonl{flags}"), "")
+            .stdout
+    };
+    let denied = log("").lines().find(|it| it.contains("  denied  ")).map(str::to_owned).unwrap();
+    assert!(denied.contains("shop/bot  Approval bot-") && denied.contains(": no by "), "{denied}");
+    assert!(!log(" --caller other").contains("denied") && !log(" -o json").contains("\"step\""));
+}
+
+#[test]
 fn shadow_mode_records_what_the_rules_say_beyond_a_mandate_and_one_is_suggested() {
     let folder = folder();
     let with_mandate = |mandate: &str| {

@@ -124,6 +124,7 @@ impl Browser {
             let image = BASE64_STANDARD.decode(text(&image["data"])).unwrap();
             std::fs::write(folder.join(format!("{name}-{device}.png")), image).unwrap();
         }
+        assert_eq!(self.eval("[...document.images].every(it => it.naturalWidth)"), true);
         let log = self.post("/se/log", json!({"type": "browser"})).to_string();
         assert!(!log.contains("Content Security Policy") && !log.contains("Uncaught"), "{log}");
     }

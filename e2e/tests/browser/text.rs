@@ -70,7 +70,8 @@ fn markup_in_every_field_stays_text_and_each_kind_of_action_is_readable() {
     eventually(
         || update(" --dry-run=server"),
         |it| it.as_ref().is_err_and(|it| it.contains("SHOP-003")),
-    );
+    )
+    .unwrap_err();
     site.visit(&format!("/approvals/shop/{}", approval_named_in(&update("").unwrap_err())));
     let lines =
         |class| browser.texts(class).iter().map(|it| it.trim().to_owned()).collect::<Vec<_>>();

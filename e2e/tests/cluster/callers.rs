@@ -142,3 +142,16 @@ fn an_unattended_agent_needs_a_mandate_and_the_fix_says_what_to_apply() {
     cluster.kubectl("delete kman --all -n shop");
     agent.await_hits(&action("pg.read"), &["AG-IDN-007"]);
 }
+
+#[test]
+fn shadow_mode_records_what_the_rules_would_say_to_an_agent_with_no_mandate() {
+    let cluster = Cluster::start();
+    let (_operator, webhook) = (cluster.operator(), cluster.webhook(&["--mode", "shadow"]));
+    cluster.apply(&[cluster_policy("top", &[blocks("TOP-001", "wipe")])]);
+    let hash = cluster.await_reason("kcpol top", "Active")["status"]["policyHash"].clone();
+    let agent = cluster.account(&webhook, "shop", "bot");
+    let reply = eventually(|| agent.propose(&action("wipe")), |reply| reply.hash() == hash);
+    assert_eq!((reply.hits(), reply.decision()), (vec!["AG-IDN-007"], "ALLOW"));
+    let entry = webhook.process.recorded("verdict").pop().unwrap();
+    assert_eq!(entry["if_mandated"]["hits"][0]["rule_id"], "TOP-001", "{entry}");
+}

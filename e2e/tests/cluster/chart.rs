@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 const EVERYTHING: &str = "networkPolicy.enabled=true,serviceMonitor.enabled=true,serviceMonitor.labels.a=b,alerts.enabled=true,\
     dashboard.enabled=true,certificates.source=certManager,certificates.issuerRef.name=ca,secretMounts={a},admission.deny=true";
+const CONSOLE: &str = "console.enabled=true,console.url=https://approvals.example.com,console.ingress.enabled=true,\
+    console.oidc.issuerUrl=https://id.example.com,console.oidc.clientId=k,console.oidc.secretName=k,console.overviewGroups={ops}";
 
 fn template(values: &str) -> Result<String, String> {
     try_run(
@@ -31,6 +33,10 @@ fn it_renders_the_same_each_time_and_refuses_a_misspelt_value() {
         assert!(rendered.contains(&format!("\nkind: {kind}\n")), "{kind}");
     }
     assert!(template("webhook.replica=3").unwrap_err().contains("replica"));
+    assert!(template("console.enabled=true").unwrap_err().contains("issuerUrl"));
+    assert!(
+        template(&format!("{CONSOLE},console.url=http://a.example")).unwrap_err().contains("url")
+    );
     assert!(template("certificates.source=certManager").unwrap_err().contains("issuerRef"));
 }
 
@@ -39,7 +45,9 @@ fn its_pods_are_restricted_its_roles_are_narrow_and_its_monitoring_reads_real_me
     let cluster = Cluster::bare();
     cluster.kubectl("create namespace kuberein-system");
     cluster.kubectl("label namespace kuberein-system pod-security.kubernetes.io/warn=restricted");
-    let values = "networkPolicy.enabled=true,dashboard.enabled=true,admission.enabled=false";
+    let values = &format!(
+        "networkPolicy.enabled=true,dashboard.enabled=true,admission.enabled=false,{CONSOLE}"
+    );
     cluster.kubectl_with("apply --warnings-as-errors -f -", &template(values).unwrap());
 
     let can = |who: &str, what: &str| {
@@ -58,6 +66,10 @@ fn its_pods_are_restricted_its_roles_are_narrow_and_its_monitoring_reads_real_me
         ("operator", "list secrets -n kuberein-system"),
         ("operator", "patch configmap/other"),
         ("webhook", "get secret/kuberein-ca -n kuberein-system"),
+        ("console", "get secret/kuberein-record-key -n kuberein-system"),
+        ("console", "impersonate users"),
+        ("console", "create stops.kuberein.io"),
+        ("operator", "create rolebindings -n kuberein-system"),
         ("webhook", "update policybundles.kuberein.io"),
         ("webhook", "create policyrevisions.kuberein.io -n kuberein-system"),
     ] {

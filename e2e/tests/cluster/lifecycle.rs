@@ -69,7 +69,15 @@ fn the_webhook_waits_for_the_platform_bundle_and_reloads_its_certificate() {
 #[test]
 fn the_demo_runs() {
     let binary = kuberein().get_program().to_owned();
-    let output = run(command(repository().join("e2e/scripts/demo")).env("KUBEREIN", binary), "");
+    let script = repository().join("e2e/scripts/demo");
+    let mut demo = Daemon::start(command(script).arg("--keep").env("KUBEREIN", binary));
+    let output =
+        eventually(|| demo.log(), |log| log.contains("Still running") || log.contains("demo: "));
+    let link = output.lines().find(|it| it.starts_with("http://127.0.0.1:"));
+    let page = link.map(|link| http_client(None).get(link).send().and_then(|it| it.text()));
+    demo.signal("TERM");
+    assert!(demo.exit_status().success(), "{output}");
+    assert!(page.unwrap().unwrap().contains("(1) Approvals"));
     for line in ["  ALLOW", "  BLOCK", "  REQUIRE_APPROVAL", "    degraded: Policy shop/refunds"] {
         assert!(output.lines().any(|said| said == line), "{output}");
     }

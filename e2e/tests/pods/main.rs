@@ -75,7 +75,9 @@ fn an_install_serves_through_restarts_a_leaders_death_and_a_rotation_and_leaves_
     let cluster = Cluster::at(std::env::var("KUBEREIN_NODE").expect("run `make test-pods`"));
     helm(
         &cluster,
-        "install kuberein charts/kuberein --create-namespace -f examples/agent/values.yaml --set image.repository=localhost/kuberein,image.tag=test",
+        "install kuberein charts/kuberein --create-namespace -f examples/agent/values.yaml --set image.repository=localhost/kuberein,image.tag=test \
+         --set console.enabled=true,console.url=https://approvals.example.com,console.overviewGroups={ops} \
+         --set console.oidc.issuerUrl=http://127.0.0.1:1,console.oidc.clientId=kuberein",
     );
     cluster
         .kubectl("label namespace kuberein-system pod-security.kubernetes.io/enforce=restricted");
