@@ -107,7 +107,8 @@ mod tests {
         for params in [json!({"k".repeat(100_000): vec![0; 50_000]}), json!({"rows": vec![7; 600]})]
         {
             let Parameters::Text(text) = shown(params.clone(), None) else { panic!() };
-            assert_eq!(serde_saphyr::from_str::<Value>(&text).unwrap(), params);
+            let is_json = text == serde_json::to_string(&params).unwrap();
+            assert!(is_json || serde_saphyr::from_str::<Value>(&text).unwrap() == params);
         }
     }
 
