@@ -24,6 +24,7 @@ const PLATFORM_VIEWERS: &str = "kuberein-platform-viewers";
 const MAX_PER_NAMESPACE: usize = 100;
 const MAX_NAME_BYTES: usize = 320;
 const MAX_VIEWERS: usize = 4000;
+const STRANGERS: [&str; 2] = ["system:anonymous", "system:unauthenticated"];
 const WATCH_SECONDS: u32 = 20;
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 
@@ -45,6 +46,7 @@ pub async fn maintain(Cluster { client, operator_namespace, .. }: &Cluster) {
     let mut events = all.default_backoff().boxed();
     let own = Api::<RoleBinding>::namespaced(client.clone(), operator_namespace);
     let (mut bindings, mut is_listed) = (Bindings::default(), false);
+    let mut reported = 0;
     let mut retries = tokio::time::interval(RETRY_AFTER);
     loop {
         let event = tokio::select! {
@@ -62,7 +64,15 @@ pub async fn maintain(Cluster { client, operator_namespace, .. }: &Cluster) {
             Some(Err(error)) => tracing::warn!(%error, "can't watch RoleBindings; trying again"),
             None => {}
         }
-        let Some(wanted) = (is_listed && matters).then(|| bindings.wanted()) else { continue };
+        let Some((wanted, left_out)) = (is_listed && matters).then(|| bindings.wanted()) else {
+            continue;
+        };
+        if std::mem::replace(&mut reported, left_out) < left_out {
+            tracing::warn!(
+                left_out,
+                "some subjects that are bound to {VIEWER} can't see the platform's rules"
+            );
+        }
         if bindings.copied.as_ref().is_some_and(|copied| *copied != wanted) {
             match write(&own, &wanted).await {
                 Ok(()) => bindings.copied = Some(wanted),
@@ -91,15 +101,27 @@ impl Bindings {
         true
     }
 
-    fn wanted(&self) -> BTreeSet<Viewer> {
-        let of_namespace = |bindings: &BTreeMap<String, BTreeSet<Viewer>>| {
-            let all = bindings.values().flatten().filter(|(_, name, namespace)| {
-                name.len() + namespace.as_ref().map_or(0, String::len) <= MAX_NAME_BYTES
-            });
-            all.cloned().collect::<BTreeSet<_>>().into_iter().take(MAX_PER_NAMESPACE)
-        };
-        let all: BTreeSet<_> = self.viewers.values().flat_map(of_namespace).collect();
-        all.into_iter().take(MAX_VIEWERS).collect()
+    /// With how many are left out. Namespaces take turns, so that none can crowd the others out.
+    fn wanted(&self) -> (BTreeSet<Viewer>, usize) {
+        let mut ranked = Vec::new();
+        for bindings in self.viewers.values() {
+            ranked.extend(
+                bindings.values().flatten().collect::<BTreeSet<_>>().into_iter().enumerate(),
+            );
+        }
+        ranked.sort();
+        let (mut wanted, mut left_out) = (BTreeSet::new(), 0);
+        for (rank, viewer @ (_, name, namespace)) in ranked {
+            let fits = rank < MAX_PER_NAMESPACE
+                && wanted.len() < MAX_VIEWERS
+                && name.len() + namespace.as_ref().map_or(0, String::len) <= MAX_NAME_BYTES;
+            if fits && !STRANGERS.contains(&name.as_str()) {
+                wanted.insert(viewer.clone());
+            } else {
+                left_out += 1;
+            }
+        }
+        (wanted, left_out)
     }
 }
 

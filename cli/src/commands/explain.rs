@@ -97,7 +97,10 @@ impl Args {
             writeln!(out, "{}\n", render::timeline_line(&entry))?;
         }
         if !lacks.is_empty() {
-            terminal::warning(&format!("the record lacks {}", listed(&lacks)));
+            terminal::warning(&format!(
+                "the record lacks {}; a field from there shows as absent",
+                listed(&lacks)
+            ));
         }
         // A verdict reached from less than the rules saw would mislead.
         if entry.of_result || (!is_same || entry.if_mandated.is_some()) && !lacks.is_empty() {

@@ -50,7 +50,12 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     })?;
     stored?;
     if lines.places.is_empty() {
-        terminal::warning("no verdict in the record matches");
+        let hint = args
+            .records
+            .caller
+            .as_ref()
+            .map_or("", |_| "; --caller takes NAMESPACE or NAMESPACE/ACCOUNT");
+        terminal::warning(&format!("no verdict in the record matches{hint}"));
     }
     lines.write(&mut BufWriter::new(anstream::stdout().lock()))?;
     Ok(ExitCode::SUCCESS)

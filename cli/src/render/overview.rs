@@ -9,7 +9,7 @@ use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 
 pub fn overview(
     out: &mut impl Write,
-    Overview { stops, layers, others, replicas, notes, without_policy }: &Overview,
+    Overview { stops, layers, others, replicas, notes, without_policy, sees_every_stop }: &Overview,
 ) -> io::Result<()> {
     for ShownStop { stop, is_in_force } in stops {
         let state =
@@ -21,6 +21,9 @@ pub fn overview(
             printable(&stop.id),
             stop.reason
         )?;
+    }
+    if !sees_every_stop {
+        writeln!(out, "There may be Stops that your roles don't let you see.")?;
     }
     if let Some(namespace) = without_policy {
         writeln!(

@@ -196,7 +196,7 @@ fn builtin_name(hit: &HitEntry<'_>) -> Option<&'static str> {
         Builtin::Default => "The default verdict",
         Builtin::RuleSkipped => "A rule could not be evaluated",
         Builtin::Denied => "An approver said no",
-        Builtin::TooLongToShow => "Too long to show an approver",
+        Builtin::CannotBeShown => "Can't be shown to an approver",
         Builtin::Unreadable => "The action could not be read",
         Builtin::Unavailable => "The rules could not be had",
         Builtin::Stopped => "A Stop",

@@ -7,6 +7,7 @@ mod api;
 pub mod approvals;
 pub mod event;
 mod last_applied;
+mod layer_reports;
 mod layer_state;
 mod libraries;
 mod revision;
@@ -17,6 +18,7 @@ mod stored;
 mod watch_cache;
 
 pub use api::{api, call, delete, delete_if_unchanged, reason, status_code, with_timeout, write};
+pub use layer_reports::Reports;
 pub use layer_state::{LayerState, Resolved};
 pub use libraries::VisibleLibraries;
 pub use revision::{Revision, verified};

@@ -4,12 +4,14 @@
 const INTERVAL_MS = 2000;
 const TIMEOUT_MS = 10000;
 const source = document.querySelector("[data-source]")?.dataset.source;
+// Each part's markup as the server last sent it. Comparing with that leaves a form alone while somebody uses it.
+const received = new Map([...document.querySelectorAll("[data-part]")].map((part) => [part.id, part.outerHTML]));
 
 function swap(part) {
   const old = document.getElementById(part.id);
   if (!old) throw new Error("another request has taken this one's name");
-  // Comparing markup leaves a form alone while somebody types in it.
-  if (old.outerHTML === part.outerHTML) return;
+  if (received.get(part.id) === part.outerHTML) return;
+  received.set(part.id, part.outerHTML);
   const focused = old.contains(document.activeElement) && document.activeElement.id;
   old.replaceWith(part);
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });

@@ -36,7 +36,6 @@ pub struct SignIn {
     pub url: Url,
     pub provider: Provider,
     pub session_lifetime: Duration,
-    /// The users and groups who may see the overview.
     pub overview_groups: Vec<String>,
 }
 
@@ -65,6 +64,11 @@ pub async fn run(
     let access = match sign_in {
         Some(SignIn { url, provider, session_lifetime, overview_groups }) => {
             announce(url.as_str(), None);
+            if provider.claims.lets_people_pose_as_groups() {
+                tracing::warn!(
+                    "with these prefixes a user name could be a group's, so approvers count only by their groups"
+                );
+            }
             let sessions = Sessions::new(&url, session_lifetime);
             Access::Shared(Shared { url, provider, sessions, overview_groups }.into())
         }
@@ -88,9 +92,12 @@ pub async fn run(
         stop.await;
         tokio::time::sleep(drain_delay).await;
     };
+    // A task of its own, so that a long list holds up no probe.
+    let followed = Arc::clone(&console);
+    let following = tokio::spawn(async move { followed.follow().await });
     tokio::select! {
-        result = listener.serve(Site::new(Arc::clone(&console)), certificate, stop) => Ok(result?),
+        result = listener.serve(Site::new(console), certificate, stop) => Ok(result?),
         result = serve_probes(ops_listen, probes) => Ok(result?),
-        () = console.follow() => Ok(()),
+        result = following => Ok(result?),
     }
 }

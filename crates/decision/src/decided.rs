@@ -230,8 +230,8 @@ impl<'a> Decided<'a> {
     pub(crate) fn take(&mut self, outcome: ApprovalOutcome) {
         let verdict = &mut self.evaluation.verdict;
         let progress = match outcome {
-            ApprovalOutcome::TooLong(message) => {
-                return verdict.block(Builtin::TooLongToShow, message);
+            ApprovalOutcome::CannotBeShown(message) => {
+                return verdict.block(Builtin::CannotBeShown, message);
             }
             ApprovalOutcome::Waiting(progress) => progress,
             ApprovalOutcome::Granted { progress, is_retry } => {

@@ -44,7 +44,7 @@ pub use compile::stop::compile_stop;
 pub use diff::{Difference, Direction};
 pub use eval::always_blocked::is_always_blocked;
 pub use eval::evaluate::{
-    Evaluation, evaluate, evaluate_both, evaluate_within, external_detectors,
+    Evaluation, could_mask, evaluate, evaluate_both, evaluate_within, external_detectors,
 };
 pub use eval::explain::{Explanation, RuleOutcome, RuleTrace, explain};
 pub use eval::pass::{Asking, Skipped};

@@ -12,6 +12,7 @@ use kuberein_crds::{BundleSpec, ClusterPolicy, Mandate, Policy, PolicyBundle, St
 use kuberein_engine::{Scope, Stop};
 use serde::Serialize;
 
+use crate::callers::missing_kind;
 use crate::stops::Listed;
 
 #[derive(Serialize)]
@@ -27,6 +28,8 @@ pub struct Overview {
     /// The namespace asked about, if it has no layer of its own and needs none.
     #[serde(skip)]
     pub without_policy: Option<String>,
+    /// A tenant can't see the Stops that the platform has made.
+    pub sees_every_stop: bool,
 }
 
 #[derive(Serialize)]
@@ -128,7 +131,9 @@ pub async fn read(
     let policy = |object: &Stored| {
         Scope::new(object.metadata.namespace.as_deref(), None).source_label(object.name())
     };
-    add(policy, list::<ClusterPolicy>(client, None).await);
+    let cluster_policies = list::<ClusterPolicy>(client, None).await;
+    let sees_cluster_policies = cluster_policies.is_ok();
+    add(policy, cluster_policies);
     add(policy, list::<Policy>(client, namespace).await);
     add(
         |object| format!("Mandate {}/{}", object.namespace(), object.name()),
@@ -136,9 +141,9 @@ pub async fn read(
     );
     let mut sees_platform = true;
     if namespace.is_some_and(|namespace| namespace != operator_namespace) {
-        let listed = list::<PolicyBundle>(client, Some(operator_namespace)).await;
-        sees_platform = listed.is_ok();
-        bundles.extend(listed.inspect_err(|error| notes.push(reason(error))).unwrap_or_default());
+        let platform = get_platform_bundle(client, operator_namespace).await;
+        sees_platform = platform.is_ok();
+        bundles.extend(platform.inspect_err(|error| notes.push(reason(error))).unwrap_or_default());
     }
 
     let scope = |bundle: &Stored| match (bundle.namespace(), bundle.name()) {
@@ -154,6 +159,9 @@ pub async fn read(
     let mut layers: Vec<Layer> =
         bundles.iter().map(|(scope, bundle)| layer(scope, bundle, &mut sources)).collect();
     for (layer, scope) in layers.iter_mut().zip(bundles.keys()) {
+        if *scope == Scope::Platform && !sees_cluster_policies {
+            layer.sources.clear();
+        }
         if let Some(rollout) = &layer.status.rollout {
             let counted = disagreements(client, scope, &rollout.revision).await;
             layer.disagreements = counted.inspect_err(|error| notes.push(reason(error))).ok();
@@ -170,7 +178,15 @@ pub async fn read(
     let without_policy =
         namespace.filter(|_| !has_own_layer && !is_operator_missing).map(str::to_owned);
     let Listed { stops, unseen } = crate::stops::list(client, operator_namespace, namespace).await;
+    let sees_every_stop = unseen.is_empty();
     notes.extend(unseen);
+    if let Some(namespace) = namespace {
+        notes.extend(
+            missing_kind(client, namespace, None)
+                .await
+                .map(|_| format!("there is no namespace {namespace}")),
+        );
+    }
     for (_, stop) in stops.iter().filter(|(_, it)| !it.is_over(Timestamp::now())) {
         notes.extend(crate::stops::misses(client, stop).await);
     }
@@ -183,6 +199,7 @@ pub async fn read(
         replicas: Vec::new(),
         notes,
         without_policy,
+        sees_every_stop,
     })
 }
 
@@ -242,6 +259,18 @@ fn source(name: String, object: Option<&Stored>) -> Source {
         .and_then(|status| status.condition("Ready"))
         .is_some_and(|ready| ready.status == "True");
     Source { name, status, is_ready }
+}
+
+/// A tenant's viewer may get it, but not list it.
+pub async fn get_platform_bundle(
+    client: &Client,
+    operator_namespace: &str,
+) -> kube::Result<Option<Stored>> {
+    with_timeout(
+        api::<PolicyBundle>(client, Some(operator_namespace))
+            .get_opt(&Scope::Platform.bundle_name()),
+    )
+    .await
 }
 
 pub async fn list<K: Resource<DynamicType = ()>>(

@@ -4,6 +4,7 @@
 
 mod callers;
 pub mod layers;
+mod linking;
 mod replicas;
 mod rule_words;
 pub mod rules;

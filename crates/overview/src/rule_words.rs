@@ -44,7 +44,7 @@ fn scope(applies_to: &AppliesTo) -> Vec<String> {
     let axes = [
         ("in", json!(environments)),
         ("kind", json!(kinds)),
-        ("name", json!(name_globs)),
+        ("action", json!(name_globs)),
         ("target", json!(target_globs)),
         ("adapter", json!(adapters)),
     ];
@@ -57,7 +57,12 @@ fn scope(applies_to: &AppliesTo) -> Vec<String> {
 fn approvers(approval: &Approval) -> Option<String> {
     let count =
         approval.count.filter(|it| *it > 1).map(|it| format!("{it} of ")).unwrap_or_default();
-    (!approval.approvers.is_empty()).then(|| format!("asks {count}{}", listed(&approval.approvers)))
+    let escalation = approval.escalate_to.as_ref().zip(approval.escalate_after.as_ref());
+    let escalation = escalation
+        .map(|(to, after)| format!(", and after {after} {}", listed(to)))
+        .unwrap_or_default();
+    (!approval.approvers.is_empty())
+        .then(|| format!("asks {count}{}{escalation}", listed(&approval.approvers)))
 }
 
 /// Something that a policy writes as text.

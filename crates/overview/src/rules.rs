@@ -1,15 +1,11 @@
-//! The rules in force for one caller, linked from the stored revisions as the webhook links them.
+//! The rules in force for one caller.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::ensure;
 use jiff::Timestamp;
 use kube::Client;
-use kuberein_cluster::{
-    LayerState, Resolved, Revisions, Stored, api, reason, status_code, with_timeout,
-};
-use kuberein_crds::PolicyBundle;
 use kuberein_decision::policy::{ComparisonPolicy, EffectivePolicy};
 use kuberein_engine::text::{listed, quoted};
 use kuberein_engine::{AppliedAmendment, Caller, Decision, LayerKind, Rule, RuleRef, Scope, Time};
@@ -17,7 +13,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::callers::{is_name, missing_kind};
-use crate::layers::list;
+use crate::linking::{CallerLayers, link};
 use crate::rule_words;
 
 #[derive(Serialize)]
@@ -122,34 +118,8 @@ pub async fn read(
     for name in [namespace].into_iter().chain(service_account) {
         ensure!(is_name(name), "{} is not a name that Kubernetes allows", quoted(name));
     }
-    let bundles = list::<PolicyBundle>(client, Some(namespace)).await.map_err(|error| {
-        let advice = match status_code(&error) {
-            Some(403) => "can't list bundles; the role kuberein-viewer allows it",
-            _ => "can't list bundles; is Kuberein installed?",
-        };
-        anyhow!(reason(&error)).context(advice)
-    })?;
-    let platform = platform_bundle(client, operator_namespace).await?;
-    let scoped = |bundle| Some((Scope::of_bundle(namespace, Stored::name(bundle))?, bundle));
-    let (mut own, others): (Vec<_>, Vec<_>) =
-        (bundles.iter().filter_map(scoped)).partition(|(scope, _)| {
-            scope.service_account().is_none_or(|it| Some(it) == service_account)
-        });
-    own.push((Scope::Platform, &platform));
-    own.sort_by_key(|(scope, _)| scope.layer());
-
-    let revisions = Revisions::new(client, operator_namespace);
-    let mut linked: Resolved = Ok(Arc::default());
-    for (scope, bundle) in own {
-        let mut state = LayerState::default();
-        state.update(&scope, bundle, &revisions).await;
-        ensure!(
-            !state.is_behind,
-            "a revision of {scope} can't be read; try again, or see `kuberein status`"
-        );
-        linked = state.link_under(&linked);
-    }
-    let policy = linked.map_err(|why| anyhow!("every action of this caller is refused: {why}"))?;
+    let CallerLayers { policy, other_accounts } =
+        link(client, operator_namespace, namespace, service_account).await?;
     let caller = Caller {
         namespace: namespace.to_owned(),
         service_account: service_account.unwrap_or_default().to_owned(),
@@ -164,8 +134,8 @@ pub async fn read(
         Vec::from_iter(missing.map(|kind| format!("there is no such {kind}; check the name")));
     notes.extend(policy.degraded.iter().map(|it| format!("not in force as last written: {it}")));
     notes.extend(comparisons.iter().map(|it| rollout_note(it, service_account.is_some())));
-    if service_account.is_none() && !others.is_empty() {
-        let accounts = listed(others.iter().filter_map(|(scope, _)| scope.service_account()));
+    if service_account.is_none() && !other_accounts.is_empty() {
+        let accounts = listed(other_accounts);
         notes.push(format!("these ServiceAccounts have more rules of their own: {accounts}"));
     }
     Ok(RulesInForce {
@@ -175,19 +145,6 @@ pub async fn read(
         layers: defaults(&policy),
         rules: rules(&policy, Timestamp::now()),
         notes,
-    })
-}
-
-async fn platform_bundle(client: &Client, operator_namespace: &str) -> anyhow::Result<Stored> {
-    let bundles = api::<PolicyBundle>(client, Some(operator_namespace));
-    let bundle = with_timeout(bundles.get_opt(&Scope::Platform.bundle_name())).await;
-    let bundle = bundle.map_err(|error| anyhow!(reason(&error))).with_context(|| {
-        format!(
-            "can't read the platform's rules in {operator_namespace}; the operator allows that moments after a RoleBinding to kuberein-viewer is made"
-        )
-    })?;
-    bundle.with_context(|| {
-        format!("{operator_namespace} has no platform bundle; is the operator running there?")
     })
 }
 

@@ -81,7 +81,7 @@ fn a_lead_signs_in_and_decides_and_the_waiting_agent_hears_of_it() {
     assert_refused(site.approving(&page, &[]), 409, "already used");
 
     site.visit(&site.request(&refund(2)));
-    browser.click("option[value='300s']");
+    browser.click("option[value='5m']");
     browser.click("#approve button");
     browser.await_text("may repeat this action for 5 min");
     for _ in 0..2 {
@@ -111,13 +111,21 @@ fn a_lead_signs_in_and_decides_and_the_waiting_agent_hears_of_it() {
     site.visit("/");
     eventually(
         || browser.texts(".requests .badge"),
-        |it| it.len() == 6 && it[2..] == ["Expired", "Denied", "Approved", "Approved"],
+        |it| {
+            it.len() == 6
+                && it[2].ends_with("min left")
+                && it[3..] == ["Expired", "Denied", "Approved"]
+        },
     );
     browser.photograph("approvals");
     browser.click(".person button");
     browser.await_text("Signed out");
     browser.photograph("signed-out");
-    assert!(!browser.cookies().contains("kuberein-session"));
+    assert_refused(
+        site.call(Method::GET, "/live").header("cookie", browser.cookies()),
+        403,
+        "not signed in",
+    );
 }
 
 #[test]
@@ -140,7 +148,7 @@ fn it_takes_two_people_of_the_right_group_and_neither_the_requester_nor_an_agent
     assert_refused(site.call(Method::GET, "/callback?state=a&code=b"), 400, "Not signed in");
 
     site.sign_in("eve", &page);
-    assert!(!browser.await_text("No such request").contains("refund"));
+    assert!(!browser.await_text("You are oidc:eve@example.com, in oidc:cooks.").contains("refund"));
     browser.photograph("no-such-request");
     assert_refused(site.approving(&page, &[]), 404, "No such request");
     for (path, words) in [

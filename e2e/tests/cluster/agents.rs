@@ -166,3 +166,38 @@ fn a_retried_call_matches_its_approval_and_both_environments_count() {
     eventually(|| it.kubectl("create configmap note"), Result::is_ok).unwrap();
     assert!(it.kubectl("create configmap note -n default").unwrap_err().contains("TOP-002"));
 }
+
+#[test]
+fn an_approved_update_cannot_undo_a_later_change_and_its_request_holds_nothing_that_a_rule_masks() {
+    let cards = json!({"verdict": "REDACT", "check": {"detector": "builtin.pii.payment_card"}});
+    let rules = [
+        asks("TOP-001", "k8s.update.*", json!({"approvers": ["leads"]})),
+        with(blocks("TOP-002", "*"), cards),
+    ];
+    let office = Office::open(&rules, &[]);
+    let cluster = &office.cluster;
+    cluster.register(&office.replicas[0], &["--set", "agents.serviceAccounts={shop/bot}"]);
+    let map = |image: &str, team: &str| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "web", "namespace": "shop"}, "data": {"image": image, "team": team}});
+    let replace = |flags: &str| {
+        let command = format!("replace -f - --as system:serviceaccount:shop:bot{flags}");
+        cluster.try_kubectl(&command, &map("bad", "b").to_string())
+    };
+    let asked = || approval_named_in(&replace("").unwrap_err()).to_owned();
+    let before = |id: &str| {
+        cluster.get(&format!("kapp {id} -n shop"))["spec"]["request"]["action"]["before"].clone()
+    };
+    cluster.apply(&[map("bad", "a")]);
+    eventually(
+        || replace(" --dry-run=server"),
+        |it| it.as_ref().is_err_and(|it| it.contains("TOP-001")),
+    )
+    .unwrap_err();
+    let first = asked();
+    assert!(text(&before(&first)).contains(r#""team":"a""#));
+    office.run_as("lee leads", &["approve", &first]).unwrap();
+    eventually(|| replace(" --dry-run=server"), Result::is_ok).unwrap();
+
+    cluster.apply(&[map("card 4111 1111 1111 1111", "a")]);
+    let second = asked();
+    assert!(second != first && before(&second).is_null());
+}

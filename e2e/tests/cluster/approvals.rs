@@ -204,3 +204,18 @@ fn limits_are_stated_and_a_rule_with_no_approvers_needs_a_fallback() {
     let statuses: Vec<u16> = (0..21).map(|amount| agent.propose(&refund(amount)).status).collect();
     assert_eq!(statuses, [vec![202; 20], vec![429]].concat());
 }
+
+#[test]
+fn equally_severe_rules_allow_the_shorter_window_and_a_rounded_number_is_not_asked_about() {
+    let rule = |id, window: &str| asks(id, "pay", json!({"approvers": [id], "window_max": window}));
+    let office =
+        Office::open(&[rule("TOP-001", "8h"), rule("TOP-002", "10m"), rule("TOP-003", "8h")], &[]);
+    let pay = |account: &str| {
+        let action = r#"{"kind": "mcp_tool", "name": "pay", "target": "t", "params_redacted": {"to": [ACCOUNT]}}"#;
+        office.agents[0].post(format!(r#"{{"action": {}}}"#, action.replace("ACCOUNT", account)))
+    };
+    let request =
+        office.cluster.get(&format!("kapp {} -n shop", pay("9876543210987654321").approval_id()));
+    assert_eq!(request["spec"]["request"]["asks"][0]["window_max_seconds"], 600, "{request}");
+    assert!(pay("98765432109876543210").hits().contains(&"KR-APR-002"));
+}

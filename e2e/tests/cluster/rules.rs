@@ -9,7 +9,7 @@ fn rules(cluster: &Cluster, flags: &str) -> Result<String, String> {
 
 #[test]
 fn a_viewer_of_one_namespace_sees_the_platforms_rules_too_and_only_while_bound() {
-    let (cluster, _operator, webhook) = Cluster::running();
+    let (cluster, operator, webhook) = Cluster::running();
     let agent = cluster.agent(&webhook, "shop", "bot");
     let soft = |id| with(blocks(id, "run"), json!({"overridable": true}));
     let gone = with(blocks("TOP-004", "old"), json!({"until": "2020-01-01T00:00:00Z"}));
@@ -78,7 +78,9 @@ fn a_viewer_of_one_namespace_sees_the_platforms_rules_too_and_only_while_bound()
     cluster.apply(&[policy("shop", "all", &[blocks("SHOP-002", "z")])]);
     let held = eventually(|| rules(&cluster, ana).unwrap(), |it| it.contains("SHOP-002"));
     assert!(
-        held.contains("SHOP-001 BLOCK: Test\n    Policy shop/all; name y\n    an earlier version"),
+        held.contains(
+            "SHOP-001 BLOCK: Test\n    Policy shop/all; action y\n    an earlier version"
+        ),
         "{held}"
     );
     assert!(held.contains("not in force as last written: Policy shop/typo"), "{held}");
@@ -100,4 +102,10 @@ fn a_viewer_of_one_namespace_sees_the_platforms_rules_too_and_only_while_bound()
     assert!(!can("get policybundles/platform --as system:serviceaccount:shop:bot"));
     cluster.kubectl("delete rolebinding viewers -n shop");
     eventually(|| can("get policybundles/platform --as ana --as-group shop-team"), |can| !can);
+
+    drop(operator);
+    cluster.kubectl("delete kbun tenant -n shop");
+    assert!(
+        rules(&cluster, "-n shop").unwrap_err().contains("the tenant layer of shop is missing")
+    );
 }

@@ -2,7 +2,6 @@
 
 mod lint;
 mod outage;
-mod reports;
 mod snapshot;
 mod sync;
 mod watched;

@@ -5,13 +5,11 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Namespace;
 use kube::Client;
-use kuberein_cluster::{Change, Revisions, Stored, WatchCache, api, with_timeout};
+use kuberein_cluster::{Change, Reports, Revisions, Stored, WatchCache, api, with_timeout};
 use kuberein_crds::{ClusterPolicy, Counter, History, Mandate, Policy, PolicyBundle, Usage};
 use kuberein_engine::Scope;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-
-use super::reports::Reports;
 
 pub struct Watched {
     client: Client,

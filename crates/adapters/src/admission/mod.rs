@@ -40,13 +40,17 @@ pub fn translate(review: &AgentReview, caller: &Account, fetched: Option<Value>)
     // Deleting a collection names each object only in the object itself.
     let own_name = Some(review.name.as_str()).filter(|name| !name.is_empty());
     let target = target(own_name.or_else(|| text(&object, "/metadata/name")).unwrap_or_default());
-    let (bound, repeat) = binding::binding(&call, &name, &target, object.clone());
+    let (changes, acts_as_another) =
+        (changes(&call, &object), accounts::acts_as_another(&call, caller));
+    let (mut bound, repeat) = binding::binding(&call, &name, &target, object.clone());
+    // The same new object does more than its approver saw once somebody else has changed the old one.
+    if let Value::Array(parts) = &mut bound {
+        parts.extend(changes.as_ref().map(|it| json!(it)));
+    }
     let parent = parent::parent(review, &object, fetched);
 
     let deletes = verb == "delete" || review.sub_resource == "eviction";
     let abridged = (verb == "delete").then(|| abridged(&object));
-    let (changes, acts_as_another) =
-        (changes(&call, &object), accounts::acts_as_another(&call, caller));
     let replaced = call.old_object.filter(|_| changes.is_some()).map(|old| params(review, old));
     let params = |review, object| {
         let mut params = params(review, object);

@@ -16,6 +16,17 @@ pub struct Claims {
 }
 
 impl Claims {
+    /// A rule's `approvers` has users and groups in one list, and with many providers people choose their own names.
+    pub(crate) fn lets_people_pose_as_groups(&self) -> bool {
+        let prefix = match self.username_prefix.as_deref() {
+            // The prefix is then the issuer's URL.
+            None | Some("") => return false,
+            Some("-") => "",
+            Some(prefix) => prefix,
+        };
+        !matches!(&*self.username_claim, "email" | "sub") && self.groups_prefix.starts_with(prefix)
+    }
+
     pub(super) fn user(&self, claims: &Value, issuer: &str) -> anyhow::Result<User> {
         let Self { username_claim, username_prefix, groups_claim, groups_prefix } = self;
         let name = claims.get(username_claim).and_then(Value::as_str).filter(|it| !it.is_empty());
@@ -68,6 +79,26 @@ mod tests {
         assert_eq!(user("email", Some("oidc:"), lee()), r#"oidc:lee@example.com ["leads"]"#);
         assert_eq!(user("sub", None, lee()), r#"https://id.example#7 ["leads"]"#);
         assert_eq!(user("sub", Some("-"), lee()), r#"7 ["leads"]"#);
+    }
+
+    #[test]
+    fn a_chosen_name_can_pass_for_a_group_unless_the_prefixes_keep_them_apart() {
+        let can = |claim: &str, user: &str, group: &str| {
+            let (username_claim, username_prefix) = (claim.into(), Some(user.into()));
+            Claims {
+                username_claim,
+                username_prefix,
+                groups_claim: "g".into(),
+                groups_prefix: group.into(),
+            }
+            .lets_people_pose_as_groups()
+        };
+        assert!(can("nickname", "-", "oidc:") && can("nickname", "oidc:", "oidc:"));
+        assert!(
+            !can("nickname", "user:", "group:")
+                && !can("nickname", "", "")
+                && !can("email", "-", "")
+        );
     }
 
     #[test]

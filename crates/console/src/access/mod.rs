@@ -40,12 +40,14 @@ impl Access {
         match self {
             Self::Local(local) => local.admit(request),
             Self::Shared(shared) => {
-                let session = shared.sessions.open(request.headers())?;
+                let mut session = shared.sessions.open(request.headers())?;
+                session.person.may_pose_as_group =
+                    shared.provider.claims.lets_people_pose_as_groups();
                 Some(Viewer {
                     sees_overview: shared
                         .overview_groups
                         .iter()
-                        .any(|it| session.person.is_named(it)),
+                        .any(|it| session.person.is_in_group(it)),
                     person: session.person,
                     form_token: session.form_token,
                     base: String::new(),

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 /// Too many to find another name with the same digest, and few enough for 200 groups in one cookie.
 const GROUP_DIGEST_BYTES: usize = 9;
+const MAX_NAMES_BYTES: usize = 400;
 const GROUP_DIGEST_CHARS: usize = GROUP_DIGEST_BYTES / 3 * 4;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -15,6 +16,11 @@ pub struct Person {
     pub name: String,
     /// A digest of each group's name, end to end.
     groups: String,
+    /// The names too, if they are few, so that people can see why nothing is for them.
+    pub group_names: Option<String>,
+    /// They could have given themselves the name of a group, so only their groups count.
+    #[serde(skip)]
+    pub may_pose_as_group: bool,
 }
 
 /// The person at a page, and what they may see.
@@ -32,7 +38,22 @@ pub struct Viewer {
 
 impl Person {
     pub fn new(name: &str, groups: &[String]) -> Self {
-        Self { name: name.to_owned(), groups: groups.iter().map(|it| digest(it)).collect() }
+        Self {
+            group_names: Some(groups.join(", ")).filter(|it| it.len() <= MAX_NAMES_BYTES),
+            name: name.to_owned(),
+            groups: groups.iter().map(|it| digest(it)).collect(),
+            may_pose_as_group: false,
+        }
+    }
+}
+
+impl std::fmt::Display for Person {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.group_names.as_deref() {
+            Some("") => write!(f, "You are {}, in no group.", self.name),
+            Some(names) => write!(f, "You are {}, in {names}.", self.name),
+            None => write!(f, "You are {}.", self.name),
+        }
     }
 }
 
@@ -44,6 +65,10 @@ impl Approver for Person {
     fn is_in_group(&self, group: &str) -> bool {
         let wanted = digest(group);
         self.groups.as_bytes().chunks(GROUP_DIGEST_CHARS).any(|it| it == wanted.as_bytes())
+    }
+
+    fn is_named(&self, approver: &str) -> bool {
+        approver == self.name && !self.may_pose_as_group || self.is_in_group(approver)
     }
 }
 

@@ -41,7 +41,7 @@ pub struct Provider {
     client_id: ClientId,
     client_secret_file: Option<PathBuf>,
     scopes: Vec<String>,
-    claims: Claims,
+    pub(crate) claims: Claims,
     http: reqwest::Client,
     /// With the time until which it may be used. It is `None` within if it could not be read.
     metadata: Mutex<Option<(Option<CoreProviderMetadata>, Instant)>>,

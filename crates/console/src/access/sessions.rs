@@ -23,6 +23,8 @@ use super::person::Person;
 use super::provider::Attempt;
 
 const SESSION: &str = "session";
+/// Takes the place of a session, so that another open tab does not sign the person in again.
+const SIGNED_OUT: &str = "signed-out";
 const ATTEMPT_LASTS: Duration = Duration::from_secs(600);
 /// Each tab has a sign-in of its own. Beyond this many, the others' are dropped.
 const MAX_ATTEMPTS: usize = 4;
@@ -89,7 +91,11 @@ impl Sessions {
     }
 
     pub fn end(&self) -> String {
-        self.removal(self.name(SESSION))
+        self.cookie(self.name(SESSION), SIGNED_OUT.to_owned()).to_string()
+    }
+
+    pub fn was_ended(&self, headers: &HeaderMap) -> bool {
+        cookies(headers).any(|it| it.name() == self.name(SESSION) && it.value() == SIGNED_OUT)
     }
 
     pub fn remember(&self, attempt: &Attempt, headers: &HeaderMap) -> anyhow::Result<Vec<String>> {

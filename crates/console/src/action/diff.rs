@@ -19,6 +19,7 @@ const BOOKKEEPING: [(&str, &str); 3] = [
 pub struct Diff {
     /// Found before masking, so it also has the changes that the lines can't show.
     pub paths: Vec<String>,
+    pub has_more_paths: bool,
     pub hunks: Vec<Vec<Line>>,
 }
 
@@ -34,7 +35,10 @@ impl Diff {
         mut new: Value,
         as_text: fn(&Value) -> Option<String>,
     ) -> Option<Self> {
-        let paths = serde_json::from_value(new.as_object_mut()?.remove(CHANGED_PATHS)?).ok()?;
+        let mut paths: Vec<String> =
+            serde_json::from_value(new.as_object_mut()?.remove(CHANGED_PATHS)?).ok()?;
+        let has_more_paths = paths.iter().any(|it| it == "?");
+        paths.retain(|it| it != "?");
         for object in [&mut old, &mut new] {
             for (pointer, key) in BOOKKEEPING {
                 object.pointer_mut(pointer).and_then(Value::as_object_mut).map(|it| it.remove(key));
@@ -54,6 +58,6 @@ impl Diff {
         let hunks = diff.grouped_ops(CONTEXT_LINES).into_iter();
         let hunks = hunks
             .map(|steps| steps.iter().flat_map(|it| diff.iter_changes(it)).map(line).collect());
-        Some(Self { paths, hunks: hunks.collect() })
+        Some(Self { paths, has_more_paths, hunks: hunks.collect() })
     }
 }

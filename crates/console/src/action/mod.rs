@@ -1,17 +1,17 @@
 //! An action in the form that is easiest to judge. Every form shows all of it.
 
+mod cautions;
 mod diff;
 mod table;
 
 use kuberein_decision::approval::DisplayedAction;
 use kuberein_engine::Kind;
-use kuberein_engine::text::clip;
+use kuberein_engine::text::{clip, listed};
 use serde_json::Value;
 
+pub use cautions::{cautions, heading};
 pub use diff::Diff;
 pub use table::Table;
-
-use crate::text::unescaped;
 
 const PREVIEW_CHARS: usize = 140;
 /// Indenting more values than this would make a page too large to open.
@@ -27,6 +27,10 @@ pub enum Parameters {
 }
 
 impl Parameters {
+    pub fn is_diff(&self) -> bool {
+        matches!(self, Self::Update(..))
+    }
+
     pub fn of(action: &DisplayedAction) -> Self {
         let Some(text) = &action.params else { return Self::None };
         let Ok(params) = serde_json::from_str::<Value>(text) else {
@@ -47,15 +51,17 @@ impl Parameters {
 
 /// One line that tells an action from others of the same name.
 pub fn preview(action: &DisplayedAction) -> String {
-    let text = match &Parameters::of(action) {
-        Parameters::Table(Table { code, .. }) if let Some(first) = code.first() => {
-            first.text.clone()
+    let params = action.params.as_deref().and_then(|it| serde_json::from_str::<Value>(it).ok());
+    let params = params.filter(|it| {
+        it.as_object().is_some_and(|it| !it.is_empty()) && !is_kubernetes_object(action, it)
+    });
+    let text = match params.as_ref().and_then(Table::of) {
+        Some(Table { code, rows }) => {
+            code.into_iter().next().map(|it| it.text).unwrap_or_else(|| {
+                listed(rows.iter().map(|it| format!("{}: {}", it.path, it.text)))
+            })
         }
-        Parameters::Table(Table { rows, .. }) => {
-            let rows = rows.iter().map(|it| format!("{}: {}", it.path, it.text));
-            rows.collect::<Vec<_>>().join(", ")
-        }
-        _ => unescaped(&action.target),
+        None => String::new(),
     };
     clip(&text, PREVIEW_CHARS).into_owned()
 }

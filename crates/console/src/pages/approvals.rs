@@ -38,6 +38,7 @@ struct Lists<'a> {
     problem: Option<&'a str>,
     mine: Vec<Arc<Listed>>,
     others: Vec<Arc<Listed>>,
+    in_force: Vec<Arc<Listed>>,
     lately: Vec<Arc<Listed>>,
 }
 
@@ -68,15 +69,17 @@ impl<'a> Lists<'a> {
         let (all, now) = (console.requests.all().await, Timestamp::now());
         let problem = all.as_ref().err().copied();
         let seen = all.into_iter().flatten().filter(|it| may_see(viewer, &it.approval));
-        let (mut open, mut lately): (Vec<_>, Vec<_>) =
+        let (mut open, mut closed): (Vec<_>, Vec<_>) =
             seen.partition(|it| it.approval.is_open(now));
         open.sort_by_cached_key(|it| (it.approval.status.until, it.approval.uid.clone()));
-        lately.sort_by_cached_key(|it| (Reverse(ended(&it.approval)), it.approval.uid.clone()));
+        closed.sort_by_cached_key(|it| (Reverse(ended(&it.approval)), it.approval.uid.clone()));
+        let (in_force, mut lately): (_, Vec<_>) =
+            closed.into_iter().partition(|it| Stage::of(&it.approval).is_in_force);
         lately.truncate(MAX_LATELY);
         let (mine, others) = open.into_iter().partition(|it| {
             it.approval.entries_to_answer(&viewer.person, ApproverVerdict::Approve, now).is_ok()
         });
-        Self { viewer, problem, mine, others, lately }
+        Self { viewer, problem, mine, others, in_force, lately }
     }
 
     fn title(&self) -> String {

@@ -54,6 +54,10 @@ pub fn html(status: StatusCode, page: &impl Template) -> Response {
 /// A message that was written for a terminal, as a sentence.
 pub fn sentence(message: impl ToString) -> String {
     let message = message.to_string();
+    // The API server begins with a resource's name.
+    if message.split(' ').next().is_some_and(|it| it.contains('.')) {
+        return message;
+    }
     let mut letters = message.trim_end_matches('.').chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
 }

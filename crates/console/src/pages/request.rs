@@ -20,7 +20,7 @@ use super::approvals::may_see;
 use super::notice::{Notice, html, sentence};
 use super::stage::Stage;
 use crate::access::Viewer;
-use crate::action::Parameters;
+use crate::action::{Parameters, cautions, heading};
 use crate::state::Console;
 use crate::text::{code_line, unescaped, visible};
 use crate::times::{distance, length};
@@ -134,7 +134,10 @@ async fn find(
         })?;
     }
     found.filter(|it| may_see(viewer, it)).ok_or_else(|| {
-        let text = "Either it is not for you to decide, or it is gone. A request is deleted an hour after it ends.";
+        let text = format!(
+            "Either it is not for you to decide, or it ended over an hour ago and is gone. {}",
+            viewer.person
+        );
         Notice::new(StatusCode::NOT_FOUND, "No such request", text).to(viewer)
     })
 }
@@ -209,7 +212,13 @@ impl<'a> Progress<'a> {
     }
 
     fn windows(&self) -> Vec<Duration> {
-        let most = self.approval.request.window_max();
+        // The shortest window counts, so a longer one than has been granted would only mislead.
+        let granted = self
+            .approval
+            .decisions
+            .values()
+            .map(|it| it.window.as_ref().map(|it| it.length).unwrap_or_default());
+        let most = granted.fold(self.approval.request.window_max(), Duration::min);
         let shorter = WINDOW_MINUTES
             .map(|it| Duration::from_secs(it * 60))
             .into_iter()
@@ -222,6 +231,15 @@ impl<'a> Progress<'a> {
         let is_due = self.stage.is_open && !self.approval.status.escalated.contains(&ask.name);
         let time = ask.escalate_at.filter(|_| is_due && !ask.escalate_to.is_empty())?;
         Some(format!("In {}, also {}.", distance(&time), listed(&ask.escalate_to)))
+    }
+}
+
+/// As a policy would write it.
+fn written(window: &Duration) -> String {
+    match window.as_secs() {
+        seconds if seconds % 3600 == 0 => format!("{}h", seconds / 3600),
+        seconds if seconds % 60 == 0 => format!("{}m", seconds / 60),
+        seconds => format!("{seconds}s"),
     }
 }
 

@@ -45,7 +45,13 @@ pub async fn ask(access: &Access, request: Parts) -> Response {
     if request.method != Method::GET || !is_opening || next.ends_with("/live") {
         let text = "Nothing was done, because you are not signed in or your session has ended.";
         let again = own_address(shared, if next.starts_with("/approvals/") { next } else { "/" });
-        return Notice::new(StatusCode::UNAUTHORIZED, "Sign in first", text)
+        // A page that updates itself takes 401 as a reason to open itself again.
+        let status = if shared.sessions.was_ended(&request.headers) {
+            StatusCode::FORBIDDEN
+        } else {
+            StatusCode::UNAUTHORIZED
+        };
+        return Notice::new(status, "Sign in first", text)
             .with_link(again, "Sign in")
             .into_response();
     }

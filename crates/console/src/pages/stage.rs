@@ -3,7 +3,9 @@
 use jiff::Timestamp;
 use kuberein_decision::approval::{Phase, StoredApproval};
 
-use crate::times::{distance, length};
+use crate::times::{ago, distance, length};
+
+const STILL_JUDGED: &str = "A Stop or a change to the rules can still prevent that.";
 
 pub struct Stage {
     pub word: &'static str,
@@ -11,6 +13,8 @@ pub struct Stage {
     pub tone: &'static str,
     pub sentence: String,
     pub is_open: bool,
+    /// It is approved, and can still be used.
+    pub is_in_force: bool,
 }
 
 impl Stage {
@@ -20,7 +24,11 @@ impl Stage {
             approval.denial().is_none() && approval.decisions.len() >= approval.request.asks.len();
         let left = distance(&status.until);
         let (word, tone, sentence) = match status.phase {
-            _ if approval.is_open(now) => ("Waiting", "waiting", format!("It expires in {left}.")),
+            _ if approval.is_open(now) => (
+                "Waiting",
+                "waiting",
+                format!("It was asked {}, and expires in {left}.", ago(&status.since)),
+            ),
             _ if approval.denial().is_some() => {
                 ("Denied", "bad", "The action does not go ahead.".into())
             }
@@ -30,10 +38,10 @@ impl Stage {
                 "good",
                 match approval.window() {
                     Some(window) => format!(
-                        "The agent may repeat this action for {}, of which {left} is left.",
+                        "The agent may repeat this action for {}, of which {left} is left. {STILL_JUDGED}",
                         length(window)
                     ),
-                    None => format!("The agent may go ahead once, within {left}."),
+                    None => format!("The agent may go ahead once, within {left}. {STILL_JUDGED}"),
                 },
             ),
             Phase::Pending if now < status.until => (
@@ -48,6 +56,12 @@ impl Stage {
                 ("Expired", "over", "It was not decided in time. The agent must ask again.".into())
             }
         };
-        Self { word, tone, sentence, is_open: approval.is_open(now) }
+        Self {
+            word,
+            tone,
+            sentence,
+            is_open: approval.is_open(now),
+            is_in_force: status.phase == Phase::Approved && now < status.until,
+        }
     }
 }

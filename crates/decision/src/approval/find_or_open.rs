@@ -48,7 +48,7 @@ pub enum ApprovalOutcome {
     Granted { progress: Progress, is_retry: bool },
     Denied(Progress),
     Waiting(Progress),
-    TooLong(String),
+    CannotBeShown(String),
 }
 
 impl Approvals {
@@ -205,9 +205,13 @@ impl Search<'_> {
         earlier: &[StoredApproval],
         now: Timestamp,
     ) -> Result<Option<ApprovalOutcome>, Error> {
+        if self.query.prepared.facts.params().is_some_and(shown::has_rounded_number) {
+            let why = "This action needs approval, and has a number beyond 64 bits, which can't be shown exactly. Send that as text.";
+            return Ok(Some(ApprovalOutcome::CannotBeShown(why.to_owned())));
+        }
         let Some(action) = self.shown() else {
             let limit = MAX_SHOWN_BYTES >> 10;
-            return Ok(Some(ApprovalOutcome::TooLong(format!(
+            return Ok(Some(ApprovalOutcome::CannotBeShown(format!(
                 "This action needs approval, and is too long to show whole: the limit is {limit} KiB."
             ))));
         };
@@ -258,8 +262,10 @@ impl Search<'_> {
             .find(|it| !it.shares_params_with(&prepared.facts));
         let action = &wider.filter(|_| is_bound).unwrap_or(&prepared.facts).proposal().action;
         let masked = evaluation.verdict.masked_params.as_deref();
-        // What a rule has masked in the new object would show in the old.
-        let replaced = prepared.replaced().filter(|_| masked.is_none());
+        let stack = &prepared.shared.context.policy.stack;
+        let is_fit_to_show =
+            |old: &&_| !prepared.all_facts().any(|it| kuberein_engine::could_mask(stack, it, old));
+        let replaced = prepared.replaced().filter(is_fit_to_show);
         shown::action(action, masked.or(action.params()), replaced)
             .or_else(|| shown::action(action, Some(prepared.abridged_params()?), None))
     }

@@ -62,10 +62,16 @@ fn asks_of_layer(
     now: Timestamp,
 ) -> Vec<RequiredDecision> {
     let leading = layer.first().and_then(terms);
+    let severity = |asking: &Asking<'_>| asking.rule.map(|it| it.rule.severity);
+    let most_severe = layer.iter().filter(|it| Some(severity(it)) == layer.first().map(severity));
+    let window_of =
+        |asking| terms(asking).and_then(|it| it.window_max.as_ref()).map(|it| it.length);
+    let window_max =
+        most_severe.map(|it| window_of(it).unwrap_or(Approval::DEFAULT_WINDOW_MAX)).min();
     let (mut sets, mut positions) = (Vec::new(), BTreeMap::new());
     for asking in layer {
         let (ask, count) = (
-            ask(asking, leading, fallback, now),
+            ask(asking, leading, window_max.unwrap_or_default(), fallback, now),
             asking.rule.map_or(1, |it| it.rule.approver_count()),
         );
         let position =
@@ -111,12 +117,12 @@ fn terms<'a>(asking: &Asking<'a>) -> Option<&'a Approval> {
 fn ask(
     asking: &Asking<'_>,
     leading: Option<&Approval>,
+    window_max: Duration,
     fallback: Option<&String>,
     now: Timestamp,
 ) -> RequiredDecision {
     let own = terms(asking);
     let named = own.map(|it| it.approvers.clone()).filter(|named| !named.is_empty());
-    let window_max = leading.and_then(|it| it.window_max.as_ref()).map(|it| it.length);
     // Only a rule's own `escalate_to` may stand in for its approvers, and no sooner than it says.
     let wait = |terms: Option<&Approval>| Some(terms?.escalate_after.as_ref()?.length);
     let wait = wait(leading).zip(wait(own)).map(|(leading, own)| leading.max(own));
@@ -126,6 +132,6 @@ fn ask(
         approvers: named.unwrap_or_else(|| fallback.into_iter().cloned().collect()),
         escalate_to: wait.and_then(|_| own?.escalate_to.clone()).unwrap_or_default(),
         escalate_at: wait.map(|wait| later(now, wait)),
-        window_max_seconds: window_max.unwrap_or(Approval::DEFAULT_WINDOW_MAX).as_secs() as i64,
+        window_max_seconds: window_max.as_secs() as i64,
     }
 }

@@ -1,8 +1,9 @@
 //! An action as its approvers see it: whole, with credentials masked and nothing invisible.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
-use kuberein_engine::detect::Masking;
+use kuberein_engine::detect::{MARK, Masking, texts};
 use kuberein_engine::text::{clip, is_invisible, printable};
 use kuberein_engine::{Action, Decision, Mode, Verdict};
 use serde_json::{Value, json};
@@ -10,6 +11,7 @@ use serde_json::{Value, json};
 use super::model::DisplayedAction;
 
 pub const MAX_SHOWN_BYTES: usize = 512 << 10;
+const EARLIER_MARK: &str = "[REDACTED, earlier value]";
 const MAX_RULES_SHOWN: usize = 32;
 const MAX_PROSE_CHARS: usize = 4000;
 
@@ -19,19 +21,56 @@ pub fn action(
     params: Option<&Value>,
     replaces: Option<&Value>,
 ) -> Option<DisplayedAction> {
-    let json = |value| visible(&Masking::OwnCharacters.params(value).to_string());
     let action = DisplayedAction {
         kind: action.kind,
         name: shown(&action.name),
         target: shown(&action.target),
         method: action.method.as_deref().map(shown),
-        params: params.map(json),
+        params: params.map(|params| visible(&Masking::OwnCharacters.params(params).to_string())),
         before: None,
     };
     let parts =
         [&action.name, &action.target].into_iter().chain(&action.method).chain(&action.params);
     let room = MAX_SHOWN_BYTES.checked_sub(parts.map(String::len).sum())?;
-    Some(DisplayedAction { before: replaces.map(json).filter(|it| it.len() <= room), ..action })
+    let before = replaces.zip(params).map(|(old, new)| visible(&before(old, new).to_string()));
+    Some(DisplayedAction { before: before.filter(|it| it.len() <= room), ..action })
+}
+
+/// The old object, masked. A credential that the new one lacks gets a mark of its own, so that a diff shows its change.
+fn before(old: &Value, new: &Value) -> Value {
+    fn mark(masked: &mut Value, old: &Value, kept: &HashSet<Cow<'_, str>>) {
+        match (masked, old) {
+            (Value::String(masked), Value::String(old))
+                if masked != old && !kept.contains(old.as_str()) =>
+            {
+                *masked = masked.replace(MARK, EARLIER_MARK);
+            }
+            (Value::Array(masked), Value::Array(old)) => {
+                masked.iter_mut().zip(old).for_each(|(masked, old)| mark(masked, old, kept));
+            }
+            (Value::Object(masked), old) => {
+                for (key, masked) in masked {
+                    mark(masked, old.get(key).unwrap_or(&Value::Null), kept);
+                }
+            }
+            _ => {}
+        }
+    }
+    let mut masked = Masking::OwnCharacters.params(old).into_owned();
+    mark(&mut masked, old, &texts(Some(new)).into_iter().map(|it| it.text).collect());
+    masked
+}
+
+/// Whole numbers beyond 64 bits are rounded as they are read, so one approval would cover their neighbours too.
+pub fn has_rounded_number(value: &Value) -> bool {
+    match value {
+        Value::Number(it) => {
+            it.is_f64() && it.as_f64().is_some_and(|it| it.abs() >= i64::MAX as f64)
+        }
+        Value::Array(items) => items.iter().any(has_rounded_number),
+        Value::Object(map) => map.values().any(has_rounded_number),
+        _ => false,
+    }
 }
 
 /// Masks and shortens the agent's intent or summary. No decision depends on these, so they may be
@@ -73,6 +112,17 @@ fn visible(json: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_credential_that_changes_is_masked_and_still_differs() {
+        let object =
+            |password| serde_json::json!({"password": password, "api_password": "unchanged1"});
+        let before = super::before(&object("hunter2hunter2"), &object("hunter3hunter3"));
+        assert_eq!(
+            before.to_string(),
+            r#"{"api_password":"[REDACTED]","password":"[REDACTED, earlier value]"}"#
+        );
+    }
+
     #[test]
     fn nothing_can_hide_in_what_is_shown() {
         let text = "é\n\\n\u{1b}[2J\u{202e}\u{a0}\u{e0041}";

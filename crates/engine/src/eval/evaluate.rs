@@ -249,6 +249,24 @@ pub fn external_detectors<'a, 'f>(
     })
 }
 
+/// Whether a REDACT rule that applies to this action could hide something in `other`.
+pub fn could_mask(stack: &Stack, facts: &Facts<'_>, other: &Value) -> bool {
+    let texts = crate::detect::texts(Some(other));
+    let in_scope = stack
+        .layers()
+        .iter()
+        .flat_map(|it| it.in_scope(&facts.proposal, Subject::Action, facts.now()));
+    let masking =
+        in_scope.filter(|it| (it.rule.verdict, it.rule.mode) == (Decision::Redact, Mode::Enforce));
+    masking.flat_map(|it| &it.rule.check).any(|check| match check.detector {
+        Detector::Builtin(builtin) => {
+            builtin.find(&texts).iter().any(|it| check.counts(it, || &texts))
+        }
+        // It has seen only the action.
+        Detector::External(_) => true,
+    })
+}
+
 /// What would really be done is the masked action, so that must pass the rules too.
 fn mask<'a, 'f>(
     stack: &'a Stack,

@@ -146,9 +146,11 @@ impl Builtin {
                 Some("Stay within the Mandate, or ask for one that covers this action."),
             ),
             Self::Denied => (Severity::High, Mode::Enforce, Some("Do not try this action again.")),
-            Self::TooLongToShow => {
-                (Severity::High, Mode::Enforce, Some("Split it into smaller actions."))
-            }
+            Self::CannotBeShown => (
+                Severity::High,
+                Mode::Enforce,
+                Some("Split it into smaller actions, and send any huge number as text."),
+            ),
             Self::Unreadable | Self::Unavailable => (Severity::High, Mode::Enforce, None),
             Self::Stopped => {
                 (Severity::Critical, Mode::Enforce, Some("Stop working, and tell a person."))

@@ -9,7 +9,7 @@ pub enum Builtin {
     Default,
     RuleSkipped,
     Denied,
-    TooLongToShow,
+    CannotBeShown,
     /// An adapter, or a list that a rule needs, could not tell what the action does.
     Unreadable,
     /// In shadow mode, for an action that would have got an error in place of a verdict.
@@ -28,7 +28,7 @@ impl Builtin {
             Self::Default => "AG-DEF-001",
             Self::RuleSkipped => "AG-PRD-001",
             Self::Denied => "KR-APR-001",
-            Self::TooLongToShow => "KR-APR-002",
+            Self::CannotBeShown => "KR-APR-002",
             Self::Unreadable => "KR-READ-001",
             Self::Unavailable => "KR-ERR-001",
             Self::Stopped => "KR-STOP-001",
@@ -44,7 +44,7 @@ impl Builtin {
             Self::Default,
             Self::RuleSkipped,
             Self::Denied,
-            Self::TooLongToShow,
+            Self::CannotBeShown,
             Self::Unreadable,
             Self::Unavailable,
             Self::Stopped,

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use kuberein_cluster::Stored;
 use kuberein_engine::Code;
 use kuberein_engine::Scope;
 use parking_lot::Mutex;
+
+use crate::stored::Stored;
 
 /// By namespace, which is empty for a ClusterPolicy, and then by name.
 #[derive(Default)]
