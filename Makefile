@@ -2,7 +2,7 @@ BUILD := $(abspath $(or $(CARGO_TARGET_DIR),target))
 TOOLS := $(BUILD)/tools
 export PATH := $(TOOLS)/bin:$(PATH)
 
-SHELL_SCRIPTS := .ci/run $(wildcard e2e/scripts/*)
+SHELL_SCRIPTS := .ci/run e2e/manual/prepare-cluster $(wildcard e2e/scripts/*)
 CRDS := crds/kuberein.yaml charts/kuberein/templates/crds.yaml
 SCHEMA := docs/policy.schema.json
 
@@ -36,7 +36,7 @@ lint: tools
 	$(TOOLS)/bin/shellcheck $(SHELL_SCRIPTS)
 	$(TOOLS)/bin/ruff check --no-cache .
 	$(TOOLS)/bin/ruff format --no-cache --check e2e examples
-	$(TOOLS)/bin/mypy --strict --cache-dir $(BUILD)/mypy e2e/agents e2e/bench examples/python
+	$(TOOLS)/bin/mypy --strict --cache-dir $(BUILD)/mypy e2e/agents e2e/bench e2e/manual examples/python
 
 generate: build
 	$(BUILD)/debug/kuberein crds | tee $(CRDS) >/dev/null

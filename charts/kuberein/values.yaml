@@ -61,7 +61,7 @@ approvals:
     # json or slack.
     format: json
 
-# The web page on which people approve. docs/console.md describes it.
+# The web page on which people approve. docs/guides/console.md describes it.
 console:
   enabled: false
   # Where people reach it, such as https://approvals.example.com. Its redirect URI is this with /callback after it.
@@ -101,14 +101,14 @@ record:
   # Record the actions' parameters too, with credentials masked, so that `kuberein diff` can replay them in full.
   params: false
 
-# Where imports may be fetched from, as docs/artefacts.md describes it.
+# Where imports may be fetched from, as docs/guides/artefacts.md describes it.
 registries: []
 
 guard:
   # Users besides Kuberein's own who may write its objects, such as a backup tool's account. They can forge any count.
   exemptUsers: []
 
-# Your own HTTP detectors, as docs/checks.md describes them.
+# Your own HTTP detectors, as docs/reference/checks.md describes them.
 detectors: []
 # Secrets for the webhook, each mounted at /secrets/NAME.
 secretMounts: []

@@ -31,6 +31,13 @@ pub fn kuberein() -> Command {
     command(profile_folder().join("kuberein"))
 }
 
+/// Runs the examples of a page of the manual.
+pub fn run_page(page: &str) -> Command {
+    let mut python = command("python");
+    python.args(["-B", "e2e/manual/run_page.py"]).arg(kuberein().get_program()).arg(page);
+    python
+}
+
 /// Standard output, or on failure both streams.
 pub fn try_run(command: &mut Command, input: &str) -> Result<String, String> {
     let mut child = command

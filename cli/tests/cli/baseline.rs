@@ -60,7 +60,7 @@ fn explain_shows_what_was_read_and_which_element_matched() {
 
 #[test]
 fn each_recipe_passes_its_own_tests() {
-    let page = std::fs::read_to_string(repository().join("docs/cookbook.md")).unwrap();
+    let page = std::fs::read_to_string(repository().join("docs/guides/cookbook.md")).unwrap();
     let recipes: Vec<_> =
         page.split("```yaml\n").skip(1).map(|it| it.split("```").next().unwrap()).collect();
     for recipe in &recipes {

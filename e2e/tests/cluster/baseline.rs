@@ -68,8 +68,8 @@ fn it_stops_under_one_in_a_hundred_everyday_actions_in_production() {
     assert!(stopped.len() * 100 < actions.len(), "{stopped:#?}");
     let figure = format!("{} of {} ", stopped.len(), actions.len());
     assert!(
-        include_str!("../../../docs/baseline.md").contains(&figure),
-        "docs/baseline.md should say {figure}: {stopped:#?}"
+        include_str!("../../../docs/guides/baseline.md").contains(&figure),
+        "docs/guides/baseline.md should say {figure}: {stopped:#?}"
     );
 }
 

@@ -108,7 +108,7 @@ fn the_step_in_the_charts_notes_fails_a_broken_policy_that_helm_let_pass() {
     let operator = cluster.operator();
     let step = install("KB-GIT-001");
     assert_eq!(cluster.kubectl(&step).matches("condition met").count(), 2);
-    let manual = std::fs::read_to_string(repository().join("docs/gitops.md")).unwrap();
+    let manual = std::fs::read_to_string(repository().join("docs/guides/gitops.md")).unwrap();
     assert!(manual.contains(&step));
 
     // An old Ready must not pass for the new generation's.

@@ -71,8 +71,10 @@ fn the_demo_runs() {
     let binary = kuberein().get_program().to_owned();
     let script = repository().join("e2e/scripts/demo");
     let mut demo = Daemon::start(command(script).arg("--keep").env("KUBEREIN", binary));
-    let output =
-        eventually(|| demo.log(), |log| log.contains("Still running") || log.contains("demo: "));
+    let output = eventually(
+        || demo.log(),
+        |log| log.contains("Still running") || log.contains("demo: ") || log.contains("gave up"),
+    );
     let link = output.lines().find(|it| it.starts_with("http://127.0.0.1:"));
     let page = link.map(|link| http_client(None).get(link).send().and_then(|it| it.text()));
     demo.signal("TERM");

@@ -31,8 +31,8 @@ fn the_manual_gives_each_detectors_precision_and_recall() {
     };
     let table = BuiltinDetector::ALL.iter().copied().map(row).collect::<String>();
     assert!(
-        include_str!("../../../../docs/checks.md").contains(&table),
-        "docs/checks.md should have:\n{table}"
+        include_str!("../../../../docs/reference/checks.md").contains(&table),
+        "docs/reference/checks.md should have:\n{table}"
     );
 }
 
