@@ -2,11 +2,11 @@ BUILD := $(abspath $(or $(CARGO_TARGET_DIR),target))
 TOOLS := $(BUILD)/tools
 export PATH := $(TOOLS)/bin:$(PATH)
 
-SHELL_SCRIPTS := .ci/run e2e/manual/prepare-cluster $(wildcard e2e/scripts/*)
+SHELL_SCRIPTS := .ci/run .ci/dist e2e/manual/prepare-cluster $(wildcard e2e/scripts/*)
 CRDS := crds/kuberein.yaml charts/kuberein/templates/crds.yaml
 SCHEMA := docs/policy.schema.json
 
-.PHONY: build demo test test-browser test-pods test-agents lint generate verify release bench soak fuzz tools
+.PHONY: build demo test test-browser test-pods test-agents lint generate verify release dist bench-build bench soak fuzz tools
 
 build:
 	cargo build --locked --workspace
@@ -34,6 +34,7 @@ lint: tools
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets --test browser --test pods --features kuberein-fuzz/targets -- -D warnings
 	$(TOOLS)/bin/shellcheck $(SHELL_SCRIPTS)
+	$(TOOLS)/bin/actionlint .github/workflows/*.yaml
 	$(TOOLS)/bin/ruff check --no-cache .
 	$(TOOLS)/bin/ruff format --no-cache --check e2e examples
 	$(TOOLS)/bin/mypy --strict --cache-dir $(BUILD)/mypy e2e/agents e2e/bench e2e/manual examples/python
@@ -49,12 +50,22 @@ verify: build
 release: tools
 	cargo build --locked --release --package kuberein
 
-# ONLY=scale runs one part.
-bench: release
-	for part in $(or $(ONLY),versus_opa commands hook_and_proxy body_size non_ascii overload records in_cluster scale); do \
-	  $(TOOLS)/bin/python -B e2e/bench/$$part.py $(BUILD)/release/kuberein || exit; done
+# IMAGE is the repository that the packaged chart and install.yaml name.
+dist: release
+	.ci/dist $(BUILD)/release/kuberein $(BUILD)/dist $(or $(IMAGE),kuberein)
 
-soak: release
+bench-build: tools
+	cargo build --locked --profile bench --package kuberein
+
+# ONLY=scale runs one part.
+bench: export BENCH_GOALS := $(BUILD)/goals.jsonl
+bench: bench-build
+	: > $(BENCH_GOALS)
+	for part in $(or $(ONLY),commands versus_opa in_cluster large_bodies scale hook_and_proxy records body_size non_ascii overload); do \
+	  $(TOOLS)/bin/python -B e2e/bench/$$part.py $(BUILD)/release/kuberein || exit; done
+	$(TOOLS)/bin/python -B e2e/bench/goals.py $(BENCH_GOALS)
+
+soak: bench-build
 	$(TOOLS)/bin/python -B e2e/bench/in_cluster.py $(BUILD)/release/kuberein 605
 
 # ONLY=cel runs one target, and SECONDS is for each.

@@ -1,7 +1,7 @@
 # Kuberein's baseline. The chart beside this file and `builtin:baseline` both use it.
 # Tenants can't change the rules that block. They can change those that ask, mask or only watch.
 name: io.kuberein.baseline
-version: 0.1.0
+version: 0.2.0
 rules:
   # Databases
 

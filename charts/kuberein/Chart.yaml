@@ -1,6 +1,6 @@
 apiVersion: v2
 name: kuberein
 description: Governs what AI agents may do. Install it once in a cluster.
-version: 0.1.0
-appVersion: 0.1.0
+version: 0.2.0
+appVersion: 0.2.0
 kubeVersion: ">=1.30.0-0"

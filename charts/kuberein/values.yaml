@@ -1,5 +1,5 @@
 image:
-  # No image is published yet: build the Dockerfile, and point this at yours.
+  # A released chart names the released image. From a checkout, build the Dockerfile and point this at yours.
   repository: kuberein
   # The chart's appVersion if empty.
   tag: ""

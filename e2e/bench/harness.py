@@ -66,8 +66,10 @@ def until(is_done: Callable[[], object]) -> float:
     return time.monotonic() - began
 
 
-def load(url: str, bodies: pathlib.Path | None, connections: int, seconds: int, token: str = "") -> Json:
-    """Post each line of `bodies` in turn or, without it, GET the URL."""
+def load(
+    url: str, bodies: pathlib.Path | None, connections: int, seconds: int, token: str = "", refusals: float = 0
+) -> Json:
+    """Post each line of `bodies` in turn or, without it, GET the URL. `refusals` is the share that may get an error status."""
     script = pathlib.Path(__file__).with_name("post.lua")
     wrk = [
         "wrk",
@@ -83,7 +85,7 @@ def load(url: str, bodies: pathlib.Path | None, connections: int, seconds: int, 
     ]
     output = subprocess.run(["taskset", "-c", LOAD_CORE, *wrk], capture_output=True, text=True, check=True).stdout
     figures: Json = json.loads(output.splitlines()[-1])
-    if figures["errors"]:
+    if figures["errors"] > refusals * figures["requests"]:
         sys.exit(f"{figures['errors']} requests to {url} failed")
     return figures
 

@@ -1,6 +1,7 @@
 """What `kuberein hook` and `kuberein proxy` add, deciding locally with the baseline: hook_and_proxy.py BINARY"""
 
 import contextlib
+import functools
 import http.client
 import http.server
 import json
@@ -14,7 +15,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from commands import everyday, heredocs
+from commands import everyday, heredocs, hook_event, mcp_call
+from goals import profile, report
 from harness import running
 
 Ask = Callable[[bytes], object]
@@ -69,30 +71,35 @@ def over_http(address: str) -> Ask:
     return ask
 
 
-def row(what: str, times: list[float], without: list[float], aim: float) -> None:
+def row(what: str, times: list[float], without: list[float], aim: float, profiled: Callable[[], str]) -> None:
     median, p99 = (statistics.quantiles(times, n=100)[at] - statistics.quantiles(without, n=100)[at] for at in [49, 98])
-    print(f"| {what} | {median:.2f} ms{' (miss)' if median >= aim else ''} | {p99:.2f} ms | {aim} ms |")
+    print(f"| {what} | {median:.2f} ms | {p99:.2f} ms |")
+    report(what, f"{median:.2f} ms", f"{aim} ms", median < aim, profiled)
 
 
 def main(binary: str) -> None:
     commands = everyday()
     commands += heredocs(len(commands) // 2)
     random.Random("public").shuffle(commands)
-    print("\n| With the baseline | Median | p99 | Goal for the median |\n|---|--:|--:|--:|")
+    print("\n| With the baseline | Median | p99 |\n|---|--:|--:|")
 
     def hook(event: bytes) -> None:
         subprocess.run([binary, "hook", "claude-code", *BASELINE], input=event, capture_output=True, check=True)
 
-    events = [{"tool_name": "Bash", "tool_input": {"command": it}, "cwd": "/work/app"} for it in commands]
-    (times,) = milliseconds([hook], [json.dumps(it).encode() for it in events])
-    row("A whole `hook` process", times, [0, 0], 10)
+    events = [json.dumps(hook_event(it)).encode() for it in commands]
+    (times,) = milliseconds([hook], events)
+    row("A whole `hook` process", times, [0, 0], 10, lambda: profile(lambda: milliseconds([hook], events)))
 
-    params = [{"name": "run_command", "arguments": {"command": it}} for it in commands * 10]
-    calls = [json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": it}).encode() for it in params]
+    calls = [json.dumps(mcp_call(it)).encode() for it in commands * 10]
     proxy = [binary, "proxy", "--name", "shell", "--workspace", "/work/app", *BASELINE]
     with on_stdio(STDIO_SERVER) as direct, on_stdio([*proxy, "--", *STDIO_SERVER]) as proxied:
         without, times = milliseconds([direct, proxied], calls)
-    row("What `proxy` adds on stdio", times, without, 0.2)
+
+    def proxy_alone() -> None:
+        with on_stdio([*proxy, "--", *STDIO_SERVER]) as ask:
+            milliseconds([ask], calls)
+
+    row("What `proxy` adds on stdio", times, without, 0.2, lambda: profile(proxy_alone))
 
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Answering)
     serving, upstream = multiprocessing.Process(target=server.serve_forever), f"127.0.0.1:{server.server_port}"
@@ -100,12 +107,13 @@ def main(binary: str) -> None:
     try:
         with running(lambda at: [*proxy, "--upstream", f"http://{upstream}/mcp", "--listen", at], "/healthz") as (
             at,
-            _,
+            pid,
         ):
             without, times = milliseconds([over_http(upstream), over_http(at)], calls)
+            profiled = functools.partial(profile, lambda: milliseconds([over_http(at)], calls), pid)
+            row("What `proxy` adds over HTTP", times, without, 0.2, profiled)
     finally:
         serving.kill()
-    row("What `proxy` adds over HTTP", times, without, 0.2)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import tempfile
 import time
 
 import workload
+from goals import profile, report
 from harness import load, recording, running, until
 
 RECORDS = 1_000_000
@@ -20,7 +21,20 @@ def measure(name: str, lines: int, command: list[str]) -> None:
     _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         sys.exit(f"{command} failed")
-    print(f"| {name} | {lines:,} | {time.monotonic() - began:.1f} s | {usage.ru_maxrss / 1024:.0f} MiB |", flush=True)
+    seconds, memory = time.monotonic() - began, usage.ru_maxrss / 1024
+    print(f"| {name} | {lines:,} | {seconds:.1f} s | {memory:.0f} MiB |", flush=True)
+    if command[1] in ("report", "log", "suggest"):
+        is_met, again = (
+            seconds < 10 and memory < 100,
+            lambda: subprocess.run(command, stdout=subprocess.DEVNULL, check=True),
+        )
+        report(
+            f"{name}, on a million lines",
+            f"{seconds:.1f} s, {memory:.0f} MiB",
+            "10 s, 100 MiB",
+            is_met,
+            lambda: profile(again),
+        )
 
 
 def main(binary: str) -> None:

@@ -7,6 +7,7 @@ import time
 
 import workload
 from cluster import GROUP, Agent, Cluster, rule, throwaway
+from goals import profile, report
 from harness import mebibytes, until
 from workload import Json
 
@@ -62,10 +63,19 @@ def measure(cluster: Cluster, namespaces: int) -> list[str]:
         enforced(cluster, agent, f"/namespaces/t{n}/policies/own", tenant_rules(n, "second"), f"second-{n}")
         for n, agent in agents.items()
     )
+
+    def change_baseline(turn: int) -> float:
+        spec = {"rules": [*baseline, rule("TOP-01", f"top{turn}")]}
+        return enforced(cluster, agents[last], "/clusterpolicies/base", spec, f"top{turn}")
+
     platform = []
     for turn in range(3):
-        spec = {"rules": [*baseline, rule("TOP-01", f"top{turn}")]}
-        platform.append(enforced(cluster, agents[last], "/clusterpolicies/base", spec, f"top{turn}"))
+        platform.append(change_baseline(turn))
+        settle(cluster)
+    if namespaces == 1_000:
+        pids, slowest = [it.pid for it in cluster.processes.values()], max(platform) * 1000
+        what = "A change to a 1,000-rule baseline, among 1,000 namespaces"
+        report(what, f"{slowest:.0f} ms", "250 ms", slowest <= 250, lambda: profile(lambda: change_baseline(3), *pids))
         settle(cluster)
     # The Events for the proposals above are written at a bounded rate.
     time.sleep(20)

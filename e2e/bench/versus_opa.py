@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable, Iterator
 
 import workload
+from goals import profile, report
 from harness import in_turns, load, mebibytes, recording, running
 
 WORKLOADS = [(50, True), (1_000, True), (10_000, True), (1_000, False)]
@@ -89,12 +90,20 @@ def compare(rules: str, both: list[Started]) -> None:
     )
     for it, many, one in zip(both, busy, single, strict=True):
         ratio = many["rate"] / busy[0]["rate"]
-        miss = " (miss)" if it is not both[0] and ratio < AIM else ""
         print(
-            f"| {rules} | {it.name} | {many['rate']:,.0f} | {ratio:.1f}x{miss} "
+            f"| {rules} | {it.name} | {many['rate']:,.0f} | {ratio:.1f}x "
             f"| {one['p50']} µs | {one['p99']} µs | {mebibytes(it.pid, 'VmHWM'):.0f} MiB | {it.seconds:.2f} s |",
             flush=True,
         )
+    (opa, own), ratio = both, busy[1]["rate"] / busy[0]["rate"]
+    profiled = functools.partial(profile, functools.partial(load, own.url, own.bodies, CONNECTIONS, 2), own.pid)
+    report(f"{rules} synthetic rules", f"{ratio:.1f}x", "10x OPA", ratio >= AIM, profiled)
+    if rules != "50":
+        share = single[1]["p99"] / single[0]["p99"]
+        report(f"{rules} synthetic rules, p99", f"{share:.0%}", "10% of OPA's", share <= 0.1, lambda: "as above")
+    if rules == "10,000":
+        share = mebibytes(own.pid, "VmHWM") / mebibytes(opa.pid, "VmHWM")
+        report(f"{rules} synthetic rules, memory", f"{share:.0%}", "25% of OPA's", share <= 0.25)
 
 
 def main(binary: str, seed: str = "public") -> None:

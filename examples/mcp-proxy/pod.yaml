@@ -17,7 +17,7 @@ spec:
   initContainers:
     - name: kuberein
       # The image that the chart runs.
-      image: kuberein:0.1.0
+      image: kuberein:0.2.0
       restartPolicy: Always
       args:
         - proxy

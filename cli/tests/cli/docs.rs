@@ -11,7 +11,10 @@ fn pages() -> Vec<(PathBuf, String)> {
         .into_iter()
         .map(|entry| entry.unwrap().into_path());
     let paths = docs
-        .chain(["README.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(|name| repository().join(name)))
+        .chain(
+            ["README.md", "CONTRIBUTING.md", "CHANGELOG.md", "SECURITY.md"]
+                .map(|name| repository().join(name)),
+        )
         .filter(|path| path.extension().is_some_and(|extension| extension == "md"));
     paths.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }

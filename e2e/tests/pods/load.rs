@@ -21,26 +21,22 @@ pub fn published_ca(cluster: &Cluster) -> String {
     text(&cluster.get("configmap kuberein-ca -n shop")["data"]["ca.crt"]).to_owned()
 }
 
+/// A client of the Service, with the CA as it is now.
+pub fn connect(cluster: &Cluster, address: &str, token: &str) -> Agent {
+    let client = client_builder(Some(published_ca(cluster).as_bytes()));
+    let client = client.resolve(HOST, format!("{address}:443").parse().unwrap()).build().unwrap();
+    Agent { client, url: format!("https://{HOST}"), token: Some(token.trim().to_owned()) }
+}
+
 impl<'a> Load<'a> {
     pub fn start(threads: &'a Scope<'a, '_>, cluster: &'a Cluster, address: &'a str) -> Self {
         let stop = Arc::new(AtomicBool::new(false));
         let call = move |stop: Arc<AtomicBool>| {
-            let token = Some(
-                cluster
-                    .kubectl("create token support-agent -n shop --audience kuberein")
-                    .trim()
-                    .to_owned(),
-            );
+            let token = cluster.kubectl("create token support-agent -n shop --audience kuberein");
             let proposal =
                 std::fs::read(repository().join("examples/proposals/drop-table.jsonl")).unwrap();
             let batch = |_| {
-                let client = client_builder(Some(published_ca(cluster).as_bytes()))
-                    .resolve(HOST, format!("{address}:443").parse().unwrap());
-                let agent = Agent {
-                    client: client.build().unwrap(),
-                    url: format!("https://{HOST}"),
-                    token: token.clone(),
-                };
+                let agent = connect(cluster, address, &token);
                 for _ in 0..BATCH {
                     assert_eq!(agent.post(proposal.clone()).decision(), "BLOCK");
                     std::thread::sleep(Duration::from_millis(10));

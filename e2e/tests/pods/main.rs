@@ -1,11 +1,14 @@
 //! One install's whole life, with real pods. `make test-pods` runs this inside the node's network.
 
 mod load;
+mod release;
+mod upgrade;
 
 use kuberein_e2e::*;
 use serde_json::{Value, json};
 
 use load::Load;
+use release::{VERSION, dist};
 
 const HOME: &str = "-n kuberein-system";
 
@@ -13,6 +16,7 @@ fn helm(cluster: &Cluster, arguments: &str) {
     run(
         cluster
             .aim(command("helm"))
+            .current_dir(dist())
             .args(format!("{arguments} {HOME} --wait --timeout 4m").split(' ')),
         "",
     );
@@ -32,7 +36,7 @@ fn run_example(cluster: &Cluster, example: &str, address: &str) -> Vec<Value> {
     .unwrap();
     let name = text(&pod["metadata"]["name"]).to_owned();
     if let Some(image) = pod.pointer_mut("/spec/initContainers/0/image") {
-        *image = "localhost/kuberein:test".into();
+        *image = format!("localhost/kuberein:{VERSION}").into();
     }
     let node = cluster.items("nodes")[0]["status"]["addresses"][0]["address"].clone();
     pod["spec"]["containers"][0]["image"] = "localhost/curl:test".into();
@@ -71,17 +75,20 @@ fn a_sidecar_governs_an_mcp_server(cluster: &Cluster, address: &str) {
 }
 
 #[test]
-fn an_install_serves_through_restarts_a_leaders_death_and_a_rotation_and_leaves_cleanly() {
+fn an_install_serves_through_an_upgrade_a_leaders_death_and_a_rotation_and_leaves_cleanly() {
     let cluster = Cluster::at(std::env::var("KUBEREIN_NODE").expect("run `make test-pods`"));
+    release::the_binary_decides_with_no_checkout();
     helm(
         &cluster,
-        "install kuberein charts/kuberein --create-namespace -f examples/agent/values.yaml --set image.repository=localhost/kuberein,image.tag=test \
+        &format!(
+            "install kuberein kuberein-{VERSION}.tgz --create-namespace -f examples/agent/values.yaml \
          --set console.enabled=true,console.url=https://approvals.example.com,console.overviewGroups={ops} \
-         --set console.oidc.issuerUrl=http://127.0.0.1:1,console.oidc.clientId=kuberein",
+         --set console.oidc.issuerUrl=http://127.0.0.1:1,console.oidc.clientId=kuberein"
+        ),
     );
     cluster
         .kubectl("label namespace kuberein-system pod-security.kubernetes.io/enforce=restricted");
-    helm(&cluster, "install baseline charts/kuberein-policies");
+    helm(&cluster, &format!("install baseline kuberein-policies-{VERSION}.tgz"));
     cluster.kubectl("apply -f examples/quickstart");
     let status = || try_run(cluster.aim(kuberein()).args(["status", "-o", "json"]), "");
     let overview: Value =
@@ -137,8 +144,14 @@ fn an_install_serves_through_restarts_a_leaders_death_and_a_rotation_and_leaves_
     std::thread::scope(|threads| {
         let load = Load::start(threads, &cluster, &address);
 
-        cluster.kubectl(&format!("rollout restart deployment/kuberein-webhook {HOME}"));
-        cluster.kubectl(&format!("rollout status deployment/kuberein-webhook {HOME} --timeout 3m"));
+        upgrade::loses_no_approval_and_no_spending(&cluster, &address, || {
+            helm(
+                &cluster,
+                &format!(
+                    "upgrade kuberein kuberein-{VERSION}.tgz --reuse-values --set image.tag=next"
+                ),
+            );
+        });
 
         // No SIGTERM, so it can't hand over, and the other must wait the Lease out.
         let dead = leader(&cluster);
@@ -153,7 +166,9 @@ fn an_install_serves_through_restarts_a_leaders_death_and_a_rotation_and_leaves_
         let first_ca = load::published_ca(&cluster);
         helm(
             &cluster,
-            "upgrade kuberein charts/kuberein --reuse-values --set certificates.lifetime=60s,certificates.caLifetime=120s",
+            &format!(
+                "upgrade kuberein kuberein-{VERSION}.tgz --reuse-values --set certificates.lifetime=60s,certificates.caLifetime=120s"
+            ),
         );
         for is_done in
             [|ca: &str, first: &str| ca != first, |ca: &str, first: &str| !ca.contains(first)]
@@ -191,4 +206,7 @@ fn an_install_serves_through_restarts_a_leaders_death_and_a_rotation_and_leaves_
     });
     assert_eq!(cluster.get("kpol refunds -n shop")["spec"]["rules"][0]["rule_id"], "SHOP-001");
     cluster.kubectl("delete kpol refunds -n shop");
+
+    release::the_manifests_install_without_helm(&cluster);
+    release::the_first_steps_in_a_cluster_work(&cluster);
 }

@@ -32,7 +32,7 @@ pub struct Rule {
     /// Required. Only a rule with a check can REDACT.
     #[schemars(with = "String", extend("enum" = ["BLOCK", "REQUIRE_APPROVAL", "REDACT"]))]
     pub verdict: Decision,
-    /// For reports; it never decides. The default is MEDIUM.
+    /// For reports. It never changes a verdict, but the most severe rule that asks sets an approval's timeout, window and escalation. The default is MEDIUM.
     pub severity: Severity,
     /// A shadow rule is evaluated and reported but does not decide. The default is enforce.
     pub mode: Mode,

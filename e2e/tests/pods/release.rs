@@ -1,0 +1,52 @@
+//! The files of a release, used outside the checkout.
+
+use std::path::PathBuf;
+
+use kuberein_e2e::*;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// It has what `make dist` makes, with the archive unpacked.
+pub fn dist() -> PathBuf {
+    std::env::var("KUBEREIN_DIST").expect("run `make test-pods`").into()
+}
+
+pub fn the_binary_decides_with_no_checkout() {
+    let mut check = command(dist().join("kuberein"));
+    check.current_dir(dist()).args([
+        "check",
+        "-p",
+        "builtin:baseline",
+        "-p",
+        "examples/quickstart",
+    ]);
+    let output = check.arg("examples/proposals/drop-table.jsonl").output().unwrap();
+    assert!(
+        output.status.code() == Some(2)
+            && String::from_utf8_lossy(&output.stdout).contains("KB-SQL-001"),
+        "{output:?}"
+    );
+}
+
+pub fn the_manifests_install_without_helm(cluster: &Cluster) {
+    start_afresh(cluster);
+    let [install, baseline] =
+        ["install.yaml", "baseline.yaml"].map(|it| dist().join(it).display().to_string());
+    cluster.kubectl(&format!("apply --server-side -f {install}"));
+    cluster
+        .kubectl("wait deployment --all -n kuberein-system --for condition=Available --timeout 3m");
+    cluster.kubectl(&format!("apply -f {baseline}"));
+    cluster.await_reason("kcpol kuberein-baseline", "Active");
+    eventually(|| try_run(cluster.aim(kuberein()).arg("status"), ""), Result::is_ok).unwrap();
+    cluster.kubectl(&format!("delete -f {install}"));
+}
+
+pub fn the_first_steps_in_a_cluster_work(cluster: &Cluster) {
+    let mut page = cluster.aim(run_page("docs/get-started/cluster.md"));
+    run(page.arg("--pods").env("IMAGE", "localhost/kuberein"), "");
+}
+
+fn start_afresh(cluster: &Cluster) {
+    cluster.kubectl_with("delete -f -", &run(kuberein().arg("crds"), ""));
+    cluster.kubectl("delete namespace shop kuberein-system");
+}
