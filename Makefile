@@ -32,7 +32,8 @@ test-agents: tools build
 
 lint: tools
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets --test browser --test pods --features kuberein-fuzz/targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets --features kuberein-fuzz/targets -- -D warnings
+	cargo clippy --locked --workspace --test browser --test pods --features kuberein-fuzz/targets -- -D warnings
 	$(TOOLS)/bin/shellcheck $(SHELL_SCRIPTS)
 	$(TOOLS)/bin/actionlint .github/workflows/*.yaml
 	$(TOOLS)/bin/ruff check --no-cache .

@@ -4,7 +4,7 @@ local requests, turn = {}, 0
 function init(args)
   local headers = { ["Content-Type"] = "application/json", Authorization = args[2] ~= "" and "Bearer " .. args[2] or nil }
   -- What a gateway says of the request, and who is attending where the body can't say.
-  if wrk.path:find("^/v1/authz") then headers["X-Forwarded-Proto"] = "https" end
+  if wrk.path:find("^/v1/authz") then headers["X-Forwarded-Proto"], headers["Host"] = "http", "tools.shop.svc:8000" end
   if not wrk.path:find("^/v1/proposals") then headers["X-Kuberein-Human"] = "h" end
   if args[1] == "" then
     requests[1] = wrk.format("GET")

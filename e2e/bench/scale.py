@@ -30,11 +30,13 @@ def settle(cluster: Cluster) -> None:
         time.sleep(1)
 
 
-def enforced(cluster: Cluster, agent: Agent, path: str, spec: Json, action: str) -> float:
+def enforced(cluster: Cluster, agent: Agent, path: str, spec: Json, action: str) -> tuple[float, float]:
+    """The seconds from the start of the write, and how many of them the API server took to answer it."""
     began = time.monotonic()
     cluster.api("PATCH", GROUP + path, {"spec": spec})
+    written = time.monotonic()
     until(lambda: agent.gets(action, "BLOCK"))
-    return time.monotonic() - began
+    return time.monotonic() - began, written - began
 
 
 def measure(cluster: Cluster, namespaces: int) -> list[str]:
@@ -60,11 +62,11 @@ def measure(cluster: Cluster, namespaces: int) -> list[str]:
     settle(cluster)
 
     tenant = sorted(
-        enforced(cluster, agent, f"/namespaces/t{n}/policies/own", tenant_rules(n, "second"), f"second-{n}")
+        enforced(cluster, agent, f"/namespaces/t{n}/policies/own", tenant_rules(n, "second"), f"second-{n}")[0]
         for n, agent in agents.items()
     )
 
-    def change_baseline(turn: int) -> float:
+    def change_baseline(turn: int) -> tuple[float, float]:
         spec = {"rules": [*baseline, rule("TOP-01", f"top{turn}")]}
         return enforced(cluster, agents[last], "/clusterpolicies/base", spec, f"top{turn}")
 
@@ -73,9 +75,15 @@ def measure(cluster: Cluster, namespaces: int) -> list[str]:
         platform.append(change_baseline(turn))
         settle(cluster)
     if namespaces == 1_000:
-        pids, slowest = [it.pid for it in cluster.processes.values()], max(platform) * 1000
+        pids, (slowest, write) = [it.pid for it in cluster.processes.values()], (it * 1000 for it in max(platform))
         what = "A change to a 1,000-rule baseline, among 1,000 namespaces"
-        report(what, f"{slowest:.0f} ms", "250 ms", slowest <= 250, lambda: profile(lambda: change_baseline(3), *pids))
+        report(
+            what,
+            f"{slowest:.0f} ms, of which the write itself {write:.0f}",
+            "250 ms",
+            slowest <= 250,
+            lambda: profile(lambda: change_baseline(3), *pids),
+        )
         settle(cluster)
     # The Events for the proposals above are written at a bounded rate.
     time.sleep(20)
@@ -83,7 +91,13 @@ def measure(cluster: Cluster, namespaces: int) -> list[str]:
     time.sleep(REST_SECONDS)
     memory = [f"{max(peaks[name], mebibytes(it.pid, 'VmHWM')):.0f} MiB" for name, it in cluster.processes.items()]
     p95, at_rest = tenant[SAMPLES * 95 // 100 - 1], cluster.writes(OURS) - writes
-    return [f"{p95 * 1000:.0f} ms", f"{max(platform) * 1000:.0f} ms", f"{cold_start:.1f} s", *memory, f"{at_rest:.0f}"]
+    return [
+        f"{p95 * 1000:.0f} ms",
+        f"{max(platform)[0] * 1000:.0f} ms",
+        f"{cold_start:.1f} s",
+        *memory,
+        f"{at_rest:.0f}",
+    ]
 
 
 def main(binary: str) -> None:

@@ -627,7 +627,7 @@ spec:
                       nullable: true
                       type: string
                     severity:
-                      description: "For reports; it never decides. The default is MEDIUM. Values: LOW, MEDIUM, HIGH, CRITICAL."
+                      description: "For reports. It never changes a verdict, but the most severe rule that asks sets an approval's timeout, window and escalation. The default is MEDIUM. Values: LOW, MEDIUM, HIGH, CRITICAL."
                       nullable: true
                       type: string
                     until:
@@ -1677,7 +1677,7 @@ spec:
                       nullable: true
                       type: string
                     severity:
-                      description: "For reports; it never decides. The default is MEDIUM. Values: LOW, MEDIUM, HIGH, CRITICAL."
+                      description: "For reports. It never changes a verdict, but the most severe rule that asks sets an approval's timeout, window and escalation. The default is MEDIUM. Values: LOW, MEDIUM, HIGH, CRITICAL."
                       nullable: true
                       type: string
                     until:

@@ -38,7 +38,7 @@ pub fn verdict(out: &mut dyn Write, proposal: &Proposal, verdict: &Verdict<'_>) 
             out,
             "  found {} at {} ({})",
             printable(&found.category),
-            found.place,
+            if found.place.is_empty() { "the top level" } else { &found.place },
             printable(&found.detector)
         )?;
     }

@@ -82,7 +82,7 @@ fn an_install_serves_through_an_upgrade_a_leaders_death_and_a_rotation_and_leave
         &cluster,
         &format!(
             "install kuberein kuberein-{VERSION}.tgz --create-namespace -f examples/agent/values.yaml \
-         --set console.enabled=true,console.url=https://approvals.example.com,console.overviewGroups={ops} \
+         --set console.enabled=true,console.url=https://approvals.example.com,console.overviewGroups={{ops}} \
          --set console.oidc.issuerUrl=http://127.0.0.1:1,console.oidc.clientId=kuberein"
         ),
     );

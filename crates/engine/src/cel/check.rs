@@ -9,6 +9,7 @@ use super::expr::{Expr, NODE_WORK, Operator, Quantifier};
 use super::guards;
 use super::variables::{Variable, variables};
 use crate::action::field::Type as FieldType;
+use crate::action::lists::list_at;
 use crate::limits::MAX_BODY_BYTES;
 use crate::pattern::{Pattern, Rejected};
 use crate::text::{closest, quoted};
@@ -209,8 +210,12 @@ impl Checker {
     fn variable(&mut self, node: &IdedExpr) -> Check {
         let Some(variable) = self.lookup(node) else {
             let path = guards::path(node).unwrap_or_default();
+            let is_in_a_list = |path: &str| {
+                list_at(&path.split('.').take(2).collect::<Vec<_>>().join(".")).is_some()
+            };
             let fix = match closest(&path, variables().map(|(name, _)| name)) {
                 _ if path.starts_with("action.params") => "a `match` sees no parameter's value; use `when`, or `content.keys`".to_owned(),
+                _ if is_in_a_list(&path) => "a `match` can't read what an action does; use `when`".to_owned(),
                 Some(name) => format!("did you mean `{name}`?"),
                 None => "name a field of `action`, `context`, `principal`, `derived`, `caller` or `content`".to_owned(),
             };

@@ -1,5 +1,6 @@
 //! One request's findings. Each detector runs once, however many rules or environments ask.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
@@ -7,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::texts::{PathStep, texts, walk};
+use super::texts::{PathStep, Text, texts, walk};
 use super::{BuiltinDetector, Detector, Found, Masks};
 use crate::place::{Place, Step};
 
@@ -37,17 +38,18 @@ impl Scan {
         self.external.get_or_init(|| answers);
     }
 
-    pub(crate) fn findings(
+    /// `texts` lets several detectors share one walk over the parameters.
+    pub(crate) fn findings<'t>(
         &self,
         detector: &Detector,
-        params: Option<&Value>,
+        texts: impl FnOnce() -> &'t [Text<'t>],
     ) -> Result<&[Found], String> {
         let failed = |why: &str| format!("the detector {} {why}", detector.name());
         match detector {
             Detector::Builtin(builtin) => {
                 let cell =
                     self.builtin.get(*builtin as usize).ok_or_else(|| failed("is unknown"))?;
-                Ok(cell.get_or_init(|| builtin.find(&texts(params))))
+                Ok(cell.get_or_init(|| builtin.find(texts())))
             }
             Detector::External(name) => {
                 match self.external.get().and_then(|answers| answers.get(name)) {
@@ -63,9 +65,11 @@ impl Scan {
         detectors: &BTreeSet<&Detector>,
         params: Option<&Value>,
     ) -> Vec<Detection> {
+        let walked = OnceCell::new();
+        let texts = || walked.get_or_init(|| texts(params)).as_slice();
         let all: Vec<_> = detectors
             .iter()
-            .map(|detector| (detector, self.findings(detector, params).unwrap_or_default()))
+            .map(|detector| (detector, self.findings(detector, texts).unwrap_or_default()))
             .collect();
         let reported = || {
             all.iter().flat_map(|(detector, findings)| {

@@ -1,6 +1,7 @@
 //! Whether a tool is blocked whatever its arguments.
 
-use super::evaluator::{Part, RuleEvaluator};
+use super::evaluator::RuleEvaluator;
+use super::firing::Part;
 use crate::detect::Masks;
 use crate::facts::Facts;
 use crate::link::Stack;

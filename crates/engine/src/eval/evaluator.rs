@@ -1,16 +1,14 @@
-//! Whether one rule fires for one reading of an action.
+//! What every rule needs of one reading of an action.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::conditions::Conditions;
-use crate::cel::Match;
 use crate::detect::{self, Check, Found, Masks, Text};
 use crate::facts::{BODY_UNSEEN, Facts, View};
 use crate::model::rule::Rule;
-use crate::predicate::{Condition, Leaf, Operands, Truth, both};
+use crate::predicate::{Leaf, Operands};
 use crate::vocabulary::{Decision, Subject, Unseen};
 
 /// Tries rules on an action, some of whose findings may be hidden by now.
@@ -26,13 +24,6 @@ pub struct RuleEvaluator<'a> {
     pub(super) operands: RefCell<HashMap<(*const Leaf, bool), Rc<Operands>>>,
     /// Why a list that the last rule needed could not be read.
     pub(super) unreadable: Cell<Option<String>>,
-}
-
-/// One thing that a rule tests.
-pub enum Part<'a> {
-    Check(&'a Check),
-    Match(&'a Match),
-    When(Condition<'a>),
 }
 
 /// The findings that count for a check, or why that is not known.
@@ -61,7 +52,7 @@ impl<'a> RuleEvaluator<'a> {
     pub fn count(&self, check: &Check) -> Counted<'a> {
         let params = self.proposed.scanned();
         let texts = || self.texts.get_or_init(|| detect::texts(params)).as_slice();
-        let findings = self.proposed.scan().findings(&check.detector, params)?;
+        let findings = self.proposed.scan().findings(&check.detector, texts)?;
         let counted: Vec<_> = (findings.iter())
             .filter(|found| !self.hidden.hides(found) && check.counts(found, texts))
             .collect();
@@ -69,43 +60,6 @@ impl<'a> RuleEvaluator<'a> {
             return Err(BODY_UNSEEN.to_owned());
         }
         Ok(counted)
-    }
-
-    /// All of `check`, `match` and `when` must hold. A failure matters only if none is false.
-    pub fn fires(&self, rule: &Rule, default: Decision, counted: Option<&Counted<'_>>) -> Truth {
-        self.fires_with(rule, default, counted, |_, run| run())
-    }
-
-    /// As `fires`, with `each` standing between the rule and each of its parts.
-    pub fn fires_with(
-        &self,
-        rule: &Rule,
-        default: Decision,
-        counted: Option<&Counted<'_>>,
-        each: impl Fn(Part<'_>, &dyn Fn() -> Truth) -> Truth,
-    ) -> Truth {
-        let mut truth = Ok(true);
-        self.unreadable.take();
-        if let Some((check, counted)) = rule.check.as_deref().zip(counted) {
-            let has_found =
-                || counted.as_ref().map(|found| !found.is_empty()).map_err(String::clone);
-            truth = each(Part::Check(check), &has_found);
-        }
-        if let Some(cel) = rule.r#match.as_deref().filter(|_| truth != Ok(false)) {
-            truth = both(truth, each(Part::Match(cel), &|| self.matches(rule, cel)));
-        }
-        if let Some(when) = rule.when.as_deref().filter(|_| truth != Ok(false)) {
-            let conditions = Conditions::new(self, rule, default);
-            let test = |condition: Condition<'_>, negated| {
-                each(Part::When(condition), &|| conditions.holds(condition, negated))
-            };
-            truth = both(truth, when.holds_by(&test, false));
-        }
-        truth
-    }
-
-    pub fn matches(&self, rule: &Rule, cel: &Match) -> Truth {
-        super::cel::holds(cel, &self.view, self.first.as_ref().filter(|_| self.covers_first(rule)))
     }
 
     /// Under a default of BLOCK a rule that asks is an exception, and an adapter's doubt must not widen it.

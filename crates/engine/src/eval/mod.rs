@@ -7,6 +7,7 @@ mod counting;
 pub mod evaluate;
 pub mod evaluator;
 pub mod explain;
+pub mod firing;
 mod offline;
 pub mod pass;
 pub mod result;
