@@ -48,10 +48,10 @@ verify: build
 	for file in $(CRDS); do $(BUILD)/debug/kuberein crds | diff -u $$file - || { echo "run: make generate"; exit 1; }; done
 	$(BUILD)/debug/kuberein schema | diff -u $(SCHEMA) - || { echo "run: make generate"; exit 1; }
 
-release: tools
+release:
 	cargo build --locked --release --package kuberein
 
-# IMAGE is the repository that the packaged chart and install.yaml name.
+# IMAGE is the repository that the packaged chart and install.yaml name. It needs helm.
 dist: release
 	.ci/dist $(BUILD)/release/kuberein $(BUILD)/dist $(or $(IMAGE),kuberein)
 

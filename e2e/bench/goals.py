@@ -15,6 +15,8 @@ import sys
 import tempfile
 from collections.abc import Callable
 
+from harness import until
+
 # The first that matches a function's name says what it is part of.
 PARTS = {
     "kernel": r"^\[k\]",
@@ -24,8 +26,8 @@ PARTS = {
     "compiling": "kuberein_engine::(compile|load|pattern|document)|saphyr",
     "JSON": "serde|sonic|kuberein_engine::json",
     "rules": "kuberein_engine",
-    "hashing and TLS": "sha2|ring|rustls|p256",
-    "HTTP": "hyper|http|axum|tokio|h2",
+    "hashing and TLS": r"sha2|\bring(::|_core)|rustls|p256",
+    "HTTP": r"hyper|http|axum|tokio|\bh2::",
     "pipeline": "kuberein",
     "memory": "mi_|mem(move|cpy|cmp|set)|alloc|drop_in_place",
 }
@@ -47,6 +49,8 @@ def profile(work: Callable[[], object], *pids: int) -> str:
     with tempfile.TemporaryDirectory() as folder:
         data, targets = f"{folder}/perf.data", ",".join(map(str, pids or [os.getpid()]))
         with subprocess.Popen(["perf", "record", "--quiet", "-o", data, "-p", targets]) as perf:
+            # It writes the file's header once it has attached.
+            until(lambda: perf.poll() is not None or os.path.exists(data) and os.path.getsize(data))
             work()
             perf.send_signal(signal.SIGINT)
         samples = ["perf", "script", "-i", data, "-F", "comm,ip,sym,dso"]
@@ -59,7 +63,10 @@ def profile(work: Callable[[], object], *pids: int) -> str:
     shares = collections.Counter(
         next((part for part, it in PARTS.items() if re.search(it, name)), "other") for name in names
     )
-    return ", ".join(f"{part} {count / len(names):.0%}" for part, count in shares.most_common(SHOWN_PARTS))
+    return (
+        ", ".join(f"{part} {count / len(names):.0%}" for part, count in shares.most_common(SHOWN_PARTS))
+        or "perf took no samples"
+    )
 
 
 def main(file: str) -> None:

@@ -12,6 +12,7 @@ import socket
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 
@@ -20,7 +21,6 @@ from goals import profile, report
 from harness import running
 
 Ask = Callable[[bytes], object]
-BASELINE = ["-p", "builtin:baseline"]
 RESULT = {"content": [{"type": "text", "text": "A line of a tool's output.\n" * 40}]}
 ANSWER = json.dumps({"jsonrpc": "2.0", "id": 1, "result": RESULT}).encode()
 STDIO_SERVER = [sys.executable, "-c", f"import os, sys\nfor _ in sys.stdin.buffer: os.write(1, {ANSWER!r} + b'\\n')"]
@@ -77,21 +77,22 @@ def row(what: str, times: list[float], without: list[float], aim: float, profile
     report(what, f"{median:.2f} ms", f"{aim} ms", median < aim, profiled)
 
 
-def main(binary: str) -> None:
+def main(binary: str, folder: str) -> None:
+    baseline = ["-p", "builtin:baseline", "--record", f"{folder}/record.jsonl"]
     commands = everyday()
     commands += heredocs(len(commands) // 2)
     random.Random("public").shuffle(commands)
     print("\n| With the baseline | Median | p99 |\n|---|--:|--:|")
 
     def hook(event: bytes) -> None:
-        subprocess.run([binary, "hook", "claude-code", *BASELINE], input=event, capture_output=True, check=True)
+        subprocess.run([binary, "hook", "claude-code", *baseline], input=event, capture_output=True, check=True)
 
     events = [json.dumps(hook_event(it)).encode() for it in commands]
     (times,) = milliseconds([hook], events)
     row("A whole `hook` process", times, [0, 0], 10, lambda: profile(lambda: milliseconds([hook], events)))
 
     calls = [json.dumps(mcp_call(it)).encode() for it in commands * 10]
-    proxy = [binary, "proxy", "--name", "shell", "--workspace", "/work/app", *BASELINE]
+    proxy = [binary, "proxy", "--name", "shell", "--workspace", "/work/app", *baseline]
     with on_stdio(STDIO_SERVER) as direct, on_stdio([*proxy, "--", *STDIO_SERVER]) as proxied:
         without, times = milliseconds([direct, proxied], calls)
 
@@ -117,4 +118,5 @@ def main(binary: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as name:
+        main(sys.argv[1], name)

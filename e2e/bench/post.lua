@@ -6,18 +6,15 @@ function init(args)
   -- What a gateway says of the request, and who is attending where the body can't say.
   if wrk.path:find("^/v1/authz") then headers["X-Forwarded-Proto"], headers["Host"] = "http", "tools.shop.svc:8000" end
   if not wrk.path:find("^/v1/proposals") then headers["X-Kuberein-Human"] = "h" end
-  if args[1] == "" then
-    requests[1] = wrk.format("GET")
-    return
-  end
+  -- With no `request` function wrk sends one fixed GET, as fast as it can.
+  if args[1] == "" then return end
   for body in io.lines(args[1]) do
     requests[#requests + 1] = wrk.format("POST", nil, headers, body)
   end
-end
-
-function request()
-  turn = turn % #requests + 1
-  return requests[turn]
+  request = function()
+    turn = turn % #requests + 1
+    return requests[turn]
+  end
 end
 
 function done(summary, latency)

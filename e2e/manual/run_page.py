@@ -22,6 +22,8 @@ REPOSITORY = pathlib.Path(__file__).resolve().parents[2]
 CONTROL_PLANE = str(REPOSITORY / "e2e/scripts/control-plane")
 FENCE = re.compile(r"^( *)```(\S*)(.*)\n((?s:.*?))^\1```$", re.MULTILINE)
 WORDS = {"cluster", "empty-cluster", "pods", "needs", "file", "values"}
+LANGUAGES = {"sh", "console", "yaml", "yml", "json", "sql", "text", ""}
+PAGE_WITH_PODS = "docs/get-started/cluster.md"
 PATIENCE_SECONDS = 60
 
 
@@ -93,6 +95,10 @@ def check_flags(shell: Shell, block: Block) -> None:
 def check(shell: Shell, folder: pathlib.Path, block: Block, has_pods: bool) -> None:
     if unknown := block.words.keys() - WORDS:
         raise ValueError(f"unknown words after the language: {unknown}")
+    if block.language not in LANGUAGES:
+        raise ValueError(f"nothing checks a block of {block.language}")
+    if block.language == "console" and not block.text.startswith("$ "):
+        raise ValueError("a console block begins with a command")
     if name := block.words.get("file"):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(block.text)
@@ -142,6 +148,8 @@ def scratch_shell(binary: str, root: pathlib.Path, kubeconfig: str) -> Iterator[
 def main(binary: str, page: str, pods: str = "") -> None:
     examples = list(blocks(pathlib.Path(page)))
     wanted = {word for block in examples for word in block.words}
+    if "pods" in wanted and not page.endswith(PAGE_WITH_PODS):
+        sys.exit(f"{page}: only {PAGE_WITH_PODS} is run with pods")
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         root = pathlib.Path(name)
         plane, kubeconfig = root / "cluster", os.environ["KUBECONFIG"] if pods else "/dev/null"

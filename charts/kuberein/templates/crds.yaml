@@ -2948,6 +2948,12 @@ spec:
                     description: The agent's own words on why.
                     nullable: true
                     type: string
+                  replaced_digest:
+                    description: >-
+                      For a Kubernetes update, of the object as it was. A yes does not hold once that
+                      has changed.
+                    nullable: true
+                    type: string
                   rules:
                     description: The rules that ask, each with its message.
                     items:

@@ -10,14 +10,21 @@ pub struct Visible<T> {
     text: T,
     /// For code, where tabs are indentation.
     keeps_tabs: bool,
+    /// Sentences run in their own direction. In a value, the order of the words is what counts.
+    is_prose: bool,
 }
 
 pub fn visible<T: Display>(text: T) -> Visible<T> {
-    Visible { text, keeps_tabs: false }
+    Visible { text, keeps_tabs: false, is_prose: false }
+}
+
+/// For an element with `dir="auto"`.
+pub fn prose<T: Display>(text: T) -> Visible<T> {
+    Visible { text, keeps_tabs: false, is_prose: true }
 }
 
 pub fn code_line(text: &str) -> Visible<&str> {
-    Visible { text, keeps_tabs: true }
+    Visible { text, keeps_tabs: true, is_prose: false }
 }
 
 /// An Approval holds some of the agent's texts as the inside of a JSON string.
@@ -34,8 +41,11 @@ impl<T: Display> Display for Visible<T> {
         for (at, c) in text.char_indices() {
             let is_marked =
                 is_invisible(c) && !(self.keeps_tabs && c == '\t') || is_lookalike(&text, at, c);
-            let element =
-                if is_marked { Some("mark") } else { is_right_to_left(c).then_some("bdi") };
+            let element = if is_marked {
+                Some("mark")
+            } else {
+                (!self.is_prose && is_right_to_left(c)).then_some("bdi")
+            };
             match std::mem::replace(&mut open, element) {
                 before if before == element => f.write_str(if is_marked { " " } else { "" })?,
                 before => {
@@ -56,7 +66,9 @@ impl<T: Display> Display for Visible<T> {
 /// A Greek or Cyrillic letter beside a Latin one, as in a name that is made to pass for another.
 fn is_lookalike(text: &str, at: usize, c: char) -> bool {
     let is_latin = |at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_alphabetic);
-    matches!(c, '\u{370}'..='\u{52f}')
+    // These two are common in units, and look like no Latin letter.
+    !matches!(c, 'μ' | 'Ω')
+        && matches!(c, '\u{370}'..='\u{52f}')
         && (at.checked_sub(1).is_some_and(is_latin) || is_latin(at + c.len_utf8()))
 }
 

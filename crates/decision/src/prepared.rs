@@ -209,6 +209,10 @@ impl<'a> PreparedAction<'a> {
         self.adapted.as_ref()?.replaced.as_ref()
     }
 
+    pub fn replaced_digest(&self) -> Option<&str> {
+        self.adapted.as_ref()?.replaced_digest.as_deref()
+    }
+
     /// What is the same when the sender tries the same call again. `None` if that can't be told.
     pub fn retry_key(&self) -> Option<String> {
         match &self.adapted {

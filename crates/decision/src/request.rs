@@ -55,6 +55,8 @@ pub struct Adapted {
     pub abridged_params: Option<Value>,
     /// The object that an update replaces, so that an approver can see what changes.
     pub replaced: Option<Value>,
+    /// Identifies that object. `None` if the update changes nothing.
+    pub replaced_digest: Option<String>,
 }
 
 /// What an approval is bound to.

@@ -78,6 +78,7 @@ impl Overview {
     pub fn is_healthy(&self) -> bool {
         let mut sources = self.layers.iter().flat_map(|layer| &layer.sources).chain(&self.others);
         (!self.layers.is_empty() || self.without_policy.is_some())
+            && self.layers.iter().all(|layer| layer.status.policy_hash.is_some())
             && sources.all(|source| source.is_ready)
             && self.replicas.iter().all(|replica| replica.behind.is_empty())
     }
@@ -132,7 +133,8 @@ pub async fn read(
         Scope::new(object.metadata.namespace.as_deref(), None).source_label(object.name())
     };
     let cluster_policies = list::<ClusterPolicy>(client, None).await;
-    let sees_cluster_policies = cluster_policies.is_ok();
+    let sees_cluster_policies =
+        !cluster_policies.as_ref().is_err_and(|it| status_code(it) == Some(403));
     add(policy, cluster_policies);
     add(policy, list::<Policy>(client, namespace).await);
     add(

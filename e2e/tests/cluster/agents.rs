@@ -194,8 +194,13 @@ fn an_approved_update_cannot_undo_a_later_change_and_its_request_holds_nothing_t
     .unwrap_err();
     let first = asked();
     assert!(text(&before(&first)).contains(r#""team":"a""#));
-    office.run_as("lee leads", &["approve", &first]).unwrap();
+    office.run_as("lee leads", &["approve", &first, "--window", "10m"]).unwrap();
     eventually(|| replace(" --dry-run=server"), Result::is_ok).unwrap();
+    for _ in 0..2 {
+        replace("").unwrap();
+    }
+    cluster.apply(&[map("bad", "c")]);
+    assert_ne!(asked(), first);
 
     cluster.apply(&[map("card 4111 1111 1111 1111", "a")]);
     let second = asked();

@@ -4,7 +4,7 @@ use kuberein_decision::Repeat;
 use kuberein_engine::json::sha256_hex;
 use serde_json::{Value, json};
 
-use super::call::{AgentReview, Call, remove, text};
+use super::call::{AgentReview, Call, remove, set, text};
 
 /// What the API server draws the five characters of a generated name from.
 const GENERATED: &str = "bcdfghjklmnpqrstvwxz2456789";
@@ -43,6 +43,18 @@ pub fn binding(call: &Call<'_>, name: &str, target: &str, mut object: Value) -> 
         _ => Repeat::Never,
     };
     (binding, repeat)
+}
+
+/// Identifies the object that an update replaces. Each restart leaves a new time in it, which is no change by somebody else.
+pub fn replaced_digest(Call { review, old_object, .. }: &Call<'_>) -> Option<String> {
+    let mut old = old_object.clone()?;
+    remove_bookkeeping(review, &mut old);
+    set(
+        &mut old,
+        &["spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt"],
+        Value::Null,
+    );
+    Some(sha256_hex(&old.to_string()))
 }
 
 fn remove_bookkeeping(review: &AgentReview, object: &mut Value) {

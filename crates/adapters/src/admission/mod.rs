@@ -42,11 +42,9 @@ pub fn translate(review: &AgentReview, caller: &Account, fetched: Option<Value>)
     let target = target(own_name.or_else(|| text(&object, "/metadata/name")).unwrap_or_default());
     let (changes, acts_as_another) =
         (changes(&call, &object), accounts::acts_as_another(&call, caller));
-    let (mut bound, repeat) = binding::binding(&call, &name, &target, object.clone());
-    // The same new object does more than its approver saw once somebody else has changed the old one.
-    if let Value::Array(parts) = &mut bound {
-        parts.extend(changes.as_ref().map(|it| json!(it)));
-    }
+    let (bound, repeat) = binding::binding(&call, &name, &target, object.clone());
+    let replaced_digest =
+        changes.as_ref().filter(|it| !it.is_empty()).and_then(|_| binding::replaced_digest(&call));
     let parent = parent::parent(review, &object, fetched);
 
     let deletes = verb == "delete" || review.sub_resource == "eviction";
@@ -81,6 +79,7 @@ pub fn translate(review: &AgentReview, caller: &Account, fetched: Option<Value>)
         translation.also_read_as(ADAPTER, action, parent.unseen);
     }
     let adapted = &mut translation.adapted;
+    adapted.replaced_digest = replaced_digest;
     (adapted.binding, adapted.repeat, adapted.abridged_params, adapted.replaced) =
         (Binding::Value(bound), repeat, abridged, replaced);
     translation

@@ -22,7 +22,7 @@ use super::stage::Stage;
 use crate::access::Viewer;
 use crate::action::{Parameters, cautions, heading};
 use crate::state::Console;
-use crate::text::{code_line, unescaped, visible};
+use crate::text::{code_line, prose, unescaped, visible};
 use crate::times::{distance, length};
 
 const MAX_REASON_CHARS: usize = 1000;

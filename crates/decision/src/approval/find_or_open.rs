@@ -114,9 +114,14 @@ impl Search<'_> {
         if let Some(denied) = denial(&existing, now) {
             return Ok(Some(denied));
         }
+        // The same new object does more than its approver saw once somebody else has changed the old one.
+        let replaced = self.query.prepared.replaced_digest();
+        let does_the_same =
+            |it: &ApprovalRequest| replaced.is_none() || it.replaced_digest.as_deref() == replaced;
         let fitting = || {
             let guarded = existing.iter().filter(|it| it.request.guard == self.guard);
-            guarded.filter(|it| self.requirement.is_met_by(&it.request))
+            guarded
+                .filter(|it| self.requirement.is_met_by(&it.request) && does_the_same(&it.request))
         };
         // An Approval that this call already used is tried first, so that a retry does not spend a
         // new one.
@@ -205,8 +210,10 @@ impl Search<'_> {
         earlier: &[StoredApproval],
         now: Timestamp,
     ) -> Result<Option<ApprovalOutcome>, Error> {
-        if self.query.prepared.facts.params().is_some_and(shown::has_rounded_number) {
-            let why = "This action needs approval, and has a number beyond 64 bits, which can't be shown exactly. Send that as text.";
+        // The API server has rounded an object's numbers already, so they are what it will store.
+        let is_as_sent = !matches!(self.query.prepared.binding(), Binding::Value(_));
+        if is_as_sent && self.query.prepared.facts.params().is_some_and(shown::has_rounded_number) {
+            let why = "This action needs approval, and has a number that is too large to show exactly. Send that as text.";
             return Ok(Some(ApprovalOutcome::CannotBeShown(why.to_owned())));
         }
         let Some(action) = self.shown() else {
@@ -287,6 +294,7 @@ impl Search<'_> {
             service_account_uid: account.uid.clone(),
             human_hash: proposal.principal.human_hash.as_deref().map(shown::prose),
             digest: self.digest.clone(),
+            replaced_digest: prepared.replaced_digest().map(str::to_owned),
             guard: self.guard.clone(),
             environment: own.max(other),
             action,

@@ -17,6 +17,9 @@ pub struct ApprovalRequest {
     pub human_hash: Option<String>,
     /// Of the caller, the environment and the whole action.
     pub digest: String,
+    /// For a Kubernetes update, of the object as it was. A yes does not hold once that has changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced_digest: Option<String>,
     /// Identifies the guard that was in force. Decisions count only while it still is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub guard: Option<String>,

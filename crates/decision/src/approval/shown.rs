@@ -61,11 +61,11 @@ fn before(old: &Value, new: &Value) -> Value {
     masked
 }
 
-/// Whole numbers beyond 64 bits are rounded as they are read, so one approval would cover their neighbours too.
+/// These are rounded by 1 or more as they are read, so one approval would cover their neighbours too.
 pub fn has_rounded_number(value: &Value) -> bool {
     match value {
         Value::Number(it) => {
-            it.is_f64() && it.as_f64().is_some_and(|it| it.abs() >= i64::MAX as f64)
+            it.is_f64() && it.as_f64().is_some_and(|it| it.abs() >= 2_f64.powi(53))
         }
         Value::Array(items) => items.iter().any(has_rounded_number),
         Value::Object(map) => map.values().any(has_rounded_number),
