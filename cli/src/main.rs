@@ -9,6 +9,7 @@ mod impact;
 mod kubeconfig;
 mod progress;
 mod proposals;
+mod read_ahead;
 mod records;
 mod render;
 mod report;

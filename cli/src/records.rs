@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, Cursor, Read};
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -12,12 +12,13 @@ use kuberein_decision::approval::ApproverDecision;
 use kuberein_engine::text::counted;
 use kuberein_engine::{Duration, Time};
 use kuberein_record::entry::{CallerEntry, VerdictEntry};
-use kuberein_record::{FORMAT_PREFIX, Line, SeenLines, each_line};
+use kuberein_record::{FORMAT_PREFIX, SeenLines};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::agents::Agents;
 use crate::progress::InputProgress;
+use crate::read_ahead::each_known_line;
 use crate::{proposals, terminal};
 
 /// A record shows itself within this much, whatever other logs come first.
@@ -89,16 +90,16 @@ impl RecordArgs {
         let (mut has_lines, mut notes) = (false, Vec::new());
         for path in &self.files {
             let (mut lines, mut unreadable, mut first_unreadable) = (0, 0, None);
-            let read = each_line(progress.open(path)?, |number, line| {
+            let first_cut = each_known_line(&progress, path, |number, line| {
                 lines += 1;
-                match line.filter(Line::is_known).and_then(|it| Some((verdict_in(&it).ok()?, it))) {
+                match line.and_then(|it| Some((verdict_in(&it.entry).ok()?, it))) {
                     Some((verdict, line)) => {
-                        let json = line.entry.get();
+                        let json = &line.entry;
                         let step = || serde_json::from_str::<ApprovalStep>(json).ok();
                         let step = verdict.is_none().then(step).flatten();
                         let entry =
                             verdict.as_ref().map(Entry::Verdict).or(step.as_ref().map(Entry::Step));
-                        let is_new = seen.insert(&line);
+                        let is_new = seen.insert(line.chain, line.seq);
                         if let Some(entry) = entry.filter(|it| is_new && self.selects(*it)) {
                             found(entry, json);
                         }
@@ -108,9 +109,8 @@ impl RecordArgs {
                         first_unreadable.get_or_insert(number);
                     }
                 }
-            });
+            })?;
             let name = path.display();
-            let first_cut = read.with_context(|| format!("can't read {name}"))?;
             notes.extend(first_cut.map(|it| {
                 format!("left out line {it} of {name}, and any other that is cut short")
             }));
@@ -143,13 +143,12 @@ impl RecordArgs {
 }
 
 /// `None` for any other kind of entry.
-pub fn verdict_in(line: &Line<'_>) -> serde_json::Result<Option<VerdictEntry<'static>>> {
+pub fn verdict_in(entry: &str) -> serde_json::Result<Option<VerdictEntry<'static>>> {
     #[derive(Deserialize)]
     struct AnyEntry {
         r#type: String,
     }
 
-    let entry = line.entry.get();
     serde_json::from_str(entry).map(Some).or_else(|error| {
         let is_verdict = serde_json::from_str::<AnyEntry>(entry)?.r#type == "verdict";
         if is_verdict { Err(error) } else { Ok(None) }

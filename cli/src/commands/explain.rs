@@ -82,7 +82,7 @@ impl Args {
         let Some(line) = line.filter(Line::is_known) else {
             bail!("it is cut short, edited, or in a newer format");
         };
-        let Some(entry) = records::verdict_in(&line)? else { return Ok(None) };
+        let Some(entry) = records::verdict_in(line.entry.get())? else { return Ok(None) };
         let recorded = read_verdict(line.entry.get())?;
         let (_, stack) =
             workspace.stack(&scope_of(&recorded.caller)).context("there is no policy")?;

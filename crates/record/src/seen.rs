@@ -2,16 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::chain::Line;
-
 /// For each chain, the first and last `seq` of each run of lines.
 #[derive(Default)]
 pub struct SeenLines(HashMap<String, BTreeMap<u64, u64>>);
 
 impl SeenLines {
     /// Returns whether the line is new.
-    pub fn insert(&mut self, &Line { chain, seq, .. }: &Line<'_>) -> bool {
-        let runs = self.0.entry(chain.to_owned()).or_default();
+    pub fn insert(&mut self, chain: String, seq: u64) -> bool {
+        let runs = self.0.entry(chain).or_default();
         let first = match runs.range(..=seq).next_back() {
             Some((_, last)) if seq <= *last => return false,
             Some((first, last)) if seq - last == 1 => *first,
