@@ -9,13 +9,10 @@ import os
 import pathlib
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-
-from harness import until
 
 # The first that matches a function's name says what it is part of.
 PARTS = {
@@ -48,11 +45,11 @@ def profile(work: Callable[[], object], *pids: int) -> str:
         return "install perf to see"
     with tempfile.TemporaryDirectory() as folder:
         data, targets = f"{folder}/perf.data", ",".join(map(str, pids or [os.getpid()]))
-        with subprocess.Popen(["perf", "record", "--quiet", "-o", data, "-p", targets]) as perf:
-            # It writes the file's header once it has attached.
-            until(lambda: perf.poll() is not None or os.path.exists(data) and os.path.getsize(data))
-            work()
-            perf.send_signal(signal.SIGINT)
+        # perf starts the shell once it is recording, and stops when the shell's input is closed.
+        record = ["perf", "record", "--quiet", "-o", data, "-p", targets, "--", "sh", "-c", "echo; cat"]
+        with subprocess.Popen(record, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as perf:
+            if perf.stdout and perf.stdout.readline():
+                work()
         samples = ["perf", "script", "-i", data, "-F", "comm,ip,sym,dso"]
         lines = subprocess.run(samples, capture_output=True, text=True, check=False).stdout.splitlines()
     names = [

@@ -86,7 +86,8 @@ def check_console(shell: Shell, block: Block) -> None:
 def check_flags(shell: Shell, block: Block) -> None:
     """For a block that can't be run here."""
     for line in block.text.replace("\\\n", " ").splitlines():
-        for command in re.split(r"[|&>]", line.removeprefix("$ ").split(" # ")[0]):
+        commands = re.sub(r"\$\(.*?\)", "output", line.removeprefix("$ ").split(" # ")[0])
+        for command in re.split(r"[|&>]", commands):
             if command.strip().startswith("kuberein "):
                 # Arguments are checked in order, so help comes only if all before it are good.
                 shell.run(command.split(" -- ")[0] + " --help")
