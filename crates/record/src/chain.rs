@@ -55,8 +55,8 @@ impl Chain {
         }
     }
 
-    /// `entry` is a JSON object with its keys sorted. Returns the chain's new length.
-    pub fn append(&mut self, entry: &[u8]) -> u64 {
+    /// `entry` is a JSON object with its keys sorted.
+    pub fn append(&mut self, entry: &[u8]) {
         if !self.has_ended {
             self.last = link(&self.last, &self.id, entry, self.length, &mut self.unwritten);
             for part in [&b",\"hash\":\""[..], &self.last, b"\"}\n"] {
@@ -64,11 +64,10 @@ impl Chain {
             }
             self.length += 1;
         }
-        self.length
     }
 
     /// Signs all that there is so far, unless there is nothing new.
-    pub fn checkpoint(&mut self, key: Option<&PrivateKey>, is_end: bool) -> u64 {
+    pub fn checkpoint(&mut self, key: Option<&PrivateKey>, is_end: bool) {
         if is_end || self.signed < self.length {
             let time = Timestamp::now().to_string();
             let message = signed_text(&self.id, self.length, &self.last, &time, is_end);
@@ -77,16 +76,10 @@ impl Chain {
                 fields.insert("key".into(), key.public().id().into());
                 fields.insert("signature".into(), key.sign(message.as_bytes()).into());
             }
-            self.signed = self.append(entry.to_string().as_bytes());
+            self.append(entry.to_string().as_bytes());
+            self.signed = self.length;
             self.has_ended |= is_end;
         }
-        self.length
-    }
-
-    /// The bytes to write, and the length of the chain with them.
-    pub fn take(&mut self) -> (Vec<u8>, u64) {
-        let room = Vec::with_capacity((2 * self.unwritten.len()).min(1 << 17));
-        (std::mem::replace(&mut self.unwritten, room), self.length)
     }
 }
 

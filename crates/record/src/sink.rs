@@ -2,10 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 
 pub trait Sink: Write + Send {
     /// Writes as much as it can without any risk of waiting, and returns how much that was.
@@ -31,16 +31,17 @@ pub type Written = (Vec<u8>, io::Result<()>);
 /// A write can wait for ever, and callers must then still be told. So none waits on a thread that serves them.
 pub struct SinkThread {
     sink: Arc<Mutex<Box<dyn Sink>>>,
-    jobs: mpsc::Sender<(Vec<u8>, oneshot::Sender<Written>)>,
+    /// The standard channel wakes a thread while it holds a lock, which doubles the context switches on a busy core.
+    jobs: mpsc::UnboundedSender<(Vec<u8>, oneshot::Sender<Written>)>,
 }
 
 impl SinkThread {
     /// The thread ends when this is dropped.
     pub fn start(sink: Box<dyn Sink>) -> Self {
-        let (sink, (jobs, queue)) = (Arc::new(Mutex::new(sink)), mpsc::channel());
+        let (sink, (jobs, mut queue)) = (Arc::new(Mutex::new(sink)), mpsc::unbounded_channel());
         let this = Self { sink: Arc::clone(&sink), jobs };
         std::thread::spawn(move || {
-            for (mut bytes, done) in queue {
+            while let Some((mut bytes, done)) = queue.blocking_recv() {
                 let result = drain(&mut **sink.lock(), &mut bytes);
                 let _ = done.send((bytes, result));
             }

@@ -1,7 +1,7 @@
 //! Adding lines to the record, and getting them to its sink.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use arc_swap::ArcSwapOption;
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use kuberein_signing::PrivateKey;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 
 use crate::chain::Chain;
 use crate::entry::VerdictEntry;
@@ -20,6 +20,7 @@ const CHECKPOINT_EVERY: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_secs(2);
 const RETRY_AFTER: Duration = Duration::from_millis(200);
 const MAX_UNWRITTEN_BYTES: usize = 32 << 20;
+const KEPT_BUFFER_BYTES: usize = 128 << 10;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the record can't be written, so no verdict is given")]
@@ -36,28 +37,33 @@ pub struct Recorder {
     sink: SinkThread,
     with_params: bool,
     key: ArcSwapOption<PrivateKey>,
-    chain: Mutex<Chain>,
+    queue: Mutex<Queue>,
     appended: Notify,
-    lines_written: AtomicU64,
     is_stalled: AtomicBool,
-    /// Either of those two has changed.
-    progressed: Notify,
 }
+
+/// The lines for the next write, and the requests that wait for it.
+struct Queue {
+    chain: Chain,
+    waiting: Vec<Waiter>,
+}
+
+/// Dropping it tells its request that the record has stalled.
+type Waiter = oneshot::Sender<()>;
 
 impl Recorder {
     pub fn new(
         RecordOptions { sink, with_params, key }: RecordOptions,
         mode: kuberein_engine::Mode,
     ) -> Self {
+        let chain = Chain::new(uuid::Uuid::new_v4().simple().to_string());
         let recorder = Self {
             sink: SinkThread::start(sink),
             with_params,
             key: ArcSwapOption::from_pointee(key),
-            chain: Mutex::new(Chain::new(uuid::Uuid::new_v4().simple().to_string())),
+            queue: Mutex::new(Queue { chain, waiting: Vec::new() }),
             appended: Notify::new(),
-            lines_written: AtomicU64::new(0),
             is_stalled: AtomicBool::new(false),
-            progressed: Notify::new(),
         };
         let (host, version) =
             (std::env::var("HOSTNAME").unwrap_or_default(), env!("CARGO_PKG_VERSION"));
@@ -96,16 +102,16 @@ impl Recorder {
             kuberein_engine::json::write(&mut text, &entry).map_err(|_| Stalled)?;
             text.push(b'\n');
         }
-        let mut chain = self.chain.lock();
-        if chain.unwritten.len() > MAX_UNWRITTEN_BYTES || chain.has_ended {
+        let mut queue = self.queue.lock();
+        if queue.chain.unwritten.len() > MAX_UNWRITTEN_BYTES || queue.chain.has_ended {
             return Err(Stalled);
         }
-        let (mut start, mut lines) = (0, 0);
+        let mut start = 0;
         for end in memchr::memchr_iter(b'\n', &text) {
-            lines = chain.append(text.get(start..end).unwrap_or_default());
+            queue.chain.append(text.get(start..end).unwrap_or_default());
             start = end + 1;
         }
-        Ok(self.written(lines))
+        Ok(self.written(&mut queue))
     }
 
     /// A line that nobody waits for. It goes out before any later verdict.
@@ -117,20 +123,21 @@ impl Recorder {
                 ("type".to_owned(), kind.into()),
             ]);
         }
-        self.chain.lock().append(entry.to_string().as_bytes());
+        self.queue.lock().chain.append(entry.to_string().as_bytes());
         self.appended.notify_one();
     }
 
-    async fn written(&self, lines: u64) -> Result<(), Stalled> {
-        self.appended.notify_one();
-        loop {
-            let progressed = self.progressed.notified();
-            if self.lines_written.load(Ordering::Acquire) >= lines {
-                return Ok(());
-            }
-            self.readiness()?;
-            progressed.await;
+    /// Waits for all that is in the queue now.
+    fn written(&self, queue: &mut Queue) -> impl Future<Output = Result<(), Stalled>> + use<> {
+        // Whoever was first has woken the writer already.
+        if queue.waiting.is_empty() {
+            self.appended.notify_one();
         }
+        let (waiter, written) = oneshot::channel();
+        if self.readiness().is_ok() {
+            queue.waiting.push(waiter);
+        }
+        async { written.await.map_err(|_| Stalled) }
     }
 
     /// Never returns.
@@ -139,32 +146,32 @@ impl Recorder {
             loop {
                 tokio::time::sleep(CHECKPOINT_EVERY).await;
                 if let Some(key) = self.key.load_full() {
-                    self.chain.lock().checkpoint(Some(&key), false);
+                    self.queue.lock().chain.checkpoint(Some(&key), false);
                     self.appended.notify_one();
                 }
             }
         };
         let writes = async {
+            // These change places with the queue's, so that no write allocates.
+            let (mut bytes, mut waiting) = (Vec::new(), Vec::new());
             loop {
                 self.appended.notified().await;
                 // Lets the other requests that are ready join this write.
                 tokio::task::yield_now().await;
-                let (bytes, lines) = self.chain.lock().take();
-                self.write(bytes).await;
-                self.lines_written.store(lines, Ordering::Release);
+                self.queue.lock().swap(&mut bytes, &mut waiting);
+                bytes = self.write(bytes, &mut waiting).await;
+                bytes.shrink_to(KEPT_BUFFER_BYTES);
                 self.is_stalled.store(false, Ordering::Release);
-                self.progressed.notify_waiters();
+                for waiter in waiting.drain(..) {
+                    let _ = waiter.send(());
+                }
             }
         };
         tokio::join!(checkpoints, writes);
     }
 
-    /// Goes on from where it stopped until all is written, so that the chain stays whole.
-    async fn write(&self, mut bytes: Vec<u8>) {
-        let stall = || {
-            self.is_stalled.store(true, Ordering::Release);
-            self.progressed.notify_waiters();
-        };
+    /// Goes on from where it stopped until all is written, so that the chain stays whole. Returns the emptied buffer.
+    async fn write(&self, mut bytes: Vec<u8>, waiting: &mut Vec<Waiter>) -> Vec<u8> {
         if !bytes.is_empty() {
             self.sink.write_now(&mut bytes);
         }
@@ -173,25 +180,48 @@ impl Recorder {
             let done = loop {
                 match tokio::time::timeout(PATIENCE, &mut writing).await {
                     Ok(done) => break done,
-                    Err(_) => stall(),
+                    Err(_) => self.stall(waiting),
                 }
             };
-            let Ok((rest, result)) = done else { return std::future::pending().await };
+            let Ok((rest, result)) = done else {
+                self.stall(waiting);
+                return std::future::pending().await;
+            };
             bytes = rest;
             if let Err(error) = result {
                 if self.readiness().is_ok() {
                     tracing::error!(%error, "can't write the record");
                 }
-                stall();
+                self.stall(waiting);
                 tokio::time::sleep(RETRY_AFTER).await;
             }
         }
+        bytes
+    }
+
+    /// Refuses the requests that wait for this write, and those that wait for the next.
+    fn stall(&self, waiting: &mut Vec<Waiter>) {
+        // Set first, so that nobody joins the queue after it is cleared.
+        self.is_stalled.store(true, Ordering::Release);
+        waiting.clear();
+        self.queue.lock().waiting.clear();
     }
 
     /// Ends the chain. `run` must still be going.
     pub async fn finish(&self) {
-        let lines = self.chain.lock().checkpoint(self.key.load().as_deref(), true);
+        let written = {
+            let mut queue = self.queue.lock();
+            queue.chain.checkpoint(self.key.load().as_deref(), true);
+            self.written(&mut queue)
+        };
         // If it has stalled, `verify` will report a chain with no end.
-        let _ = self.written(lines).await;
+        let _ = written.await;
+    }
+}
+
+impl Queue {
+    fn swap(&mut self, bytes: &mut Vec<u8>, waiting: &mut Vec<Waiter>) {
+        std::mem::swap(&mut self.chain.unwritten, bytes);
+        std::mem::swap(&mut self.waiting, waiting);
     }
 }
