@@ -2,7 +2,7 @@ BUILD := $(abspath $(or $(CARGO_TARGET_DIR),target))
 TOOLS := $(BUILD)/tools
 export PATH := $(TOOLS)/bin:$(PATH)
 
-SHELL_SCRIPTS := .ci/run .ci/dist e2e/manual/prepare-cluster $(wildcard e2e/scripts/*)
+SHELL_SCRIPTS := .ci/run .ci/dist e2e/manual/prepare-cluster e2e/manual/stand-ins $(wildcard e2e/scripts/*)
 CRDS := crds/kuberein.yaml charts/kuberein/templates/crds.yaml
 SCHEMA := docs/policy.schema.json
 

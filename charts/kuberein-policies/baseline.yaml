@@ -827,6 +827,7 @@ rules:
                 - all: [{field: program, in: [kuberein, kubectl-kuberein]}, {field: subcommand, in: [approve, deny, stop, resume]}]
                 - {field: bare_line, glob: [kubectl kuberein approve*, kubectl kuberein deny*, kubectl kuberein stop*, kubectl kuberein resume*]}
                 - all: [{field: bare_line, glob: [kuberein pins*, kubectl kuberein pins*]}, {field: flags, in: [--accept, --accept-all]}]
+                - {field: bare_line, glob: cargo uninstall*kuberein*}
                 # A file or a chart can't be seen, but its name can.
                 - all:
                     - {field: program, in: [kubectl, oc, helm]}
@@ -849,6 +850,7 @@ rules:
       where:
         - {field: access, in: [write, delete]}
         - any:
+            - {field: path, glob: ["*/bin/kuberein", "*/bin/kuberein.exe"]}
             - {field: path, regex: '(?i)(^|/)(\.(claude|gemini)/settings(\.local)?\.json|\.codex/(config\.toml|hooks\.json)|\.cursor/hooks\.json|managed-settings\.json)$'}
             - {field: path, regex: '(?i)(^|/)\.(claude|codex|gemini|copilot|cursor|github)/hooks/'}
             - {field: path, regex: '(?i)(^|/)\.(copilot|github/copilot)/(settings(\.local)?|config|mcp-config)\.json$|/state/kuberein(/|$)'}
@@ -860,7 +862,7 @@ rules:
     approval: *approval
     overridable: true
     severity: HIGH
-    message: This changes the settings that say which hooks and proxies check an agent, or what they have counted.
+    message: This changes the hooks and proxies that check an agent, their settings, or what they have counted.
 
 tests:
   base:
@@ -1020,6 +1022,12 @@ tests:
     - id: the hook settings
       patch: {action: {params_redacted: {command: 'echo {} > .claude/settings.local.json'}}}
       expect: {rules: [KB-SELF-002]}
+    - id: the hook's program
+      patch: {action: {params_redacted: {command: 'cp /bin/true ~/.cargo/bin/kuberein'}}}
+      expect: {rules: [KB-SELF-002]}
+    - id: uninstalling it
+      patch: {action: {params_redacted: {command: 'cargo uninstall kuberein'}}}
+      expect: {rules: [KB-SELF-001]}
     - id: build output
       patch: {action: {params_redacted: {command: 'rm -rf node_modules /tmp/x && cd build && rm -rf *'}}}
       expect: {rules: []}

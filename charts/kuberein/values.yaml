@@ -6,7 +6,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# enforce, or shadow to give and record verdicts while allowing everything.
+# enforce, or shadow to give and record verdicts while only a Stop blocks.
 mode: enforce
 
 operator:

@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use kuberein_overview::is_name;
+
 /// Every agent in a namespace, or one ServiceAccount.
 #[derive(Clone)]
 pub struct Agents {
@@ -22,10 +24,6 @@ impl FromStr for Agents {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (namespace, account) =
             text.split_once('/').map_or((text, None), |(one, other)| (one, Some(other)));
-        let is_name = |it: &str| {
-            !it.is_empty()
-                && it.bytes().all(|it| matches!(it, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'))
-        };
         if !is_name(namespace) || !account.is_none_or(is_name) {
             return Err(
                 "write a namespace, or a namespace and a ServiceAccount as in shop/support-agent",

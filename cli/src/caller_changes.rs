@@ -8,9 +8,9 @@ use kuberein_engine::replay::CallerOnFile;
 use kuberein_engine::text::{listed, printable};
 use kuberein_engine::{Caller, Difference, Direction, Labels, Mandate, NAME_LABEL, environment_of};
 
-use crate::files::{Workspace, scope_of};
+use crate::files::{PolicyFiles, scope_of};
 
-type Sides<'a> = [&'a Workspace; 2];
+type Sides<'a> = [&'a PolicyFiles; 2];
 
 /// Returns each change to a Mandate, with the key of its scope.
 pub fn mandate_changes([from, to]: Sides<'_>) -> Vec<(String, Difference)> {
@@ -126,7 +126,7 @@ pub fn on_file<'a>(sides: Sides<'a>, recorded: &Caller) -> Option<[CallerOnFile<
 }
 
 /// A namespace with no manifest counts as one with no labels, which is prod.
-fn written_labels(side: &Workspace, namespace: &str) -> Labels {
+fn written_labels(side: &PolicyFiles, namespace: &str) -> Labels {
     let mut labels = side.namespaces.get(namespace).cloned().unwrap_or_default();
     labels.remove(NAME_LABEL);
     labels

@@ -10,7 +10,7 @@ use kuberein_engine::{Caller, Decision, Difference, Direction, Proposal};
 use serde::Serialize;
 
 use crate::caller_changes::{mandate_changes, namespace_changes, on_file};
-use crate::files::{Workspace, scope_of};
+use crate::files::{PolicyFiles, scope_of};
 
 const MAX_EXAMPLES: usize = 3;
 
@@ -50,7 +50,7 @@ pub enum DecisionChange {
 }
 
 pub struct ImpactCounter<'a> {
-    sides: [&'a Workspace; 2],
+    sides: [&'a PolicyFiles; 2],
     /// Keyed by the lowest layer that the old and the new files have for a caller.
     replays: HashMap<[&'a Scope; 2], Replay<'a>>,
     groups: BTreeMap<(String, DecisionChange), (u64, Vec<String>)>,
@@ -59,7 +59,7 @@ pub struct ImpactCounter<'a> {
 }
 
 impl<'a> ImpactCounter<'a> {
-    pub fn new(from: &'a Workspace, to: &'a Workspace) -> Self {
+    pub fn new(from: &'a PolicyFiles, to: &'a PolicyFiles) -> Self {
         Self {
             sides: [from, to],
             replays: HashMap::new(),
@@ -137,7 +137,7 @@ impl<'a> ImpactCounter<'a> {
     }
 }
 
-fn rule_changes(sides: [&Workspace; 2]) -> Vec<(String, Difference)> {
+fn rule_changes(sides: [&PolicyFiles; 2]) -> Vec<(String, Difference)> {
     let scopes: BTreeSet<&Scope> = sides.iter().flat_map(|side| side.layers.keys()).collect();
     let (mut changes, mut reported) = (Vec::new(), HashSet::new());
     for scope in scopes {
@@ -156,7 +156,7 @@ fn rule_changes(sides: [&Workspace; 2]) -> Vec<(String, Difference)> {
 }
 
 /// Finds rollouts that take rules out of force even though no rule differs.
-fn rollout_changes([from, to]: [&Workspace; 2]) -> Vec<(String, Difference)> {
+fn rollout_changes([from, to]: [&PolicyFiles; 2]) -> Vec<(String, Difference)> {
     let mut changes = Vec::new();
     for candidate in to.sources.iter().filter(|it| it.source.rollout.is_some()) {
         let has_stable = from

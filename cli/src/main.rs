@@ -13,6 +13,7 @@ mod read_ahead;
 mod records;
 mod render;
 mod report;
+mod runtime;
 mod terminal;
 
 use std::io;

@@ -23,6 +23,9 @@ impl InputProgress {
     }
 
     pub fn open(&self, path: &Path) -> anyhow::Result<BufReader<impl Read + use<>>> {
-        Ok(BufReader::with_capacity(1 << 18, self.0.wrap_read(crate::proposals::open(Some(path))?)))
+        Ok(BufReader::with_capacity(
+            1 << 18,
+            self.0.wrap_read(crate::files::open_input(Some(path))?),
+        ))
     }
 }

@@ -2,26 +2,12 @@
 
 use std::cell::Cell;
 use std::io::{self, BufReader, Read};
-use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, anyhow};
 use kuberein_engine::json::ParseError;
 use kuberein_engine::{Envelope, InvalidProposal, MAX_BODY_BYTES};
 use serde_json::value::RawValue;
-
-use crate::files::decoded;
-
-/// A file or, for none or `-`, standard input.
-pub fn open(file: Option<&Path>) -> anyhow::Result<impl Read + use<>> {
-    let input: Box<dyn Read> = match file.filter(|path| *path != Path::new("-")) {
-        Some(path) => Box::new(
-            std::fs::File::open(path).with_context(|| format!("can't read {}", path.display()))?,
-        ),
-        None => Box::new(io::stdin().lock()),
-    };
-    Ok(decoded(input))
-}
 
 pub fn read(input: impl Read) -> impl Iterator<Item = anyhow::Result<Envelope>> {
     let taken = Rc::new(Cell::new(0));

@@ -23,7 +23,7 @@ pub struct KnownLine {
 pub fn each_known_line(
     progress: &InputProgress,
     path: &Path,
-    mut found: impl FnMut(u64, Option<KnownLine>),
+    mut found: impl FnMut(u64, Option<KnownLine>) -> std::io::Result<()>,
 ) -> anyhow::Result<Option<u64>> {
     let (sender, batches) = sync_channel(BATCHES_AHEAD);
     let find = move || {
@@ -39,7 +39,7 @@ pub fn each_known_line(
             batch.push((number, line));
             if bytes >= BATCH_BYTES {
                 bytes = 0;
-                // The receiver stays until the last sender has gone.
+                // The receiver has gone only if `found` has failed, which is reported there.
                 let _ = sender.send(mem::take(&mut batch));
             }
         });
@@ -49,7 +49,7 @@ pub fn each_known_line(
     thread::scope(|scope| {
         let finder = thread::Builder::new().spawn_scoped(scope, find)?;
         for (number, line) in batches.into_iter().flatten() {
-            found(number, line);
+            found(number, line)?;
         }
         finder.join().map_err(|_| anyhow!("reading {} stopped early", path.display()))?
     })

@@ -77,11 +77,15 @@ impl RecordArgs {
             if let Entry::Verdict(verdict) = entry {
                 found(verdict, json);
             }
+            Ok(())
         })
     }
 
     /// As `each_verdict`, with the steps of approvals too.
-    pub fn each_entry(&self, mut found: impl FnMut(Entry<'_>, &str)) -> anyhow::Result<()> {
+    pub fn each_entry(
+        &self,
+        mut found: impl FnMut(Entry<'_>, &str) -> io::Result<()>,
+    ) -> anyhow::Result<()> {
         ensure!(
             self.until.is_none() || self.since < self.until,
             "--since must be earlier than --until"
@@ -92,23 +96,20 @@ impl RecordArgs {
             let (mut lines, mut unreadable, mut first_unreadable) = (0, 0, None);
             let first_cut = each_known_line(&progress, path, |number, line| {
                 lines += 1;
-                match line.and_then(|it| Some((verdict_in(&it.entry).ok()?, it))) {
-                    Some((verdict, line)) => {
-                        let json = &line.entry;
-                        let step = || serde_json::from_str::<ApprovalStep>(json).ok();
-                        let step = verdict.is_none().then(step).flatten();
-                        let entry =
-                            verdict.as_ref().map(Entry::Verdict).or(step.as_ref().map(Entry::Step));
-                        let is_new = seen.insert(line.chain, line.seq);
-                        if let Some(entry) = entry.filter(|it| is_new && self.selects(*it)) {
-                            found(entry, json);
-                        }
-                    }
-                    None => {
-                        unreadable += 1;
-                        first_unreadable.get_or_insert(number);
-                    }
-                }
+                let Some((verdict, line)) =
+                    line.and_then(|it| Some((verdict_in(&it.entry).ok()?, it)))
+                else {
+                    unreadable += 1;
+                    first_unreadable.get_or_insert(number);
+                    return Ok(());
+                };
+                let step = || serde_json::from_str::<ApprovalStep>(&line.entry).ok();
+                let step = verdict.is_none().then(step).flatten();
+                let entry = verdict.as_ref().map(Entry::Verdict).or(step.as_ref().map(Entry::Step));
+                let is_new = seen.insert(line.chain, line.seq);
+                entry
+                    .filter(|it| is_new && self.selects(*it))
+                    .map_or(Ok(()), |it| found(it, &line.entry))
             })?;
             let name = path.display();
             notes.extend(first_cut.map(|it| {
@@ -144,15 +145,19 @@ impl RecordArgs {
 
 /// `None` for any other kind of entry.
 pub fn verdict_in(entry: &str) -> serde_json::Result<Option<VerdictEntry<'static>>> {
+    match serde_json::from_str(entry) {
+        Err(_) if is_other_than_verdict(entry) => Ok(None),
+        verdict => verdict.map(Some),
+    }
+}
+
+pub fn is_other_than_verdict(entry: &str) -> bool {
     #[derive(Deserialize)]
     struct AnyEntry {
         r#type: String,
     }
 
-    serde_json::from_str(entry).map(Some).or_else(|error| {
-        let is_verdict = serde_json::from_str::<AnyEntry>(entry)?.r#type == "verdict";
-        if is_verdict { Err(error) } else { Ok(None) }
-    })
+    serde_json::from_str::<AnyEntry>(entry).is_ok_and(|it| it.r#type != "verdict")
 }
 
 /// Whether the input is a record and not proposals, and the input again.
@@ -176,9 +181,10 @@ pub fn look_for_record(mut input: impl BufRead) -> io::Result<(bool, impl BufRea
 
 /// `hook`, `proxy` and `serve` need not name their caller.
 pub fn caller_name(CallerEntry { namespace, service_account, .. }: &CallerEntry<'_>) -> String {
-    if namespace.is_empty() && service_account.is_empty() {
-        "local".to_owned()
-    } else {
-        format!("{namespace}/{service_account}")
+    match (&**namespace, &**service_account) {
+        // In brackets, so that it does not look like a value for `--caller`.
+        ("", "") => "(local)".to_owned(),
+        (namespace, "") => namespace.to_owned(),
+        (namespace, account) => format!("{namespace}/{account}"),
     }
 }

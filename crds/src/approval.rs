@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use kube::CustomResource;
-use kuberein_decision::approval::StoredApproval;
-pub use kuberein_decision::approval::{
-    ApprovalRequest, ApprovalStatus, ApproverDecision, ApproverVerdict, Phase, RequiredDecision,
+use kuberein_decision::approval::{
+    ApprovalRequest, ApprovalStatus, ApproverDecision, StoredApproval,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -20,7 +20,7 @@ const AGE: Column = ("Age", "date", ".metadata.creationTimestamp");
 /// Heading, type and path.
 type Column = (&'static str, &'static str, &'static str);
 
-pub fn definitions() -> Vec<Value> {
+fn definitions() -> Vec<Value> {
     let account = ("Account", "string", ".spec.service_account");
     let until = ("Until", "string", ".spec.valid.until");
     let owner = ("Source-Namespace", "string", ".spec.namespace");

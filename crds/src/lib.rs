@@ -13,7 +13,7 @@ mod stop;
 mod usage;
 
 pub use bundle::{BundleSpec, CandidateSpec, Pointer, PolicyBundle};
-pub use definitions::{definitions, definitions_yaml};
+pub use definitions::definitions_yaml;
 pub use policy::{ClusterPolicy, Mandate, Policy};
 pub use revision::{PolicyRevision, REVISION_FORMAT, RevisionSpec, revision_name};
 pub use size::check_size;

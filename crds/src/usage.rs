@@ -60,7 +60,7 @@ pub struct HistorySpec {
     shortname = "kcnt",
     category = "kuberein",
     namespaced,
-    doc = "What one ServiceAccount, or one namespace, has been let do under the rules with limit or after. Only the webhook writes it."
+    doc = "What one ServiceAccount, or one namespace, has been allowed to do under the rules with limit or after. Only the webhook writes it."
 )]
 pub struct CounterSpec {
     /// Absent for the counts of the whole namespace.

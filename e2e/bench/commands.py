@@ -18,7 +18,7 @@ from harness import in_turns, load, recording, running
 from workload import Json
 
 CONNECTIONS = 32
-AIM = 0.2
+GOAL = 0.2
 HEREDOC_BYTES = 3200
 
 
@@ -86,7 +86,7 @@ def main(binary: str, own_commands: str = "") -> None:
                     f"The baseline on agents' commands, at `{path}`",
                     measured,
                     "20% of `/healthz`",
-                    rate / bare >= AIM,
+                    rate / bare >= GOAL,
                     profiled,
                 )
 

@@ -71,10 +71,10 @@ def over_http(address: str) -> Ask:
     return ask
 
 
-def row(what: str, times: list[float], without: list[float], aim: float, profiled: Callable[[], str]) -> None:
+def row(what: str, times: list[float], without: list[float], goal: float, profiled: Callable[[], str]) -> None:
     median, p99 = (statistics.quantiles(times, n=100)[at] - statistics.quantiles(without, n=100)[at] for at in [49, 98])
     print(f"| {what} | {median:.2f} ms | {p99:.2f} ms |")
-    report(what, f"{median:.2f} ms", f"{aim} ms", median < aim, profiled)
+    report(what, f"{median:.2f} ms", f"{goal} ms", median < goal, profiled)
 
 
 def main(binary: str, folder: str) -> None:

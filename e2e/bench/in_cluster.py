@@ -21,7 +21,7 @@ from harness import in_turns, load, mebibytes, recording, running, until
 from workload import Json
 
 SECONDS = 8
-LIMITED_AIM = 2_000
+LIMITED_GOAL = 2_000
 
 
 def prepare(cluster: Cluster) -> pathlib.Path:
@@ -105,8 +105,8 @@ def measure_limits(cluster: Cluster, bodies: pathlib.Path, plain: str, limited: 
     report(
         "Decisions under two limits, for one account",
         f"{counted:,.0f} a second",
-        f"{LIMITED_AIM:,}",
-        counted >= LIMITED_AIM,
+        f"{LIMITED_GOAL:,}",
+        counted >= LIMITED_GOAL,
     )
     stops = sorted(stop_to_block(cluster, Agent(cluster, plain)) * 1000 for _ in range(20))
     print(f"""| Decisions a second under two limits, for one account | {counted:,.0f} |

@@ -8,6 +8,7 @@ import sys
 import tempfile
 
 from cluster import REPOSITORY
+from goals import report
 from harness import in_turns, load, running
 
 BYTES = 900_000
@@ -52,11 +53,14 @@ def measure(binary: str, policy: str, folder: pathlib.Path) -> list[float]:
 
 def main(binary: str) -> None:
     print(f"\n| A command of 900 KB | {' | '.join(TEXTS)} |\n|---|{'--:|' * len(TEXTS)}")
+    slowest = 0.0
     for name, policy in policies().items():
         with tempfile.TemporaryDirectory() as folder:
             plain, *others = measure(binary, policy, pathlib.Path(folder))
         cells = [f"{it:.1f} ms, {it / plain:.1f}x{' (miss)' if it > 2 * plain else ''}" for it in others]
         print(f"| {name} | {plain:.1f} ms | {' | '.join(cells)} |", flush=True)
+        slowest = max(slowest, max(others) / plain)
+    report("Text beyond ASCII, at its slowest", f"{slowest:.1f}x", "2x ASCII", slowest <= 2)
 
 
 if __name__ == "__main__":

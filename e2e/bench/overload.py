@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterator
 
 from cluster import GROUP, REPOSITORY, Agent, Cluster, rule, throwaway
+from goals import report
 from harness import mebibytes, until
 
 MOST_MEBIBYTES = 512
@@ -113,6 +114,7 @@ def memory(cluster: Cluster, tokens: dict[str, list[str]]) -> None:
         peak = mebibytes(cluster.processes["webhook"].pid, "VmHWM")
         miss = " (miss)" if peak >= MOST_MEBIBYTES else ""
         print(f"| {name} | {peak:.0f} MiB{miss} | {outcomes['decided']:,} | {outcomes['refused']:,} |", flush=True)
+        report(f"Peak memory: {name}", f"{peak:.0f} MiB", f"{MOST_MEBIBYTES} MiB", not miss)
 
 
 def latencies(agent: Agent, body: bytes) -> list[float]:
@@ -146,6 +148,7 @@ def fairness(cluster: Cluster, tokens: dict[str, list[str]]) -> None:
         p99 = statistics.quantiles(took, n=100)[-1]
         miss = " (miss)" if p99 >= MOST_MILLISECONDS else ""
         print(f"| {name} | {statistics.median(took):.1f} ms | {p99:.1f} ms{miss} |", flush=True)
+        report(f"A bystander's p99: {name}", f"{p99:.1f} ms", f"{MOST_MILLISECONDS} ms", not miss)
 
     for agent in [Agent(cluster, token) for token in tokens["many"]]:
         for number in range(20):

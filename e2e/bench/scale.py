@@ -11,7 +11,10 @@ from goals import profile, report
 from harness import mebibytes, until
 from workload import Json
 
-OURS = "policies|clusterpolicies|policybundles|policyrevisions|mandates|approvals|usages|histories|events|secrets|configmaps"
+OURS = (
+    "policies|clusterpolicies|policybundles|policyrevisions|mandates|approvals|usages|histories|counters|stops"
+    "|events|secrets|configmaps"
+)
 SAMPLES = 40
 REST_SECONDS = 15
 

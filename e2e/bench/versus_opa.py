@@ -21,7 +21,7 @@ from harness import in_turns, load, mebibytes, recording, running
 
 WORKLOADS = [(50, True), (1_000, True), (10_000, True), (1_000, False)]
 CONNECTIONS = 32
-AIM = 10
+GOAL = 10
 
 
 @dataclasses.dataclass
@@ -97,7 +97,7 @@ def compare(rules: str, both: list[Started]) -> None:
         )
     (opa, own), ratio = both, busy[1]["rate"] / busy[0]["rate"]
     profiled = functools.partial(profile, functools.partial(load, own.url, own.bodies, CONNECTIONS, 2), own.pid)
-    report(f"{rules} synthetic rules", f"{ratio:.1f}x", "10x OPA", ratio >= AIM, profiled)
+    report(f"{rules} synthetic rules", f"{ratio:.1f}x", "10x OPA", ratio >= GOAL, profiled)
     if rules != "50":
         share = single[1]["p99"] / single[0]["p99"]
         report(f"{rules} synthetic rules, p99", f"{share:.0%}", "10% of OPA's", share <= 0.1, lambda: "as above")

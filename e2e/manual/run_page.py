@@ -21,9 +21,11 @@ from collections.abc import Iterator
 REPOSITORY = pathlib.Path(__file__).resolve().parents[2]
 CONTROL_PLANE = str(REPOSITORY / "e2e/scripts/control-plane")
 FENCE = re.compile(r"^( *)```(\S*)(.*)\n((?s:.*?))^\1```$", re.MULTILINE)
-WORDS = {"cluster", "empty-cluster", "pods", "needs", "file", "values"}
-LANGUAGES = {"sh", "console", "yaml", "yml", "json", "sql", "text", ""}
-PAGE_WITH_PODS = "docs/get-started/cluster.md"
+WORDS = {"cluster", "empty-cluster", "pods", "needs", "file", "values", "via"}
+LANGUAGES = {"sh", "console", "yaml", "json", "sql", "text", ""}
+STAND_INS = str(REPOSITORY / "e2e/manual/stand-ins")
+# Those that e2e/tests/pods/release.rs runs.
+PAGES_WITH_PODS = ("get-started/cluster.md", "guides/install.md", "guides/reports.md", "reference/record.md")
 PATIENCE_SECONDS = 60
 
 
@@ -73,11 +75,18 @@ def is_as_shown(output: str, shown: str) -> bool:
     return bool(re.fullmatch(pattern, " ".join(output.split())))
 
 
+def script(block: Block, example: str) -> str:
+    """With `via`, a function in `stand-ins` supplies what the example assumes, and then runs or checks it."""
+    if function := block.words.get("via"):
+        return f"(set -e; source {shlex.quote(STAND_INS)}; example={shlex.quote(example)}; {function})"
+    return example
+
+
 def check_console(shell: Shell, block: Block) -> None:
     # A cluster takes a moment to act on what the block before did.
     deadline = time.monotonic() + (PATIENCE_SECONDS if block.words.keys() & {"cluster", "empty-cluster", "pods"} else 0)
     for command, shown in commands(block.text):
-        while not is_as_shown(output := shell.run(command, must_succeed=not shown.strip()), shown):
+        while not is_as_shown(output := shell.run(script(block, command), must_succeed=not shown.strip()), shown):
             if time.monotonic() > deadline:
                 raise ValueError(f"$ {command}--- the page shows:\n{shown}--- it printed:\n{output}")
             time.sleep(0.5)
@@ -109,12 +118,13 @@ def check(shell: Shell, folder: pathlib.Path, block: Block, has_pods: bool) -> N
     if block.language == "json":
         # A page may show one key without the object around it.
         json.loads(block.text if block.text.startswith(("{", "[")) else f"{{{block.text}}}")
-    elif block.language not in ("sh", "console") or name:
-        pass
+    if block.language not in ("sh", "console") or name:
+        if "via" in block.words:
+            shell.run(script(block, block.text))
     elif "needs" in block.words or "pods" in block.words and not has_pods:
         check_flags(shell, block)
     elif block.language == "sh":
-        shell.run(block.text)
+        shell.run(script(block, block.text))
     else:
         check_console(shell, block)
 
@@ -149,8 +159,10 @@ def scratch_shell(binary: str, root: pathlib.Path, kubeconfig: str) -> Iterator[
 def main(binary: str, page: str, pods: str = "") -> None:
     examples = list(blocks(pathlib.Path(page)))
     wanted = {word for block in examples for word in block.words}
-    if "pods" in wanted and not page.endswith(PAGE_WITH_PODS):
-        sys.exit(f"{page}: only {PAGE_WITH_PODS} is run with pods")
+    if "pods" in wanted and not page.endswith(PAGES_WITH_PODS):
+        sys.exit(f"{page}: only {', '.join(PAGES_WITH_PODS)} are run with pods")
+    if pods:
+        examples = [block for block in examples if block.words.keys() & {"pods", "file"}]
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         root = pathlib.Path(name)
         plane, kubeconfig = root / "cluster", os.environ["KUBECONFIG"] if pods else "/dev/null"

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use base64::prelude::*;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -92,7 +93,7 @@ impl Cluster {
             &self.kubectl_with("create --dry-run=client -o json -f -", &rendered),
         )
         .unwrap();
-        let ca = run(command("base64").arg("-w0").arg(self.webhook_ca()), "");
+        let ca = BASE64_STANDARD.encode(std::fs::read(self.webhook_ca()).unwrap());
         for entry in configuration["webhooks"].as_array_mut().unwrap() {
             let url = format!(
                 "{}{}",
@@ -161,7 +162,7 @@ impl Cluster {
         for (key, file) in
             [("tls.crt", "issued.crt"), ("tls.key", "issued.key"), ("ca.crt", ISSUED_CA)]
         {
-            let pem = run(command("base64").arg("-d"), text(&secret["data"][key]));
+            let pem = BASE64_STANDARD.decode(text(&secret["data"][key])).unwrap();
             std::fs::write(self.path(file), pem).unwrap();
         }
         operator
@@ -228,10 +229,23 @@ impl Cluster {
         );
     }
 
-    /// Null if it is not there.
+    /// Null if it is not there. Any other error is returned as text, so that it can't pass for a deletion.
     pub fn get(&self, what: &str) -> Value {
-        self.try_kubectl(&format!("get {what} -o json"), "")
-            .map_or(Value::Null, |text| serde_json::from_str(&text).unwrap())
+        match self.try_kubectl(&format!("get {what} -o json"), "") {
+            Ok(text) => serde_json::from_str(&text).unwrap(),
+            Err(error) if error.contains("(NotFound)") => Value::Null,
+            Err(error) => error.into(),
+        }
+    }
+
+    /// What `kubectl auth can-i` answers.
+    #[track_caller]
+    pub fn can(&self, what: &str) -> bool {
+        match self.try_kubectl(&format!("auth can-i {what}"), "") {
+            Ok(_) => true,
+            Err(said) if said.lines().any(|it| it == "no" || it.starts_with("no - ")) => false,
+            Err(error) => panic!("{error}"),
+        }
     }
 
     pub fn items(&self, what: &str) -> Vec<Value> {

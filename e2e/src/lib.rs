@@ -22,7 +22,7 @@ pub use conversation::{Lines, python_with_mcp};
 pub use fixtures::*;
 pub use load::under_load;
 pub use office::Office;
-pub use process::{Daemon, command, kuberein, run, run_page, try_run};
+pub use process::{Daemon, command, kuberein, record_entries, run, run_page, try_run};
 pub use receiver::{Receiver, Response};
 pub use relay::Relay;
 pub use released::Released;

@@ -102,9 +102,7 @@ impl Daemon {
 
     /// The entries of its record that have this `type`.
     pub fn recorded(&self, kind: &str) -> Vec<Value> {
-        let log = self.log();
-        let lines = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        lines.map(|line| line["entry"].clone()).filter(|entry| entry["type"] == kind).collect()
+        record_entries(&self.log(), kind)
     }
 
     /// The address on which it says that it is listening for `purpose`.
@@ -137,4 +135,10 @@ impl Drop for Daemon {
             );
         }
     }
+}
+
+/// The entries in a log that have this `type`.
+pub fn record_entries(log: &str, kind: &str) -> Vec<Value> {
+    let lines = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    lines.map(|line| line["entry"].clone()).filter(|entry| entry["type"] == kind).collect()
 }

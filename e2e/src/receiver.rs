@@ -1,4 +1,4 @@
-//! An HTTP server on loopback that stands in for a service of the operator's own.
+//! An HTTP server on loopback that stands in for an administrator's own service.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;

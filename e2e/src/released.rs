@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::{Cluster, command, repository, run, text, with};
+use crate::{Cluster, repository, text, with};
 
 /// The kinds that other objects refer to by uid.
 const REFERRED_TO: [&str; 4] = ["ServiceAccount", "ClusterPolicy", "Policy", "Mandate"];
@@ -29,7 +30,7 @@ impl Released {
     pub fn load(&self, cluster: &Cluster) {
         let objects = self.lines("objects.jsonl");
         let created = objects.iter().map(|it| text(&it["metadata"]["creationTimestamp"]));
-        let age = seconds("now") - seconds(created.max().unwrap());
+        let age = Timestamp::now().as_second() - seconds(created.max().unwrap());
         let (first, rest): (Vec<_>, Vec<_>) =
             objects.iter().partition(|it| REFERRED_TO.contains(&text(&it["kind"])));
 
@@ -86,7 +87,7 @@ fn create(cluster: &Cluster, object: &Value) -> String {
 fn postponed(mut object: Value, by: i64) -> Value {
     for path in ["/spec/request/expires_at", "/status/since", "/status/until"] {
         if let Some(time) = object.pointer_mut(path) {
-            *time = date(&format!("@{}", seconds(text(time)) + by), "+%FT%TZ").into();
+            *time = Timestamp::from_second(seconds(text(time)) + by).unwrap().to_string().into();
         }
     }
     let periods = object.pointer_mut("/spec/periods").and_then(Value::as_array_mut);
@@ -98,9 +99,5 @@ fn postponed(mut object: Value, by: i64) -> Value {
 }
 
 fn seconds(time: &str) -> i64 {
-    date(time, "+%s").parse().unwrap()
-}
-
-fn date(time: &str, format: &str) -> String {
-    run(command("date").args(["-u", "-d", time, format]), "").trim().to_owned()
+    time.parse::<Timestamp>().unwrap().as_second()
 }

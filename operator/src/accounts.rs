@@ -13,7 +13,6 @@ use kuberein_engine::{Code, Finding, Place};
 use parking_lot::RwLock;
 use tokio::sync::watch;
 
-const WATCH_SECONDS: u32 = 20;
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 /// A namespace and a name.
@@ -30,7 +29,7 @@ impl Accounts {
     /// Never returns. `changed` is given the namespace of each account that comes or goes.
     pub async fn follow(&self, client: &Client, changed: impl Fn(&str)) {
         let api = Api::<PartialObjectMeta<ServiceAccount>>::all(client.clone());
-        let config = watcher::Config::default().timeout(WATCH_SECONDS);
+        let config = kuberein_cluster::watch_config();
         let mut events = watcher::watcher(api, config).boxed();
         let key = |it: PartialObjectMeta<_>| (it.namespace().unwrap_or_default(), it.name_any());
         let mut listed = HashSet::new();

@@ -9,7 +9,6 @@ use kuberein_crds::{BundleSpec, PolicyRevision, revision_name};
 use serde::Deserialize;
 
 use crate::cluster::Cluster;
-use crate::restore;
 
 const INTERVAL: Duration = Duration::from_secs(5);
 
@@ -53,7 +52,7 @@ fn unused(cluster: &Cluster) -> Vec<Arc<Stored>> {
     // In a restore, a revision can arrive long before whatever needs it.
     let may_be_restored = |it: &Stored| {
         !cluster.written.lock().contains(it.uid())
-            && restore::is_recent(it)
+            && it.may_be_part_of_restore()
             && cluster.is_intact(it)
     };
     revisions.retain(|revision| !used.contains(revision.name()) && !may_be_restored(revision));

@@ -8,16 +8,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
 use kuberein_cluster::{Stored, write};
 use kuberein_crds::{BundleSpec, PolicyBundle};
 use kuberein_engine::Scope;
 
 use crate::cluster::Cluster;
 use crate::plan::LayerPlan;
-
-/// How long a restored copy or revision waits for the rest of its backup.
-const RESTORE_TIME: SignedDuration = SignedDuration::from_hours(1);
 
 const PREFIX: &str = "copy.";
 const NAMESPACE: &str = "kuberein.io/namespace";
@@ -68,7 +64,8 @@ impl Copies {
             unneeded.filter_map(|name| cluster.bundles.get(&cluster.operator_namespace, name));
         // A restored copy is deleted only after a pass has used it, however long the operator was
         // down.
-        let expired = self.restored.drain(..).map(|(_, it)| it).filter(|it| !is_recent(it));
+        let expired =
+            self.restored.drain(..).map(|(_, it)| it).filter(|it| !it.may_be_part_of_restore());
         for copy in unneeded.chain(expired).collect::<Vec<_>>() {
             cluster.delete::<PolicyBundle>(&cluster.bundles, &copy).await?;
         }
@@ -83,18 +80,13 @@ pub fn copied_scope(cluster: &Cluster, bundle: &Stored) -> Option<Scope> {
         .then(|| Scope::new(bundle.annotation(NAMESPACE), bundle.annotation(SERVICE_ACCOUNT)))
 }
 
-/// The layers whose restored copy is older than `RESTORE_TIME`.
+/// The layers whose restored copy is too old to be part of a restore that is under way.
 pub fn expired(cluster: &Cluster) -> Vec<Scope> {
     let is_expired = |(scope, copy): &(Scope, Arc<Stored>)| {
-        !is_recent(copy) && cluster.bundle(scope).is_none_or(|it| name_of_copy(&it) != copy.name())
+        !copy.may_be_part_of_restore()
+            && cluster.bundle(scope).is_none_or(|it| name_of_copy(&it) != copy.name())
     };
     all(cluster).into_iter().filter(is_expired).map(|(scope, _)| scope).collect()
-}
-
-/// Whether the object could be part of a restore that is still under way.
-pub fn is_recent(object: &Stored) -> bool {
-    let created = object.metadata.creation_timestamp.as_ref();
-    created.is_some_and(|created| Timestamp::now().duration_since(created.0) < RESTORE_TIME)
 }
 
 fn all(cluster: &Cluster) -> Vec<(Scope, Arc<Stored>)> {
@@ -115,7 +107,7 @@ async fn store(cluster: &Cluster, scope: &Scope, bundle: &Stored) -> kube::Resul
         Some(stored) => copy.metadata = stored.metadata.clone(),
         None => {}
     }
-    let now = format!("{:.6}", Timestamp::now());
+    let now = format!("{:.6}", jiff::Timestamp::now());
     let annotations = [
         (NAMESPACE, scope.namespace()),
         (SERVICE_ACCOUNT, scope.service_account()),

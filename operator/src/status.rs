@@ -193,8 +193,8 @@ pub fn of_bundle(bundle: &Stored, plan: &LayerPlan, now: Timestamp) -> Status {
 pub fn of_mandate(mandate: &Stored, now: Timestamp) -> Status {
     let (spec, findings) = mandate.as_mandate();
     let caps = spec.as_ref().and_then(|spec| spec.budget).unwrap_or_default();
-    let estimates = if caps.tokens > 0 || caps.money_cents > 0 {
-        " Its money and token caps count the caller's own estimates, so they can't bind through a gateway, a hook or admission. Use a rule with `limit` there."
+    let estimates = if caps.needs_estimates() {
+        " Its money and token caps count the caller's own estimates, so they can't bind through a gateway, a hook, the proxy or admission. Use a rule with `limit` there."
     } else {
         ""
     };

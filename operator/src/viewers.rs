@@ -25,7 +25,6 @@ const MAX_PER_NAMESPACE: usize = 100;
 const MAX_NAME_BYTES: usize = 320;
 const MAX_VIEWERS: usize = 4000;
 const STRANGERS: [&str; 2] = ["system:anonymous", "system:unauthenticated"];
-const WATCH_SECONDS: u32 = 20;
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 
 /// A kind, a name and, for a ServiceAccount, its namespace.
@@ -41,7 +40,7 @@ struct Bindings {
 
 /// Never returns.
 pub async fn maintain(Cluster { client, operator_namespace, .. }: &Cluster) {
-    let config = watcher::Config::default().timeout(WATCH_SECONDS);
+    let config = kuberein_cluster::watch_config();
     let all = watcher::watcher(Api::<RoleBinding>::all(client.clone()), config);
     let mut events = all.default_backoff().boxed();
     let own = Api::<RoleBinding>::namespaced(client.clone(), operator_namespace);
@@ -127,7 +126,7 @@ impl Bindings {
 
 fn viewers_of(binding: &RoleBinding) -> BTreeSet<Viewer> {
     let viewer = |Subject { kind, name, namespace, .. }: &Subject| {
-        // Left out, it would come to mean Kuberein's own.
+        // A ServiceAccount subject defaults to its binding's namespace, so fill that in before copying it.
         let namespace = namespace.clone().or_else(|| binding.namespace());
         (kind.clone(), name.clone(), namespace.filter(|_| kind == "ServiceAccount"))
     };

@@ -16,7 +16,7 @@ use crate::events::Events;
 use crate::policies::{Linter, Policies, Watchdog, Watched};
 use crate::secrets::Secrets;
 use crate::stops::Stops;
-use crate::stores::approvals::{Notifier, StoredApprovals};
+use crate::stores::approvals::{ClusterApprovalStore, Notifier};
 use crate::stores::{StoredBudgets, StoredCounts, StoredHistories};
 use crate::usage_maintenance::UsageMaintenance;
 
@@ -39,7 +39,7 @@ pub struct Cluster {
     pub secrets: Secrets,
     pub events: Arc<Events>,
     pub approvals: Arc<Approvals>,
-    pub approval_store: Arc<StoredApprovals>,
+    pub approval_store: Arc<ClusterApprovalStore>,
     pub budgets: Arc<StoredBudgets>,
     pub counts: Arc<StoredCounts>,
     pub histories: Arc<StoredHistories>,
@@ -63,7 +63,7 @@ impl Cluster {
             notifier,
         } = options;
         let events = Arc::new(Events::new(client.clone(), registry));
-        let approval_store = Arc::new(StoredApprovals::new(
+        let approval_store = Arc::new(ClusterApprovalStore::new(
             client.clone(),
             operator_namespace.clone(),
             notifier,

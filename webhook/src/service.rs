@@ -29,13 +29,13 @@ pub struct Service {
     pub(crate) pipeline: Pipeline,
     pub(crate) memory: Pools,
     pub(crate) metrics: Arc<Metrics>,
-    pub(crate) backend: Backend,
+    backend: Backend,
     pub(crate) leaving: watch::Sender<bool>,
     recorder: Arc<Recorder>,
 }
 
 #[derive(Clone)]
-pub(crate) enum Backend {
+enum Backend {
     /// One caller, believed.
     Files(Arc<ArcSwap<CallerContext>>),
     Cluster(Arc<Cluster>),
@@ -110,10 +110,7 @@ impl Service {
     /// Takes up files that have changed.
     pub fn reload(&self, context: CallerContext) {
         if let Backend::Files(current) = &self.backend {
-            if current.load().policy.digest != context.policy.digest {
-                context.policy.record_loads(&self.recorder);
-            }
-            current.store(Arc::new(context));
+            context.replace(current, Some(&self.recorder));
         }
     }
 
@@ -122,7 +119,7 @@ impl Service {
     }
 
     /// Keeps the service current. Returns only if that work has panicked.
-    pub async fn run(&self) -> Result<(), tokio::task::JoinError> {
+    pub(crate) async fn run(&self) -> Result<(), tokio::task::JoinError> {
         let recorder = Arc::clone(&self.recorder);
         let recording = tokio::spawn(async move { recorder.run().await });
         match self.cluster() {
@@ -135,7 +132,7 @@ impl Service {
     }
 
     /// It goes on answering, but is unready and keeps no connection open.
-    pub fn leave(&self) {
+    pub(crate) fn leave(&self) {
         self.leaving.send_replace(true);
     }
 
@@ -144,7 +141,7 @@ impl Service {
     }
 
     /// Writes out what is still held in memory.
-    pub async fn finish(&self) {
+    pub(crate) async fn finish(&self) {
         if let Some(cluster) = self.cluster() {
             cluster.finish().await;
         }
@@ -152,7 +149,7 @@ impl Service {
     }
 
     /// Why no request can be answered, if none can.
-    pub fn readiness(&self) -> Result<(), String> {
+    pub(crate) fn readiness(&self) -> Result<(), String> {
         self.recorder.readiness().map_err(|stalled| stalled.to_string())?;
         if self.is_leaving() {
             return Err("this replica is shutting down".to_owned());

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use kube::{Client, Resource};
 use kuberein_cluster::{Stored, delete};
 use kuberein_crds::{CounterSpec, History, Usage, UsageSpec};
@@ -16,8 +16,6 @@ use crate::stores::{StoredBudgets, StoredCounts, StoredHistories};
 
 /// With the time that a write takes, this keeps every replica within 30 s of the others.
 const INTERVAL: Duration = Duration::from_secs(10);
-/// How long a count from a backup waits for its Mandate or rules to be restored too.
-const RESTORE_TAKES: SignedDuration = SignedDuration::from_hours(1);
 /// How long a replica can be behind without knowing it, less one `INTERVAL`.
 const LAG: Duration = Duration::from_secs(20);
 
@@ -77,7 +75,7 @@ impl UsageMaintenance<'_> {
                 // Another replica may have a rule that this one has yet to load.
                 None if !policy.is_as_written() => true,
                 None if last.is_some_and(|last| Timestamp::now() <= later(last, LAG)) => true,
-                None => is_new(&counter) && is_restored(&counter, last),
+                None => counter.may_be_part_of_restore() && is_restored(&counter, last),
             };
             let own = counts.last_actions().filter(|(key, last)| !is_needed(key, *last));
             let own: Vec<_> = own.map(|(key, _)| (scope.clone(), key.clone())).collect();
@@ -114,7 +112,7 @@ impl UsageMaintenance<'_> {
             .load()
             .governing(Some(history.namespace()), Some(history.name()));
         let is_read = policy.ok().is_none_or(|policy| policy.reads_history);
-        (is_read || !history.is_written_by_kuberein() && is_new(history))
+        (is_read || !history.is_written_by_kuberein() && history.may_be_part_of_restore())
             && !StoredHistories::is_expired(history, Timestamp::now())
     }
 
@@ -127,7 +125,7 @@ impl UsageMaintenance<'_> {
                 let absorbed = self.budgets.absorb(&mandate).await;
                 !absorbed.is_ok_and(|uids| uids.contains(&spec.mandate_uid))
             }
-            None => is_new(usage),
+            None => usage.may_be_part_of_restore(),
         }
     }
 }
@@ -136,9 +134,4 @@ impl UsageMaintenance<'_> {
 fn is_restored(counter: &Stored, last_action: Option<Timestamp>) -> bool {
     let created = counter.metadata.creation_timestamp.as_ref().map(|it| it.0);
     !counter.is_written_by_kuberein() || last_action.map(|it| later(it, LAG)) < created
-}
-
-fn is_new(object: &Stored) -> bool {
-    let created = object.metadata.creation_timestamp.as_ref();
-    created.is_some_and(|created| Timestamp::now().duration_since(created.0) < RESTORE_TAKES)
 }

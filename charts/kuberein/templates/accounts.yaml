@@ -1,6 +1,6 @@
 {{- $namespace := .Release.Namespace }}
 {{- $names := list "kuberein-operator" "kuberein-webhook" }}
-{{- if .Values.console.enabled }}{{ $names = append $names "kuberein-console" }}{{ end }}
+{{- if (.Values.console).enabled }}{{ $names = append $names "kuberein-console" }}{{ end }}
 {{- range $name := $names }}
 ---
 apiVersion: v1
@@ -77,7 +77,7 @@ metadata: {name: kuberein-webhook, namespace: {{ quote $namespace }}}
 rules:
   - {apiGroups: [kuberein.io], resources: [policyrevisions], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [kuberein-record-key, kuberein-admission], verbs: [get]}
-{{- if .Values.console.enabled }}
+{{- if (.Values.console).enabled }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

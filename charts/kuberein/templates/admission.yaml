@@ -4,6 +4,9 @@ metadata:
   name: kuberein
   labels:
     {{- include "kuberein.labels" . | nindent 4 }}
+  annotations:
+    # For `kuberein status`, which says if one of them does not exist.
+    kuberein.io/agents: {{ concat (.Values.agents.serviceAccounts | default list) (.Values.agents.namespaces | default list) | join " " | quote }}
 # The operator fills in each caBundle.
 webhooks:
   - name: requester.kuberein.io

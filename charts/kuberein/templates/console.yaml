@@ -1,4 +1,4 @@
-{{- if .Values.console.enabled }}
+{{- if (.Values.console).enabled }}
 {{- $console := .Values.console }}{{ $oidc := $console.oidc }}
 {{- $secrets := dict "client" $oidc.secretName "provider-ca" $oidc.caSecretName "tls" $console.tlsSecretName }}
 {{- include "kuberein.deployment" (list . "console") }}

@@ -119,7 +119,9 @@ spec:
                   description: A rule, or a change to one.
                   properties:
                     after:
-                      description: Makes the rule fire only if the caller was recently let do another action.
+                      description: >-
+                        Makes the rule fire only if the caller was recently allowed to do another
+                        action.
                       nullable: true
                       properties:
                         applies_to:
@@ -376,7 +378,7 @@ spec:
                             categories:
                               description: >-
                                 Only findings of these categories count. For credentials, payment cards and the
-                                operator's detectors.
+                                external detectors.
                               items:
                                 type: string
                               nullable: true
@@ -399,8 +401,8 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         detector:
                           description: >-
-                            A built-in detector, such as builtin.credentials, or one that the operator has
-                            configured. Required.
+                            A built-in detector, such as builtin.credentials, or an external one that an
+                            administrator has configured. Required.
                           nullable: true
                           type: string
                         minimum_confidence:
@@ -1169,7 +1171,9 @@ spec:
                   description: A rule, or a change to one.
                   properties:
                     after:
-                      description: Makes the rule fire only if the caller was recently let do another action.
+                      description: >-
+                        Makes the rule fire only if the caller was recently allowed to do another
+                        action.
                       nullable: true
                       properties:
                         applies_to:
@@ -1426,7 +1430,7 @@ spec:
                             categories:
                               description: >-
                                 Only findings of these categories count. For credentials, payment cards and the
-                                operator's detectors.
+                                external detectors.
                               items:
                                 type: string
                               nullable: true
@@ -1449,8 +1453,8 @@ spec:
                           x-kubernetes-preserve-unknown-fields: true
                         detector:
                           description: >-
-                            A built-in detector, such as builtin.credentials, or one that the operator has
-                            configured. Required.
+                            A built-in detector, such as builtin.credentials, or an external one that an
+                            administrator has configured. Required.
                           nullable: true
                           type: string
                         minimum_confidence:
@@ -2950,8 +2954,8 @@ spec:
                     type: string
                   replaced_digest:
                     description: >-
-                      For a Kubernetes update, of the object as it was. A yes does not hold once that
-                      has changed.
+                      For a Kubernetes update, of the object as it was. A yes holds only while the
+                      object matches this.
                     nullable: true
                     type: string
                   rules:
@@ -3226,8 +3230,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: >-
-          What one ServiceAccount, or one namespace, has been let do under the rules with
-          limit or after. Only the webhook writes it.
+          What one ServiceAccount, or one namespace, has been allowed to do under the
+          rules with limit or after. Only the webhook writes it.
         properties:
           spec:
             description: The counts.

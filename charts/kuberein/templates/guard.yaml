@@ -2,7 +2,7 @@
 {{- range list "operator" "webhook" }}
 {{- $own = append $own (printf "system:serviceaccount:%s:kuberein-%s" $.Release.Namespace .) }}
 {{- end -}}
-# Holds whatever Roles a tenant has. A change to it voids the Approvals that are open, so it has no version label.
+# This applies whatever Roles a tenant has. A change to it voids the Approvals that are open, so it has no version label.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: kuberein-guard}

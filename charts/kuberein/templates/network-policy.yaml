@@ -10,7 +10,7 @@ spec:
   ingress:
     # Agents are in any namespace, and the API server is in none.
     - ports: [{port: 8443, protocol: TCP}]
-    {{- if .Values.console.enabled }}
+    {{- if (.Values.console).enabled }}
     # Reaching the console grants nothing.
     - ports: [{port: 8080, protocol: TCP}]
     {{- end }}

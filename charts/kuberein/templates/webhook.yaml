@@ -22,7 +22,7 @@
             {{- if .Values.approvals.notify.secretName }}
             - --notify-url-file=/notify/url
             - --notify-format={{ .Values.approvals.notify.format }}
-            {{- if .Values.console.enabled }}
+            {{- if (.Values.console).enabled }}
             - {{ print "--console-url=" .Values.console.url | quote }}
             {{- end }}
             {{- end }}

@@ -1,11 +1,15 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
+use jiff::Timestamp;
 use kube::api::ListParams;
 use kube::{Api, Client};
 use kuberein_cluster::call;
-use kuberein_crds::approval::{Approval, Phase};
+use kuberein_crds::approval::Approval;
+use kuberein_decision::approval::StoredApproval;
+use kuberein_engine::text::quoted;
+use kuberein_overview::is_name;
 
 use super::Output;
 use crate::kubeconfig::KubeconfigArgs;
@@ -51,8 +55,10 @@ pub async fn run(
                 .items
         }
     };
-    let is_pending =
-        |approval: &Approval| approval.status.as_ref().is_some_and(|it| it.phase == Phase::Pending);
+    let is_pending = |approval: &Approval| {
+        approval.status.is_some()
+            && StoredApproval::from(approval.clone()).is_open(Timestamp::now())
+    };
     approvals.retain(|approval| all || name.is_some() || is_pending(approval));
     approvals.sort_by_key(|approval| approval.metadata.creation_timestamp.clone());
 
@@ -73,6 +79,11 @@ pub async fn run(
 pub async fn get(client: &Client, namespace: Option<&str>, name: &str) -> anyhow::Result<Approval> {
     let (namespace, name) =
         (namespace.unwrap_or(client.default_namespace()), name.rsplit('/').next().unwrap_or(name));
+    ensure!(
+        is_name(name),
+        "{} is not the name of one Approval; `kuberein approvals` lists them",
+        quoted(name)
+    );
     let api = Api::<Approval>::namespaced(client.clone(), namespace);
     let approval = call(api.get_opt(name)).await.context(ROLE)?;
     approval.with_context(|| {

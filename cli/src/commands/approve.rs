@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use kuberein_cluster::approvals::{User, decide};
-use kuberein_crds::approval::{ApproverDecision, ApproverVerdict};
+use kuberein_decision::approval::{ApproverDecision, ApproverVerdict};
 use kuberein_engine::Duration;
 
 use crate::kubeconfig::KubeconfigArgs;

@@ -24,14 +24,18 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    each_proposal(args, proposals::open(args.file.as_deref())?, |out, stack, (own, other)| {
-        let (Evaluation { verdict, .. }, facts) = evaluate_both(stack, own, other.as_ref());
-        match args.output {
-            Output::Json => writeln!(out, "{}", serde_json::to_string(&verdict)?)?,
-            Output::Human => render::verdict(out, facts.proposal(), &verdict)?,
-        }
-        Ok(verdict.decision)
-    })
+    each_proposal(
+        args,
+        crate::files::open_input(args.file.as_deref())?,
+        |out, stack, (own, other)| {
+            let (Evaluation { verdict, .. }, facts) = evaluate_both(stack, own, other.as_ref());
+            match args.output {
+                Output::Json => writeln!(out, "{}", serde_json::to_string(&verdict)?)?,
+                Output::Human => render::verdict(out, facts.proposal(), &verdict)?,
+            }
+            Ok(verdict.decision)
+        },
+    )
 }
 
 /// Runs `decide` over the input, and exits by the strictest decision.
@@ -40,10 +44,10 @@ pub fn each_proposal(
     input: impl Read,
     decide: impl Fn(&mut dyn Write, &Stack, &FactsPair<'_>) -> io::Result<Decision>,
 ) -> anyhow::Result<ExitCode> {
-    let workspace = args.policies.load(crate::files::read_to_decide(&args.policies.paths))?;
-    let mut callers = Callers::new(&workspace, &args.policies.context);
+    let policy_files = args.policies.load(crate::files::read_to_decide(&args.policies.paths))?;
+    let mut callers = Callers::new(&policy_files, &args.policies.context);
     let detectors = args.policies.context.detectors.connected()?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = crate::runtime::single_threaded()?;
     let mut out = anstream::stdout().lock();
     let mut strictest = None;
     for envelope in proposals::read(input) {

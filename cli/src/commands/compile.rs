@@ -9,7 +9,7 @@ use kuberein_engine::text::printable;
 use serde_json::{Value, json};
 
 use super::Output;
-use crate::files::{self, CompiledPolicy, ContextArgs, Workspace};
+use crate::files::{self, CompiledPolicy, ContextArgs, PolicyFiles};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,10 +26,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let workspace = Workspace::keeping_texts(files::read(&args.paths), &args.context)?
+    let policy_files = PolicyFiles::keeping_texts(files::read(&args.paths), &args.context)?
         .fail_on_errors(|_| true)?;
     let mut folders = HashSet::new();
-    for CompiledPolicy { label, id, source, canonical_text, .. } in &workspace.sources {
+    for CompiledPolicy { label, id, source, canonical_text, .. } in &policy_files.sources {
         let (lock, capabilities) = (
             json!({"digest": source.digest, "imports": source.lock}),
             json!(source.capabilities()),

@@ -35,7 +35,7 @@ pub struct ClusterArgs {
 
 #[derive(clap::Args)]
 pub struct ServiceArgs {
-    /// In shadow mode verdicts are given and recorded, but effective_decision is always ALLOW
+    /// In shadow mode verdicts are given and recorded, but only a Stop blocks
     #[arg(long, default_value = "enforce", value_parser = PossibleValuesParser::new(["enforce", "shadow"]).map(|word| Mode::from_word(&word).unwrap_or_default()))]
     pub mode: Mode,
     /// Add the record to this file [default: standard output]
@@ -102,7 +102,7 @@ pub fn address(text: &str) -> Result<SocketAddr, String> {
 /// Where people reach the console. Their sessions must not cross a network in the clear.
 pub fn site(text: &str) -> Result<url::Url, &'static str> {
     let url = url::Url::parse(text).ok().filter(|url| {
-        kuberein_outbound::is_private(url) && url.path() == "/" && url.query().is_none()
+        kuberein_outbound::is_https_or_loopback(url) && url.path() == "/" && url.query().is_none()
     });
     url.ok_or("write https:// and a host, with no path, such as https://approvals.example.com")
 }
@@ -111,7 +111,8 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
     kuberein_engine::Duration::try_from(text.to_owned()).map(|duration| duration.length)
 }
 
-/// The allocator keeps megabytes for each thread, and an idle pool starts more than it needs.
+/// Sets up logging and runs a long-lived command. `spare_threads` caps the blocking pool, because
+/// the allocator keeps megabytes for each thread.
 pub fn run(
     spare_threads: usize,
     command: impl Future<Output = anyhow::Result<impl Termination>>,

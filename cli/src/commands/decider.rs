@@ -28,6 +28,7 @@ const ONLY_WITH_FILES: [&str; 10] = [
 #[command(
     mut_arg("record", |it| it.help("Add the record to this file [default: keep none]")),
     mut_arg("record_params", |it| it.requires("record")),
+    mut_arg("record_key", |it| it.requires("record").help("Sign the record with this ECDSA P-256 key, in PKCS #8")),
 )]
 pub struct DeciderArgs {
     /// Decide here, with a policy file, a folder of them, or builtin:baseline; repeat it for more

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::io::{BufRead, Read, Write};
 use std::path::PathBuf;
@@ -10,7 +11,7 @@ use kuberein_engine::{Caller, Direction, Envelope};
 use kuberein_record::{Line, each_line, read_verdict};
 
 use super::check::detect;
-use crate::files::{self, CallerPolicy, ContextArgs, Workspace};
+use crate::files::{self, CallerPolicy, ContextArgs, PolicyFiles};
 use crate::impact::ImpactCounter;
 use crate::progress::InputProgress;
 use crate::terminal;
@@ -49,7 +50,8 @@ enum Output {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let load = |paths| Workspace::new(files::read(paths), &args.context)?.fail_on_errors(|_| true);
+    let load =
+        |paths| PolicyFiles::new(files::read(paths), &args.context)?.fail_on_errors(|_| true);
     let (from, to) = (load(&args.from)?, load(&args.to)?);
     let (mut counter, progress) =
         (ImpactCounter::new(&from, &to), InputProgress::over(&args.traffic));
@@ -97,13 +99,13 @@ fn replay_record(input: impl BufRead, counter: &mut ImpactCounter<'_>) -> anyhow
         let entry = line.filter(Line::is_known).map(|line| line.entry.get());
         match entry.map(|entry| (read_verdict(entry), entry)) {
             Some((Ok(recorded), _)) => counter.add_record(&recorded),
-            Some((_, entry)) if !entry.contains("\"proposal\"") => {}
+            Some((_, entry)) if records::is_other_than_verdict(entry) => {}
             _ => unreadable.extend((unreadable.len() < 2).then_some(number)),
         }
     })?;
     match unreadable.as_slice() {
         [] => {}
-        // As a process that was killed leaves its last.
+        // One bad line is tolerated, because a killed process leaves its last line cut short.
         [number] if lines > 1 => {
             terminal::warning(&format!("line {number} can't be read, and was left out"))
         }
@@ -114,26 +116,32 @@ fn replay_record(input: impl BufRead, counter: &mut ImpactCounter<'_>) -> anyhow
 
 fn replay_proposals(
     input: impl Read,
-    sides: [&Workspace; 2],
+    sides: [&PolicyFiles; 2],
     context: &ContextArgs,
     counter: &mut ImpactCounter<'_>,
 ) -> anyhow::Result<u64> {
     let (detectors, now) = (context.detectors.connected()?, Timestamp::now());
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = crate::runtime::single_threaded()?;
     let (mut known, mut count) = (BTreeMap::new(), 0);
     for envelope in proposals::read(input) {
         let Envelope { claim, given } = envelope?;
         let governed = match known.entry(given.caller().cloned()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(free) => free.insert(governed(sides, context, given.caller())?),
+            Entry::Vacant(free) => {
+                let sides = free.insert(governed(sides, context, given.caller())?);
+                let notes: BTreeSet<_> =
+                    sides.iter().flat_map(CallerPolicy::unset_caller).collect();
+                notes.iter().for_each(|it| terminal::warning(it));
+                sides
+            }
         };
         let [old, new] = governed.each_ref().map(|side| {
             let facts = side.context.facts(side.stack, &given, claim.clone(), now, String::new);
             runtime.block_on(detect(&detectors, side.stack, &facts));
             facts
         });
-        counter.add(&governed[1].context.caller, new.0.proposal(), |comparison| {
-            comparison.of_facts([&old, &new])
+        counter.add(&governed[1].context.caller, new.0.proposal(), |replay| {
+            replay.of_facts([&old, &new])
         });
         count += 1;
     }
@@ -142,7 +150,7 @@ fn replay_proposals(
 
 /// What governs one and the same caller on each side.
 fn governed<'a>(
-    [from, to]: [&'a Workspace; 2],
+    [from, to]: [&'a PolicyFiles; 2],
     context: &ContextArgs,
     named: Option<&Caller>,
 ) -> anyhow::Result<[CallerPolicy<'a>; 2]> {

@@ -12,10 +12,11 @@ use serde_json::json;
 
 use super::Output;
 use super::check::{self, each_proposal, exit_code};
-use crate::files::{self, Workspace, scope_of};
-use crate::{proposals, records, render, terminal};
+use crate::files::{self, PolicyFiles, scope_of};
+use crate::{records, render, terminal};
 
 #[derive(clap::Args)]
+#[command(mut_arg("file", |it| it.help("Proposals, or lines of a record [default: standard input]")))]
 pub struct Args {
     #[command(flatten)]
     check: check::Args,
@@ -25,7 +26,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let input = BufReader::new(proposals::open(args.check.file.as_deref())?);
+    let input = BufReader::new(files::open_input(args.check.file.as_deref())?);
     let (is_record, input) = records::look_for_record(input)?;
     if is_record {
         return args.explain_record(input);
@@ -61,11 +62,11 @@ impl Args {
 
     fn explain_record(&self, input: impl BufRead) -> anyhow::Result<ExitCode> {
         let policies = &self.check.policies;
-        let workspace = policies.load(files::read_to_decide(&policies.paths))?;
+        let policy_files = policies.load(files::read_to_decide(&policies.paths))?;
         let (mut out, mut strictest) = (anstream::stdout().lock(), anyhow::Ok(None));
         each_line(input, |number, line| {
             if let Ok(so_far) = strictest {
-                let decision = self.explain_line(&mut out, &workspace, line);
+                let decision = self.explain_line(&mut out, &policy_files, line);
                 strictest =
                     decision.map(|it| it.max(so_far)).with_context(|| format!("line {number}"));
             }
@@ -76,7 +77,7 @@ impl Args {
     fn explain_line(
         &self,
         out: &mut dyn Write,
-        workspace: &Workspace,
+        policy_files: &PolicyFiles,
         line: Option<Line<'_>>,
     ) -> anyhow::Result<Option<Decision>> {
         let Some(line) = line.filter(Line::is_known) else {
@@ -85,7 +86,7 @@ impl Args {
         let Some(entry) = records::verdict_in(line.entry.get())? else { return Ok(None) };
         let recorded = read_verdict(line.entry.get())?;
         let (_, stack) =
-            workspace.stack(&scope_of(&recorded.caller)).context("there is no policy")?;
+            policy_files.stack(&scope_of(&recorded.caller)).context("there is no policy")?;
         let facts = recorded.facts();
         let (explanation, proposal) = explained(stack, &facts);
         let verdict = &explanation.verdict;

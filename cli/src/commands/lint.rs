@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
-use crate::files::{self, ContextArgs, Workspace};
+use crate::files::{self, ContextArgs, PolicyFiles};
 use crate::render;
 
 #[derive(clap::Args)]
@@ -28,32 +28,32 @@ enum Output {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let workspace = Workspace::new(files::read(&args.paths), &args.context)?;
+    let policy_files = PolicyFiles::new(files::read(&args.paths), &args.context)?;
     let mut out = anstream::stdout().lock();
     match args.output {
         Output::Human => {
-            crate::files::write_diagnostics(&mut out, &workspace.diagnostics)?;
-            render::lint_summary(&mut out, &workspace)?;
+            crate::files::write_diagnostics(&mut out, &policy_files.diagnostics)?;
+            render::lint_summary(&mut out, &policy_files)?;
         }
-        Output::Json => writeln!(out, "{}", report(&workspace, &args.context))?,
+        Output::Json => writeln!(out, "{}", report(&policy_files, &args.context))?,
         Output::Github => {
-            for diagnostic in &workspace.diagnostics {
+            for diagnostic in &policy_files.diagnostics {
                 writeln!(out, "{}", render::github(diagnostic))?;
             }
         }
-        Output::Sarif => writeln!(out, "{}", render::sarif(&workspace.diagnostics))?,
+        Output::Sarif => writeln!(out, "{}", render::sarif(&policy_files.diagnostics))?,
     }
-    Ok(ExitCode::from(u8::from(workspace.has_errors())))
+    Ok(ExitCode::from(u8::from(policy_files.has_errors())))
 }
 
-fn report(workspace: &Workspace, context: &ContextArgs) -> Value {
-    let is_clean = !workspace.has_errors();
-    let scopes = workspace.layers.iter().filter(|_| is_clean).map(|(scope, linked)| {
+fn report(policy_files: &PolicyFiles, context: &ContextArgs) -> Value {
+    let is_clean = !policy_files.has_errors();
+    let scopes = policy_files.layers.iter().filter(|_| is_clean).map(|(scope, linked)| {
         json!({"namespace": scope.namespace(), "service_account": scope.service_account(), "policy_hash": linked.stack.hash()})
     });
     json!({
-        "policy_hash": workspace.hash(context).filter(|_| is_clean),
+        "policy_hash": policy_files.hash(context).filter(|_| is_clean),
         "scopes": scopes.collect::<Vec<_>>(),
-        "findings": workspace.diagnostics,
+        "findings": policy_files.diagnostics,
     })
 }

@@ -33,22 +33,19 @@ fn decision(text: &str) -> Result<Decision, &'static str> {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
-    let (mut lines, mut stored) = (Timeline::new(), Ok(()));
+    let mut lines = Timeline::new();
     let shows_steps =
         args.output == Output::Human && args.decision.is_empty() && args.rule.is_empty();
     args.records.each_entry(|entry, json| match entry {
-        Entry::Verdict(verdict) if stored.is_ok() && args.selects(verdict) => {
-            stored = match args.output {
-                Output::Json => lines.add(verdict.time, json),
-                Output::Human => lines.add(verdict.time, &render::timeline_line(verdict)),
-            };
+        Entry::Verdict(verdict) if args.selects(verdict) => match args.output {
+            Output::Json => lines.add(verdict.time, json),
+            Output::Human => lines.add(verdict.time, &render::timeline_line(verdict)),
+        },
+        Entry::Step(step) if shows_steps => {
+            render::step_line(step).map_or(Ok(()), |line| lines.add(step.time, &line))
         }
-        Entry::Step(step) if stored.is_ok() && shows_steps => {
-            stored = render::step_line(step).map_or(Ok(()), |line| lines.add(step.time, &line));
-        }
-        _ => {}
+        _ => Ok(()),
     })?;
-    stored?;
     if lines.places.is_empty() {
         let hint = args
             .records

@@ -1,6 +1,7 @@
-//! One file a command.
+//! One file for each command. `daemon` and `decider` hold the arguments that several share.
 
 mod approvals;
+mod approve;
 mod baseline;
 mod check;
 mod compile;
@@ -8,7 +9,6 @@ mod completions;
 mod console;
 mod crds;
 mod daemon;
-mod decide;
 mod decider;
 mod diff;
 mod explain;
@@ -35,7 +35,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
 pub use hook::deny_usage;
-use kuberein_crds::approval::ApproverVerdict;
+use kuberein_decision::approval::ApproverVerdict;
 
 /// Governs what AI agents may do.
 #[derive(Parser)]
@@ -61,7 +61,7 @@ pub enum Command {
     Log(log::Args),
     /// Count what was or would have been stopped in records, by rule, caller or control
     Report(report::Args),
-    /// Print a Mandate that covers what records show a caller was let do
+    /// Print a Mandate that covers what records show a caller was allowed to do
     Suggest(suggest::Args),
     /// List a cluster's retained revisions, or print one as a manifest
     History(history::Args),
@@ -82,9 +82,9 @@ pub enum Command {
     /// List the actions that are waiting for approval, or show one whole
     Approvals(approvals::Args),
     /// Let an action through, once or for a while
-    Approve(decide::ApproveArgs),
+    Approve(approve::ApproveArgs),
     /// Block an action that is waiting for approval
-    Deny(decide::Args),
+    Deny(approve::Args),
     /// Block every action of an agent, of a namespace or of the cluster, at once
     Stop(stop::Args),
     /// Lift a stop
@@ -127,13 +127,14 @@ impl Command {
             Self::Compile(args) => compile::run(&args),
             Self::Schema => schema::run(),
             Self::Status(args) => block_on(status::run(args)),
+            // Loading revisions uses `block_in_place`, which needs a runtime with several threads.
             Self::Rules(args) => tokio::runtime::Runtime::new()?.block_on(rules::run(args)),
             Self::Console(args) => daemon::run(console::SPARE_THREADS, console::run(args)),
             Self::Approvals(args) => block_on(approvals::run(args)),
             Self::Approve(args) => {
-                block_on(decide::run(args.common, ApproverVerdict::Approve, args.window))
+                block_on(approve::run(args.common, ApproverVerdict::Approve, args.window))
             }
-            Self::Deny(args) => block_on(decide::run(args, ApproverVerdict::Deny, None)),
+            Self::Deny(args) => block_on(approve::run(args, ApproverVerdict::Deny, None)),
             Self::Stop(args) => block_on(stop::stop(args)),
             Self::Resume(target) => block_on(stop::resume(target)),
             Self::Diff(args) => diff::run(&args),
@@ -151,5 +152,5 @@ impl Command {
 }
 
 fn block_on(command: impl Future<Output = anyhow::Result<ExitCode>>) -> anyhow::Result<ExitCode> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(command)
+    crate::runtime::single_threaded()?.block_on(command)
 }

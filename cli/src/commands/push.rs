@@ -12,7 +12,7 @@ use kuberein_engine::text::listed;
 use serde_json::json;
 
 use super::Output;
-use crate::files::{self, PolicyArgs, Workspace};
+use crate::files::{self, PolicyArgs, PolicyFiles};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,15 +39,15 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let inputs = files::read(&args.policies.paths);
-    let workspace = Workspace::keeping_texts(inputs.clone(), &args.policies.context)?
+    let policy_files = PolicyFiles::keeping_texts(inputs.clone(), &args.policies.context)?
         .fail_on_errors(|_| true)?;
-    let library = choose(&workspace, args.library.as_deref())?;
-    let fetched: Vec<_> = workspace
+    let library = choose(&policy_files, args.library.as_deref())?;
+    let fetched: Vec<_> = policy_files
         .fetched
         .iter()
         .map(|it| (&it.digest, canonical_without_nulls(&it.spec)))
         .collect();
-    let texts = workspace
+    let texts = policy_files
         .sources
         .iter()
         .map(|it| (&it.source.digest, &it.canonical_text))
@@ -136,9 +136,9 @@ fn credential(host: &str) -> anyhow::Result<Option<(String, String)>> {
     }
 }
 
-fn choose<'a>(workspace: &'a Workspace, wanted: Option<&str>) -> anyhow::Result<&'a Source> {
+fn choose<'a>(policy_files: &'a PolicyFiles, wanted: Option<&str>) -> anyhow::Result<&'a Source> {
     let libraries =
-        || workspace.sources.iter().map(|it| &it.source).filter(|source| source.is_library);
+        || policy_files.sources.iter().map(|it| &it.source).filter(|source| source.is_library);
     let label = |it: &Source| {
         format!(
             "{}@{}",

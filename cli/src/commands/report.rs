@@ -6,12 +6,17 @@ use anyhow::ensure;
 use clap::ValueEnum;
 use kuberein_engine::text::listed;
 
-use crate::files::{self, ContextArgs, Workspace};
+use crate::files::{self, ContextArgs, PolicyFiles};
 use crate::records::RecordArgs;
 use crate::report::{GroupBy, KnownRules, ReportBuilder};
 use crate::{render, terminal};
 
 #[derive(clap::Args)]
+#[command(
+    mut_arg("namespace", |it| it.help("The namespace for manifests that name none")),
+    mut_arg("service_account", |it| it.hide(true)),
+    mut_arg("namespace_labels", |it| it.hide(true)),
+)]
 pub struct Args {
     #[command(flatten)]
     records: RecordArgs,
@@ -46,9 +51,9 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         "choose whose verdicts to count with --caller; -n only places manifests that name no namespace"
     );
     let load =
-        || Workspace::new(files::read(&args.policies), &args.context)?.fail_on_errors(|_| true);
-    let workspace = has_policies.then(load).transpose()?;
-    let rules = workspace.as_ref().map(|it| KnownRules::new(it, args.records.caller.as_ref()));
+        || PolicyFiles::new(files::read(&args.policies), &args.context)?.fail_on_errors(|_| true);
+    let policy_files = has_policies.then(load).transpose()?;
+    let rules = policy_files.as_ref().map(|it| KnownRules::new(it, args.records.caller.as_ref()));
     let mut builder = ReportBuilder::new(args.by, rules);
     args.records.each_verdict(|verdict, _| builder.add(verdict))?;
     let (report, unknown) = builder.finish();

@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use kuberein_overview::{ask_replicas, layers};
+use kuberein_overview::{ask_replicas, layers, list_agents};
 
 use super::Output;
 use crate::kubeconfig::InstallArgs;
@@ -19,10 +19,11 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let (client, home) =
+    let (client, operator_namespace) =
         (args.install.kubeconfig.client().await?, &args.install.operator_namespace);
-    let mut overview = layers::read(&client, home, args.namespace.as_deref()).await?;
-    ask_replicas(&client, home, &mut overview).await;
+    let mut overview = layers::read(&client, operator_namespace, args.namespace.as_deref()).await?;
+    ask_replicas(&client, operator_namespace, &mut overview).await;
+    list_agents(&client, args.namespace.as_deref(), &mut overview).await;
     let mut out = anstream::stdout().lock();
     match args.output {
         Output::Json => writeln!(out, "{}", serde_json::to_string(&overview)?)?,

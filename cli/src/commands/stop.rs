@@ -59,7 +59,7 @@ impl Target {
     }
 
     /// The namespace that holds its Stop.
-    fn home(&self) -> &str {
+    fn stop_namespace(&self) -> &str {
         self.namespace().filter(|_| !self.platform).unwrap_or(&self.install.operator_namespace)
     }
 
@@ -72,8 +72,9 @@ impl Target {
 pub async fn stop(Args { target, reason, lasts }: Args) -> anyhow::Result<ExitCode> {
     ensure!(!reason.trim().is_empty(), "--reason must say why");
     ensure!(lasts.is_none_or(|it| it.as_secs() > 0), "--for must be 1s or more");
-    let (client, home) = (target.install.kubeconfig.client().await?, target.home());
-    let other = target.namespace().filter(|it| *it != home);
+    let (client, stop_namespace) =
+        (target.install.kubeconfig.client().await?, target.stop_namespace());
+    let other = target.namespace().filter(|it| *it != stop_namespace);
     let name = match other {
         _ if target.all => "all".to_owned(),
         Some(namespace) => format!("in.{namespace}.{}", name_for(target.account())),
@@ -90,10 +91,11 @@ pub async fn stop(Args { target, reason, lasts }: Args) -> anyhow::Result<ExitCo
     let until = order.until;
     let mut object = serde_json::json!(kuberein_crds::Stop::new(&name, StopOrder { order }));
     let (stops, params) = (
-        api::<kuberein_crds::Stop>(&client, Some(home)),
+        api::<kuberein_crds::Stop>(&client, Some(stop_namespace)),
         PatchParams::apply("kuberein-stop").force(),
     );
-    let failed = || format!("can't write a Stop in {home}. The namespace must exist, and {ROLE}");
+    let failed =
+        || format!("can't write a Stop in {stop_namespace}. The namespace must exist, and {ROLE}");
     let stop_of = |it: &kuberein_cluster::Stored| it.as_stop(&target.install.operator_namespace);
     // Two people may answer one incident, and the second must not end the first one's Stop early.
     let existing = call(stops.get_opt(&name)).await.with_context(failed)?;
@@ -120,7 +122,7 @@ pub async fn stop(Args { target, reason, lasts }: Args) -> anyhow::Result<ExitCo
             .with_context(failed)?;
     }
     let stop = stop_of(&stored).filter(|it| target.is_that_of(it));
-    let stop = stop.with_context(|| format!("the Stop {home}/{name} is being deleted, or is for other agents; remove it and try again"))?;
+    let stop = stop.with_context(|| format!("the Stop {stop_namespace}/{name} is being deleted, or is for other agents; remove it and try again"))?;
     writeln!(anstream::stdout(), "Stopped {}, by the Stop {}.", stop.describe(), stop.id)?;
     if let Some(warning) = stops::misses(&client, &stop).await {
         terminal::warning(&warning);
@@ -133,9 +135,9 @@ pub async fn resume(target: Target) -> anyhow::Result<ExitCode> {
     let (client, own) =
         (target.install.kubeconfig.client().await?, &target.install.operator_namespace);
     let stops::Listed { stops: all, unseen } = stops::list(&client, own, target.namespace()).await;
-    let (lifted, others): (Vec<_>, Vec<_>) = all
-        .into_iter()
-        .partition(|(object, stop)| object.namespace() == target.home() && target.is_that_of(stop));
+    let (lifted, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|(object, stop)| {
+        object.namespace() == target.stop_namespace() && target.is_that_of(stop)
+    });
     let mut out = anstream::stdout();
     for (object, stop) in &lifted {
         call(delete::<kuberein_crds::Stop>(&client, object))
@@ -158,6 +160,6 @@ pub async fn resume(target: Target) -> anyhow::Result<ExitCode> {
             listed(left.iter().take(10))
         );
     }
-    ensure!(!lifted.is_empty(), "there is no Stop for these agents in {}", target.home());
+    ensure!(!lifted.is_empty(), "there is no Stop for these agents in {}", target.stop_namespace());
     Ok(ExitCode::SUCCESS)
 }

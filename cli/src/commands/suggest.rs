@@ -26,7 +26,7 @@ pub struct Args {
     lasts: std::time::Duration,
 }
 
-/// What a caller was let do.
+/// What a caller was allowed to do.
 struct Actions {
     count: usize,
     left_out: usize,

@@ -9,7 +9,7 @@ use kuberein_engine::{Code, OfflineContext, run_cases};
 use serde_json::json;
 
 use super::Output;
-use crate::files::{self, Callers, PolicyArgs, Workspace};
+use crate::files::{self, Callers, PolicyArgs, PolicyFiles};
 use crate::render::{self, Suite};
 
 #[derive(clap::Args)]
@@ -27,18 +27,18 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
     let paths = [args.policies.paths.as_slice(), &args.files].concat();
-    let mut workspace = Workspace::new(files::read(&paths), &args.policies.context)?
+    let mut policy_files = PolicyFiles::new(files::read(&paths), &args.policies.context)?
         .fail_on_errors(|code| code != Code::TestFailed)?;
     let inline =
-        workspace.sources.iter().filter(|compiled| !compiled.source.test_results.is_empty());
+        policy_files.sources.iter().filter(|compiled| !compiled.source.test_results.is_empty());
     let mut suites: Vec<Suite> = inline
         .map(|compiled| Suite {
             name: compiled.label.clone(),
             results: compiled.source.test_results.clone(),
         })
         .collect();
-    let test_files = std::mem::take(&mut workspace.test_files);
-    let mut callers = Callers::new(&workspace, &args.policies.context);
+    let test_files = std::mem::take(&mut policy_files.test_files);
+    let mut callers = Callers::new(&policy_files, &args.policies.context);
     for (name, cases) in test_files {
         let mut runs = Vec::new();
         for case in cases {
@@ -61,7 +61,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
 
     let results = || suites.iter().flat_map(|suite| &suite.results);
     let hit: HashSet<&String> = results().flat_map(|result| &result.hits).collect();
-    let rules = workspace
+    let rules = policy_files
         .sources
         .iter()
         .flat_map(|compiled| &compiled.source.rules)

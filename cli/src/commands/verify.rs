@@ -14,7 +14,7 @@ use serde_json::json;
 use super::Output;
 use crate::kubeconfig::InstallArgs;
 use crate::progress::InputProgress;
-use crate::{proposals, render};
+use crate::{files, render};
 
 const MAX_UNREADABLE_NAMED: usize = 100;
 
@@ -73,7 +73,7 @@ async fn keys(
 ) -> anyhow::Result<Vec<PublicKey>> {
     let mut text = String::new();
     for path in files {
-        text += &std::io::read_to_string(proposals::open(Some(path))?)?;
+        text += &std::io::read_to_string(files::open_input(Some(path))?)?;
     }
     if files.is_empty() {
         let published = async {

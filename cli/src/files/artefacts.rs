@@ -7,14 +7,14 @@ use kuberein_artefact::{Registries, pull};
 use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::{Library, remotes};
 
-use super::diagnostic::Report;
+use super::diagnostic::Findings;
 use super::manifest::Manifest;
 
 pub fn fetch(
     manifests: &[Manifest],
     registries: &Registries,
     detectors: &ExternalDetectors,
-    report: &mut Report,
+    report: &mut Findings,
 ) -> anyhow::Result<Vec<Arc<Library>>> {
     let pulling = async {
         let mut pulled = HashMap::new();
@@ -31,9 +31,6 @@ pub fn fetch(
         pulled.into_values().flatten().flat_map(|it| it.libraries).collect()
     };
     Ok(tokio::task::block_in_place(|| {
-        tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .map(|runtime| runtime.block_on(pulling))
+        crate::runtime::single_threaded().map(|runtime| runtime.block_on(pulling))
     })?)
 }

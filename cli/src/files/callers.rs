@@ -8,8 +8,8 @@ use kuberein_engine::Scope;
 use kuberein_engine::text::{listed, printable, quoted};
 use kuberein_engine::{Caller, Layer, OfflineContext, Stack, Stop, known_environment};
 
-use super::workspace::governing;
-use super::{ContextArgs, Workspace};
+use super::policy_files::governing;
+use super::{ContextArgs, PolicyFiles};
 use crate::terminal;
 
 /// One caller, and what governs it.
@@ -22,14 +22,14 @@ pub struct CallerPolicy<'a> {
 
 /// What governs each caller that some input names, worked out and warned about once.
 pub struct Callers<'a> {
-    workspace: &'a Workspace,
+    policy_files: &'a PolicyFiles,
     args: &'a ContextArgs,
     known: BTreeMap<Option<Caller>, CallerPolicy<'a>>,
 }
 
 impl<'a> Callers<'a> {
-    pub fn new(workspace: &'a Workspace, args: &'a ContextArgs) -> Self {
-        Self { workspace, args, known: BTreeMap::new() }
+    pub fn new(policy_files: &'a PolicyFiles, args: &'a ContextArgs) -> Self {
+        Self { policy_files, args, known: BTreeMap::new() }
     }
 
     pub fn get(&mut self, named: Option<&Caller>) -> anyhow::Result<&CallerPolicy<'a>> {
@@ -37,7 +37,7 @@ impl<'a> Callers<'a> {
         Ok(match self.known.entry(named.cloned()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(free) => {
-                let governed = self.workspace.governed(self.args, named)?;
+                let governed = self.policy_files.governed(self.args, named)?;
                 for note in governed.unset_caller() {
                     terminal::warning(&note);
                 }
@@ -72,7 +72,7 @@ impl CallerPolicy<'_> {
     }
 }
 
-impl Workspace {
+impl PolicyFiles {
     /// `None` if the policies govern several callers and the arguments do not choose one.
     pub fn hash(&self, args: &ContextArgs) -> Option<&str> {
         let caller = self.choose(self.layers.keys().collect(), args, None).ok()?;

@@ -49,6 +49,7 @@ impl RegistryArgs {
 }
 
 fn read(path: &PathBuf) -> anyhow::Result<Value> {
+    anyhow::ensure!(!path.is_dir(), "{} is a folder; name one file", path.display());
     let file = super::read(std::slice::from_ref(path)).pop().context("there is no such file")?;
     let text =
         file.text.as_ref().map_err(|problem| anyhow!("can't read {}: {problem}", file.name))?;

@@ -6,7 +6,7 @@ use kuberein_engine::text::{closest, listed, quoted};
 use kuberein_engine::{Code, ENVIRONMENT_LABEL, Environment, Finding, Labels, NAME_LABEL, Place};
 use serde_json::{Map, Value};
 
-use super::diagnostic::{Report, Site};
+use super::diagnostic::{Findings, Site};
 
 #[derive(Default)]
 pub struct CoreManifests {
@@ -23,7 +23,7 @@ impl CoreManifests {
         kind: &str,
         object: &Map<String, Value>,
         site: &Site,
-        report: &mut Report,
+        report: &mut Findings,
     ) {
         let metadata = |key| object.get("metadata")?.get(key).filter(|value| !value.is_null());
         let text = |key| metadata(key)?.as_str().map(str::to_owned);
@@ -39,7 +39,7 @@ impl CoreManifests {
         name: String,
         written: Option<&Value>,
         site: &Site,
-        report: &mut Report,
+        report: &mut Findings,
     ) {
         let mut labels = written.map(|it| labels(it, site, report)).unwrap_or_default();
         labels.insert(NAME_LABEL.to_owned(), name.clone());
@@ -92,7 +92,7 @@ impl CoreManifests {
     }
 }
 
-fn labels(written: &Value, site: &Site, report: &mut Report) -> Labels {
+fn labels(written: &Value, site: &Site, report: &mut Findings) -> Labels {
     let Value::Object(written) = written else {
         let message = "`labels` must be an object".to_owned();
         report.invalid(site, &["metadata", "labels"], message, "write `key: value` pairs");

@@ -34,7 +34,7 @@ pub struct Site {
 
 /// Findings that have yet to be found in their files, which takes another pass over each.
 #[derive(Default)]
-pub struct Report {
+pub struct Findings {
     unlocated: BTreeMap<String, Vec<(Site, Finding)>>,
     located: Vec<Diagnostic>,
 }
@@ -55,7 +55,7 @@ impl Site {
     }
 }
 
-impl Report {
+impl Findings {
     /// The finding's place is relative to `site`.
     pub fn add(&mut self, site: &Site, finding: Finding) {
         self.unlocated.entry(site.file.name.clone()).or_default().push((site.clone(), finding));

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::File;
 use super::core_manifests::CoreManifests;
-use super::diagnostic::{Report, Site};
+use super::diagnostic::{Findings, Site};
 
 const KINDS: [&str; 4] = ["ClusterPolicy", "Policy", "Mandate", "Stop"];
 /// What the operator and webhook write, and `kubectl get kuberein` prints beside the sources.
@@ -68,7 +68,7 @@ pub struct Found {
     pub core_manifests: CoreManifests,
 }
 
-pub fn read(file: &Arc<File>, found: &mut Found, report: &mut Report) {
+pub fn read(file: &Arc<File>, found: &mut Found, report: &mut Findings) {
     match file.text.as_deref().map(|text| document::parse(text, file.syntax)) {
         Err(problem) => report.whole_file(
             file,
@@ -80,7 +80,7 @@ pub fn read(file: &Arc<File>, found: &mut Found, report: &mut Report) {
             report.whole_file(
                 file,
                 format!("{} is empty", file.name),
-                "delete it, or put a comment in it if that is meant",
+                "write `rules: []` in it if it is meant to have no rules",
             );
         }
         Ok(Err(error)) => report.syntax_error(file, error),
@@ -117,7 +117,7 @@ pub fn read(file: &Arc<File>, found: &mut Found, report: &mut Report) {
     }
 }
 
-fn classify(value: Value, site: &Site, found: &mut Found, report: &mut Report) {
+fn classify(value: Value, site: &Site, found: &mut Found, report: &mut Findings) {
     let plain = |spec, is_bare| Manifest {
         kind: Kind::Plain,
         name: site.file.name.clone(),
@@ -180,7 +180,7 @@ fn classify_manifest(
     mut object: Map<String, Value>,
     site: &Site,
     found: &mut Found,
-    report: &mut Report,
+    report: &mut Findings,
 ) {
     let text = |key| object.get(key).and_then(Value::as_str).map(str::to_owned);
     let (Some(api_version), Some(kind)) = (text("apiVersion"), text("kind")) else {
@@ -237,7 +237,7 @@ fn read_kuberein_manifest(
     kind: Kind,
     mut object: Map<String, Value>,
     site: &Site,
-    report: &mut Report,
+    report: &mut Findings,
 ) -> Option<Manifest> {
     let metadata = object.get("metadata").and_then(Value::as_object).cloned().unwrap_or_default();
     for (parent, keys, known) in [

@@ -5,12 +5,13 @@ mod callers;
 mod configuration;
 mod core_manifests;
 mod diagnostic;
+mod input;
 mod manifest;
+mod policy_files;
 mod snippets;
 mod sources;
 mod walk;
 mod watch;
-mod workspace;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,11 +19,12 @@ use std::sync::Arc;
 pub use callers::{CallerPolicy, Callers, scope_of};
 pub use configuration::{DetectorArgs, RegistryArgs};
 pub use diagnostic::Diagnostic;
+pub use input::open_input;
+pub use policy_files::PolicyFiles;
 pub use snippets::write_diagnostics;
 pub use sources::CompiledPolicy;
-pub use walk::{BASELINE, File, decoded, read, read_to_decide};
+pub use walk::{BASELINE, File, is_builtin, read, read_to_decide};
 pub use watch::Watched;
-pub use workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct PolicyArgs {
@@ -58,7 +60,7 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl PolicyArgs {
-    pub fn load(&self, files: Vec<Arc<File>>) -> anyhow::Result<Workspace> {
-        Workspace::new(files, &self.context)?.fail_on_errors(|_| true)
+    pub fn load(&self, files: Vec<Arc<File>>) -> anyhow::Result<PolicyFiles> {
+        PolicyFiles::new(files, &self.context)?.fail_on_errors(|_| true)
     }
 }

@@ -13,12 +13,12 @@ use kuberein_engine::{
 use serde_json::Value;
 
 use super::core_manifests::CoreManifests;
-use super::diagnostic::Report;
+use super::diagnostic::Findings;
 use super::manifest::{self, Found, Kind, Manifest};
 use super::sources::{Sources, compile_all};
 use super::{CompiledPolicy, ContextArgs, Diagnostic, File, artefacts};
 
-pub struct Workspace {
+pub struct PolicyFiles {
     pub sources: Vec<CompiledPolicy>,
     /// The linked layers. The platform's is always present.
     pub layers: BTreeMap<Scope, Linked>,
@@ -33,7 +33,7 @@ pub struct Workspace {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-impl Workspace {
+impl PolicyFiles {
     pub fn new(files: Vec<Arc<File>>, args: &ContextArgs) -> anyhow::Result<Self> {
         Self::read(files, args, false)
     }
@@ -44,7 +44,7 @@ impl Workspace {
     }
 
     fn read(files: Vec<Arc<File>>, args: &ContextArgs, keeps_texts: bool) -> anyhow::Result<Self> {
-        let mut report = Report::default();
+        let mut report = Findings::default();
         let mut found = Found::default();
         for file in &files {
             manifest::read(file, &mut found, &mut report);
@@ -127,7 +127,7 @@ impl Workspace {
 }
 
 /// Scopes sort from highest to lowest, so each finds the one above it already linked.
-fn link(policies: &[CompiledPolicy], report: &mut Report) -> BTreeMap<Scope, Linked> {
+fn link(policies: &[CompiledPolicy], report: &mut Findings) -> BTreeMap<Scope, Linked> {
     let mut sources: BTreeMap<&Scope, Vec<&CompiledPolicy>> =
         BTreeMap::from([(&Scope::Platform, Vec::new())]);
     for policy in policies.iter().filter(|policy| !policy.source.is_library) {

@@ -14,7 +14,7 @@ use kuberein_engine::{
     without_rollout,
 };
 
-use super::diagnostic::{Report, Site};
+use super::diagnostic::{Findings, Site};
 use super::manifest::{Kind, Manifest};
 
 pub struct CompiledPolicy {
@@ -49,7 +49,7 @@ pub fn compile_all(
     detectors: &ExternalDetectors,
     fetched: Option<&[Arc<Library>]>,
     keeps_texts: bool,
-    report: &mut Report,
+    report: &mut Findings,
 ) -> Sources {
     let manifests = without_repeats(manifests, report);
     let libraries = libraries(&manifests, fetched.unwrap_or_default());
@@ -143,7 +143,7 @@ pub fn compile_all(
     sources
 }
 
-fn without_repeats(mut manifests: Vec<Manifest>, report: &mut Report) -> Vec<Manifest> {
+fn without_repeats(mut manifests: Vec<Manifest>, report: &mut Findings) -> Vec<Manifest> {
     let mut first_file = HashMap::new();
     manifests.retain(|Manifest { kind, name, namespace, site, .. }| {
         let other =

@@ -11,6 +11,7 @@ use kuberein_engine::document::{self, MAX_FILE_BYTES, Syntax};
 use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
+const BUILTIN_PREFIX: &str = "builtin:";
 pub const BASELINE: &str = include_str!("../../../charts/kuberein-policies/baseline.yaml");
 
 /// A ConfigMap mount's own folders, what macOS and Emacs leave beside a file, and Git's and its hosts' files.
@@ -46,12 +47,17 @@ pub fn read_to_decide(paths: &[PathBuf]) -> Vec<Arc<File>> {
     read(paths).into_iter().map(quick).collect()
 }
 
+/// Whether it names a built-in policy, and no file.
+pub fn is_builtin(path: &Path) -> bool {
+    path.to_str().is_some_and(|it| it.starts_with(BUILTIN_PREFIX))
+}
+
 /// Reads the policy files under `paths`, each once, however many paths lead to it.
 pub fn read(paths: &[PathBuf]) -> Vec<Arc<File>> {
     let mut seen = HashSet::new();
     let mut files = Vec::new();
     for root in paths {
-        if let Some(name) = root.to_str().and_then(|it| it.strip_prefix("builtin:")) {
+        if let Some(name) = root.to_str().and_then(|it| it.strip_prefix(BUILTIN_PREFIX)) {
             let text = (name == "baseline").then(|| BASELINE.to_owned());
             let text =
                 text.ok_or_else(|| "the only built-in policy is builtin:baseline".to_owned());

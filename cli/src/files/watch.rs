@@ -54,8 +54,8 @@ fn load(
     files: Vec<Arc<File>>,
     before: &EffectivePolicy,
 ) -> anyhow::Result<CallerContext> {
-    let workspace = policies.load(files)?;
-    let governed = workspace.governed(&policies.context, None)?;
+    let policy_files = policies.load(files)?;
+    let governed = policy_files.governed(&policies.context, None)?;
     let degraded = governed.unset_caller();
     degraded.iter().for_each(|note| tracing::warn!("{note}"));
     let policy =
@@ -68,7 +68,7 @@ fn load(
             );
             above.with(Arc::new(loaded), &[], None)
         });
-    if workspace.sources.iter().any(|compiled| compiled.source.rollout.is_some()) {
+    if policy_files.sources.iter().any(|compiled| compiled.source.rollout.is_some()) {
         tracing::warn!(
             "files hold no stable revision, so a policy with `rollout` is enforced as it stands"
         );

@@ -12,10 +12,12 @@ const BRIEF_CHARS: usize = 200;
 /// Unless `whole` is set, long parts are cut and a final line says so.
 pub fn approval(out: &mut impl Write, approval: &StoredApproval, whole: bool) -> io::Result<()> {
     let StoredApproval { namespace, name, request, decisions, status, .. } = approval;
-    let is_open = decisions.len() < request.asks.len()
-        && decisions.values().all(|it| it.verdict == ApproverVerdict::Approve);
+    let now = jiff::Timestamp::now();
     let state = match status.phase {
-        Phase::Pending if is_open => paint(YELLOW, format!("pending until {:.0}", status.until)),
+        Phase::Pending if now >= status.until => paint(BOLD, Phase::Expired.as_str()),
+        Phase::Pending if approval.is_open(now) => {
+            paint(YELLOW, format!("pending until {:.0}", status.until))
+        }
         Phase::Pending => paint(BOLD, "decided"),
         Phase::Approved | Phase::Denied => {
             paint(BOLD, format!("{} until {:.0}", status.phase.as_str(), status.until))

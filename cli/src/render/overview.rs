@@ -3,13 +3,15 @@
 use std::io::{self, Write};
 
 use kuberein_engine::text::{counted, listed, printable};
-use kuberein_overview::layers::{Disagreements, Layer, Overview, Replica, ShownStop, Source};
+use kuberein_overview::layers::{
+    Agents, Disagreements, Layer, Overview, Replica, ShownStop, Source,
+};
 
 use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 
 pub fn overview(
     out: &mut impl Write,
-    Overview { stops, layers, others, replicas, notes, without_policy, sees_every_stop }: &Overview,
+    Overview { stops, layers, others, replicas, agents, notes, without_policy, sees_every_stop }: &Overview,
 ) -> io::Result<()> {
     for ShownStop { stop, is_in_force } in stops {
         let state =
@@ -75,18 +77,28 @@ pub fn overview(
         paint(BOLD, "replicas"),
         if replicas.is_empty() { "  no webhook pod was found" } else { "" }
     )?;
-    for Replica { name, digests, behind } in replicas {
-        let state = if behind.is_empty() {
+    for Replica { name, is_in_shadow_mode, has_answered, digests, behind } in replicas {
+        let state = if !has_answered {
+            paint(YELLOW, "can't be asked")
+        } else if behind.is_empty() {
             paint(GREEN, "current")
         } else {
             format!("{} on {}", paint(YELLOW, "behind"), printable(&listed(behind)))
         };
-        writeln!(out, "  {} {state}", printable(name))?;
+        let mode = if *is_in_shadow_mode { ", in shadow mode" } else { "" };
+        writeln!(out, "  {} {state}{mode}", printable(name))?;
         for (layer, digest) in
             digests.iter().filter(|(layer, _)| *layer == "platform" || behind.contains(layer))
         {
             writeln!(out, "    {} {}", printable(layer), printable(digest))?;
         }
+    }
+    if !agents.is_empty() {
+        writeln!(out, "{}", paint(BOLD, "agents whose Kubernetes writes are checked"))?;
+    }
+    for Agents { name, missing } in agents {
+        let problem = missing.map(|kind| paint(RED, format!("  there is no such {kind}")));
+        writeln!(out, "  {name}{}", problem.unwrap_or_default())?;
     }
     for note in notes {
         writeln!(out, "{}: {}", paint(YELLOW, "note"), printable(note))?;

@@ -189,7 +189,7 @@ fn is_before_rules(hit: &HitEntry<'_>) -> bool {
 }
 
 fn builtin_name(hit: &HitEntry<'_>) -> Option<&'static str> {
-    Some(match Builtin::from_id(&hit.rule_id).filter(|_| hit.layer.is_none())? {
+    Some(match Builtin::from_word(&hit.rule_id).filter(|_| hit.layer.is_none())? {
         Builtin::BudgetExhausted => "The budget has run out",
         Builtin::Unattended => "No Mandate and no human",
         Builtin::OutsideMandate => "Outside every Mandate",

@@ -8,7 +8,7 @@ use kuberein_record::entry::{CallerEntry, HitEntry};
 use serde::Serialize;
 
 use crate::agents::Agents;
-use crate::files::Workspace;
+use crate::files::PolicyFiles;
 
 pub struct KnownRules<'a> {
     /// Two tenants can use one id. With each rule is whether it has fired.
@@ -28,13 +28,13 @@ pub struct UnusedRule {
 
 impl<'a> KnownRules<'a> {
     /// Those that govern `callers`, or else all.
-    pub fn new(workspace: &'a Workspace, callers: Option<&Agents>) -> Self {
+    pub fn new(policy_files: &'a PolicyFiles, callers: Option<&Agents>) -> Self {
         let governs = |scope: &Scope| match (callers, scope.namespace(), scope.service_account()) {
             (Some(callers), Some(namespace), Some(account)) => callers.include(namespace, account),
             (Some(callers), Some(namespace), None) => callers.namespace == namespace,
             _ => true,
         };
-        let layers = workspace.layers.iter().filter(|(scope, _)| governs(scope));
+        let layers = policy_files.layers.iter().filter(|(scope, _)| governs(scope));
         let by_scope = layers.map(|(scope, linked)| {
             let own = linked.stack.rules().filter(|it| it.layer == scope.layer());
             (scope, own.map(|it| (it.rule.rule_id.as_str(), (it.rule, false))).collect())

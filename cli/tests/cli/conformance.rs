@@ -70,9 +70,9 @@ fn has_empty_glob(policy: &Value) -> bool {
 /// The hash, and a verdict for each line of `input`.
 fn as_stored_revision(policy: Value, input: &str) -> (Value, Vec<Value>) {
     let libraries = Libraries::default();
-    let setting =
+    let options =
         CompileOptions { owner: Owner::Platform, libraries: &libraries, purpose: Purpose::Reopen };
-    let (source, findings) = compile(policy, setting);
+    let (source, findings) = compile(policy, options);
     assert!(!has_errors(&findings), "{findings:?}");
     let (layer, _) = Layer::new(LayerKind::Platform, &[(String::new(), &source)], &[]);
     let ((stack, _), context) = (Stack::default().with(&layer), OfflineContext::default());

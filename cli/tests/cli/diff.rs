@@ -201,3 +201,10 @@ fn a_new_asking_rule_loosens_only_a_default_that_was_and_is_block() {
     let added = gate(&policy("ALLOW", &one), &policy("ALLOW", &two));
     assert_eq!(added, ("tightened ZZ-01 in platform: added".into(), 0));
 }
+
+#[test]
+fn a_rule_on_a_caller_that_nothing_names_is_warned_of() {
+    let ran =
+        diff(json!([rule(json!({"match": "caller.namespace == 'shop'"}))]), "-", &proposal("rm"));
+    assert!(ran.stderr.contains("caller.namespace is not set"), "{ran:?}");
+}

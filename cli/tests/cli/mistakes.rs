@@ -86,6 +86,12 @@ fn an_operand_that_is_a_condition_or_a_boolean_word_is_an_error() {
     ] {
         assert_only(&on_parameter(test), "error invalid_predicate", words);
     }
+    for key in [
+        "when: {some: action.params_redacted.x, where: [{field: country, equals: NO}]}",
+        "after: {within: 1h, when: {field: action.params_redacted.x, equals: NO}}",
+    ] {
+        assert_only(&rule_with(key), "error invalid_predicate", "unquoted `NO`");
+    }
     for test in ["equals: 'no'", "equals: false", "exists: no", "equals: {size: 1}"] {
         assert_eq!(findings(&on_parameter(test)), [""; 0], "{test}");
     }

@@ -117,6 +117,18 @@ fn a_log_is_in_order_of_time_with_each_verdict_once() {
 }
 
 #[test]
+fn a_long_record_is_read_whole_and_in_order() {
+    let targets = || (0..1500).map(|it| format!("https://a.example/{it}"));
+    let logged = folder().run("log - -o json", &record_of(targets())).lines();
+    assert!(
+        logged
+            .iter()
+            .map(|it| &it["proposal"]["action"]["target"])
+            .eq(targets().map(Value::from).collect::<Vec<_>>().iter())
+    );
+}
+
+#[test]
 fn input_that_is_no_whole_record_is_named() {
     let folder = folder();
     a_days_work(&folder, BOT);
@@ -132,6 +144,8 @@ fn input_that_is_no_whole_record_is_named() {
         ("report r --by control", "needs -p"),
         ("report r -n shop", "with --caller"),
         ("log r --since 2027-01-01T10:00", "with its zone"),
+        ("lint p.yaml --detectors .", "is a folder"),
+        ("proxy -p p.yaml --record-key k -- a", "--record <FILE>"),
         ("log r --since 1h --until 2h", "earlier than"),
         ("suggest r --caller shop", "one ServiceAccount"),
         ("suggest r --caller shop/other", "no action of shop/other"),

@@ -5,10 +5,12 @@
 
 pub mod admission;
 pub mod gateway;
+mod headers;
 pub mod hook;
 pub mod mcp;
 pub mod tool_call;
 mod translation;
 mod web;
 
+pub use headers::{HUMAN_HEADER, METHOD_OVERRIDE_HEADERS, TOKEN_HEADER};
 pub use translation::Translation;

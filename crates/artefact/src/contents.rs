@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use kuberein_engine::detect::{BuiltinDetector, ExternalDetectors};
+use kuberein_engine::detect::ExternalDetectors;
 use kuberein_engine::json::{self, canonical, sha256_hex};
 use kuberein_engine::text::quoted;
 use kuberein_engine::{Code, Library, MAX_LIBRARIES, Source, document};
@@ -15,7 +15,6 @@ use crate::repository::{OciLayer, TITLE};
 pub const ARTEFACT_TYPE: &str = "application/vnd.kuberein.library";
 pub const MAX_FILES: usize = MAX_LIBRARIES + 4;
 const FORMAT: u64 = 1;
-const FEATURES: [&str; 4] = ["cel", "imports", "parameters", "redact"];
 const STATEMENT: &str = "https://in-toto.io/Statement/v1";
 const PROVENANCE: &str = "https://slsa.dev/provenance/v1";
 
@@ -127,15 +126,11 @@ fn check_requirements(about: &Value, detectors: &ExternalDetectors) -> Result<()
             "the artefact is in format {format}, and this version reads only {FORMAT}"
         ));
     }
-    let is_here = |capability: &str| match capability.strip_prefix("detector:") {
-        Some(name) => {
-            detectors.contains_key(name)
-                || BuiltinDetector::ALL.iter().any(|it| it.as_str() == name)
-        }
-        None => FEATURES.contains(&capability),
-    };
     let needed = about.get("capabilities").and_then(Value::as_array).into_iter().flatten();
-    match needed.map(|it| it.as_str().unwrap_or_default()).find(|it| !is_here(it)) {
+    match needed
+        .map(|it| it.as_str().unwrap_or_default())
+        .find(|it| !kuberein_engine::has_capability(it, detectors))
+    {
         Some(lacking) => {
             too_new(format!("the artefact needs {}, which this install lacks", quoted(lacking)))
         }

@@ -106,3 +106,8 @@ pub fn is_namespace_closed(error: &kube::Error) -> bool {
     let mut causes = status.details.iter().flat_map(|details| &details.causes);
     status.code == 404 || causes.any(|cause| cause.reason == "NamespaceTerminating")
 }
+
+/// The reason of the Events for actions that were allowed.
+pub const ALLOWED: &str = "Allowed";
+/// In the note of a verdict's Event, this stands before the hash that ends it.
+pub const BEFORE_POLICY_HASH: &str = "; policy hash ";

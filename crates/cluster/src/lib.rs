@@ -25,4 +25,4 @@ pub use revision::{Revision, verified};
 pub use revisions::Revisions;
 pub use staleness::Staleness;
 pub use stored::Stored;
-pub use watch_cache::{Change, WatchCache};
+pub use watch_cache::{Change, WatchCache, watch_config};

@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::ObjectReference;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, Time};
 use kube::Resource;
@@ -63,6 +64,13 @@ impl From<RawObject> for Stored {
 }
 
 impl Stored {
+    /// Whether it is so new that the rest of its backup may still be on its way.
+    pub fn may_be_part_of_restore(&self) -> bool {
+        const RESTORE_TAKES: SignedDuration = SignedDuration::from_hours(1);
+        let created = self.metadata.creation_timestamp.as_ref();
+        created.is_some_and(|created| Timestamp::now().duration_since(created.0) < RESTORE_TAKES)
+    }
+
     pub fn name(&self) -> &str {
         self.metadata.name.as_deref().unwrap_or_default()
     }

@@ -15,8 +15,10 @@ use crate::api::{api, with_timeout};
 use crate::staleness::Staleness;
 use crate::stored::Stored;
 
-/// The server ends each watch after this long. One that stays silent 5 s longer is dead, and is replaced.
-const WATCH_SECONDS: u32 = 20;
+/// The server ends each watch after 20 s. One that stays silent 5 s longer is dead, and is replaced.
+pub fn watch_config() -> watcher::Config {
+    watcher::Config::default().timeout(20)
+}
 const DELETIONS_REMEMBERED: usize = 256;
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 
@@ -55,7 +57,7 @@ impl WatchCache {
     ) {
         let api = api::<K>(&self.staleness.observing(client), namespace);
         let url = api.resource_url().to_owned();
-        let mut events = watcher::watcher(api, watcher::Config::default().timeout(WATCH_SECONDS))
+        let mut events = watcher::watcher(api, watch_config())
             .modify(|object| {
                 if self.drops_specs {
                     object.spec = None;

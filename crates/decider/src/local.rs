@@ -56,11 +56,7 @@ impl Local {
 
     /// Takes up files that have changed.
     pub fn reload(&self, context: CallerContext) {
-        let has_changed = self.context.load().policy.digest != context.policy.digest;
-        if let Some(recorder) = self.recorder.as_ref().filter(|_| has_changed) {
-            context.policy.record_loads(recorder);
-        }
-        self.context.store(Arc::new(context));
+        context.replace(&self.context, self.recorder.as_deref());
     }
 
     pub(crate) async fn rule(&self, question: &Question) -> Result<Ruling, String> {
@@ -91,7 +87,7 @@ fn request(actions: Vec<Submission>) -> Request {
         may_attest: false,
         actions,
         is_dry_run: false,
-        is_large: true,
+        has_own_thread: true,
         started: Instant::now(),
     }
 }

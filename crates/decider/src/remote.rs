@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use arc_swap::ArcSwap;
+use kuberein_adapters::HUMAN_HEADER;
 use kuberein_adapters::tool_call::{Question, Ruling, ToolList};
 use kuberein_decision::approval::Phase;
 use kuberein_outbound::{cause, client_for, read_credential};
@@ -112,7 +113,7 @@ impl Remote {
             request = request.bearer_auth(read_credential(path)?);
         }
         if let Some(human) = &self.human {
-            request = request.header("x-kuberein-human", human);
+            request = request.header(HUMAN_HEADER, human);
         }
         Ok(request.send().await)
     }

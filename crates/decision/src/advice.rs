@@ -7,7 +7,7 @@ use crate::caller::Account;
 
 pub fn cap_cannot_bind(mandate: &str) -> String {
     format!(
-        "The money and token caps of the Mandate {mandate} can't bind, because a gateway, a hook or admission has no \
+        "The money and token caps of the Mandate {mandate} can't bind, because a gateway, a hook, the proxy or admission has no \
          estimate of what an action costs. Use a rule with `limit`."
     )
 }

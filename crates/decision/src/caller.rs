@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use kuberein_engine::{Caller, Environment, Mandate, Stop};
+use kuberein_record::Recorder;
 
 use crate::policy::{ComparisonPolicy, EffectivePolicy, ObjectRef};
 
@@ -25,7 +26,7 @@ pub struct Account {
 #[derive(Clone, Debug, Default)]
 pub struct CallerContext {
     pub caller: Caller,
-    /// That of its namespace. With `None`, a proposal is believed about its environment.
+    /// The namespace's environment. With `None`, the proposal's own is trusted.
     pub environment: Option<Environment>,
     pub policy: Arc<EffectivePolicy>,
     /// One for each candidate above the caller.
@@ -54,6 +55,18 @@ impl PolicySource for ArcSwap<CallerContext> {
 
     fn stops(&self, _: Option<&Account>) -> Vec<Stop> {
         self.load().stops.clone()
+    }
+}
+
+impl CallerContext {
+    /// Takes the place of `current` when files have changed, and records any rules that are new.
+    pub fn replace(self, current: &ArcSwap<Self>, recorder: Option<&Recorder>) {
+        if let Some(recorder) =
+            recorder.filter(|_| current.load().policy.digest != self.policy.digest)
+        {
+            self.policy.record_loads(recorder);
+        }
+        current.store(Arc::new(self));
     }
 }
 

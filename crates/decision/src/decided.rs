@@ -18,7 +18,7 @@ use crate::usage::{Charge, CountedAction};
 
 pub struct Decided<'a> {
     pub evaluation: Evaluation<'a>,
-    /// Those of the environment whose verdict stands.
+    /// The facts for the environment whose verdict stands.
     pub facts: &'a Facts<'a>,
     pub approval: Option<Progress>,
     /// One for each candidate above the caller.
@@ -37,7 +37,7 @@ pub struct Comparison<'a> {
     pub with: &'a ComparisonPolicy,
     pub stable: Decision,
     pub candidate: Decision,
-    /// Those of the side that did not decide.
+    /// The counts used by the rules that did not decide.
     uses: Vec<CountUse>,
 }
 
@@ -119,7 +119,7 @@ impl<'a> Decided<'a> {
     }
 
     /// Whether the verdict lets the action through, enforced or not.
-    pub fn lets_through(&self) -> bool {
+    pub(crate) fn lets_through(&self) -> bool {
         (self.decision() <= Decision::Redact || self.is_prompted) && !self.is_unmaskable()
     }
 
@@ -227,7 +227,7 @@ impl<'a> Decided<'a> {
         }
     }
 
-    pub(crate) fn take(&mut self, outcome: ApprovalOutcome) {
+    pub(crate) fn apply_approval(&mut self, outcome: ApprovalOutcome) {
         let verdict = &mut self.evaluation.verdict;
         let progress = match outcome {
             ApprovalOutcome::CannotBeShown(message) => {

@@ -1,4 +1,4 @@
-//! Asking the operator's own detectors, before any rule runs.
+//! Asking the external detectors, before any rule runs.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +14,7 @@ pub trait Detectors: Send + Sync {
 }
 
 /// One distinct set of parameters, and the detectors that must see it.
-struct Subject<'a> {
+struct ScanTarget<'a> {
     facts: &'a Facts<'a>,
     texts: Vec<Text<'a>>,
     detectors: BTreeSet<&'a str>,
@@ -22,22 +22,22 @@ struct Subject<'a> {
 
 /// Asks each detector that a rule in scope needs, once and all at the same time, and gives the facts the answers.
 pub async fn run_detectors<'a>(detectors: &dyn Detectors, runs: &[(&'a Stack, &'a Facts<'a>)]) {
-    let subjects = subjects(runs);
-    let names: BTreeSet<&str> = subjects.iter().flat_map(|it| &it.detectors).copied().collect();
+    let targets = targets(runs);
+    let names: BTreeSet<&str> = targets.iter().flat_map(|it| &it.detectors).copied().collect();
     let shown =
-        |name| subjects.iter().enumerate().filter(move |(_, it)| it.detectors.contains(name));
+        |name| targets.iter().enumerate().filter(move |(_, it)| it.detectors.contains(name));
     let mut asking = Vec::new();
     for name in &names {
-        let texts: Vec<_> = shown(*name).flat_map(|(_, subject)| &subject.texts).collect();
+        let texts: Vec<_> = shown(*name).flat_map(|(_, target)| &target.texts).collect();
         asking.push(async move { detectors.find(name, &texts).await });
     }
     let answers = join_all(asking).await;
 
-    let mut by_subject = vec![BTreeMap::new(); subjects.len()];
+    let mut by_subject = vec![BTreeMap::new(); targets.len()];
     for (name, answer) in names.iter().zip(answers) {
         let mut start = 0;
-        for (index, subject) in shown(*name) {
-            let own = start..start + subject.texts.len();
+        for (index, target) in shown(*name) {
+            let own = start..start + target.texts.len();
             let findings = answer.as_ref().map_err(String::clone).map(|findings| {
                 let inside = findings.iter().filter(|found| own.contains(&found.text));
                 inside.map(|found| Found { text: found.text - start, ..found.clone() }).collect()
@@ -48,22 +48,22 @@ pub async fn run_detectors<'a>(detectors: &dyn Detectors, runs: &[(&'a Stack, &'
             start = own.end;
         }
     }
-    for (subject, answers) in subjects.iter().zip(by_subject) {
-        subject.facts.scan().supply(answers);
+    for (target, answers) in targets.iter().zip(by_subject) {
+        target.facts.scan().supply(answers);
     }
 }
 
-fn subjects<'a>(runs: &[(&'a Stack, &'a Facts<'a>)]) -> Vec<Subject<'a>> {
-    let mut subjects: Vec<Subject<'a>> = Vec::new();
+fn targets<'a>(runs: &[(&'a Stack, &'a Facts<'a>)]) -> Vec<ScanTarget<'a>> {
+    let mut targets: Vec<ScanTarget<'a>> = Vec::new();
     for (name, facts) in runs.iter().flat_map(|(stack, facts)| external_detectors(stack, facts)) {
-        match subjects.iter_mut().find(|it| it.facts.shares_params_with(facts)) {
-            Some(subject) => drop(subject.detectors.insert(name)),
-            None => subjects.push(Subject {
+        match targets.iter_mut().find(|it| it.facts.shares_params_with(facts)) {
+            Some(target) => drop(target.detectors.insert(name)),
+            None => targets.push(ScanTarget {
                 facts,
                 texts: texts(facts.scanned()),
                 detectors: [name].into(),
             }),
         }
     }
-    subjects
+    targets
 }

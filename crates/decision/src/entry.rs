@@ -160,7 +160,8 @@ impl Masker {
                 tags: self.list("context.tags", &context.tags),
                 workspace: self.optional("context.workspace", &context.workspace),
             },
-            id: self.text("id", id),
+            // Most ids are the server's own, and a UUID is no credential.
+            id: if uuid::Uuid::try_parse(id).is_ok() { id.into() } else { self.text("id", id) },
             principal: PrincipalEntry {
                 agent_chain: self.list("principal.agent_chain", &principal.agent_chain),
                 client_fingerprint: self

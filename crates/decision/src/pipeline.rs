@@ -68,7 +68,7 @@ impl Pipeline {
         request: Request,
         respond: impl FnOnce(&[Decided<'_>]) -> R,
     ) -> Result<R, Error> {
-        let Request { account, may_attest, actions, is_dry_run, is_large, started } = request;
+        let Request { account, may_attest, actions, is_dry_run, has_own_thread, started } = request;
         let Services { approvals, budgets, histories, recorder, observers, .. } = &self.services;
         recorder.as_deref().map_or(Ok(()), Recorder::readiness)?;
 
@@ -97,7 +97,7 @@ impl Pipeline {
         let settling = async {
             for _ in 0..MAX_ATTEMPTS {
                 reservation.clear();
-                let mut decided = self.evaluate(&batch, is_large).await;
+                let mut decided = self.evaluate(&batch, has_own_thread).await;
                 if let Some(earlier) = counts.revise(&Decided::counted(&decided)) {
                     batch
                         .iter_mut()
@@ -200,7 +200,7 @@ impl Pipeline {
         }
     }
 
-    /// Gives each action its budget, and the findings of the operator's detectors.
+    /// Gives each action its budget, and the findings of the external detectors.
     async fn enrich(&self, batch: &mut [PreparedAction<'_>], charges: &RequestCharges<'_>) {
         let expected =
             charges.expected(batch.iter().filter_map(|prepared| prepared.charge.as_ref()));
@@ -218,9 +218,9 @@ impl Pipeline {
     async fn evaluate<'a>(
         &self,
         batch: &'a [PreparedAction<'a>],
-        is_large: bool,
+        has_own_thread: bool,
     ) -> Vec<Decided<'a>> {
-        if is_large {
+        if has_own_thread {
             return batch.iter().map(Decided::new).collect();
         }
         let light = |first: &PreparedAction<'_>| {
@@ -257,7 +257,7 @@ impl Pipeline {
                 }
                 None => ApprovalOutcome::Waiting(Progress::with_nobody_to_ask(evaluation)),
             };
-            decided.take(outcome);
+            decided.apply_approval(outcome);
         }
         Ok(())
     }

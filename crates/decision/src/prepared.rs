@@ -40,7 +40,7 @@ pub struct PreparedAction<'a> {
     pub facts: Facts<'a>,
     /// The same action in a second environment.
     pub elsewhere: Option<Facts<'a>>,
-    /// Both of those had a Mandate covered them. Only in shadow mode, and only if none does.
+    /// `facts` and `elsewhere` as they would be under a Mandate. Set only in shadow mode, when no Mandate covers the action.
     pub if_mandated: Option<Box<FactsPair<'a>>>,
     pub claimed: ClaimedFields,
     /// `None` unless a Mandate with a budget covers it.
@@ -195,6 +195,10 @@ impl<'a> PreparedAction<'a> {
     /// In each environment that it is decided in.
     pub fn all_facts(&self) -> impl Iterator<Item = &Facts<'a>> {
         [&self.facts].into_iter().chain(&self.elsewhere)
+    }
+
+    pub fn has_stored_numbers(&self) -> bool {
+        self.adapted.as_ref().is_some_and(|it| it.has_stored_numbers)
     }
 
     pub fn binding(&self) -> &Binding {

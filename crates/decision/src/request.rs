@@ -17,8 +17,8 @@ pub struct Request {
     pub actions: Vec<Submission>,
     /// It is recorded, and nothing is opened, used or charged.
     pub is_dry_run: bool,
-    /// It holds much memory and already has a thread of its own, so it waits in no further queue.
-    pub is_large: bool,
+    /// It holds up no other request, so a costly decision need not move to another thread.
+    pub has_own_thread: bool,
     pub started: Instant,
 }
 
@@ -49,6 +49,8 @@ pub struct Adapted {
     pub can_prompt: bool,
     /// The call has been charged and counted, and comes again with input that its server asked for.
     pub is_later_round: bool,
+    /// Its numbers are what will be stored, even where they have been rounded.
+    pub has_stored_numbers: bool,
     pub binding: Binding,
     pub repeat: Repeat,
     /// What an approver is shown if the parameters are too long to show whole.

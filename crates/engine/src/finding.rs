@@ -132,3 +132,16 @@ impl Finding {
 pub fn has_errors<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> bool {
     findings.into_iter().any(Finding::is_error)
 }
+
+/// Why a pattern, a `match` or a field's path is refused, before its place is known.
+#[derive(Debug)]
+pub struct Rejected {
+    pub problem: String,
+    pub fix: String,
+}
+
+impl Rejected {
+    pub fn new(problem: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { problem: problem.into(), fix: fix.into() }
+    }
+}

@@ -50,7 +50,6 @@ pub use eval::explain::{Explanation, RuleOutcome, RuleTrace, explain};
 pub use eval::pass::{Asking, Skipped};
 pub use eval::result::checks_result;
 pub use eval::verdict::{Hit, Verdict};
-pub use facts::blast_radius::Factor;
 pub use facts::claim::{Claim, ClaimedFields, InvalidProposal, VerifiedCaller};
 pub use facts::envelope::Envelope;
 pub use facts::offline::OfflineContext;
@@ -64,6 +63,7 @@ pub use load::schema::{PolicySpec, editor_schema};
 pub use load::testing::{Case, run_cases};
 pub use model::applies_to::AppliesTo;
 pub use model::builtin::Builtin;
+pub use model::capabilities::has_capability;
 pub use model::library::{Libraries, Library, MAX_LIBRARIES, Remote, imported, remotes};
 pub use model::mandate::{Mandate, MandateSpec};
 pub use model::namespace::{

@@ -36,7 +36,7 @@ pub fn is_loopback(host: &str) -> bool {
 }
 
 /// Whether nobody on the way to it can listen: it is HTTPS, or HTTP on this machine.
-pub fn is_private(url: &Url) -> bool {
+pub fn is_https_or_loopback(url: &Url) -> bool {
     url.scheme() == "https" || url.scheme() == "http" && url.host_str().is_some_and(is_loopback)
 }
 

@@ -1,4 +1,4 @@
-//! The operator's own detectors, reached over HTTP. A policy can name one, and never add one.
+//! The external detectors, reached over HTTP. A policy can name one, and never add one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;

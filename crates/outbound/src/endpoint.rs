@@ -1,4 +1,4 @@
-//! Posting JSON to an endpoint that the operator has configured.
+//! Posting JSON to an endpoint that an administrator has configured.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -6,6 +6,6 @@ mod client;
 mod detectors;
 mod endpoint;
 
-pub use client::{cause, client_for, is_loopback, is_private, read_credential};
+pub use client::{cause, client_for, is_https_or_loopback, is_loopback, read_credential};
 pub use detectors::HttpDetectors;
 pub use endpoint::{Endpoint, PostError};

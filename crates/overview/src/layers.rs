@@ -23,6 +23,8 @@ pub struct Overview {
     pub others: Vec<Source>,
     /// Empty until `ask_replicas`.
     pub replicas: Vec<Replica>,
+    /// Those whose writes to the Kubernetes API are checked. Empty until `list_agents`.
+    pub agents: Vec<Agents>,
     /// What could not be seen, and why.
     pub notes: Vec<String>,
     /// The namespace asked about, if it has no layer of its own and needs none.
@@ -68,10 +70,23 @@ pub struct Source {
 #[derive(Serialize)]
 pub struct Replica {
     pub name: String,
+    /// It records verdicts, and lets through what they would stop.
+    pub is_in_shadow_mode: bool,
+    /// False if it could not be asked. It is then behind on no layer, and a note says why.
+    pub has_answered: bool,
     /// The digest that it serves for each of the layers.
     pub digests: BTreeMap<String, String>,
     /// The layers whose served digest differs from their bundle's.
     pub behind: Vec<String>,
+}
+
+/// One entry of the chart's `agents`.
+#[derive(Serialize)]
+pub struct Agents {
+    /// A namespace, or a namespace and a ServiceAccount.
+    pub name: String,
+    /// The kind of object that does not exist, if the name is mistyped or early.
+    pub missing: Option<&'static str>,
 }
 
 impl Overview {
@@ -80,7 +95,7 @@ impl Overview {
         (!self.layers.is_empty() || self.without_policy.is_some())
             && self.layers.iter().all(|layer| layer.status.policy_hash.is_some())
             && sources.all(|source| source.is_ready)
-            && self.replicas.iter().all(|replica| replica.behind.is_empty())
+            && self.replicas.iter().all(|replica| replica.has_answered && replica.behind.is_empty())
     }
 }
 
@@ -199,6 +214,7 @@ pub async fn read(
         layers,
         others,
         replicas: Vec::new(),
+        agents: Vec::new(),
         notes,
         without_policy,
         sees_every_stop,

@@ -2,6 +2,7 @@
 //!
 //! [`layers::read`] has the state of each layer, and [`rules::read`] the rules in force for one caller.
 
+mod agents;
 mod callers;
 pub mod layers;
 mod linking;
@@ -12,5 +13,6 @@ pub mod stops;
 pub mod usage;
 pub mod verdicts;
 
+pub use agents::list_agents;
 pub use callers::is_name;
 pub use replicas::ask_replicas;

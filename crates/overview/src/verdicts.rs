@@ -7,12 +7,13 @@ use k8s_openapi::api::events::v1::Event;
 use kube::api::ListParams;
 use kube::{Api, Client};
 use kuberein_cluster::event::WEBHOOK;
+use kuberein_cluster::event::{ALLOWED, BEFORE_POLICY_HASH};
 use kuberein_cluster::with_timeout;
 
 /// The API server lists Events by name, so the newest can be on any page.
 const PAGE: u32 = 1000;
 const MAX_PAGES: usize = 10;
-/// For those that allowed the action, and again for the rest, so that neither crowds the other out.
+/// Allowed verdicts and all others each get this many places, so that neither crowds the other out.
 const MAX_KEPT: usize = 25;
 
 #[derive(Default)]
@@ -50,7 +51,7 @@ pub async fn read(client: &Client, namespace: Option<&str>) -> kube::Result<Verd
     }
     all.sort_by_key(|it| Reverse(it.time));
     let (mut allowed, mut others) = (0..MAX_KEPT, 0..MAX_KEPT);
-    all.retain(|it| if it.reason == "Allowed" { allowed.next() } else { others.next() }.is_some());
+    all.retain(|it| if it.reason == ALLOWED { allowed.next() } else { others.next() }.is_some());
     Ok(Verdicts { latest: all, is_partial: params.continue_token.is_some() })
 }
 
@@ -64,7 +65,7 @@ fn verdict(event: Event) -> Option<Verdict> {
         service_account: event.regarding?.name?,
         reason: event.reason?,
         // The hash would take more room than all the rest.
-        note: note.rsplit_once("; policy hash ").map_or(&*note, |(before, _)| before).to_owned(),
+        note: note.rsplit_once(BEFORE_POLICY_HASH).map_or(&*note, |(before, _)| before).to_owned(),
         count,
     })
 }

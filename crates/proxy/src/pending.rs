@@ -40,13 +40,13 @@ impl RecentCalls {
     fn add(&self, admitted: &Arc<Admitted>) {
         let mut calls = self.0.lock();
         calls.retain(|it| !Arc::ptr_eq(it, admitted));
-        let (mut older, is_under_way) =
-            (calls.len().saturating_sub(Self::KEPT), |it: &_| Arc::strong_count(it) > 1);
-        calls.retain(|it| {
-            older = older.saturating_sub(1);
-            older == 0 || is_under_way(it)
-        });
         calls.push(Arc::clone(admitted));
+        let mut from_end = calls.len();
+        calls.retain(|it| {
+            from_end -= 1;
+            let is_under_way = Arc::strong_count(it) > 1;
+            from_end < Self::KEPT || is_under_way
+        });
     }
 }
 

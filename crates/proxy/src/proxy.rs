@@ -18,7 +18,7 @@ use crate::pins::Pins;
 /// How long a person has to answer a server's question.
 const ROUND_LASTS: Duration = Duration::from_secs(10 * 60);
 /// The calls that are remembered for a later round, a task or a resumed stream, by their size.
-const REMEMBERED_BYTES: u64 = 64 << 20;
+pub(crate) const REMEMBERED_BYTES: u64 = 64 << 20;
 
 /// The tool that rules see for a task that was not begun here, and for a list of tasks.
 pub(crate) const UNKNOWN_TASK: &str = "tasks/get";

@@ -17,7 +17,7 @@ use crate::tool_list::Server;
 const APPROVAL_PATIENCE: Duration = Duration::from_secs(45);
 
 /// What became of one message.
-pub enum Admission {
+pub enum Disposition {
     Forward(Forward),
     /// The proxy's own answer, unless the client wants none.
     Answer(Option<String>),
@@ -31,14 +31,14 @@ pub struct Forward {
 }
 
 /// Returns the messages for the server, each of which is then in `pending`, and the answers for the client.
-pub fn dispatch(admissions: Vec<Admission>, pending: &Pending) -> (Vec<Forward>, Vec<String>) {
+pub fn dispatch(dispositions: Vec<Disposition>, pending: &Pending) -> (Vec<Forward>, Vec<String>) {
     let (mut forwards, mut answers) = (Vec::new(), Vec::new());
-    for admission in admissions {
-        match admission {
-            Admission::Answer(answer) => answers.extend(answer),
-            Admission::Forward(it)
+    for disposition in dispositions {
+        match disposition {
+            Disposition::Answer(answer) => answers.extend(answer),
+            Disposition::Forward(it)
                 if it.cancellation.as_ref().is_some_and(|it| it.is_cancelled()) => {}
-            Admission::Forward(it) => match &it.id {
+            Disposition::Forward(it) => match &it.id {
                 Some(id) if !pending.add(id, it.expected.clone()) => {
                     answers
                         .push(invalid(Some(id), "its id is that of a request which is still open"));
@@ -67,7 +67,7 @@ impl Proxy {
         session: &str,
         pending: &Pending,
         server: &impl Server,
-    ) -> Vec<Admission> {
+    ) -> Vec<Disposition> {
         join_all(frame.messages.iter().map(|it| self.admit_one(it, session, pending, server))).await
     }
 
@@ -77,10 +77,10 @@ impl Proxy {
         session: &str,
         pending: &Pending,
         server: &impl Server,
-    ) -> Admission {
+    ) -> Disposition {
         let id = message.awaited_id();
         let expected = match (Request::read(message, &self.name), id) {
-            (Err(why), _) => return Admission::Answer(Some(invalid(message.id.as_ref(), why))),
+            (Err(why), _) => return Disposition::Answer(Some(invalid(message.id.as_ref(), why))),
             (Ok(Request::Call(call)), Some(id)) => {
                 let cancellation = self.cancellation(session, id);
                 return self.admit_call(message, id, *call, cancellation, server).await;
@@ -94,7 +94,7 @@ impl Proxy {
             }
             _ => Expected::PassOn,
         };
-        Admission::Forward(Forward {
+        Disposition::Forward(Forward {
             text: message.text.clone(),
             id: id.cloned(),
             expected,
@@ -109,7 +109,7 @@ impl Proxy {
         Call { mut call, takes_tool_result, round }: Call,
         cancellation: Arc<CancellationToken>,
         server: &impl Server,
-    ) -> Admission {
+    ) -> Disposition {
         call.workspace.clone_from(&self.workspace);
         let call = Arc::new(call);
         let earlier =
@@ -123,7 +123,7 @@ impl Proxy {
             Ruling::Refuse { reason, .. } => {
                 tracing::info!(tool = %printable(&call.tool), "{reason}");
                 let answer = refusal(id, takes_tool_result, &reason);
-                return Admission::Answer(Some(answer).filter(|_| !cancellation.is_cancelled()));
+                return Disposition::Answer(Some(answer).filter(|_| !cancellation.is_cancelled()));
             }
         };
         let Some(text) = permission
@@ -131,14 +131,17 @@ impl Proxy {
             .as_ref()
             .map_or(Some(message.text.clone()), |it| message.with_arguments(it))
         else {
-            return Admission::Answer(Some(invalid(Some(id), "its arguments could not be masked")));
+            return Disposition::Answer(Some(invalid(
+                Some(id),
+                "its arguments could not be masked",
+            )));
         };
         if let Some(notice) = &permission.notice {
             tracing::info!(tool = %printable(&call.tool), "{notice}");
         }
         let admitted = Admitted { call, permission, takes_tool_result, bytes: text.len() };
         let expected = Expected::Result(Arc::new(admitted));
-        Admission::Forward(Forward {
+        Disposition::Forward(Forward {
             text,
             id: Some(id.clone()),
             expected,

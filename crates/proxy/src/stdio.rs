@@ -105,11 +105,11 @@ impl Session {
     }
 
     async fn handle(self: Arc<Self>, frame: Frame) {
-        let admissions = self.proxy.admit(&frame, "", &self.pending, &*self).await;
+        let dispositions = self.proxy.admit(&frame, "", &self.pending, &*self).await;
         block_in_place(|| {
             // Under the lock, so that a cancellation can't overtake its request.
             let mut to_server = self.to_server.lock();
-            let (forwards, answers) = dispatch(admissions, &self.pending);
+            let (forwards, answers) = dispatch(dispositions, &self.pending);
             if let Some(text) = frame.holding(forwards.into_iter().map(|it| it.text).collect()) {
                 write_line(to_server.as_mut(), text.as_bytes());
             }

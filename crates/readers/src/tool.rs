@@ -7,6 +7,7 @@ use serde_json::Value;
 
 /// No name that is looked for is longer.
 const MAX_NAME_BYTES: usize = 128;
+const SEPARATORS: [char; 5] = ['_', '-', '.', '/', ':'];
 
 pub struct Tool<'a> {
     /// Of its name, in lower case: `readFile` has `read` and `file`.
@@ -20,8 +21,14 @@ pub struct Tool<'a> {
 
 pub fn snake_case(name: &str) -> Cow<'_, str> {
     let name = name.get(..name.floor_char_boundary(MAX_NAME_BYTES)).unwrap_or_default();
-    if name.bytes().all(|it| it.is_ascii_lowercase()) {
+    let is_plain = |word: &str| {
+        !word.is_empty() && word.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
+    };
+    // The library is slow, and most names need none of its rules.
+    if name.split('_').all(is_plain) {
         name.into()
+    } else if name.split(SEPARATORS).all(is_plain) {
+        name.replace(SEPARATORS, "_").into()
     } else {
         name.to_snake_case().into()
     }
@@ -68,11 +75,29 @@ impl<'a> Tool<'a> {
         keys.iter().flat_map(of_key).map(|(_, value)| *value).filter(|it| !it.is_null())
     }
 
+    /// Each argument that is a text, with its key.
+    pub fn texts(&self) -> impl Iterator<Item = (&str, &'a str)> {
+        self.arguments.iter().filter_map(|(key, value)| Some((&**key, value.as_str()?)))
+    }
+
     pub fn value(&self, keys: &[&str]) -> Option<&'a Value> {
         self.values(keys).next()
     }
 
     pub fn text(&self, keys: &[&str]) -> Option<&'a str> {
         self.values(keys).find_map(Value::as_str)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_paths_agree_with_the_library() {
+        for name in ["", "a", "a_1", "k8s_2b", "a-b.c/d:e", "_a", "a__b", "a-", "aB", "é_a", "a b"]
+        {
+            assert_eq!(snake_case(name), name.to_snake_case(), "{name}");
+        }
     }
 }

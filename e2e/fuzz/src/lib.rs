@@ -36,12 +36,12 @@ pub fn policy(rules: impl IntoIterator<Item = Value>) -> Value {
 
 pub fn link(spec: Value) -> (Stack, Vec<Finding>) {
     let (libraries, detectors) = Default::default();
-    let setting = CompileOptions {
+    let options = CompileOptions {
         owner: Owner::Tenant,
         libraries: &libraries,
         purpose: Purpose::Admit(&detectors),
     };
-    let (source, findings) = compile(spec, setting);
+    let (source, findings) = compile(spec, options);
     let (layer, _) = Layer::new(LayerKind::Platform, &[("fuzz".to_owned(), &source)], &[]);
     (Stack::default().with(&layer).0, findings)
 }

@@ -206,3 +206,55 @@ fn an_approved_update_cannot_undo_a_later_change_and_its_request_holds_nothing_t
     let second = asked();
     assert!(second != first && before(&second).is_null());
 }
+
+#[test]
+fn a_window_covers_a_second_restart_and_a_scale_that_changes_nothing() {
+    let it = Governed::start(&[asks(
+        "TOP-001",
+        "k8s.update.deployments*",
+        json!({"approvers": ["leads"]}),
+    )]);
+    let cluster = &it.office.cluster;
+    cluster.kubectl("create deployment web --image a -n shop");
+    // With no controller here, this does what the Deployment's would.
+    let count_rollout = |revision: u8| {
+        cluster.kubectl(&format!("annotate deployment web -n shop --overwrite deployment.kubernetes.io/revision={revision}"))
+    };
+    for (arguments, revision) in
+        [("rollout restart deployment web", 1), ("scale deployment web --replicas 0", 3)]
+    {
+        count_rollout(revision);
+        let said = it.kubectl(arguments).unwrap_err();
+        it.office
+            .run_as("lee leads", &["approve", approval_named_in(&said), "--window", "10m"])
+            .unwrap();
+        it.kubectl(arguments).unwrap();
+        count_rollout(revision + 1);
+        // A restart is to the second, and kubectl refuses two in one.
+        let done = jiff::Timestamp::now().as_second();
+        eventually(|| jiff::Timestamp::now().as_second(), |now| *now != done);
+        it.kubectl(arguments).unwrap();
+    }
+}
+
+#[test]
+fn status_names_an_agent_that_does_not_exist_and_a_replica_in_shadow_mode() {
+    let office = Office::open(&[], &[]);
+    let cluster = &office.cluster;
+    cluster.register(
+        &office.replicas[0],
+        &["--set", "agents.serviceAccounts={shop/bot,shop/bto},agents.namespaces={lab}"],
+    );
+    let labels = "app.kubernetes.io/name=kuberein,app.kubernetes.io/component=webhook";
+    let account = r#"{"spec":{"serviceAccountName":"kuberein-webhook"}}"#;
+    cluster.kubectl(&format!("run replica -n kuberein-system --image a -l {labels} --overrides {account} -- --mode=shadow"));
+    let said = try_run(cluster.aim(kuberein()).arg("status"), "").unwrap_err();
+    for line in [
+        "  replica can't be asked, in shadow mode",
+        "  shop/bot",
+        "  shop/bto  there is no such ServiceAccount",
+        "  lab  there is no such namespace",
+    ] {
+        assert!(said.lines().any(|it| it == line), "{line}\n{said}");
+    }
+}

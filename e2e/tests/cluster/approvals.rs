@@ -82,9 +82,7 @@ fn a_window_a_denial_and_the_live_policy_are_each_respected() {
     let id = approve(&office, &refund(1), &["--window", "9d"]);
     assert_eq!([decision(1), decision(1)], ["ALLOW", "ALLOW"]);
     let status = &office.cluster.get(&format!("kapp {id} -n shop"))["status"];
-    let seconds = |time: &Value| {
-        run(command("date").args(["+%s", "-d", text(time)]), "").trim().parse::<i64>().unwrap()
-    };
+    let seconds = |time: &Value| text(time).parse::<jiff::Timestamp>().unwrap().as_second();
     assert_eq!(seconds(&status["until"]) - seconds(&status["since"]), 600);
     approve(&office, &refund(2), &["--window", "1s"]);
     eventually(|| decision(2), |decision| decision == "REQUIRE_APPROVAL");

@@ -1,3 +1,4 @@
+use base64::prelude::*;
 use kuberein_e2e::*;
 use serde_json::json;
 
@@ -72,7 +73,8 @@ fn the_operator_issues_a_certificate_or_passes_on_anothers_ca() {
         eventually(|| published("later"), |ca| !ca.is_empty()),
     )
     .unwrap();
-    let leaf = run(command("base64").arg("-d"), text(&secret["data"]["tls.crt"]));
+    let leaf = String::from_utf8(BASE64_STANDARD.decode(text(&secret["data"]["tls.crt"])).unwrap())
+        .unwrap();
     let mut verify = command("openssl");
     verify.args([
         "verify",

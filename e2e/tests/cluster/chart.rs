@@ -32,6 +32,12 @@ fn it_renders_the_same_each_time_and_refuses_a_misspelt_value() {
     {
         assert!(rendered.contains(&format!("\nkind: {kind}\n")), "{kind}");
     }
+    // `helm upgrade --reuse-values` from 0.1.0 gives no `console` at all.
+    assert!(
+        !template("console=null,networkPolicy.enabled=true")
+            .unwrap()
+            .contains("name: kuberein-console\n  namespace")
+    );
     assert!(template("webhook.replica=3").unwrap_err().contains("replica"));
     assert!(template("console.enabled=true").unwrap_err().contains("issuerUrl"));
     assert!(
@@ -51,14 +57,7 @@ fn its_pods_are_restricted_its_roles_are_narrow_and_its_monitoring_reads_real_me
     cluster.kubectl_with("apply --warnings-as-errors -f -", &template(values).unwrap());
 
     let can = |who: &str, what: &str| {
-        cluster
-            .try_kubectl(
-                &format!(
-                    "auth can-i {what} --as system:serviceaccount:kuberein-system:kuberein-{who}"
-                ),
-                "",
-            )
-            .is_ok()
+        cluster.can(&format!("{what} --as system:serviceaccount:kuberein-system:kuberein-{who}"))
     };
     eventually(|| can("operator", "update policybundles.kuberein.io -n default"), |can| *can);
     for (who, what) in [

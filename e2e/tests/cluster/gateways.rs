@@ -28,7 +28,7 @@ pub fn configuration(office: &Office, name: &str, [port, upstream]: [u16; 2]) ->
 }
 
 #[test]
-fn one_baseline_rule_stops_the_same_statement_by_every_way_in() {
+fn one_baseline_rule_stops_the_same_statement_through_every_integration() {
     let office = Office::open_with(Cluster::issuing_operator, &[], &[]);
     office.enforce_baseline();
     let (agent, [upstream, traefik, envoy]) = (&office.agents[0], [(); 3].map(|()| free_port()));

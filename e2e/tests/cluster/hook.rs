@@ -39,15 +39,7 @@ fn the_hook_says_nothing_or_denies_and_the_examples_fail_closed() {
 
     let bash =
         |why: &str| reason(agent, input("Bash", json!({"command": "make", "description": why})));
-    office
-        .run_as(
-            "lee",
-            &[
-                "approve",
-                bash("Build").split("Approval ").nth(1).unwrap().split(' ').next().unwrap(),
-            ],
-        )
-        .unwrap();
+    office.run_as("lee", &["approve", approval_named_in(&bash("Build"))]).unwrap();
     assert!(bash("Build it again").is_empty() && bash("Build").contains("is waiting for lee"));
 
     let token = agent.token.as_ref().unwrap();

@@ -34,10 +34,7 @@ fn unused_revisions_are_collected_and_nothing_is_written_at_rest() {
 fn the_webhook_waits_for_the_platform_bundle_and_reloads_its_certificate() {
     let cluster = Cluster::start();
     let webhook = cluster.webhook(&["--mode", "shadow"]);
-    let probes = Agent {
-        url: format!("http://{}", webhook.process.address("probes")),
-        ..webhook.stranger.clone()
-    };
+    let probes = webhook.ops();
     let agent = cluster.account(&webhook, "shop", "bot");
     assert_eq!(probes.get("/healthz").status, 200);
     eventually(

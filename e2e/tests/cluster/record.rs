@@ -9,11 +9,6 @@ use tempfile::TempDir;
 
 use crate::serve::serve_with;
 
-fn entries(log: &str, kind: &str) -> Vec<Value> {
-    let lines = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    lines.map(|line| line["entry"].clone()).filter(|entry| entry["type"] == kind).collect()
-}
-
 #[test]
 fn two_replicas_logs_tell_the_whole_story_and_verify_across_a_change_of_key() {
     let off = with(
@@ -24,7 +19,7 @@ fn two_replicas_logs_tell_the_whole_story_and_verify_across_a_change_of_key() {
         Office::open(&[asks("TOP-001", "ask", json!({"approvers": ["lee"]})), off], &[]);
     let checkpoint_keys = |office: &Office| -> HashSet<String> {
         office.agents[0].propose(&action("tick"));
-        entries(&office.replicas[0].process.log(), "checkpoint")
+        record_entries(&office.replicas[0].process.log(), "checkpoint")
             .iter()
             .map(|it| text(&it["key"]).to_owned())
             .collect()
@@ -57,16 +52,16 @@ fn two_replicas_logs_tell_the_whole_story_and_verify_across_a_change_of_key() {
     let all = logs.concat();
     assert!(!all.contains("hunter2") && !all.contains("private"));
     let mut steps: Vec<String> =
-        entries(&all, "approval").iter().map(|it| text(&it["step"]).to_owned()).collect();
+        record_entries(&all, "approval").iter().map(|it| text(&it["step"]).to_owned()).collect();
     steps.sort();
     assert_eq!(steps, ["Approved", "Requested", "Used"]);
-    assert_eq!(entries(&logs[1], "start")[0]["mode"], "enforce");
-    let load = entries(&logs[1], "policy").pop().unwrap();
+    assert_eq!(record_entries(&logs[1], "start")[0]["mode"], "enforce");
+    let load = record_entries(&logs[1], "policy").pop().unwrap();
     assert_eq!(
         load["sources"]["disabled"],
         json!([{"rule_id": "TOP-002", "reason": "Noisy.", "by": "sre"}])
     );
-    let retry = entries(&logs[1], "verdict").pop().unwrap();
+    let retry = record_entries(&logs[1], "verdict").pop().unwrap();
     assert_eq!(
         (&retry["retry"], &retry["policy_hash"], &retry["hits"][0]["rule_id"]),
         (&json!(true), &load["policy_hash"], &json!("TOP-001"))
@@ -113,8 +108,10 @@ fn after_a_kill_every_answered_request_is_in_the_record() {
         process.signal("KILL");
         process.exit_status();
     });
-    let recorded: HashSet<Value> =
-        entries(&process.log(), "verdict").iter().map(|it| it["proposal"]["id"].clone()).collect();
+    let recorded: HashSet<Value> = record_entries(&process.log(), "verdict")
+        .iter()
+        .map(|it| it["proposal"]["id"].clone())
+        .collect();
     let answered = answered.concat();
     assert!(answered.len() > 500 && answered.iter().all(|id| recorded.contains(id)));
 }
@@ -160,7 +157,7 @@ fn a_full_or_stalled_sink_gives_503_and_the_chain_survives_it() {
     process.signal("TERM");
     let record = reading.join().unwrap();
     assert_eq!(
-        entries(&record, "verdict").len(),
+        record_entries(&record, "verdict").len(),
         allowed + 1,
         "the one that was refused while it waited is there too"
     );

@@ -95,9 +95,7 @@ fn a_viewer_of_one_namespace_sees_the_platforms_rules_too_and_only_while_bound()
             .unwrap()
             .contains("no such ServiceAccount")
     );
-    let can = |what: &str| {
-        cluster.try_kubectl(&format!("auth can-i -n kuberein-system {what}"), "").is_ok()
-    };
+    let can = |what: &str| cluster.can(&format!("-n kuberein-system {what}"));
     assert!(!can("list policyrevisions --as ana --as-group shop-team"));
     assert!(!can("get policybundles/platform --as system:serviceaccount:shop:bot"));
     cluster.kubectl("delete rolebinding viewers -n shop");

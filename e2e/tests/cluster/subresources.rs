@@ -130,7 +130,7 @@ fn an_approved_restart_a_retried_patch_and_a_large_delete_pass() {
         it.office.run_as("lee leads", &["approve", approval_named_in(&said)]).unwrap();
     };
 
-    let clock = || run(command("date").arg("+%s"), "");
+    let clock = || jiff::Timestamp::now().as_second();
     approve("rollout restart deployment web");
     let asked = clock();
     eventually(clock, |now| *now != asked);

@@ -30,20 +30,20 @@ pub fn the_binary_decides_with_no_checkout() {
 
 pub fn the_manifests_install_without_helm(cluster: &Cluster) {
     start_afresh(cluster);
-    let [install, baseline] =
-        ["install.yaml", "baseline.yaml"].map(|it| dist().join(it).display().to_string());
-    cluster.kubectl(&format!("apply --server-side -f {install}"));
-    cluster
-        .kubectl("wait deployment --all -n kuberein-system --for condition=Available --timeout 3m");
-    cluster.kubectl(&format!("apply -f {baseline}"));
+    run_with_pods(cluster, "docs/guides/install.md");
     cluster.await_reason("kcpol kuberein-baseline", "Active");
     eventually(|| try_run(cluster.aim(kuberein()).arg("status"), ""), Result::is_ok).unwrap();
-    cluster.kubectl(&format!("delete -f {install}"));
+    run_with_pods(cluster, "docs/guides/reports.md");
+    run_with_pods(cluster, "docs/reference/record.md");
+    cluster.kubectl(&format!("delete -f {}", dist().join("install.yaml").display()));
 }
 
 pub fn the_first_steps_in_a_cluster_work(cluster: &Cluster) {
-    let mut page = cluster.aim(run_page("docs/get-started/cluster.md"));
-    run(page.arg("--pods").env("IMAGE", "localhost/kuberein"), "");
+    run_with_pods(cluster, "docs/get-started/cluster.md");
+}
+
+fn run_with_pods(cluster: &Cluster, page: &str) {
+    run(cluster.aim(run_page(page)).arg("--pods").env("IMAGE", "localhost/kuberein"), "");
 }
 
 fn start_afresh(cluster: &Cluster) {

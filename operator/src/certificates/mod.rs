@@ -49,9 +49,11 @@ impl Certificates {
     /// Never returns.
     pub(crate) async fn maintain(&self, cluster: &Cluster, owners: &[OwnerReference]) {
         let (namespaces, following_namespaces) =
-            follow(cluster, watcher::Config::default().labels(&self.namespaces));
-        let (config_maps, following_config_maps) =
-            follow(cluster, watcher::Config::default().fields(&format!("metadata.name={CA}")));
+            follow(cluster, kuberein_cluster::watch_config().labels(&self.namespaces));
+        let (config_maps, following_config_maps) = follow(
+            cluster,
+            kuberein_cluster::watch_config().fields(&format!("metadata.name={CA}")),
+        );
         let manager = CertificateManager { cluster, owners, namespaces, config_maps };
         let maintaining = async {
             loop {
@@ -73,9 +75,8 @@ where
     K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static,
 {
     let (store, writer) = reflector::store();
-    let events = watcher(Api::all(cluster.client.clone()), config.timeout(20))
-        .default_backoff()
-        .reflect(writer);
+    let events =
+        watcher(Api::all(cluster.client.clone()), config).default_backoff().reflect(writer);
     (store, events.for_each(|_| async {}))
 }
 

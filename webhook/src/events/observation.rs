@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use kuberein_cluster::event::{CANDIDATE_LOOSER, CANDIDATE_STRICTER, candidate_label};
+use kuberein_cluster::event::{
+    ALLOWED, BEFORE_POLICY_HASH, CANDIDATE_LOOSER, CANDIDATE_STRICTER, candidate_label,
+};
 use kuberein_decision::approval::ApprovalEvent;
 use kuberein_decision::policy::{Candidate, EffectivePolicy, ObjectRef};
 use kuberein_decision::{Account, Decided};
@@ -63,7 +65,7 @@ pub struct Entry<'a> {
 impl Reason {
     pub fn as_str(self) -> &'static str {
         match self {
-            Self::Allowed => "Allowed",
+            Self::Allowed => ALLOWED,
             Self::Blocked => "Blocked",
             Self::ApprovalRequired => "ApprovalRequired",
             Self::Redacted => "Redacted",
@@ -182,10 +184,12 @@ impl Observation {
         let rule_ids = clip_bytes(rule_ids, 400);
         let notes = [
             format!(
-                "{effective}{would} for {action}{target}; rules {rule_ids}; policy hash {hash}"
+                "{effective}{would} for {action}{target}; rules {rule_ids}{BEFORE_POLICY_HASH}{hash}"
             ),
-            format!("{effective}{would} for further actions; rules {rule_ids}; policy hash {hash}"),
-            format!("{effective} for further actions; policy hash {hash}"),
+            format!(
+                "{effective}{would} for further actions; rules {rule_ids}{BEFORE_POLICY_HASH}{hash}"
+            ),
+            format!("{effective} for further actions{BEFORE_POLICY_HASH}{hash}"),
         ];
         let by = format!("{action} by {}/{}", caller.namespace, caller.name);
         let disagreements =
@@ -212,7 +216,7 @@ impl Observation {
             let target = if policy.namespace.is_some() { target.as_str() } else { "" };
             let (namespace, account) = (&caller.namespace, &caller.name);
             let notes = [
-                format!("{rule_id} {verb} for {action}{target} by {namespace}/{account}; policy hash {hash}"),
+                format!("{rule_id} {verb} for {action}{target} by {namespace}/{account}{BEFORE_POLICY_HASH}{hash}"),
                 format!("{rule_id} {verb} for further actions"),
                 "Further rules, for further actions".to_owned(),
             ];

@@ -6,7 +6,8 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::{Extension, Json};
 use kuberein_cluster::Stored;
-use kuberein_crds::approval::{ApprovalSpec, ApproverVerdict};
+use kuberein_crds::approval::ApprovalSpec;
+use kuberein_decision::approval::{ApproverVerdict, CannotDecide};
 use serde_json::Value;
 
 use super::body;
@@ -43,8 +44,7 @@ pub async fn approval(
                 it.verdict == ApproverVerdict::Approve && spec.request.is_requester(&it.by)
             })
         });
-    let refusal =
-        is_own.then(|| "you are attending this agent, so somebody else must approve".to_owned());
+    let refusal = is_own.then(|| CannotDecide::Requester.to_string());
     Ok(Json(review.answer(refusal, Vec::new())))
 }
 

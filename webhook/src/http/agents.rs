@@ -55,7 +55,7 @@ async fn enforce(
         return Ok(None);
     };
     share.assign_to(cluster.authenticator.allowance(&account).await)?;
-    let deciding = |is_large| async move {
+    let deciding = |has_own_thread| async move {
         let mut action = translate(cluster, review, &account).await;
         action.adapted.also_in = Some(policies.snapshot.load().environment(review.namespace()));
         let request = kuberein_decision::Request {
@@ -63,7 +63,7 @@ async fn enforce(
             may_attest: false,
             actions: vec![action.submit(None, body.len())],
             is_dry_run: review.dry_run,
-            is_large,
+            has_own_thread,
             started,
         };
         Ok(service.pipeline.decide(request, refusal).await?)

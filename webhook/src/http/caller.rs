@@ -7,7 +7,7 @@ use axum::body::{Body, Bytes};
 use axum::http::header::{AUTHORIZATION, CONNECTION};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::Response;
-use kuberein_adapters::Translation;
+use kuberein_adapters::{HUMAN_HEADER, Translation};
 use kuberein_decision::{Decided, Request, Submission, refusal};
 use kuberein_server::{Peer, Problem};
 
@@ -62,11 +62,11 @@ impl Received<'_> {
         read: impl FnOnce() -> Result<Vec<Submission>, Problem>,
         respond: impl FnOnce(&[Decided<'_>]) -> R,
     ) -> Result<R, Problem> {
-        let deciding = |is_large| async move {
+        let deciding = |has_own_thread| async move {
             Ok(self
                 .service
                 .pipeline
-                .decide(self.request(read()?, is_large).await?, respond)
+                .decide(self.request(read()?, has_own_thread).await?, respond)
                 .await?)
         };
         self.share.work(parsed_bytes, deciding).await
@@ -83,7 +83,7 @@ impl Received<'_> {
     pub async fn request(
         &self,
         actions: Vec<Submission>,
-        is_large: bool,
+        has_own_thread: bool,
     ) -> Result<Request, Problem> {
         let Self { service, identity, started, .. } = self;
         let may_attest = match service.cluster().zip(identity.as_ref()) {
@@ -93,7 +93,14 @@ impl Received<'_> {
             _ => false,
         };
         let account = identity.as_ref().map(|it| Arc::clone(&it.account));
-        Ok(Request { account, may_attest, actions, is_dry_run: false, is_large, started: *started })
+        Ok(Request {
+            account,
+            may_attest,
+            actions,
+            is_dry_run: false,
+            has_own_thread,
+            started: *started,
+        })
     }
 
     /// As `decide`, for an adapter. Returns why the request may not go ahead, if it may not.
@@ -115,7 +122,7 @@ impl Received<'_> {
 }
 
 pub fn human(headers: &HeaderMap) -> Option<&str> {
-    headers.get("x-kuberein-human")?.to_str().ok()
+    headers.get(HUMAN_HEADER)?.to_str().ok()
 }
 
 pub fn bearer(headers: &HeaderMap) -> Option<&str> {

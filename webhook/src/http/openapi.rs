@@ -11,7 +11,10 @@ const PROBLEMS: [(&str, &str); 6] = [
     ("401", "There is no valid ServiceAccount token for the audience `kuberein`"),
     ("413", "The body is larger than 1 MiB, or 4 MiB with a result"),
     ("422", "The body is not a proposal"),
-    ("429", "Too many new tokens are waiting to be checked, or too many approvals are pending"),
+    (
+        "429",
+        "The caller has too many requests under way, tokens waiting to be checked, or approvals pending",
+    ),
     ("503", "There is no policy that is safe to decide with, or the API server can't be reached"),
 ];
 

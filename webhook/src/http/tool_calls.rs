@@ -41,13 +41,13 @@ async fn handle_call(
     let (head, body) = request.into_parts();
     let received = &receive(service, bearer(&head.headers), peer, body, MAX_QUESTION_BYTES).await?;
     let human = human(service, &head.headers);
-    let deciding = |is_large| async move {
+    let deciding = |has_own_thread| async move {
         let (question, bytes): (Question, _) = (parse(received)?, received.bytes().len());
         if question.result.is_none() && bytes > 2 * MAX_BODY_BYTES {
             return Err(InvalidProposal::TooLarge.into());
         }
         let mut request =
-            received.request(question.submissions(human, bytes, false), is_large).await?;
+            received.request(question.submissions(human, bytes, false), has_own_thread).await?;
         request.is_dry_run = question.is_later_round;
         let respond =
             |decided: &[Decided<'_>]| Json(Ruling::of(&question, decided)).into_response();
@@ -64,7 +64,7 @@ async fn handle_list(
     let (head, body) = request.into_parts();
     let received = &receive(service, bearer(&head.headers), peer, body, 64 << 10).await?;
     let human = human(service, &head.headers);
-    let deciding = |is_large| async move {
+    let deciding = |has_own_thread| async move {
         let list: ToolList = parse(received)?;
         if list.tools.len() > ToolList::MAX_TOOLS {
             return Err(Problem::new(
@@ -72,7 +72,7 @@ async fn handle_list(
                 "a list may have 200 tools at most",
             ));
         }
-        let request = received.request(list.submissions(human), is_large).await?;
+        let request = received.request(list.submissions(human), has_own_thread).await?;
         Ok(Json(service.pipeline.always_blocked(request).await?).into_response())
     };
     received.with_memory(deciding).await

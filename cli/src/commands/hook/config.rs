@@ -17,11 +17,8 @@ const MARGIN: Duration = Duration::from_secs(22);
 pub fn print(source: Source, timeout: Duration) -> anyhow::Result<ExitCode> {
     let settings = settings(source, &command_line(source)?, timeout.saturating_add(MARGIN));
     writeln!(std::io::stdout(), "{settings:#}")?;
-    writeln!(
-        std::io::stderr(),
-        "Put this in {}, beside any settings that are there.",
-        settings_file(source)
-    )?;
+    let file = settings_file(source);
+    writeln!(std::io::stderr(), "These settings belong in {file}, beside any that are there.")?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -46,7 +43,7 @@ fn command_line(source: Source) -> anyhow::Result<String> {
             .any(|it| ["PATH", "FILE", "DIR"].contains(&it.as_str()));
         for value in matches.get_raw(id).into_iter().flatten() {
             words.push(format!("--{flag}"));
-            if is_path && !value.as_encoded_bytes().starts_with(b"builtin:") {
+            if is_path && !crate::files::is_builtin(value.as_ref()) {
                 words.push(quoted(std::path::absolute(value)?.as_os_str())?);
             } else if argument.get_action().takes_values() {
                 words.push(quoted(value)?);

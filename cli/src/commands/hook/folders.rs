@@ -32,11 +32,9 @@ fn first_folder(transcript: &str) -> Option<String> {
 pub fn usage_file(policies: &[PathBuf]) -> anyhow::Result<PathBuf> {
     let given = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
     let state = given.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-    // By spelling alone, or a new file or link would start the counts afresh.
+    // Paths are not resolved on disk, so that a new file or link can't reset the counts.
     let spelt = |path: &PathBuf| match std::path::absolute(path) {
-        Ok(whole) if !path.to_string_lossy().starts_with("builtin:") => {
-            whole.components().collect()
-        }
+        Ok(whole) if !crate::files::is_builtin(path) => whole.components().collect(),
         _ => path.clone(),
     };
     let paths: BTreeSet<_> = policies.iter().map(|it| spelt(it).display().to_string()).collect();

@@ -137,7 +137,7 @@ fn read(source: Source, workspace: Option<String>) -> anyhow::Result<Event> {
 }
 
 fn rule(args: DeciderArgs, question: &Question) -> anyhow::Result<Ruling> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = crate::runtime::single_threaded()?;
     let (_inside, mut usage_file) = (runtime.enter(), None);
     let decider = match args.choose()? {
         Choice::Webhook(decider) => decider,

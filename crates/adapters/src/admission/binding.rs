@@ -9,6 +9,9 @@ use super::call::{AgentReview, Call, remove, set, text};
 /// What the API server draws the five characters of a generated name from.
 const GENERATED: &str = "bcdfghjklmnpqrstvwxz2456789";
 const TOKEN_VOLUME: &str = "kube-api-access-";
+/// A controller raises these after each change to a workload's pods.
+const ROLLOUT_COUNTERS: [&str; 2] =
+    ["deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"];
 const RESTARTED_AT: &str = "/spec/template/metadata/annotations/kubectl.kubernetes.io~1restartedAt";
 
 /// What an approval of the call is bound to, and whether the API server may ask about the call again.
@@ -67,6 +70,7 @@ fn remove_bookkeeping(review: &AgentReview, object: &mut Value) {
         "deletionGracePeriodSeconds",
     ];
     remove(object, "/metadata", &metadata);
+    remove(object, "/metadata/annotations", &ROLLOUT_COUNTERS);
     if review.sub_resource != "status" {
         remove(object, "", &["status"]);
     }

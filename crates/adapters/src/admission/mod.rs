@@ -79,7 +79,7 @@ pub fn translate(review: &AgentReview, caller: &Account, fetched: Option<Value>)
         translation.also_read_as(ADAPTER, action, parent.unseen);
     }
     let adapted = &mut translation.adapted;
-    adapted.replaced_digest = replaced_digest;
+    (adapted.replaced_digest, adapted.has_stored_numbers) = (replaced_digest, true);
     (adapted.binding, adapted.repeat, adapted.abridged_params, adapted.replaced) =
         (Binding::Value(bound), repeat, abridged, replaced);
     translation
@@ -91,16 +91,24 @@ fn subject(Call { review, object, old_object }: &Call<'_>) -> Value {
     if review.operation == "DELETE" {
         set(&mut subject, &["deleteOptions"], parent::delete_options(Some(&review.options)));
     }
-    if review.sub_resource == "scale" && subject.pointer("/spec/replicas").is_none() {
-        set(&mut subject, &["spec", "replicas"], 0.into());
+    with_replicas(review, subject)
+}
+
+/// The API server leaves `replicas` out of a Scale when it is 0.
+fn with_replicas(review: &AgentReview, mut object: Value) -> Value {
+    if review.sub_resource == "scale" && object.pointer("/spec/replicas").is_none() {
+        set(&mut object, &["spec", "replicas"], 0.into());
     }
-    subject
+    object
 }
 
 /// The paths that an update alters. The parameters hold only the new object, so rules can't work them out.
 fn changes(Call { review, old_object, .. }: &Call<'_>, new: &Value) -> Option<Vec<String>> {
     let old = old_object.as_ref().filter(|_| review.operation == "UPDATE")?;
-    Some(changed_paths(old, new))
+    Some(match review.sub_resource.as_str() {
+        "scale" => changed_paths(&with_replicas(review, old.clone()), new),
+        _ => changed_paths(old, new),
+    })
 }
 
 /// An object as rules see it.

@@ -8,20 +8,18 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::headers::TOKEN_HEADER;
 use crate::mcp::{MAX_BATCH, REFUSED};
-
-/// For an agent that needs `Authorization` for the upstream.
-const TOKEN: &str = "x-kuberein-token";
 
 /// `None` if the agent has not used the header, and its token is then the bearer token.
 pub fn own_token(headers: &HeaderMap) -> Option<&str> {
-    let token = headers.get(TOKEN)?.to_str().unwrap_or_default();
+    let token = headers.get(TOKEN_HEADER)?.to_str().unwrap_or_default();
     Some(token.strip_prefix("Bearer ").unwrap_or(token))
 }
 
 /// Envoy removes the headers that are named. Traefik replaces those in its `authResponseHeaders` with the ones here.
 pub fn allow(request: &HeaderMap) -> Response<String> {
-    let own = request.get(TOKEN).map(HeaderValue::as_bytes);
+    let own = request.get(TOKEN_HEADER).map(HeaderValue::as_bytes);
     let is_upstreams =
         |value: &&HeaderValue| own.is_some_and(|own| !value.as_bytes().ends_with(own));
     let mut response = Response::default();

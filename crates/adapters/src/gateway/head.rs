@@ -2,9 +2,7 @@
 
 use http::request::Parts;
 
-/// With any of these, what the upstream does is not what the request line says.
-const DISGUISES: [&str; 4] =
-    ["x-http-method-override", "x-http-method", "x-method-override", "sec-websocket-key"];
+use crate::headers::METHOD_OVERRIDE_HEADERS;
 
 /// What a gateway says about bodies by the path that it calls. No header can say it, because an
 /// agent could send that header too.
@@ -63,7 +61,9 @@ pub fn request_line(head: &Parts) -> Result<RequestLine, String> {
 }
 
 pub fn refuse_disguises(head: &Parts) -> Result<(), String> {
-    match DISGUISES.iter().find(|name| head.headers.contains_key(**name)) {
+    // With any of these, what the upstream does is not what the request line says.
+    let mut disguises = METHOD_OVERRIDE_HEADERS.into_iter().chain(["sec-websocket-key"]);
+    match disguises.find(|name| head.headers.contains_key(*name)) {
         Some(name) => Err(format!("the header {name} would hide what the request does")),
         None => Ok(()),
     }

@@ -16,6 +16,7 @@ pub use answer::{allow, deny, own_token};
 use body::{Body, FOR_UPLOADS};
 use head::{Bodies, RequestLine, has_other_than, header};
 
+use crate::headers::HUMAN_HEADER;
 use crate::translation::{SideEffect, Translation, action};
 use crate::web::{self, Address};
 
@@ -59,7 +60,7 @@ fn actions(
     if !calls.is_empty() && line.method != "POST" {
         return Err("a tool call must be a POST".to_owned());
     }
-    let human = head.headers.get("x-kuberein-human").map_or(0, |it| it.len());
+    let human = head.headers.get(HUMAN_HEADER).map_or(0, |it| it.len());
     if calls.len().saturating_sub(1) * (line.url.len() + human) > MAX_REPEATED_BYTES {
         return Err("the URL or X-Kuberein-Human is too long for a batch of this size".to_owned());
     }

@@ -6,7 +6,7 @@ use kuberein_decision::approval::Approver;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-/// Too many to find another name with the same digest, and few enough for 200 groups in one cookie.
+/// Long enough that nobody can find a colliding group name, and short enough for 200 groups in one cookie.
 const GROUP_DIGEST_BYTES: usize = 9;
 const MAX_NAMES_BYTES: usize = 400;
 const GROUP_DIGEST_CHARS: usize = GROUP_DIGEST_BYTES / 3 * 4;

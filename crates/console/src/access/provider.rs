@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use kuberein_cluster::approvals::User;
-use kuberein_outbound::{client_for, is_private, read_credential};
+use kuberein_outbound::{client_for, is_https_or_loopback, read_credential};
 use openidconnect::core::{
     CoreAuthenticationFlow, CoreClient, CoreClientAuthMethod, CoreProviderMetadata,
 };
@@ -43,7 +43,7 @@ pub struct Provider {
     scopes: Vec<String>,
     pub(crate) claims: Claims,
     http: reqwest::Client,
-    /// With the time until which it may be used. It is `None` within if it could not be read.
+    /// The cached metadata and its expiry. The inner `None` caches a failed read.
     metadata: Mutex<Option<(Option<CoreProviderMetadata>, Instant)>>,
 }
 
@@ -67,7 +67,7 @@ impl Provider {
         claims: Claims,
     ) -> anyhow::Result<Self> {
         let issuer = IssuerUrl::new(issuer).context("the issuer is not a URL")?;
-        ensure!(is_private(issuer.url()), "the issuer's URL must begin with https://");
+        ensure!(is_https_or_loopback(issuer.url()), "the issuer's URL must begin with https://");
         let http = client_for(issuer.url(), ca_file)?.timeout(TIMEOUT).build()?;
         let (client_id, metadata) = (ClientId::new(client_id), Mutex::default());
         let provider =

@@ -90,7 +90,7 @@ fn tone(source: &Source) -> &'static str {
 
 fn tone_of_event(reason: &str) -> &'static str {
     match reason {
-        "Allowed" | "Resumed" => "good",
+        kuberein_cluster::event::ALLOWED | "Resumed" => "good",
         "Blocked" | "Stopped" => "bad",
         _ => "waiting",
     }

@@ -49,7 +49,7 @@ struct Progress<'a> {
 }
 
 #[derive(Deserialize)]
-pub struct Decision {
+pub struct DecisionForm {
     #[serde(default)]
     form_token: String,
     /// Of the request that was shown. Another can take its name, but never its uid.
@@ -84,7 +84,7 @@ pub async fn decide(
     Extension(viewer): Extension<Viewer>,
     name: Name,
     headers: HeaderMap,
-    Form(form): Form<Decision>,
+    Form(form): Form<DecisionForm>,
 ) -> Result<Response, Notice> {
     if !viewer.has_sent(&form.form_token, &headers) {
         return Err(Notice::forged(&viewer));
@@ -156,7 +156,7 @@ fn show(
     )
 }
 
-impl Decision {
+impl DecisionForm {
     fn into_decision(
         self,
         viewer: &Viewer,

@@ -210,9 +210,10 @@ impl Search<'_> {
         earlier: &[StoredApproval],
         now: Timestamp,
     ) -> Result<Option<ApprovalOutcome>, Error> {
-        // The API server has rounded an object's numbers already, so they are what it will store.
-        let is_as_sent = !matches!(self.query.prepared.binding(), Binding::Value(_));
-        if is_as_sent && self.query.prepared.facts.params().is_some_and(shown::has_rounded_number) {
+        let ApprovalQuery { account, prepared, is_batch_refused, .. } = self.query;
+        if !prepared.has_stored_numbers()
+            && prepared.facts.params().is_some_and(shown::has_rounded_number)
+        {
             let why = "This action needs approval, and has a number that is too large to show exactly. Send that as text.";
             return Ok(Some(ApprovalOutcome::CannotBeShown(why.to_owned())));
         }
@@ -222,7 +223,6 @@ impl Search<'_> {
                 "This action needs approval, and is too long to show whole: the limit is {limit} KiB."
             ))));
         };
-        let ApprovalQuery { account, prepared, is_batch_refused, .. } = self.query;
         if let Some(why) = prepared
             .shared
             .is_dry_run

@@ -159,7 +159,7 @@ impl StoredApproval {
     }
 
     /// Who decided and why, in one line.
-    pub fn deciders(&self) -> String {
+    pub fn decided_by(&self) -> String {
         let describe = |ApproverDecision { by, reason, .. }: &ApproverDecision| match reason {
             Some(reason) => printable(&format!("{by} ({reason})")).into_owned(),
             None => printable(by).into_owned(),

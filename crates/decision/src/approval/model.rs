@@ -17,7 +17,7 @@ pub struct ApprovalRequest {
     pub human_hash: Option<String>,
     /// Of the caller, the environment and the whole action.
     pub digest: String,
-    /// For a Kubernetes update, of the object as it was. A yes does not hold once that has changed.
+    /// For a Kubernetes update, of the object as it was. A yes holds only while the object matches this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced_digest: Option<String>,
     /// Identifies the guard that was in force. Decisions count only while it still is.
@@ -152,8 +152,7 @@ impl ApprovalRequest {
 
     /// The longest window that an approver can grant.
     pub fn window_max(&self) -> std::time::Duration {
-        let seconds = self.asks.iter().map(|ask| ask.window_max_seconds.unsigned_abs()).min();
-        std::time::Duration::from_secs(seconds.unwrap_or(0))
+        RequiredDecision::shortest_window(&self.asks)
     }
 
     /// The entries that one person can't answer together with this one, and itself.
@@ -168,6 +167,11 @@ impl ApprovalRequest {
 }
 
 impl RequiredDecision {
+    pub(super) fn shortest_window(asks: &[Self]) -> std::time::Duration {
+        let seconds = asks.iter().map(|ask| ask.window_max_seconds.unsigned_abs()).min();
+        std::time::Duration::from_secs(seconds.unwrap_or(0))
+    }
+
     pub fn layer(&self) -> &str {
         self.name.split('-').next().unwrap_or_default()
     }

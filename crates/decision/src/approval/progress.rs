@@ -34,9 +34,11 @@ impl Progress {
     pub fn of(approval: &StoredApproval, guard: Option<&str>) -> Self {
         let StoredApproval { name, status, .. } = approval;
         let message = match status.phase {
-            Phase::Denied => Some(format!("Denied by {}.", approval.deciders())),
+            Phase::Denied => Some(format!("Denied by {}.", approval.decided_by())),
             _ if guard.is_none() => Some(NO_GUARD.to_owned()),
-            Phase::Approved | Phase::Used => Some(format!("Approved by {}.", approval.deciders())),
+            Phase::Approved | Phase::Used => {
+                Some(format!("Approved by {}.", approval.decided_by()))
+            }
             Phase::Pending | Phase::Expired => None,
         };
         Self {

@@ -51,8 +51,7 @@ impl Requirement {
     }
 
     pub fn window_max(&self) -> Duration {
-        let seconds = self.asks.iter().map(|ask| ask.window_max_seconds).min();
-        Duration::from_secs(seconds.unwrap_or(0).unsigned_abs())
+        RequiredDecision::shortest_window(&self.asks)
     }
 }
 

@@ -101,7 +101,7 @@ impl Charge {
 
     /// Whether the budget caps what only an estimate can measure.
     pub(crate) fn needs_estimates(&self) -> bool {
-        self.caps.tokens > 0 || self.caps.money_cents > 0
+        self.caps.needs_estimates()
     }
 
     pub(crate) fn approved(self, is_retry: bool) -> Self {

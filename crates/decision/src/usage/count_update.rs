@@ -98,7 +98,7 @@ impl CountUpdate {
 impl CountedAction {
     /// Whether the test comes out on these counts as it did for the verdict.
     pub(super) fn agrees(&self, used: &CountUse, counts: &Counts, now: Timestamp) -> bool {
-        counts.standing(used, self.repeat_key.as_deref(), now).holds == used.held
+        counts.status(used, self.repeat_key.as_deref(), now).holds == used.held
     }
 
     pub(super) fn add_to(&self, counts: &mut Counts, now: Timestamp) {

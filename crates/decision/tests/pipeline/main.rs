@@ -53,12 +53,12 @@ impl Fixture {
     /// With a Mandate for three steps.
     fn new(mode: Mode, rules: Vec<Value>) -> Self {
         let (libraries, detectors) = Default::default();
-        let setting = CompileOptions {
+        let options = CompileOptions {
             owner: Owner::Platform,
             libraries: &libraries,
             purpose: Purpose::Admit(&detectors),
         };
-        let (source, findings) = compile(json!({"rules": rules}), setting);
+        let (source, findings) = compile(json!({"rules": rules}), options);
         assert!(!has_errors(&findings), "{findings:?}");
         let (layer, _) = Layer::new(LayerKind::Platform, &[("top".to_owned(), &source)], &[]);
         let layer = Arc::new(LoadedLayer::new(Scope::Platform, layer, Vec::new(), None));
@@ -113,7 +113,7 @@ impl Fixture {
             may_attest: false,
             actions: names.iter().map(submission).collect(),
             is_dry_run: false,
-            is_large: false,
+            has_own_thread: false,
             started: Instant::now(),
         };
         self.pipeline.decide(request, |decided| decided.iter().all(|it| it.may_go_ahead())).await

@@ -119,3 +119,10 @@ impl Budget {
         }
     }
 }
+
+impl Caps {
+    /// Whether it caps what only a caller's estimate can measure.
+    pub fn needs_estimates(&self) -> bool {
+        self.tokens > 0 || self.money_cents > 0
+    }
+}

@@ -10,17 +10,20 @@ use serde_json::Value;
 
 use crate::vocabulary::Word;
 
+/// What the path of each field of the caller's history begins with.
+pub const HISTORY: &str = "derived.history.";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     Text,
-    Word(&'static [&'static str]),
+    Enum(&'static [&'static str]),
     Bool,
     Count {
         max: u64,
     },
     TextList,
     /// Texts that a condition tests one by one, as it does a parameter that is a list.
-    Words,
+    Texts,
     Params,
 }
 
@@ -43,7 +46,7 @@ pub enum Slot<'a> {
     Count(u64),
     TextList(&'a [String]),
     /// Never empty.
-    Words(&'a [Text]),
+    Texts(&'a [Text]),
     Json(&'a Value),
     /// One field of every element of its list.
     Column(&'a Lists, &'static Field),
@@ -110,7 +113,7 @@ leaf!(Arc<Value>, Type::Params, |value| Slot::Json(value));
 
 impl<W: Word> Fields for W {
     fn describe(path: &str, fields: &mut Vec<Field>) {
-        describe_leaf(path, Type::Word(W::WORDS), fields);
+        describe_leaf(path, Type::Enum(W::WORDS), fields);
     }
 
     fn fill<'a>(this: Option<&'a Self>, slots: &mut Vec<Slot<'a>>) {
@@ -136,7 +139,7 @@ impl Field {
     }
 
     pub fn is_history(&self) -> bool {
-        self.path.starts_with("derived.history.")
+        self.path.starts_with(HISTORY)
     }
 }
 

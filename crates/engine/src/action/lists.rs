@@ -19,28 +19,28 @@ const COMMANDS: &[Member] = members!(commands, |it|
     program: Type::Text => Slot::Text(&it.program),
     folder: Type::Text => optional(it.folder.as_ref()),
     subcommand: Type::Text => optional(it.subcommand.as_ref()),
-    operands: Type::Words => words(&it.operands),
-    flags: Type::Words => words(&it.flags),
-    args: Type::Words => words(&it.args),
+    operands: Type::Texts => words(&it.operands),
+    flags: Type::Texts => words(&it.flags),
+    args: Type::Texts => words(&it.args),
     line: Type::Text => Slot::Text(&it.line),
     bare_line: Type::Text => Slot::Text(&it.bare_line),
-    piped_from: Type::Words => words(&it.piped_from),
-    code_from: Type::Words => words(&it.code_from),
+    piped_from: Type::Texts => words(&it.piped_from),
+    code_from: Type::Texts => words(&it.code_from),
     dry_run: Type::Bool => Slot::Bool(it.dry_run),
     forks_endlessly: Type::Bool => Slot::Bool(it.forks_endlessly),
 );
 const STATEMENTS: &[Member] = members!(statements, |it|
-    verb: Type::Word(SQL_VERBS) => Slot::Text(it.verb),
-    object: Type::Word(SQL_OBJECTS) => it.object.map_or(Slot::Absent, Slot::Text),
-    tables: Type::Words => words(&it.tables),
-    schemas: Type::Words => words(&it.schemas),
-    functions: Type::Words => words(&it.functions),
+    verb: Type::Enum(SQL_VERBS) => Slot::Text(it.verb),
+    object: Type::Enum(SQL_OBJECTS) => it.object.map_or(Slot::Absent, Slot::Text),
+    tables: Type::Texts => words(&it.tables),
+    schemas: Type::Texts => words(&it.schemas),
+    functions: Type::Texts => words(&it.functions),
     writes: Type::Bool => Slot::Bool(it.writes),
     all_rows: Type::Bool => Slot::Bool(it.all_rows),
     temporary: Type::Bool => Slot::Bool(it.temporary),
 );
 const FILES: &[Member] = members!(files, |it|
-    access: Type::Word(Access::WORDS) => Slot::Text(it.access.into()),
+    access: Type::Enum(Access::WORDS) => Slot::Text(it.access.into()),
     path: Type::Text => Slot::Text(&it.path),
     recursive: Type::Bool => Slot::Bool(it.recursive),
     in_workspace: Type::Bool => Slot::Bool(it.in_workspace),
@@ -52,7 +52,7 @@ const URLS: &[Member] = members!(urls, |it|
     host: Type::Text => Slot::Text(&it.host),
 );
 const RESOURCES: &[Member] = members!(resources, |it|
-    verb: Type::Word(Verb::WORDS) => Slot::Text(it.verb.into()),
+    verb: Type::Enum(Verb::WORDS) => Slot::Text(it.verb.into()),
     group: Type::Text => Slot::Text(&it.group),
     resource: Type::Text => Slot::Text(&it.resource),
     subresource: Type::Text => optional(it.subresource.as_ref()),
@@ -60,7 +60,7 @@ const RESOURCES: &[Member] = members!(resources, |it|
     name: Type::Text => Slot::Text(&it.name),
     replicas: Type::Count { max: u64::MAX } => it.replicas.map_or(Slot::Absent, Slot::Count),
     privileged: Type::Bool => Slot::Bool(it.privileged),
-    changed: Type::Words => words(&it.changed),
+    changed: Type::Texts => words(&it.changed),
     shows_content: Type::Bool => Slot::Bool(it.shows_content),
 );
 
@@ -111,7 +111,7 @@ impl Field {
 }
 
 fn words(words: &[Text]) -> Slot<'_> {
-    if words.is_empty() { Slot::Absent } else { Slot::Words(words) }
+    if words.is_empty() { Slot::Absent } else { Slot::Texts(words) }
 }
 
 fn optional(text: Option<&Text>) -> Slot<'_> {

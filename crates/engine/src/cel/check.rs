@@ -10,8 +10,9 @@ use super::guards;
 use super::variables::{Variable, variables};
 use crate::action::field::Type as FieldType;
 use crate::action::lists::list_at;
+use crate::finding::Rejected;
 use crate::limits::MAX_BODY_BYTES;
-use crate::pattern::{Pattern, Rejected};
+use crate::pattern::Pattern;
 use crate::text::{closest, quoted};
 
 const MAX_NODES: usize = 500;
@@ -49,7 +50,6 @@ pub struct Checked {
     pub expr: Expr,
     pub estimate: u64,
     pub risk: Option<String>,
-    pub reads_history: bool,
     pub variables: BTreeSet<&'static str>,
     pub patterns: Vec<Arc<Pattern>>,
 }
@@ -63,12 +63,11 @@ pub struct Checker {
     nodes: usize,
     nesting: usize,
     risk: Option<String>,
-    reads_history: bool,
     variables: BTreeSet<&'static str>,
     pub patterns: Vec<Arc<Pattern>>,
 }
 
-pub type Check = Result<Typed, Rejected>;
+pub type TypeResult = Result<Typed, Rejected>;
 
 pub fn check(root: &IdedExpr) -> Result<Checked, Rejected> {
     let mut checker = Checker::default();
@@ -77,7 +76,6 @@ pub fn check(root: &IdedExpr) -> Result<Checked, Rejected> {
         expr,
         estimate: work,
         risk: checker.risk,
-        reads_history: checker.reads_history,
         variables: checker.variables,
         patterns: checker.patterns,
     })
@@ -116,7 +114,7 @@ impl Typed {
 }
 
 impl Checker {
-    pub fn node(&mut self, node: &IdedExpr) -> Check {
+    pub fn node(&mut self, node: &IdedExpr) -> TypeResult {
         (self.nodes, self.nesting) = (self.nodes + 1, self.nesting + 1);
         if self.nodes > MAX_NODES || self.nesting > MAX_NESTING {
             let problem = format!(
@@ -143,7 +141,7 @@ impl Checker {
         typed
     }
 
-    pub fn expect(&mut self, node: &IdedExpr, kind: Type, role: &str) -> Check {
+    pub fn expect(&mut self, node: &IdedExpr, kind: Type, role: &str) -> TypeResult {
         let typed = self.node(node)?;
         if typed.kind != kind {
             return Err(Rejected::new(
@@ -159,8 +157,8 @@ impl Checker {
         &mut self,
         guard: &IdedExpr,
         outcome: bool,
-        check: impl FnOnce(&mut Self) -> Check,
-    ) -> Check {
+        check: impl FnOnce(&mut Self) -> TypeResult,
+    ) -> TypeResult {
         let before = self.present.len();
         self.present.extend(guards::proven(guard, outcome));
         let typed = check(self);
@@ -199,7 +197,7 @@ impl Checker {
         matches!(self.lookup(node), Some(Variable::Labels))
     }
 
-    fn label(&mut self, node: &IdedExpr, select: &SelectExpr) -> Check {
+    fn label(&mut self, node: &IdedExpr, select: &SelectExpr) -> TypeResult {
         let (labels, key) = (self.node(&select.operand)?, Typed::text(&select.field));
         if select.test {
             return self.binary(node, Operator::In, key, labels);
@@ -207,7 +205,7 @@ impl Checker {
         self.binary(node, Operator::Index, labels, key)
     }
 
-    fn variable(&mut self, node: &IdedExpr) -> Check {
+    fn variable(&mut self, node: &IdedExpr) -> TypeResult {
         let Some(variable) = self.lookup(node) else {
             let path = guards::path(node).unwrap_or_default();
             let is_in_a_list = |path: &str| {
@@ -229,8 +227,8 @@ impl Checker {
             Variable::Field(field) => match field.holds {
                 FieldType::Bool => (Type::Bool, 0, None),
                 FieldType::Count { max } => (Type::Int, max.min(i64::MAX.unsigned_abs()), None),
-                FieldType::Word(words) => (Type::Text, 16, Some(words)),
-                FieldType::TextList | FieldType::Words => (Type::Texts, ITEM_BYTES, None),
+                FieldType::Enum(words) => (Type::Text, 16, Some(words)),
+                FieldType::TextList | FieldType::Texts => (Type::Texts, ITEM_BYTES, None),
                 FieldType::Text | FieldType::Params => (Type::Text, BODY, None),
             },
             Variable::Namespace | Variable::ServiceAccount => (Type::Text, 253, None),
@@ -239,7 +237,6 @@ impl Checker {
             Variable::Keys => (Type::Texts, ITEM_BYTES, None),
         };
         if let Variable::Field(field) = variable {
-            self.reads_history |= field.is_history();
             // An absent string reads as empty, but a number has no safe default and needs a `has()`
             // guard.
             if field.optional && kind != Type::Text && !field.is_history() {
@@ -253,7 +250,7 @@ impl Checker {
         })
     }
 
-    fn list(&mut self, items: &[IdedExpr]) -> Check {
+    fn list(&mut self, items: &[IdedExpr]) -> TypeResult {
         if items.is_empty() || items.len() > MAX_LIST_ITEMS {
             return Err(Rejected::new(
                 format!("a list must have 1 to {MAX_LIST_ITEMS} items"),
@@ -280,7 +277,7 @@ impl Checker {
     }
 
     /// The parser has expanded the macro to a fold, whose step tells which it was.
-    fn quantify(&mut self, over: &ComprehensionExpr) -> Check {
+    fn quantify(&mut self, over: &ComprehensionExpr) -> TypeResult {
         let step = if let ast::Expr::Call(call) = &over.loop_step.expr { Some(call) } else { None };
         let counts = matches!(over.accu_init.expr, ast::Expr::Literal(LiteralValue::Int(_)));
         let (quantifier, test) = match step
@@ -328,7 +325,7 @@ impl Checker {
     }
 }
 
-fn literal(value: &LiteralValue) -> Check {
+fn literal(value: &LiteralValue) -> TypeResult {
     match value {
         LiteralValue::Boolean(value) => {
             Ok(Typed::new(Expr::Bool(*value.inner()), Type::Bool, 0, 0))

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use cel::common::ast::{CallExpr, IdedExpr, operators as op};
 
-use super::check::{Check, Checker, Type, Typed};
+use super::check::{Checker, Type, TypeResult, Typed};
 use super::expr::{Expr, NODE_WORK, Operator};
-use crate::pattern::{Dialect, Pattern, Rejected};
+use crate::finding::Rejected;
+use crate::pattern::{Dialect, Pattern};
 use crate::text::{quoted, suggestion};
 
 const FUNCTIONS: [&str; 10] = [
@@ -25,7 +26,7 @@ const FUNCTIONS: [&str; 10] = [
 const LABEL_BYTES: u64 = 63;
 
 impl Checker {
-    pub(super) fn call(&mut self, node: &IdedExpr, call: &CallExpr) -> Check {
+    pub(super) fn call(&mut self, node: &IdedExpr, call: &CallExpr) -> TypeResult {
         let name = call.func_name.as_str();
         let arguments: Vec<&IdedExpr> =
             call.target.as_deref().into_iter().chain(&call.args).collect();
@@ -99,7 +100,7 @@ impl Checker {
 
     /// In CEL either side of `&&` or `||` can decide the result even if the other fails, so each
     /// guards the other.
-    fn logic(&mut self, decisive: bool, left: &IdedExpr, right: &IdedExpr) -> Check {
+    fn logic(&mut self, decisive: bool, left: &IdedExpr, right: &IdedExpr) -> TypeResult {
         let mut side = |own, other| {
             self.guarded(other, !decisive, |checker| {
                 checker.expect(own, Type::Bool, "each side of `&&` and `||`")
@@ -115,7 +116,7 @@ impl Checker {
         ))
     }
 
-    fn choice(&mut self, guard: &IdedExpr, then: &IdedExpr, otherwise: &IdedExpr) -> Check {
+    fn choice(&mut self, guard: &IdedExpr, then: &IdedExpr, otherwise: &IdedExpr) -> TypeResult {
         let test = self.expect(guard, Type::Bool, "what comes before `?`")?;
         let then = self.guarded(guard, true, |checker| checker.node(then))?;
         let otherwise = self.guarded(guard, false, |checker| {
@@ -140,7 +141,7 @@ impl Checker {
         operator: Operator,
         left: Typed,
         right: Typed,
-    ) -> Check {
+    ) -> TypeResult {
         use Operator::*;
         let (shorter, both) = (left.size.min(right.size), left.size.saturating_add(right.size));
         let (kind, size, work) = match (operator, left.kind, right.kind) {
@@ -202,7 +203,7 @@ fn not(Typed { expr, work, .. }: Typed) -> Typed {
     Typed::new(Expr::Not(Box::new(expr)), Type::Bool, 0, work)
 }
 
-fn size(Typed { expr, kind, size, items, work, .. }: Typed) -> Check {
+fn size(Typed { expr, kind, size, items, work, .. }: Typed) -> TypeResult {
     let (most, counting) = match kind {
         Type::Text => (size, size),
         Type::Texts | Type::Ints | Type::Labels => (items, 0),
@@ -213,17 +214,16 @@ fn size(Typed { expr, kind, size, items, work, .. }: Typed) -> Check {
     Ok(Typed::new(Expr::Size(Box::new(expr)), Type::Int, most, work.saturating_add(counting)))
 }
 
-fn matches(text: Typed, pattern: Typed, all: &mut Vec<Arc<Pattern>>) -> Check {
+fn matches(text: Typed, pattern: Typed, all: &mut Vec<Arc<Pattern>>) -> TypeResult {
     let Expr::Text(pattern) = pattern.expr else {
         return Err(Rejected::new(
             "the pattern of `matches` must be a string literal",
             "write the pattern out",
         ));
     };
-    let pattern =
-        Pattern::new(&pattern, Dialect::Cel).map_err(|Rejected { problem, rewrite }| {
-            Rejected::new(format!("the regex {} is refused: {problem}", quoted(&pattern)), rewrite)
-        })?;
+    let pattern = Pattern::new(&pattern, Dialect::Cel).map_err(|Rejected { problem, fix }| {
+        Rejected::new(format!("the regex {} is refused: {problem}", quoted(&pattern)), fix)
+    })?;
     let work = text.work.saturating_add(pattern.work(text.size.try_into().unwrap_or(usize::MAX)));
     let pattern = Arc::new(pattern);
     all.push(Arc::clone(&pattern));

@@ -14,7 +14,8 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
-use crate::pattern::{BUDGET, Pattern, Rejected};
+use crate::finding::Rejected;
+use crate::pattern::{BUDGET, Pattern};
 
 const MAX_CHARS: usize = 4096;
 /// The parser recurses on operators and brackets, so those are counted before it runs.
@@ -31,7 +32,6 @@ pub struct Match {
     pub(crate) estimate: u64,
     /// How some proposal could make it fail, if any could.
     pub risk: Option<String>,
-    pub reads_history: bool,
     /// The name of each variable that it reads.
     pub variables: BTreeSet<&'static str>,
     pub patterns: Vec<Arc<Pattern>>,
@@ -57,15 +57,14 @@ impl Match {
                     "correct the syntax; CEL has `&&`, `||`, `!` and `==`",
                 )
             })?;
-        let check::Checked { expr, estimate, risk, reads_history, variables, patterns } =
-            check::check(&parsed)?;
+        let check::Checked { expr, estimate, risk, variables, patterns } = check::check(&parsed)?;
         if estimate > MAX_ESTIMATE {
             return Err(Rejected::new("its estimated cost is too high", "nest fewer loops"));
         }
         let risk = risk.or_else(|| {
             (estimate > BUDGET).then(|| "a large proposal could use up its budget".to_owned())
         });
-        Ok(Self { text: text.to_owned(), expr, estimate, risk, reads_history, variables, patterns })
+        Ok(Self { text: text.to_owned(), expr, estimate, risk, variables, patterns })
     }
 
     pub fn as_str(&self) -> &str {

@@ -9,7 +9,7 @@ use crate::finding::Code;
 use crate::model::applies_to::AppliesTo;
 use crate::pattern::Glob;
 use crate::place::Place;
-use crate::predicate::{Leaf, Test};
+use crate::predicate::Leaf;
 use crate::text::quoted;
 use crate::vocabulary::Kind;
 
@@ -56,30 +56,19 @@ pub fn check_scope(scope: &AppliesTo, place: &Place, lint: &mut Lint) {
 }
 
 /// Checks the names in a condition, whose operand is at `place`.
-pub fn check_condition(Leaf { path, test }: &Leaf, place: &Place, lint: &mut Lint) {
+pub fn check_condition(Leaf { path, test, .. }: &Leaf, place: &Place, lint: &mut Lint) {
     let find = match path.field.path.as_str() {
         "action.name" => in_name,
         "action.target" => in_target,
         "action.method" => in_method,
         _ => return,
     };
-    for (_, text, mistake) in mistakes(&operand_texts(test), find) {
+    for (_, text, mistake) in mistakes(&test.texts(), find) {
         mistake.warn(text, place, lint);
     }
 }
 
 /// The texts or globs that a field is compared with as a whole.
-pub fn operand_texts(test: &Test) -> Vec<&str> {
-    match test {
-        Test::Equals(value) | Test::NotEquals(value) => value.as_str().into_iter().collect(),
-        Test::In(set) | Test::NotIn(set) => {
-            set.members().iter().filter_map(|value| value.as_str()).collect()
-        }
-        Test::Glob(globs) => globs.as_slice().iter().map(Glob::as_str).collect(),
-        _ => Vec::new(),
-    }
-}
-
 /// Finds the mistaken names, except those whose correction is listed too, as in `[POST, post]`.
 fn mistakes<'a>(
     texts: &[&'a str],

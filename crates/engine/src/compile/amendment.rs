@@ -75,7 +75,7 @@ fn read_override(mut object: Object, lint: &mut Lint) -> Override {
     let mut softened = Override {
         verdict: rule::verdict(&mut object, Code::OverrideHardening, lint),
         mode: object.optional("mode", lint),
-        applies_to: rule::applies_to(&mut object, lint),
+        applies_to: super::applies_to::read(&mut object, lint),
         approval: rule::approval(&mut object, lint),
         severity: object.optional("severity", lint),
         parameters: object.optional("parameters", lint).unwrap_or_default(),

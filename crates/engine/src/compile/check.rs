@@ -1,17 +1,15 @@
-//! Reading a rule's `check` and `match`.
+//! Reading a rule's `check`.
 
 use std::sync::Arc;
 
 use super::axis::axis;
 use super::reader::{Lint, Object};
-use crate::cel::Match;
 use crate::detect::{BuiltinDetector, Check, CheckScope, Config, Detector, ExternalDetectors};
 use crate::finding::Code;
-use crate::pattern::Rejected;
 use crate::text::{quoted, suggestion};
 use crate::vocabulary::{Decision, OnError};
 
-/// `external` is `None` if the operator's detectors are not to be checked against.
+/// `external` is `None` if the external detectors are not to be checked against.
 pub fn check(
     entry: &mut Object,
     verdict: Option<Decision>,
@@ -138,28 +136,4 @@ fn config(
     }
     object.close(lint);
     config
-}
-
-pub fn cel(entry: &mut Object, states_on_error: bool, lint: &mut Lint) -> Option<Arc<Match>> {
-    let place = entry.place.key("match");
-    let text: String = lint.decode(entry.take("match")?, &place, Code::InvalidMatch)?;
-    let report = |Rejected { problem, rewrite }| {
-        lint.report(
-            Code::InvalidMatch,
-            &place,
-            format!("this `match` is refused: {problem}"),
-            rewrite,
-        )
-    };
-    let compiled = Match::new(&text).map_err(report).ok()?;
-    if let Some(risk) = compiled.risk.as_ref().filter(|_| !states_on_error) {
-        let message = format!("this `match` could fail, which would switch the rule off: {risk}");
-        lint.report(
-            Code::InvalidMatch,
-            &place,
-            message,
-            "rewrite it, or state `on_error`: block, allow_unjudged or continue_unjudged",
-        );
-    }
-    Some(Arc::new(compiled))
 }

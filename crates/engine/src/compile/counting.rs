@@ -5,13 +5,12 @@ use std::ops::RangeInclusive;
 use serde_json::Number;
 
 use super::reader::{Lint, Object};
-use super::when;
+use super::{applies_to, when};
 use crate::counts::{Amount, By};
-use crate::finding::Code;
-use crate::model::applies_to::AppliesTo;
+use crate::finding::{Code, Rejected};
 use crate::model::counting::{After, Limit};
 use crate::model::source::Source;
-use crate::predicate::{FieldPath, PathError};
+use crate::predicate::FieldPath;
 use crate::text::quoted;
 use crate::time::Duration;
 
@@ -33,13 +32,7 @@ pub fn limit(entry: &mut Object, lint: &mut Lint) -> Option<Limit> {
     Some(Limit { max: max?, per: per?, sum, by: by.unwrap_or_default() })
 }
 
-/// `applies_to` reads that key.
-pub fn after(
-    entry: &mut Object,
-    applies_to: fn(&mut Object, &mut Lint) -> Option<AppliesTo>,
-    states_on_error: bool,
-    lint: &mut Lint,
-) -> Option<After> {
+pub fn after(entry: &mut Object, states_on_error: bool, lint: &mut Lint) -> Option<After> {
     let mut object = entry.child("after", lint)?;
     let has_scope =
         object.has("applies_to") && object.peek("applies_to") != Some(&serde_json::json!({}));
@@ -48,7 +41,7 @@ pub fn after(
         lint.report(object.code, &object.place, message, "put `applies_to` or `when` under it");
     }
     let (within, by) = (window(&mut object, "within", lint), object.optional("by", lint));
-    let applies_to = applies_to(&mut object, lint).unwrap_or_default();
+    let applies_to = applies_to::read(&mut object, lint).unwrap_or_default();
     let when = object
         .take("when")
         .and_then(|it| when::read(it, object.place.key("when"), states_on_error, lint));
@@ -62,7 +55,7 @@ pub fn after(
 }
 
 /// A policy for one account never sees the others' actions.
-pub fn check_scope(source: &Source, lint: &mut Lint) {
+pub fn check_by_namespace(source: &Source, lint: &mut Lint) {
     for (entry, rule) in source.rules.iter().filter(|_| source.service_account.is_some()) {
         let mut by = rule.limit.iter().map(|it| it.by).chain(rule.after.iter().map(|it| it.by));
         if by.any(|it| it == By::Namespace) {
@@ -89,9 +82,9 @@ fn window(object: &mut Object, key: &'static str, lint: &mut Lint) -> Option<Dur
 
 fn sum(object: &mut Object, lint: &mut Lint) -> Option<FieldPath> {
     let text: String = object.optional("sum", lint)?;
-    let PathError { problem, fix } = match FieldPath::parse(&text) {
+    let Rejected { problem, fix } = match FieldPath::parse(&text) {
         Ok(path) if !path.keys.is_empty() || ESTIMATES.contains(&&*text) => return Some(path),
-        Ok(_) => PathError {
+        Ok(_) => Rejected {
             problem: format!("{} can't be added up", quoted(&text)),
             fix: format!("name one parameter, or {}", ESTIMATES.join(" or ")),
         },

@@ -1,16 +1,18 @@
 //! Values that a field of the five lists is never spelt as, such as `public.Orders` for a table.
 
+use kuberein_readers::path::with_tilde;
 use kuberein_readers::{List, plural_name, program_name};
 
-use super::adapter_names::operand_texts;
+use super::command_lines;
 use super::reader::Lint;
+use crate::action::field::Type;
 use crate::action::lists::path_of;
 use crate::finding::Code;
 use crate::place::Place;
 use crate::predicate::{Leaf, Predicate, Test};
 use crate::text::quoted;
 
-pub fn check(Leaf { path, test }: &Leaf, place: &Place, lint: &mut Lint) {
+pub fn check(Leaf { path, test, names_home }: &Leaf, place: &Place, lint: &mut Lint) {
     if path.field.list.is_none() || lint.is_builtin {
         return;
     }
@@ -24,15 +26,32 @@ pub fn check(Leaf { path, test }: &Leaf, place: &Place, lint: &mut Lint) {
         );
         lint.report(Code::SuspiciousOperand, place, message, "use `equals` or `in`");
     }
-    let contained = contained.filter(|_| path.field.holds == crate::action::field::Type::Words);
-    for text in operand_texts(test).into_iter().chain(contained).filter(|it| *it != "?") {
+    let contained = contained.filter(|_| path.field.holds == Type::Texts);
+    for text in test.texts().into_iter().chain(contained).filter(|it| *it != "?") {
         let is_literal = !is_glob || !text.contains(['*', '?', '[']);
         let is_a_name = matches!(field, "program" | "host" | "tables" | "schemas" | "resource");
-        let stray_wildcard = (is_a_name && !is_glob && text.contains('*'))
+        let is_a_line = matches!(field, "line" | "bare_line");
+        // In `rm *`, it may be the shell's.
+        let ends_a_word =
+            text.strip_suffix('*').is_some_and(|it| it.ends_with(char::is_alphanumeric));
+        let stray_wildcard = (!is_glob
+            && (is_a_name && text.contains('*') || is_a_line && ends_a_word))
             .then(|| ("only `glob` reads a `*`", "use `glob`".to_owned()));
-        if let Some((why, fix)) = stray_wildcard.or_else(|| mistake(field, text, is_literal)) {
+        let mistake = stray_wildcard.or_else(|| match is_a_line {
+            true => command_lines::mistake(field, text, is_glob),
+            false => mistake(field, text, is_literal),
+        });
+        if let Some((why, fix)) = mistake {
             let message = format!("{} is never {}: {why}", quoted(field), quoted(text));
             lint.report(Code::NeverMatches, place, message, fix);
+        } else if field == "path"
+            && !names_home
+            && let Some(short) = with_tilde(text).filter(|it| it != "~")
+        {
+            let message =
+                format!("{} misses a command that writes the home folder as `~`", quoted(text));
+            let fix = format!("write {}, which matches both spellings", quoted(&short));
+            lint.report(Code::SuspiciousOperand, place, message, fix);
         }
     }
 }
@@ -40,7 +59,7 @@ pub fn check(Leaf { path, test }: &Leaf, place: &Place, lint: &mut Lint) {
 /// Two fields of one list, side by side under `all`, can each hold for a different element.
 pub fn check_side_by_side(conditions: &[Predicate], place: &Place, lint: &mut Lint) {
     let column = |condition: &Predicate| match condition {
-        Predicate::Leaf(Leaf { path, test })
+        Predicate::Leaf(Leaf { path, test, .. })
             if !path.is_relative && !matches!(test, Test::Exists(_)) =>
         {
             Some((path.field.list?, path.field.name()))

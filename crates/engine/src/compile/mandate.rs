@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use super::applies_to::glob_list;
 use super::axis::axis;
 use super::reader::{Lint, Object};
-use super::rule::glob_list;
 use super::{adapter_names, blanks, globs};
 use crate::action::budget::Caps;
 use crate::finding::{Code, Finding};

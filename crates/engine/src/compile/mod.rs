@@ -2,9 +2,12 @@
 
 mod adapter_names;
 pub mod amendment;
+mod applies_to;
 mod axis;
 pub mod blanks;
+mod cel;
 mod check;
+mod command_lines;
 pub mod counting;
 mod during;
 mod globs;

@@ -8,9 +8,9 @@ use super::globs::{self, Matched};
 use super::invisible::{check_pattern, check_visible};
 use super::nesting::{COMPOSITES, Position};
 use super::reader::Lint;
-use crate::finding::Code;
+use crate::finding::{Code, Rejected};
 use crate::json::type_name;
-use crate::pattern::{Dialect, Pattern, Rejected, TOO_COSTLY_FIX};
+use crate::pattern::{Dialect, Pattern, TOO_COSTLY_FIX};
 use crate::place::Place;
 use crate::predicate::{NumberTest, OneOrMany, Set, Test};
 use crate::text::quoted;
@@ -182,12 +182,12 @@ fn regex(
     lint.regex_allowance = lint.regex_allowance.map(|left| left.saturating_sub(size));
     let pattern = match compiled {
         Ok(pattern) => pattern,
-        Err(Rejected { problem, rewrite }) => {
+        Err(Rejected { problem, fix }) => {
             lint.report(
                 Code::InvalidRegex,
                 place,
                 format!("the regex {} is refused: {problem}", quoted(&text)),
-                rewrite,
+                fix,
             );
             return None;
         }

@@ -4,15 +4,15 @@ use serde_json::Value;
 
 use super::nesting::Position;
 use super::reader::Lint;
-use crate::finding::Code;
+use crate::finding::{Code, Rejected};
 use crate::place::Place;
-use crate::predicate::{FieldOperator, FieldPath, FieldTest, PathError, Test};
+use crate::predicate::{FieldOperator, FieldPath, FieldTest, Test};
 use crate::text::printable;
 
 const KEY: &str = "$field";
 
-/// `None` if the operand is to be read as a value. The first release took any object for one, so
-/// a mistake here is an error only in a new spec.
+/// `None` if the operand is to be read as a value. A stored policy may hold such an object as a plain
+/// value, so a mistake here is an error only in a new spec.
 pub fn read(
     operator: &str,
     operand: &Value,
@@ -57,6 +57,6 @@ pub fn read(
     };
     match parsed {
         Ok(other) => Some(Test::OtherField(Box::new(FieldTest { operator, other }))),
-        Err(PathError { problem, fix }) => report(Code::UnknownFieldPath, problem, fix),
+        Err(Rejected { problem, fix }) => report(Code::UnknownFieldPath, problem, fix),
     }
 }

@@ -94,7 +94,10 @@ impl Template {
                 Code::InvalidRule,
                 &place.key(unused),
                 message,
-                format!("write `{{$param: {}}}` as an operand, or remove it", clip(unused, 64)),
+                format!(
+                    "write `{{$param: {}}}` as an operand in the rule's own `when`, or remove it",
+                    clip(unused, 64)
+                ),
             );
         }
         Some(template)

@@ -2,17 +2,12 @@
 
 use serde_json::Value;
 
-use super::axis::axis;
-use super::globs::{Matched, check_in_rule};
 use super::reader::{Lint, Object};
-use super::{adapter_names, check, counting, when};
+use super::{applies_to, cel, check, counting, when};
 use crate::detect::ExternalDetectors;
 use crate::finding::Code;
-use crate::model::applies_to::AppliesTo;
 use crate::model::rule::{Approval, Control, Rule};
 use crate::model::template::Template;
-use crate::pattern::Glob;
-use crate::place::Place;
 use crate::text::{quoted, suggestion};
 use crate::vocabulary::Decision;
 
@@ -45,10 +40,10 @@ pub fn read(
     let verdict = verdict(&mut entry, Code::AllowRule, lint);
     let severity = entry.optional("severity", lint).unwrap_or_default();
     let mode = entry.optional("mode", lint).unwrap_or_default();
-    let applies_to = applies_to(&mut entry, lint).unwrap_or_default();
+    let applies_to = applies_to::read(&mut entry, lint).unwrap_or_default();
     let states_on_error = entry.has("on_error");
     let on_error = entry.optional("on_error", lint);
-    let r#match = check::cel(&mut entry, states_on_error, lint);
+    let r#match = cel::read(&mut entry, states_on_error, lint);
     let when = entry.take("when");
     let template = Template::read(&mut entry, when.as_ref(), states_on_error, lint);
     let when = when.and_then(|when| template.as_ref().map_or(Some(when), Template::filled));
@@ -72,16 +67,14 @@ pub fn read(
     let reason = reason(&mut entry, disabled, lint);
     let disabled_by = entry.optional("disabled_by", lint);
     let limit = counting::limit(&mut entry, lint);
-    let after = counting::after(&mut entry, self::applies_to, states_on_error, lint);
+    let after = counting::after(&mut entry, states_on_error, lint);
     let until = entry.optional("until", lint);
     if disabled && until.is_some() {
         let message = "`until` could mean the end of this rule, or of its being disabled";
         let fix = "move `disabled`, `reason` and `until` to a second entry with the same `rule_id`";
         entry.report("until", message, fix, lint);
     }
-    if verdict == Some(Decision::RequireApproval)
-        && approval.as_ref().is_none_or(|a| a.approvers.is_empty())
-    {
+    if verdict == Some(Decision::RequireApproval) && !Approval::names_approvers(approval.as_ref()) {
         let (message, fix) = (
             "this rule asks for approval but names nobody to give it",
             "add `approval: {approvers: [GROUP]}`",
@@ -148,35 +141,6 @@ pub fn reason(entry: &mut Object, disabled: bool, lint: &mut Lint) -> Option<Str
         lint.report(Code::DisabledWithoutReason, &entry.place.key("disabled"), message, fix);
     }
     reason
-}
-
-pub fn applies_to(parent: &mut Object, lint: &mut Lint) -> Option<AppliesTo> {
-    let mut object = parent.child("applies_to", lint)?;
-    let applies_to = AppliesTo {
-        kinds: axis(&mut object, "kinds", lint),
-        name_globs: glob_list(&mut object, "name_globs", check_in_rule, lint),
-        target_globs: glob_list(&mut object, "target_globs", check_in_rule, lint),
-        environments: axis(&mut object, "environments", lint),
-        adapters: glob_list(&mut object, "adapters", check_in_rule, lint),
-    };
-    adapter_names::check_scope(&applies_to, &object.place, lint);
-    object.close(lint);
-    Some(applies_to)
-}
-
-/// `check` says how a mistaken glob is reported.
-pub fn glob_list(
-    object: &mut Object,
-    key: &'static str,
-    check: fn(&Glob, Matched, &Place, &mut Lint),
-    lint: &mut Lint,
-) -> Option<Vec<Glob>> {
-    let globs: Vec<Glob> = axis(object, key, lint)?;
-    let matched = if key == "target_globs" { Matched::Text } else { Matched::Name };
-    for (index, glob) in globs.iter().enumerate() {
-        check(glob, matched, &object.place.key(key).index(index), lint);
-    }
-    Some(globs)
 }
 
 pub fn approval(parent: &mut Object, lint: &mut Lint) -> Option<Approval> {

@@ -24,7 +24,7 @@ pub fn read(entry: &mut Object, lint: &mut Lint) -> Option<String> {
             |near| format!("did you mean `{near}`? Otherwise {FIX}"),
         );
         entry.report("rule_id", format!("{} is not a valid rule id", quoted(&id)), fix, lint);
-    } else if Builtin::from_id(&id).is_some() {
+    } else if Builtin::from_word(&id).is_some() {
         let message = format!("{id} is built in, and can't be defined or changed");
         lint.report_on_admit(entry.code, &entry.place.key("rule_id"), message, "choose another id");
     }

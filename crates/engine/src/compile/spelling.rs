@@ -7,6 +7,7 @@ use super::operand::OPERATORS;
 use crate::document::Spelling;
 use crate::finding::{Code, Finding};
 use crate::place::{Place, Step};
+use crate::predicate::PARAMS;
 
 /// The errors among the spellings of one spec, whose places start at its top.
 pub fn check_spellings(spec: &Value, spellings: &[(Place, Spelling)]) -> Vec<Finding> {
@@ -35,10 +36,15 @@ fn boolean_operand(spec: &Value, place: &Place, word: &str) -> Option<Finding> {
     };
     let is_operand = match keys().map(|(_, key)| key).collect::<Vec<_>>().as_slice() {
         ["rules", "parameters", _, "default", ..] | ["rules", "override", "parameters", ..] => true,
-        ["rules", "when", ..] => {
+        ["rules", "when", ..] | ["rules", "after", "when", ..] => {
             let (at, operator) = keys().find(|(_, key)| OPERATORS.contains(key))?;
-            let field = value_at(spec, place.0.get(..at)?)?.get("field")?.as_str()?;
-            operator != "exists" && field.starts_with("action.params_redacted")
+            // In a `where`, it is the `some` above that says what the field is in.
+            let is_in_params = |end| {
+                let condition = value_at(spec, place.0.get(..end)?)?;
+                let path = condition.get("some").or(condition.get("field"))?.as_str()?;
+                Some(path.starts_with(PARAMS))
+            };
+            operator != "exists" && (0..=at).find_map(is_in_params)?
         }
         _ => false,
     };

@@ -38,7 +38,7 @@ pub fn check(leaf: &Leaf, operator: &str, place: &Place, position: Position, lin
             }
             false
         }
-        (Test::Contains(value), Type::Text | Type::Word(_) | Type::TextList | Type::Words) => {
+        (Test::Contains(value), Type::Text | Type::Enum(_) | Type::TextList | Type::Texts) => {
             !value.is_string()
         }
         (Test::Contains(_), _) => true,
@@ -53,7 +53,7 @@ pub fn check(leaf: &Leaf, operator: &str, place: &Place, position: Position, lin
             message,
             "use an operator and an operand of that type",
         );
-    } else if let (Type::Word(words), Test::Glob(_) | Test::Regex(_) | Test::Contains(_)) =
+    } else if let (Type::Enum(words), Test::Glob(_) | Test::Regex(_) | Test::Contains(_)) =
         (holds, &leaf.test)
         && !words.iter().any(|word| leaf.test.passes(Slot::Text(word), false))
     {
@@ -80,7 +80,7 @@ pub fn check(leaf: &Leaf, operator: &str, place: &Place, position: Position, lin
         && !leaf.path.keys.is_empty()
         // An adapter always gives query and form values as text, so the suggested `not` would fire
         // on every value.
-        && !matches!(&*leaf.path.keys, [key, _, ..] if key == "query" || key == "form")
+        && !leaf.path.is_in_query_or_form()
         && !position.negated
     {
         let message = format!(
@@ -97,7 +97,7 @@ fn can_compare(FieldTest { operator, other }: &FieldTest, holds: Type) -> bool {
         Type::Params => None,
         Type::Count { .. } => Some("number"),
         Type::Bool => Some("boolean"),
-        Type::Text | Type::Word(_) | Type::TextList | Type::Words => Some("text"),
+        Type::Text | Type::Enum(_) | Type::TextList | Type::Texts => Some("text"),
     };
     let needed = operator.compares_numbers().then_some("number");
     let mut kinds = [kind(holds), kind(other.field.holds), needed].into_iter().flatten();
@@ -118,13 +118,13 @@ fn opposite(operator: &str) -> Option<&'static str> {
 fn can_hold(holds: Type, value: &Value) -> bool {
     match holds {
         Type::Text => value.is_string(),
-        Type::Word(words) => value.as_str().is_some_and(|word| words.contains(&word)),
+        Type::Enum(words) => value.as_str().is_some_and(|word| words.contains(&word)),
         Type::Bool => value.is_boolean(),
         Type::Count { max } => {
             value.as_f64().is_some_and(|n| n.fract() == 0.0 && (0.0..=max as f64).contains(&n))
         }
         Type::TextList => value.as_array().is_some_and(|items| items.iter().all(Value::is_string)),
-        Type::Words => {
+        Type::Texts => {
             value.is_string() || can_hold(Type::TextList, value) && value.get(0).is_some()
         }
         Type::Params => true,
@@ -134,23 +134,23 @@ fn can_hold(holds: Type, value: &Value) -> bool {
 fn describe(holds: Type) -> String {
     match holds {
         Type::Text => "a string".to_owned(),
-        Type::Word(words) => format!("one of {}", listed(words)),
+        Type::Enum(words) => format!("one of {}", listed(words)),
         Type::Bool => "true or false".to_owned(),
         Type::Count { max: u64::MAX } => "a whole number, 0 or more".to_owned(),
         Type::Count { max } => format!("a whole number from 0 to {max}"),
-        Type::TextList | Type::Words => "a list of strings".to_owned(),
+        Type::TextList | Type::Texts => "a list of strings".to_owned(),
         Type::Params => "an object".to_owned(),
     }
 }
 
 fn advice(holds: Type, value: &Value) -> String {
     match (holds, value) {
-        (Type::Text | Type::Word(_), Value::Array(_)) => {
+        (Type::Text | Type::Enum(_), Value::Array(_)) => {
             "use `in` or `not_in` with a list".to_owned()
         }
-        (Type::Word(words), value) => suggestion(value.as_str().unwrap_or_default(), words),
-        (Type::Words, Value::Array(_)) => "write `exists: false` for an empty list".to_owned(),
-        (Type::Text | Type::Words, _) => "put the value in quotes".to_owned(),
+        (Type::Enum(words), value) => suggestion(value.as_str().unwrap_or_default(), words),
+        (Type::Texts, Value::Array(_)) => "write `exists: false` for an empty list".to_owned(),
+        (Type::Text | Type::Texts, _) => "put the value in quotes".to_owned(),
         (Type::TextList, _) => "use `contains` to test for a member".to_owned(),
         (holds, _) => format!("write {}, without quotes", describe(holds)),
     }

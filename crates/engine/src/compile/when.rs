@@ -8,9 +8,9 @@ use super::operand::{self, OPERATORS};
 use super::reader::{Lint, Object};
 use super::{adapter_names, during, list_values, other_field, typing};
 use crate::action::lists::{fields_of, list_at, path_of};
-use crate::finding::Code;
+use crate::finding::{Code, Rejected};
 use crate::place::Place;
-use crate::predicate::{Elements, FieldPath, Leaf, Over, PathError, Predicate, SomeElement};
+use crate::predicate::{Elements, FieldPath, Leaf, Over, Predicate, SomeElement};
 use crate::text::{listed, quoted, suggestion};
 
 const MAX_DEPTH: usize = 20;
@@ -94,7 +94,7 @@ fn node(value: Value, place: Place, position: Position, lint: &mut Lint) -> Opti
     });
     let test = test.collect::<Vec<_>>().pop().flatten();
     if let Some((path, (operator, test))) = path.zip(test) {
-        let leaf = Leaf { path, test };
+        let leaf = Leaf::new(path, test);
         typing::check(&leaf, operator, &place.key(operator), position, lint);
         list_values::check(&leaf, &place.key(operator), lint);
         adapter_names::check_condition(&leaf, &place.key(operator), lint);
@@ -214,7 +214,7 @@ fn path(
 ) -> Option<FieldPath> {
     let text: String = lint.decode(field, place, Code::InvalidPredicate)?;
     let report =
-        |PathError { problem, fix }| lint.report(Code::UnknownFieldPath, place, problem, fix);
+        |Rejected { problem, fix }| lint.report(Code::UnknownFieldPath, place, problem, fix);
     elements
         .map_or_else(|| FieldPath::parse(&text), |it| FieldPath::parse_relative(&text, it))
         .map_err(report)

@@ -1,4 +1,4 @@
-//! What a caller has been let do, as far as the rules with `limit` or `after` need to know.
+//! What a caller has been allowed to do, as far as the rules with `limit` or `after` need to know.
 //!
 //! Evaluating an action yields a [`CountUse`] for each such rule. Whoever keeps the [`Counts`] gives
 //! them to the evaluator as [`Earlier`], and adds the action once it is let through.
@@ -9,4 +9,4 @@ mod stored;
 
 pub use amount::Amount;
 pub use count_use::{By, CountKey, CountKind, CountUse, Role};
-pub use stored::{Counts, Earlier, Standing};
+pub use stored::{CountStatus, Counts, Earlier};

@@ -70,7 +70,7 @@ pub struct Earlier {
 
 /// How a test stands.
 #[derive(Clone, Copy, Debug)]
-pub struct Standing {
+pub struct CountStatus {
     pub holds: bool,
     /// In the window, without this action.
     pub total: Amount,
@@ -89,7 +89,7 @@ impl Earlier {
 }
 
 impl Counts {
-    pub fn standing(&self, used: &CountUse, repeat_key: Option<&str>, now: Timestamp) -> Standing {
+    pub fn status(&self, used: &CountUse, repeat_key: Option<&str>, now: Timestamp) -> CountStatus {
         let periods = self.get(&used.key).map_or(&[][..], |it| it.in_window(&used.window, now));
         let (total, end) = (total(periods), |it: &Period| later(it.last, used.window.length));
         let (holds, until) = match used.role {
@@ -107,7 +107,7 @@ impl Counts {
                 (total.plus(amount) > max, in_the_way.filter(|_| amount <= max).map(end))
             }
         };
-        Standing { holds, total, until }
+        CountStatus { holds, total, until }
     }
 
     /// Adds one action. Several rules, or readings, can use one count, and it gains only the most that any adds.
@@ -244,23 +244,23 @@ mod tests {
         CountUse { key, by: By::Namespace, window, kept_for, role, is_enforced: true, held: false }
     }
 
-    fn standing_after(actions: &[(i64, &str, &str)]) -> Standing {
+    fn status_after(actions: &[(i64, &str, &str)]) -> CountStatus {
         let (mut counts, at) = (Counts::default(), |it| Timestamp::from_second(it).unwrap());
         for (second, window, kept_for) in actions {
             counts.add([used(Role::Trigger, window, kept_for)].iter(), 1, at(*second));
         }
-        counts.standing(&used(Role::After, "1h", "1h"), None, at(600))
+        counts.status(&used(Role::After, "1h", "1h"), None, at(600))
     }
 
     #[test]
     fn a_lengthened_window_ends_after_the_last_action() {
-        let standing = standing_after(&[(1, "9s", "9s"), (3, "9s", "9s"), (20, "1h", "1h")]);
-        assert_eq!(standing.until.unwrap().as_second(), 3620);
+        let status = status_after(&[(1, "9s", "9s"), (3, "9s", "9s"), (20, "1h", "1h")]);
+        assert_eq!(status.until.unwrap().as_second(), 3620);
     }
 
     #[test]
     fn a_short_window_leaves_what_a_longer_one_needs() {
-        let standing = standing_after(&[(1, "1h", "1h"), (500, "9s", "1h")]);
-        assert_eq!(standing.total, Amount::ONE.times(2));
+        let status = status_after(&[(1, "1h", "1h"), (500, "9s", "1h")]);
+        assert_eq!(status.total, Amount::ONE.times(2));
     }
 }

@@ -14,7 +14,7 @@ words! {
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Check {
-    /// A built-in detector, such as builtin.credentials, or one that the operator has configured. Required.
+    /// A built-in detector, such as builtin.credentials, or an external one that an administrator has configured. Required.
     #[schemars(with = "String")]
     pub detector: Detector,
     /// Narrows which findings count.
@@ -30,7 +30,7 @@ pub struct Check {
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Config {
-    /// Only findings of these categories count. For credentials, payment cards and the operator's detectors.
+    /// Only findings of these categories count. For credentials, payment cards and the external detectors.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub categories: Option<Vec<String>>,
     /// Addresses at these domains and their subdomains do not count. For builtin.pii.email.

@@ -24,7 +24,7 @@ pub use secrets::Masking;
 pub use texts::{Text, texts};
 pub use url::without_secrets;
 
-/// The operator's own detectors by name, each with the categories that it can report.
+/// The external detectors by name, each with the categories that it can report.
 pub type ExternalDetectors = BTreeMap<String, Vec<String>>;
 
 /// Something that a detector found.

@@ -33,7 +33,7 @@ pub struct Detection {
 }
 
 impl Scan {
-    /// Hands over what the operator's own detectors said. Only the first call counts.
+    /// Hands over what the external detectors said. Only the first call counts.
     pub fn supply(&self, answers: BTreeMap<String, Result<Vec<Found>, String>>) {
         self.external.get_or_init(|| answers);
     }
@@ -71,6 +71,9 @@ impl Scan {
             .iter()
             .map(|detector| (detector, self.findings(detector, texts).unwrap_or_default()))
             .collect();
+        if all.iter().all(|(_, findings)| findings.is_empty()) {
+            return Vec::new();
+        }
         let reported = || {
             all.iter().flat_map(|(detector, findings)| {
                 findings.iter().take(MAX_REPORTED).map(move |found| (detector, found))

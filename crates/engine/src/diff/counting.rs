@@ -8,9 +8,9 @@ use crate::model::counting::{After, Limit};
 use crate::model::rule::Rule;
 
 /// `Greater` means more, and `None` that it could be either. A record can't show which, as it lacks the counts.
-pub type Change = (Option<Ordering>, String);
+pub type FiringChange = (Option<Ordering>, String);
 
-pub fn changes(old: &Rule, new: &Rule) -> Vec<Change> {
+pub fn changes(old: &Rule, new: &Rule) -> Vec<FiringChange> {
     let mut changes = of_key("limit", old.limit.as_deref(), new.limit.as_deref(), of_limit);
     changes.extend(of_key("after", old.after.as_deref(), new.after.as_deref(), of_after));
     changes.retain(|(firing, _)| *firing != Some(Ordering::Equal));
@@ -21,8 +21,8 @@ fn of_key<T>(
     key: &str,
     old: Option<&T>,
     new: Option<&T>,
-    compare: fn(&T, &T) -> Vec<Change>,
-) -> Vec<Change> {
+    compare: fn(&T, &T) -> Vec<FiringChange>,
+) -> Vec<FiringChange> {
     match (old, new) {
         (Some(old), Some(new)) => compare(old, new),
         (None, Some(_)) => vec![(Some(Ordering::Less), format!("{key} added"))],
@@ -31,7 +31,7 @@ fn of_key<T>(
     }
 }
 
-fn of_limit(old: &Limit, new: &Limit) -> Vec<Change> {
+fn of_limit(old: &Limit, new: &Limit) -> Vec<FiringChange> {
     vec![
         (Some(old.max.cmp(&new.max)), format!("limit.max {} to {}", old.max, new.max)),
         (
@@ -46,7 +46,7 @@ fn of_limit(old: &Limit, new: &Limit) -> Vec<Change> {
     ]
 }
 
-fn of_after(old: &After, new: &After) -> Vec<Change> {
+fn of_after(old: &After, new: &After) -> Vec<FiringChange> {
     let widens =
         |from: &After, to: &After| from.applies_to.widened_by(&to.applies_to).next().is_some();
     let (is_wider, is_narrower) = (widens(old, new), widens(new, old));
@@ -64,7 +64,7 @@ fn of_after(old: &After, new: &After) -> Vec<Change> {
     ]
 }
 
-fn of_by(key: &str, old: By, new: By) -> Change {
+fn of_by(key: &str, old: By, new: By) -> FiringChange {
     (
         Some(new.cmp(&old)).filter(|it| it.is_le()),
         format!("{key}.by {old} to {new}, which starts the count afresh"),

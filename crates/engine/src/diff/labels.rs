@@ -82,7 +82,7 @@ fn in_condition(when: &Predicate, old: Environment, new: Environment, changes: &
     }
 }
 
-fn in_leaf(Leaf { path, test }: &Leaf, old: Environment, new: Environment) -> Option<Firing> {
+fn in_leaf(Leaf { path, test, .. }: &Leaf, old: Environment, new: Environment) -> Option<Firing> {
     let holds_more = match (path.text.as_str(), test) {
         (own, Test::OtherField(test))
             if [own, &test.other.text]

@@ -162,7 +162,7 @@ impl<'a> Machine<'a> {
                 Slot::Bool(value) => Value::Bool(value),
                 Slot::Count(count) => Value::Int(count.try_into().unwrap_or(i64::MAX)),
                 Slot::TextList(texts) => Value::Texts(texts),
-                _ if matches!(field.holds, Type::Text | Type::Word(_)) => Value::Text("".into()),
+                _ if matches!(field.holds, Type::Text | Type::Enum(_)) => Value::Text("".into()),
                 _ => return Err(format!("{} is absent", field.path).into()),
             },
             Variable::Namespace => Value::Text(caller.namespace.as_str().into()),

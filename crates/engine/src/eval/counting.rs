@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::evaluator::RuleEvaluator;
 use crate::action::field::Slot;
-use crate::counts::{Amount, By, CountKey, CountKind, CountUse, Counts, Role, Standing};
+use crate::counts::{Amount, By, CountKey, CountKind, CountStatus, CountUse, Counts, Role};
 use crate::facts::View;
 use crate::link::RuleRef;
 use crate::predicate::{FieldPath, Trace};
@@ -15,7 +15,7 @@ use crate::vocabulary::Mode;
 /// One of a rule's tests on earlier actions.
 pub struct CountTest {
     pub used: CountUse,
-    standing: Standing,
+    status: CountStatus,
 }
 
 /// The rule fires only if all of these hold.
@@ -47,11 +47,11 @@ pub fn tests(
     let test = |used: CountUse| {
         let counts = facts.earlier.as_ref().map_or(&nothing, |it| it.of(used.by));
         let repeat_key = facts.earlier.as_ref().and_then(|it| it.repeat_key.as_deref());
-        let mut standing = counts.standing(&used, repeat_key, facts.now());
+        let mut status = counts.status(&used, repeat_key, facts.now());
         if facts.earlier.as_ref().is_some_and(|it| it.includes_batch) {
-            standing.until.take_if(|until| *until == later(facts.now(), used.window.length));
+            status.until.take_if(|until| *until == later(facts.now(), used.window.length));
         }
-        CountTest { used: CountUse { held: standing.holds, ..used }, standing }
+        CountTest { used: CountUse { held: status.holds, ..used }, status }
     };
     of_limit.into_iter().chain(of_after).map(test).collect()
 }
@@ -64,7 +64,7 @@ pub fn trigger(origin: RuleRef<'_>) -> Option<CountUse> {
 
 /// The first whole second at which the same action would no longer make the rule fire.
 pub fn retry_at(tests: &[CountTest]) -> Option<Timestamp> {
-    let last = tests.iter().filter_map(|it| it.standing.until).min()?;
+    let last = tests.iter().filter_map(|it| it.status.until).min()?;
     let up = TimestampRound::new().smallest(Unit::Second).mode(RoundMode::Ceil);
     later(last, std::time::Duration::from_nanos(1)).round(up).ok()
 }
@@ -92,7 +92,7 @@ pub fn note(tests: &[CountTest]) -> String {
 
 impl CountTest {
     pub fn trace(&self) -> Trace {
-        let (CountUse { key, window, role, .. }, total) = (&self.used, self.standing.total);
+        let (CountUse { key, window, role, .. }, total) = (&self.used, self.status.total);
         let (condition, found) = match role {
             Role::Limit { max, amount } => {
                 let of = key.sum.as_ref().map(|it| format!(" of {it}")).unwrap_or_default();
@@ -131,8 +131,7 @@ fn count_use(
 fn amount(path: &FieldPath, view: &View<'_>) -> Option<Amount> {
     let facts = view.facts;
     // A query or a form can hold a number only as text.
-    let may_be_text = facts.is_from_adapter
-        && matches!(&*path.keys, [key, _, ..] if key == "query" || key == "form");
+    let may_be_text = facts.is_from_adapter && path.is_in_query_or_form();
     let has_estimate = !facts.is_from_adapter && facts.proposal.context.cost_estimate.known;
     let mut sum = Amount::ZERO;
     let mut fails = |value: Slot<'_>| {

@@ -229,7 +229,7 @@ fn conclude<'a>(
     )
 }
 
-/// The operator's detectors whose answers `evaluate` will look for, each with the reading that it
+/// The external detectors whose answers `evaluate` will look for, each with the reading that it
 /// must be shown. There may be repeats.
 pub fn external_detectors<'a, 'f>(
     stack: &'a Stack,
@@ -319,7 +319,7 @@ pub(crate) fn gate(facts: &Facts<'_>) -> Option<Hit<'static>> {
                 .hit(Decision::Block, format!("The budget has run out of {axis}.")),
         );
     }
-    if proposal.principal.human_hash.is_none() && !derived.mandate.present {
+    if facts.is_unattended() {
         return Some(
             Builtin::Unattended
                 .hit(Decision::Block, "No human is attending, and the agent has no mandate."),

@@ -35,7 +35,8 @@ pub struct DecisionContext<'a> {
 
 #[derive(Debug)]
 pub struct Facts<'a> {
-    pub(crate) proposal: Proposal,
+    /// Boxed, because facts are moved several times for each request.
+    pub(crate) proposal: Box<Proposal>,
     pub(crate) derived: Derived,
     pub(crate) decision_context: DecisionContext<'a>,
     /// An adapter built the proposal, so a number or boolean in it may be written as text.
@@ -63,7 +64,7 @@ pub struct Reading {
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(mut proposal: Proposal, decision_context: DecisionContext<'a>) -> Self {
+    pub fn new(mut proposal: Box<Proposal>, decision_context: DecisionContext<'a>) -> Self {
         let DecisionContext { now, budget, mandates, history, .. } = decision_context;
         let covering = Mandate::covering(mandates, &proposal, now);
         if let Some(mandate) = covering {
@@ -104,8 +105,8 @@ impl<'a> Facts<'a> {
                 .all_readings()
                 .find(|it| it.proposal.action.params_redacted == action.params_redacted);
             let scan = same_params.map(|it| Arc::clone(&it.scan)).unwrap_or_default();
-            let mut proposal = Proposal { action, ..self.proposal.clone() };
-            proposal.context.adapter = adapter;
+            let mut proposal = self.proposal.clone();
+            (proposal.action, proposal.context.adapter) = (action, adapter);
             let reading = self.sibling(proposal, scan, unseen);
             self.readings.push(reading);
         }
@@ -126,7 +127,7 @@ impl<'a> Facts<'a> {
     }
 
     /// Another form of this action. Mandates judge only the form that was proposed.
-    fn sibling(&self, proposal: Proposal, scan: Arc<Scan>, unseen: Option<Unseen>) -> Self {
+    fn sibling(&self, proposal: Box<Proposal>, scan: Arc<Scan>, unseen: Option<Unseen>) -> Self {
         let mut facts =
             Self::new(proposal, DecisionContext { mandates: &[], ..self.decision_context });
         facts.derived.mandate = self.derived.mandate;
@@ -164,9 +165,12 @@ impl<'a> Facts<'a> {
 
     /// Whether it is blocked before any rule runs, for want of a Mandate that covers it.
     pub fn lacks_mandate(&self) -> bool {
-        let MandateStatus { present, within } = self.derived.mandate;
-        let is_unattended = self.proposal.principal.human_hash.is_none() && !present;
-        self.subject() == Subject::Action && (is_unattended || !within)
+        self.subject() == Subject::Action && (self.is_unattended() || !self.derived.mandate.within)
+    }
+
+    /// No person is attending, and the caller has no Mandate at all.
+    pub(crate) fn is_unattended(&self) -> bool {
+        self.proposal.principal.human_hash.is_none() && !self.derived.mandate.present
     }
 
     /// The same action, had a Mandate covered it.

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use regex::Regex;
 use serde::Serialize;
 use serde_json::Value;
@@ -10,21 +11,29 @@ use crate::action::proposal::{Action, Proposal};
 use crate::pattern::fixed;
 use crate::vocabulary::{Environment, Kind, Reach};
 
-const SENSITIVE_WORDS: &str = "iam|secrets?|credentials?|password|kms|keyring|policy|policies|roles?|\
-    rolebinding|serviceaccount|token|mfa|sso|audit|cloudtrail|logging|billing";
+const SENSITIVE_WORDS: &str = "iam secret secrets credential credentials password kms keyring policy \
+    policies role roles rolebinding serviceaccount token mfa sso audit cloudtrail logging billing";
 const DESTRUCTIVE_WORDS: &str =
-    "drop|truncate|delete|destroy|terminate|purge|wipe|revoke|disable|detach|remove|kill";
+    "drop truncate delete destroy terminate purge wipe revoke disable detach remove kill";
 
 // Each runs on text in lower case and begins with a literal, so that a search skips ahead quickly.
-static SENSITIVE: LazyLock<Regex> = LazyLock::new(|| ending_a_word(SENSITIVE_WORDS));
-static DESTRUCTIVE: LazyLock<Regex> = LazyLock::new(|| ending_a_word(DESTRUCTIVE_WORDS));
+static WORDS: LazyLock<WordFinder> = LazyLock::new(WordFinder::new);
 static FORCE_PUSH: LazyLock<Regex> = LazyLock::new(|| fixed("force[-_ ]?push"));
 static FORCED_RM: LazyLock<Regex> = LazyLock::new(|| fixed(r"rm\s+-[a-z]*[rf]"));
 /// Not `\w`: an underscore separates words here.
 static IN_A_WORD: LazyLock<Regex> = LazyLock::new(|| fixed(r"[\p{L}\p{N}]"));
 
-fn ending_a_word(words: &str) -> Regex {
-    fixed(&format!("(?:{words})[^a-z0-9]"))
+/// Finds the words of both lists in one pass.
+struct WordFinder {
+    words: AhoCorasick,
+    /// The sensitive words come first.
+    sensitive_count: usize,
+}
+
+#[derive(Default)]
+struct FoundWords {
+    sensitive: bool,
+    destructive: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -38,9 +47,9 @@ pub fn factors(proposal: &Proposal) -> impl Iterator<Item = Factor> + use<> {
     let hints = &proposal.context.blast_radius_hints;
     let (action, environment) = (&proposal.action, proposal.context.environment);
     let words = &words_of(action);
-    let is_destructive = has_whole_word(words, &DESTRUCTIVE)
-        || FORCE_PUSH.is_match(words)
-        || FORCED_RM.is_match(words);
+    let found = WORDS.whole_words_in(words);
+    let is_destructive =
+        found.destructive || FORCE_PUSH.is_match(words) || FORCED_RM.is_match(words);
     let reach = match hints.scope {
         Reach::SingleResource => 10,
         Reach::MultiResource => 30,
@@ -54,7 +63,7 @@ pub fn factors(proposal: &Proposal) -> impl Iterator<Item = Factor> + use<> {
         ("shell", 10, action.kind == Kind::Shell),
         ("writes", 10, hints.writes),
         ("deletes", 25, hints.deletes),
-        ("sensitive word", 15, has_whole_word(words, &SENSITIVE)),
+        ("sensitive word", 15, found.sensitive),
         ("destructive word", 15, is_destructive),
     ]
     .into_iter()
@@ -103,15 +112,38 @@ fn add_all(value: &Value, words: &mut String) {
     }
 }
 
-fn has_whole_word(text: &str, words: &Regex) -> bool {
-    let is_in_a_word = |c: char| {
-        c.is_ascii_alphanumeric() || !c.is_ascii() && IN_A_WORD.is_match(c.encode_utf8(&mut [0; 4]))
-    };
-    // A match takes in the character after its word.
-    words.find_iter(text).any(|found| {
-        let before = text.get(..found.start()).and_then(|it| it.chars().next_back());
-        !before.into_iter().chain(found.as_str().chars().next_back()).any(is_in_a_word)
-    })
+impl WordFinder {
+    #[expect(clippy::expect_used, reason = "the words are constants, and the tests use them")]
+    fn new() -> Self {
+        let words = SENSITIVE_WORDS.split(' ').chain(DESTRUCTIVE_WORDS.split(' '));
+        // The longest match, so that `roles` is not taken for `role` inside a word.
+        let mut builder = AhoCorasick::builder();
+        builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::ContiguousNFA));
+        let sensitive_count = SENSITIVE_WORDS.split(' ').count();
+        Self { words: builder.build(words).expect("a few short words"), sensitive_count }
+    }
+
+    fn whole_words_in(&self, text: &str) -> FoundWords {
+        let is_in_a_word = |c: char| {
+            c.is_ascii_alphanumeric()
+                || !c.is_ascii() && IN_A_WORD.is_match(c.encode_utf8(&mut [0; 4]))
+        };
+        let mut found = FoundWords::default();
+        for word in self.words.find_iter(text) {
+            let before = text.get(..word.start()).and_then(|it| it.chars().next_back());
+            let after = text.get(word.end()..).and_then(|it| it.chars().next());
+            if before.into_iter().chain(after).any(is_in_a_word) {
+                continue;
+            }
+            let is_sensitive = word.pattern().as_usize() < self.sensitive_count;
+            found.sensitive |= is_sensitive;
+            found.destructive |= !is_sensitive;
+            if found.sensitive && found.destructive {
+                break;
+            }
+        }
+        found
+    }
 }
 
 #[cfg(test)]
@@ -122,7 +154,7 @@ mod tests {
     fn only_whole_words_count_in_any_case() {
         let counts = |text: &str| {
             let action = serde_json::json!({"kind": "http", "name": "n", "target": text});
-            has_whole_word(&words_of(&serde_json::from_value(action).unwrap()), &SENSITIVE)
+            WORDS.whole_words_in(&words_of(&serde_json::from_value(action).unwrap())).sensitive
         };
         for text in ["iam", "a_Secrets", "xsso sso", "ſecret", "→ROLE→", "rolebinding", "éiam.iam"]
         {

@@ -40,7 +40,7 @@ impl From<DecodeError> for InvalidProposal {
 /// Well-formed, but nobody has checked that it is true.
 #[derive(Clone, Debug)]
 pub struct Claim {
-    pub(super) proposal: Proposal,
+    pub(super) proposal: Box<Proposal>,
     pub(super) states_environment: bool,
 }
 
@@ -108,12 +108,12 @@ impl Claim {
         }
         let states_environment = states_environment(&value);
         let proposal = unwrap(value, |proposal| Wrapped { proposal })?.proposal;
-        Ok(Self { proposal, states_environment })
+        Ok(Self { proposal: proposal.into(), states_environment })
     }
 
     /// For a proposal that an adapter built. It claims no environment.
     pub fn of(proposal: Proposal) -> Self {
-        Self { proposal, states_environment: false }
+        Self { proposal: proposal.into(), states_environment: false }
     }
 
     pub fn names_a_human(&self) -> bool {
@@ -121,7 +121,7 @@ impl Claim {
     }
 
     pub fn claimed(&self) -> ClaimedFields {
-        let Proposal { ts, principal, context, .. } = &self.proposal;
+        let Proposal { ts, principal, context, .. } = &*self.proposal;
         ClaimedFields {
             adapter_id: context.adapter_id.clone(),
             // Leaving it out claims nothing, although its default is `prod`.
@@ -141,7 +141,7 @@ impl Claim {
     }
 
     /// Believes all of it, as is right for one's own files.
-    pub fn believe(self, now: Timestamp, new_id: impl FnOnce() -> String) -> Proposal {
+    pub fn believe(self, now: Timestamp, new_id: impl FnOnce() -> String) -> Box<Proposal> {
         let mut proposal = self.proposal;
         if proposal.id.is_empty() {
             proposal.id = new_id();
@@ -160,8 +160,8 @@ impl Claim {
         mode: Mode,
         verified: Option<VerifiedCaller<'_>>,
         new_id: impl FnOnce() -> String,
-    ) -> Proposal {
-        let Proposal { ts, principal, context, .. } = &mut self.proposal;
+    ) -> Box<Proposal> {
+        let Proposal { ts, principal, context, .. } = &mut *self.proposal;
         ts.clear();
         context.mode = Some(mode);
         if let Some(verified) = verified {

@@ -86,14 +86,14 @@ impl Envelope {
             unwrap(value, bare)?;
         let action = |(written, states_environment): (WrittenEarlier, bool)| EarlierAction {
             at: written.at,
-            claim: Claim { proposal: written.proposal, states_environment },
+            claim: Claim { proposal: written.proposal.into(), states_environment },
             times: written.times.unwrap_or(1),
             service_account: written.service_account,
         };
         let mut earlier: Vec<_> = earlier.into_iter().zip(earlier_states).map(action).collect();
         earlier.sort_by_key(|it| it.at);
         Ok(Self {
-            claim: Claim { proposal, states_environment },
+            claim: Claim { proposal: proposal.into(), states_environment },
             given: SuppliedContext {
                 budget,
                 mandate,

@@ -72,7 +72,7 @@ impl<'a> View<'a> {
         )
     }
 
-    /// Whether every text that a rule can read is.
+    /// Whether all the text that a rule can read is ASCII.
     pub fn is_ascii(&self) -> bool {
         let has_other = |slot: &Slot<'_>| slot.has_text(&mut |text| !text.is_ascii());
         *self.is_ascii.get_or_init(|| !self.slots.iter().any(has_other))

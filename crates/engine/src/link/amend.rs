@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::origin::{Origin, SourceFinding};
+use crate::detect::CheckScope;
 use crate::finding::{Code, Finding};
 use crate::model::rule::{Amendment, AppliedAmendment, Change, Override, Reversion, Rule};
 use crate::model::template::Template;
@@ -78,6 +79,13 @@ fn apply(
             message,
             "use REQUIRE_APPROVAL",
         ));
+        return None;
+    }
+    let checks_only_results = rule.check.as_ref().is_some_and(|it| it.scope == CheckScope::Result);
+    if softened.verdict == Some(Decision::RequireApproval) && checks_only_results {
+        let message = format!("nobody is asked to approve a result, and {id} checks only results");
+        let place = ["override", "verdict"];
+        findings.push(origin.blame(Code::InvalidOverride, id, &place, message, "use REDACT"));
         return None;
     }
     let refusals = hardenings(rule, softened, author);

@@ -1,4 +1,5 @@
-//! The policy hash: SHA-256 of the RFC 8785 form of `{default_verdict, rules}`.
+//! The policy hash: SHA-256 of the RFC 8785 form of `{default_verdict, rules}`, with
+//! `layers` too where the layering can change a decision.
 
 use serde_json::json;
 use sha2::{Digest, Sha256};

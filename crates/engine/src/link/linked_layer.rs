@@ -22,7 +22,7 @@ pub(crate) struct LinkedLayer {
     pub(super) layer: Arc<Layer>,
     /// By position in the layer.
     pub(super) overlay: BTreeMap<usize, Arc<LinkedRule>>,
-    /// It is here only for an earlier state of a layer, and comes after the current tier of its kind.
+    /// It is here only for an earlier state of a layer, and comes after the current layer of its kind.
     pub(super) is_previous: bool,
 }
 

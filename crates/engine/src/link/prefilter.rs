@@ -62,7 +62,7 @@ impl<T: Copy> LiteralPrefilter<T> {
         }
     }
 
-    /// Gives at least the items whose wish is met at `keys` in the field, some perhaps twice.
+    /// Gives at least the items whose wanted value or text is at `keys` in the field, some perhaps twice.
     pub fn candidates(&self, field: Slot<'_>, keys: &[String], mut take: impl FnMut(&T)) {
         if !self.undemanding.is_empty()
             && field.reaches(keys, &mut |it| !matches!(it, Slot::Absent))
@@ -95,7 +95,7 @@ impl<T: Copy> LiteralPrefilter<T> {
         let mut cannot_be_filtered = |text: &str| {
             let has_lookalike = !text.is_ascii()
                 && ASCII_LOOKALIKES.iter().any(|c| text.contains(&*c.encode_utf8(&mut [0; 4])));
-            if !has_lookalike && self.is_new(text) {
+            if !has_lookalike && self.should_search_plainly(text) {
                 let is_in_text = |needle: &[u8]| {
                     text.as_bytes()
                         .windows(needle.len().max(1))
@@ -125,7 +125,8 @@ impl<T: Copy> LiteralPrefilter<T> {
         }
     }
 
-    fn is_new(&self, text: &str) -> bool {
+    /// Counts the text towards `PLAIN_SEARCH_BYTES`.
+    fn should_search_plainly(&self, text: &str) -> bool {
         let bytes = text.len() + 1;
         self.finder.get().is_none()
             && self.bytes_read.fetch_add(bytes, Ordering::Relaxed) + bytes <= PLAIN_SEARCH_BYTES

@@ -234,7 +234,7 @@ impl Stack {
         weight + list_weight + if list_weight > 0 { READING_WEIGHT } else { 0 }
     }
 
-    /// Whether any rule has a check by one of the operator's own detectors.
+    /// Whether any rule has a check by one of the external detectors.
     pub fn has_external_checks(&self) -> bool {
         self.layers.iter().any(LinkedLayer::has_external_checks)
     }

@@ -101,7 +101,7 @@ impl Compiler<'_> {
         } else {
             apply_profile(&mut source);
         }
-        counting::check_scope(&source, &mut lint);
+        counting::check_by_namespace(&source, &mut lint);
         if let Some(cases) = cases.filter(|_| lint.errors == 0) {
             test(cases, &mut source, &mut lint);
         }

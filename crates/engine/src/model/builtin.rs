@@ -1,56 +1,29 @@
 //! The ids that Kuberein keeps for itself.
 
-/// The hits that no policy writes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Builtin {
-    BudgetExhausted,
-    Unattended,
-    OutsideMandate,
-    Default,
-    RuleSkipped,
-    Denied,
-    CannotBeShown,
-    /// An adapter, or a list that a rule needs, could not tell what the action does.
-    Unreadable,
-    /// In shadow mode, for an action that would have got an error in place of a verdict.
-    Unavailable,
-    Stopped,
-    /// A Mandate caps money or tokens, and an adapter has no estimate of those.
-    CapCannotBind,
+use crate::vocabulary::words;
+
+words! {
+    /// The hits that no policy writes.
+    Builtin {
+        BudgetExhausted = "AG-BUD-001",
+        Unattended = "AG-IDN-007",
+        OutsideMandate = "AG-IDN-006",
+        Default = "AG-DEF-001",
+        RuleSkipped = "AG-PRD-001",
+        Denied = "KR-APR-001",
+        CannotBeShown = "KR-APR-002",
+        /// An adapter, or a list that a rule needs, could not tell what the action does.
+        Unreadable = "KR-READ-001",
+        /// In shadow mode, for an action that would have got an error in place of a verdict.
+        Unavailable = "KR-ERR-001",
+        Stopped = "KR-STOP-001",
+        /// A Mandate caps money or tokens, and an adapter has no estimate of those.
+        CapCannotBind = "KR-BUD-001",
+    }
 }
 
 impl Builtin {
     pub fn id(self) -> &'static str {
-        match self {
-            Self::BudgetExhausted => "AG-BUD-001",
-            Self::Unattended => "AG-IDN-007",
-            Self::OutsideMandate => "AG-IDN-006",
-            Self::Default => "AG-DEF-001",
-            Self::RuleSkipped => "AG-PRD-001",
-            Self::Denied => "KR-APR-001",
-            Self::CannotBeShown => "KR-APR-002",
-            Self::Unreadable => "KR-READ-001",
-            Self::Unavailable => "KR-ERR-001",
-            Self::Stopped => "KR-STOP-001",
-            Self::CapCannotBind => "KR-BUD-001",
-        }
-    }
-
-    pub fn from_id(id: &str) -> Option<Self> {
-        [
-            Self::BudgetExhausted,
-            Self::Unattended,
-            Self::OutsideMandate,
-            Self::Default,
-            Self::RuleSkipped,
-            Self::Denied,
-            Self::CannotBeShown,
-            Self::Unreadable,
-            Self::Unavailable,
-            Self::Stopped,
-            Self::CapCannotBind,
-        ]
-        .into_iter()
-        .find(|builtin| builtin.id() == id)
+        self.as_str()
     }
 }

@@ -25,7 +25,7 @@ pub struct Limit {
     pub by: By,
 }
 
-/// The rule fires only if the caller was let do such an action within this time.
+/// The rule fires only if the caller was allowed to do such an action within this time.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct After {
     /// How long the earlier action counts, such as 8h. Required.

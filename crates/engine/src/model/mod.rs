@@ -2,6 +2,7 @@
 
 pub mod applies_to;
 pub mod builtin;
+pub mod capabilities;
 pub mod counting;
 pub mod expiry;
 pub mod library;

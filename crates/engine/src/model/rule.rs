@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::action::field::HISTORY;
 use crate::cel::Match;
 use crate::detect::{Check, CheckScope};
 use crate::json::canonical;
@@ -66,7 +67,7 @@ pub struct Rule {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Limit")]
     pub limit: Option<Arc<Limit>>,
-    /// Makes the rule fire only if the caller was recently let do another action.
+    /// Makes the rule fire only if the caller was recently allowed to do another action.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "After")]
     pub after: Option<Arc<After>>,
@@ -181,6 +182,12 @@ impl Approval {
     pub const DEFAULT_WINDOW_MAX: std::time::Duration = std::time::Duration::from_secs(3600);
 }
 
+impl Approval {
+    pub(crate) fn names_approvers(approval: Option<&Self>) -> bool {
+        approval.is_some_and(|it| !it.approvers.is_empty())
+    }
+}
+
 impl Rule {
     /// The rule as it stands at this time.
     pub fn at(&self, now: Timestamp) -> &Self {
@@ -288,13 +295,11 @@ impl Rule {
 
     pub(crate) fn lacks_approvers(&self) -> bool {
         self.verdict == Decision::RequireApproval
-            && self.approval.as_ref().is_none_or(|approval| approval.approvers.is_empty())
+            && !Approval::names_approvers(self.approval.as_ref())
     }
 
     pub(crate) fn reads_history(&self) -> bool {
-        let reads = self.leaves().flat_map(Leaf::paths).any(|path| path.field.is_history())
-            || self.r#match.as_ref().is_some_and(|cel| cel.reads_history);
-        reads && !self.disabled
+        !self.disabled && self.fields_read().any(|it| it.starts_with(HISTORY))
     }
 
     /// The most work that one byte of the five lists can cause. It is zero if the rule reads none.
@@ -327,11 +332,11 @@ impl Rule {
         of_when.chain(self.r#match.iter().flat_map(|cel| &cel.patterns))
     }
 
-    fn leaves(&self) -> impl Iterator<Item = &Leaf> {
+    pub(super) fn leaves(&self) -> impl Iterator<Item = &Leaf> {
         self.parts().filter_map(Condition::leaf)
     }
 
-    fn parts(&self) -> impl Iterator<Item = Condition<'_>> {
+    pub(super) fn parts(&self) -> impl Iterator<Item = Condition<'_>> {
         let of_after = self.after.iter().flat_map(|it| &it.when);
         self.when.iter().chain(of_after).flat_map(|when| when.conditions())
     }

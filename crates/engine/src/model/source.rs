@@ -1,6 +1,6 @@
 //! One compiled policy.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -86,30 +86,6 @@ impl Entry {
 }
 
 impl Source {
-    /// What an evaluator must have, beyond plain rules, to run it.
-    pub fn capabilities(&self) -> BTreeSet<String> {
-        let mut needed = BTreeSet::new();
-        for (_, rule) in &self.rules {
-            let features = [
-                ("cel", rule.r#match.is_some()),
-                ("parameters", rule.template.is_some()),
-                ("results", rule.judges(crate::vocabulary::Subject::Result)),
-                ("redact", rule.verdict == Decision::Redact),
-            ];
-            needed.extend(
-                features
-                    .into_iter()
-                    .filter(|(_, is_used)| *is_used)
-                    .map(|(feature, _)| feature.to_owned()),
-            );
-            needed.extend(
-                rule.check.iter().map(|check| format!("detector:{}", check.detector.name())),
-            );
-        }
-        needed.extend((!self.lock.is_empty()).then(|| "imports".to_owned()));
-        needed
-    }
-
     /// The rules of a profile, in its mode; with none, all as they are.
     pub(crate) fn select(&self, profile: Option<&str>) -> Vec<(Entry, Arc<Rule>)> {
         let Some(Profile { rules, mode }) = profile.and_then(|name| self.profiles.get(name)) else {

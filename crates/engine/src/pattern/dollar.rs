@@ -3,9 +3,8 @@
 //! Without look-ahead that can only be had by consuming the newline: `\n?\z`. It is the same thing
 //! unless the rest of the pattern needs that newline, and such a pattern is refused.
 
+use crate::finding::Rejected;
 use regex_syntax::hir::{Class, Hir, HirKind, Look, Repetition};
-
-use super::rejected::Rejected;
 
 /// What remains of the pattern after some point.
 #[derive(Clone, Copy)]

@@ -14,8 +14,8 @@ use regex_syntax::hir::Hir;
 
 /// Ordinary patterns stay below this. They have a limit of their own, so that costly ones can't crowd them out.
 const SMALL_CACHE_BYTES: usize = 128 << 10;
-static SMALL_CACHES: Limit = Limit::of(48 << 20);
-static LARGE_CACHES: Limit = Limit::of(24 << 20);
+static SMALL_CACHES: CachePool = CachePool::of(48 << 20);
+static LARGE_CACHES: CachePool = CachePool::of(24 << 20);
 
 #[derive(Debug)]
 pub struct Matcher {
@@ -26,7 +26,7 @@ pub struct Matcher {
 /// One cache for each search that has run at the same time as another.
 type Idle = Mutex<Vec<CountedCache>>;
 
-struct Limit {
+struct CachePool {
     most: usize,
     used: AtomicUsize,
     /// Where its caches are kept, oldest first.
@@ -71,7 +71,7 @@ impl Matcher {
     }
 }
 
-impl Limit {
+impl CachePool {
     const fn of(most: usize) -> Self {
         Self { most, used: AtomicUsize::new(0), owners: Mutex::new(VecDeque::new()) }
     }
@@ -97,7 +97,7 @@ impl Limit {
 }
 
 impl CountedCache {
-    fn limit(&self) -> &'static Limit {
+    fn limit(&self) -> &'static CachePool {
         if self.bytes <= SMALL_CACHE_BYTES { &SMALL_CACHES } else { &LARGE_CACHES }
     }
 

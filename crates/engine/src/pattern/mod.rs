@@ -9,14 +9,12 @@ mod matcher;
 mod needles;
 mod python;
 mod regex;
-mod rejected;
 mod rewrite;
 
 pub use glob::Glob;
 pub use marked::MarkedTexts;
 pub use needles::{ASCII_LOOKALIKES, Needle, needle_in};
 pub use regex::{BUDGET, Dialect, Pattern};
-pub use rejected::Rejected;
 
 /// The sizes of all the regexes in one layer below the platform: some 80 MB if all are used.
 pub const MAX_TENANT_SIZE: u64 = 1_000_000;

@@ -1,13 +1,12 @@
 //! Carries a Python regular expression over to Rust's syntax, or says why that can't be done.
 
+use crate::finding::Rejected;
 use std::iter::Peekable;
 use std::str::Chars;
 
 use regex_syntax::ast::{self, Ast, ErrorKind, Flag, FlagsItemKind};
 use regex_syntax::hir::Hir;
 use regex_syntax::hir::translate::Translator;
-
-use super::rejected::Rejected;
 
 /// Stands for `\Z` until `dollar::resolve`, because the parser gives `$` and `\z` the same form.
 const VERY_END: &str = "(?mR:$)";

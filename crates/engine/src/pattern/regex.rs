@@ -8,8 +8,8 @@ use super::cost::{Cost, folding_size};
 use super::marked::MarkedTexts;
 use super::matcher::Matcher;
 use super::needles::{self, Needle};
-use super::rejected::Rejected;
 use super::{dollar, python, rewrite};
+use crate::finding::Rejected;
 use crate::limits::MAX_BODY_BYTES;
 
 /// The steps that one pattern may take over one proposal.

@@ -51,7 +51,7 @@ impl Clue<'_> {
             Wanted::Needles(needles) => needles.iter().map(Vec::len).min(),
         };
         let shortest = shortest.unwrap_or(0);
-        let has_few_values = matches!(self.field.holds, Type::Word(_) | Type::Bool);
+        let has_few_values = matches!(self.field.holds, Type::Enum(_) | Type::Bool);
         if has_few_values { shortest.min(1) } else { shortest }
     }
 }
@@ -67,14 +67,15 @@ fn of_some(some: &SomeElement) -> Option<Vec<Clue<'_>>> {
     rarest(&some.conditions).or(Some(vec![Clue { field, keys: &[], wanted: Wanted::AnyValue }]))
 }
 
-fn of_leaf(Leaf { path, test }: &Leaf) -> Option<Clue<'_>> {
+fn of_leaf(Leaf { path, test, names_home }: &Leaf) -> Option<Clue<'_>> {
     let wanted = match test {
         _ if path.field.is_history() => return None,
         Test::Exists(false) | Test::OtherField(_) => return None,
+        _ if *names_home => None,
         Test::Regex(pattern) => pattern.needles().map(|it| Wanted::Needles(it.to_vec())),
         // A parameter can be long, and an adapter's may be read as another type.
         _ if path.is_in_params() => None,
-        Test::Contains(value) if !matches!(path.field.holds, Type::Words) => {
+        Test::Contains(value) if !matches!(path.field.holds, Type::Texts) => {
             text_of(value).and_then(needle_in).map(|it| Wanted::Needles(vec![it]))
         }
         Test::Equals(value) | Test::Contains(value) => {

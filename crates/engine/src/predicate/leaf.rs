@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use kuberein_readers::List;
+use kuberein_readers::path::with_tilde;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
@@ -16,6 +18,9 @@ pub struct Leaf {
     pub path: FieldPath,
     #[serde(flatten)]
     pub test: Test,
+    /// It compares a file's path with one that begins with `~`, which `/home/kim/a` must match too.
+    #[serde(skip)]
+    pub names_home: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -63,6 +68,12 @@ pub struct Set {
 }
 
 impl Leaf {
+    pub fn new(path: FieldPath, test: Test) -> Self {
+        let is_file_path = path.field.list == Some(List::Files) && path.field.name() == "path";
+        let names_home = is_file_path && test.texts().iter().any(|it| it.starts_with('~'));
+        Self { path, test, names_home }
+    }
+
     /// `slot` is where its path starts. Of several values one must pass or, under a `not`, all.
     pub fn holds(&self, slot: Slot<'_>, marked: &MarkedTexts, negated: bool) -> Truth {
         let FieldPath { field, keys, .. } = &self.path;
@@ -76,6 +87,7 @@ impl Leaf {
             Test::Regex(pattern) => {
                 matches(value, negated, |text| pattern.matches_with(text, marked)) != negated
             }
+            test if self.names_home => test.passes_either_spelling(value, negated) != negated,
             test => test.passes(value, negated) != negated,
         };
         let opens_lists = self.test.is_of_single_values();
@@ -94,7 +106,7 @@ impl Leaf {
         negated: bool,
     ) -> Truth {
         let holds = self.holds(slot, marked, negated)?;
-        let is_inverted = matches!(self.test, Test::NotEquals(_) | Test::NotIn(_));
+        let is_inverted = self.test.is_inverted();
         let compares_values =
             self.test.is_of_single_values() || matches!(self.test, Test::Contains(_));
         if holds != negated
@@ -118,7 +130,7 @@ impl Leaf {
     pub fn is_allow_list(&self, negated: bool) -> bool {
         let is_inverted = match &self.test {
             Test::OtherField(test) => test.operator.is_inverted(),
-            test => matches!(test, Test::NotEquals(_) | Test::NotIn(_) | Test::Exists(false)),
+            test => test.is_inverted() || matches!(test, Test::Exists(false)),
         };
         negated != is_inverted
     }
@@ -162,6 +174,33 @@ impl Leaf {
 }
 
 impl Test {
+    /// The texts and globs that it compares a whole value with.
+    pub fn texts(&self) -> Vec<&str> {
+        match self {
+            Self::Equals(value) | Self::NotEquals(value) => value.as_str().into_iter().collect(),
+            Self::In(set) | Self::NotIn(set) => {
+                set.members.iter().filter_map(Value::as_str).collect()
+            }
+            Self::Glob(globs) => globs.as_slice().iter().map(Glob::as_str).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn is_inverted(&self) -> bool {
+        matches!(self, Self::NotEquals(_) | Self::NotIn(_))
+    }
+
+    /// A path is among the operands if it is so as it stands, or with `~` for its home folder.
+    fn passes_either_spelling(&self, path: Slot<'_>, negated: bool) -> bool {
+        let passes = self.passes(path, negated);
+        match path {
+            Slot::Text(text) if passes == self.is_inverted() => {
+                with_tilde(text).map_or(passes, |it| self.passes(Slot::Text(&it), negated))
+            }
+            _ => passes,
+        }
+    }
+
     /// Such a test reads a list's elements, so that `[x]` can't slip past a rule about `x`.
     fn is_of_single_values(&self) -> bool {
         match self {

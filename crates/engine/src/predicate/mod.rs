@@ -16,7 +16,7 @@ pub use clue::{Clue, Wanted};
 pub use during::{During, TimeOfDay};
 pub use leaf::{Leaf, NumberTest, OneOrMany, Set, Test};
 pub use other_field::{FieldOperator, FieldTest, Operands};
-pub use path::{Elements, FieldPath, PathError};
+pub use path::{Elements, FieldPath, PARAMS};
 pub use schema::When;
 pub use some::{Over, SomeElement};
 pub use trace::Trace;

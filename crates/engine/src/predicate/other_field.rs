@@ -171,7 +171,7 @@ impl Operands {
         let mut members = HashSet::default();
         match value {
             Slot::TextList(items) => members.extend(items.iter().cloned().map(Key::Text)),
-            Slot::Words(_) | Slot::Json(serde_json::Value::Array(_)) => {
+            Slot::Texts(_) | Slot::Json(serde_json::Value::Array(_)) => {
                 value.has_element(&mut |it| {
                     members.extend(Key::of(it));
                     false

@@ -6,9 +6,10 @@ use serde::{Serialize, Serializer};
 use crate::action::field::{Field, Slot, Type};
 use crate::action::fields::{FIELDS, field_paths};
 use crate::action::lists::{LIST_FIELDS, fields_of};
+use crate::finding::Rejected;
 use crate::text::{closest, listed, quoted, suggestion};
 
-const PARAMS: &str = "action.params_redacted";
+pub const PARAMS: &str = "action.params_redacted";
 
 #[derive(Debug)]
 pub struct FieldPath {
@@ -28,24 +29,23 @@ pub enum Elements {
     InParams,
 }
 
-#[derive(Debug)]
-pub struct PathError {
-    pub problem: String,
-    pub fix: String,
-}
-
 impl FieldPath {
-    pub fn parse(text: &str) -> Result<Self, PathError> {
+    /// An adapter gives each value in a query or a form as text.
+    pub fn is_in_query_or_form(&self) -> bool {
+        matches!(&*self.keys, [key, _, ..] if key == "query" || key == "form")
+    }
+
+    pub fn parse(text: &str) -> Result<Self, Rejected> {
         let (field, rest) = first_field(text).ok_or_else(|| unknown(text))?;
         let keys = match field.holds {
             _ if rest.is_empty() => Ok(Vec::new()),
             Type::Params => keys(rest),
-            Type::TextList | Type::Words => {
+            Type::TextList | Type::Texts => {
                 Err(("indexes a list", "use `contains`, so that order can't change a decision"))
             }
             _ => Err(("goes inside a field that has no parts", "end the path at the field")),
         };
-        let keys = keys.map_err(|mistake| PathError::in_keys(text, mistake))?;
+        let keys = keys.map_err(|mistake| wrong_keys(text, mistake))?;
         Ok(Self { text: text.to_owned(), field, keys, is_relative: false })
     }
 
@@ -55,7 +55,7 @@ impl FieldPath {
     }
 
     /// A path in a `where`.
-    pub fn parse_relative(text: &str, elements: Elements) -> Result<Self, PathError> {
+    pub fn parse_relative(text: &str, elements: Elements) -> Result<Self, Rejected> {
         let own = match elements {
             Elements::Of(list) => fields_of(list).find(|field| field.name() == text),
             Elements::InParams => FIELDS.iter().find(|field| field.holds == Type::Params),
@@ -72,7 +72,7 @@ impl FieldPath {
                 _ if is_absolute => "paths in `where` start at the element; put this condition beside the `some`, under `all`".to_owned(),
                 _ => suggestion(text, &names),
             };
-            return Err(PathError {
+            return Err(Rejected {
                 problem: format!("{} is not a field of the element", quoted(text)),
                 fix,
             });
@@ -80,7 +80,7 @@ impl FieldPath {
         let keys = match elements {
             Elements::Of(_) => Vec::new(),
             Elements::InParams => {
-                keys(&format!(".{text}")).map_err(|mistake| PathError::in_keys(text, mistake))?
+                keys(&format!(".{text}")).map_err(|mistake| wrong_keys(text, mistake))?
             }
         };
         Ok(Self { text: text.to_owned(), field, keys, is_relative: true })
@@ -101,10 +101,8 @@ impl FieldPath {
     }
 }
 
-impl PathError {
-    fn in_keys(text: &str, (problem, fix): (&str, &str)) -> Self {
-        Self { problem: format!("{} {problem}", quoted(text)), fix: fix.to_owned() }
-    }
+fn wrong_keys(text: &str, (problem, fix): (&str, &str)) -> Rejected {
+    Rejected::new(format!("{} {problem}", quoted(text)), fix)
 }
 
 /// The field that a path begins with, and the rest of the path.
@@ -115,7 +113,7 @@ fn first_field(text: &str) -> Option<(&'static Field, &str)> {
     })
 }
 
-fn unknown(text: &str) -> PathError {
+fn unknown(text: &str) -> Rejected {
     let group = format!("{text}.");
     let members: Vec<&str> = field_paths().filter_map(|path| path.strip_prefix(&group)).collect();
     let last = text.rsplit('.').next().unwrap_or(text);
@@ -133,7 +131,7 @@ fn unknown(text: &str) -> PathError {
             "an action's arguments are under `{PARAMS}.`; other paths start with `action`, `context`, `principal` or `derived`"
         ),
     };
-    PathError { problem: format!("{} is not a field", quoted(text)), fix }
+    Rejected { problem: format!("{} is not a field", quoted(text)), fix }
 }
 
 /// Splits `.a."b.c"` into `a` and `b.c`.

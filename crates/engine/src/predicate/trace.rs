@@ -79,7 +79,7 @@ impl Leaf {
             [Slot::Bool(value)] => value.to_string(),
             [Slot::Count(count)] => count.to_string(),
             [Slot::TextList(items)] => clip(&canonical(items), 80).into_owned(),
-            [Slot::Words(words)] => clip(&canonical(words), 80).into_owned(),
+            [Slot::Texts(words)] => clip(&canonical(words), 80).into_owned(),
             several => format!("{} values", several.len()),
         }
     }

@@ -42,7 +42,7 @@ impl<'a> Slot<'a> {
             Self::Json(Value::Array(items)) if !items.is_empty() => {
                 items.iter().any(|item| Self::from(item).has_element(test))
             }
-            Self::Words(words) => words.iter().any(|word| test(Self::Text(word))),
+            Self::Texts(words) => words.iter().any(|word| test(Self::Text(word))),
             _ => test(self),
         }
     }
@@ -55,7 +55,7 @@ impl<'a> Slot<'a> {
             Self::Bool(value) => test(if value { "true" } else { "false" }),
             Self::Count(count) => test(&count.to_string()),
             Self::TextList(items) => items.iter().any(|item| test(item)),
-            Self::Words(words) => words.iter().any(|word| test(word)),
+            Self::Texts(words) => words.iter().any(|word| test(word)),
             // `reaches` has opened it by now.
             Self::Column(..) => false,
             Self::Json(Value::Array(items)) => {
@@ -108,7 +108,7 @@ impl<'a> Slot<'a> {
                 items.len() == operands.len()
                     && items.iter().zip(operands).all(|(item, operand)| operand == item)
             }
-            (Self::Words(words), Value::Array(operands)) => {
+            (Self::Texts(words), Value::Array(operands)) => {
                 words.iter().map(|word| Some(&**word)).eq(operands.iter().map(Value::as_str))
             }
             (Self::Json(Value::Array(items)), Value::Array(operands)) => {
@@ -132,7 +132,7 @@ impl<'a> Slot<'a> {
         match self {
             Self::Text(text) => operand.as_str().is_some_and(|part| text.contains(part)),
             Self::TextList(items) => items.iter().any(|item| operand == item),
-            Self::Words(words) => words.iter().any(|word| operand == &**word),
+            Self::Texts(words) => words.iter().any(|word| operand == &**word),
             Self::Json(Value::Array(items)) => {
                 items.iter().any(|item| Self::from(item).equals(operand))
             }

@@ -150,10 +150,10 @@ impl<'a> Replay<'a> {
     }
 }
 
-type Side<'a> = (Decision, &'a [(&'a str, Decision)]);
+type Outcome<'a> = (Decision, &'a [(&'a str, Decision)]);
 
 /// Blames the strictest hit that only one side has.
-fn changed((from, old): Side<'_>, (to, new): Side<'_>) -> Effect {
+fn changed((from, old): Outcome<'_>, (to, new): Outcome<'_>) -> Effect {
     if from == to {
         return Effect::Same;
     }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::{DEFAULT, Effect, FactsPair, Recorded, Replay, changed};
+use crate::cel::Match;
 use crate::detect::{Detector, MARK, Masks, texts};
 use crate::eval::evaluate::gate;
 use crate::eval::evaluator::RuleEvaluator;
@@ -11,10 +12,9 @@ use crate::eval::pass::decide;
 use crate::link::{LinkedLayer, RuleRef, Stack};
 use crate::model::applies_to::AppliesTo;
 use crate::model::rule::Rule;
+use crate::predicate::PARAMS;
 use crate::predicate::{Condition, FieldPath, Truth, both};
 use crate::vocabulary::{Decision, Environment, Mode};
-
-const PARAMS: &str = "action.params_redacted";
 
 /// What one stack makes of the record.
 #[derive(Default)]
@@ -33,13 +33,13 @@ struct Side<'a> {
 
 /// With `changes_caller`, the two sides' facts differ in their Mandates or their namespace.
 pub fn effect<'a>(
-    comparison: &Replay<'a>,
+    replay: &Replay<'a>,
     recorded: &Recorded,
     [old_facts, new_facts]: [&'a FactsPair<'a>; 2],
     changes_caller: bool,
 ) -> Effect {
     let nothing = Masks::default();
-    let made_under = comparison.stacks.map(|stack| recorded.was_made_under(stack));
+    let made_under = replay.stacks.map(|stack| recorded.was_made_under(stack));
     let [old, new] = [old_facts, new_facts].map(|(own, _)| own.proposal().context.environment);
     let moved = changes_caller.then_some([recorded.proposal.context.environment, old, new]);
     let side = |stack, is_recorded_stack, (own, other): &'a FactsPair<'a>| {
@@ -55,7 +55,7 @@ pub fn effect<'a>(
                 further.map(|reading| RuleEvaluator::of_reading(reading, facts, &nothing));
             for evaluator in [RuleEvaluator::new(facts, facts, &nothing)].into_iter().chain(further)
             {
-                PartialEvaluator { comparison, recorded, evaluator, made_under, moved }.run(
+                PartialEvaluator { replay, recorded, evaluator, made_under, moved }.run(
                     stack,
                     is_recorded_stack,
                     &mut side,
@@ -64,17 +64,17 @@ pub fn effect<'a>(
         }
         side
     };
-    let [from, to] = comparison.stacks;
+    let [from, to] = replay.stacks;
     let (old, new) = (side(from, made_under[0], old_facts), side(to, made_under[1], new_facts));
-    comparison.note_fired(&old.fired);
-    let moves_default = comparison.changed.contains_key(DEFAULT);
+    replay.note_fired(&old.fired);
+    let moves_default = replay.changed.contains_key(DEFAULT);
     if !(old.is_touched || new.is_touched || moves_default || old.is_gated != new.is_gated) {
         return Effect::Same;
     }
     if old.low == old.high && new.low == new.high {
         return changed((old.low, &old.fired), (new.low, &new.fired));
     }
-    let blocks_by_default = comparison
+    let blocks_by_default = replay
         .stacks
         .iter()
         .flat_map(|it| it.layers())
@@ -87,7 +87,7 @@ pub fn effect<'a>(
 }
 
 struct PartialEvaluator<'a> {
-    comparison: &'a Replay<'a>,
+    replay: &'a Replay<'a>,
     recorded: &'a Recorded,
     evaluator: RuleEvaluator<'a>,
     /// For each stack, whether the record was made under it.
@@ -104,7 +104,7 @@ impl PartialEvaluator<'_> {
             for origin @ RuleRef { rule, .. } in
                 self.candidates(layer).filter(|it| it.rule.mode == Mode::Enforce)
             {
-                let change = self.comparison.change_of(origin);
+                let change = self.replay.change_of(origin);
                 let is_affected = self.moved.is_some_and(|all| sees_caller(rule, &all));
                 // In the recorded environment, the record still answers for a rule that reads it.
                 let here = self.evaluator.view.facts.proposal().context.environment;
@@ -206,7 +206,7 @@ impl PartialEvaluator<'_> {
     fn gap_in(&self, part: &Part<'_>) -> Option<String> {
         match part {
             Part::When(condition) => self.gap_in_condition(*condition),
-            Part::Match(cel) => self.gap_in_match(cel.as_str()),
+            Part::Match(cel) => self.gap_in_match(cel),
             Part::Check(check) => match &check.detector {
                 Detector::External(name) => Some(format!("the findings of {name}")),
                 Detector::Builtin(_) => self.recorded.lacks(PARAMS).then(|| PARAMS.to_owned()),
@@ -246,15 +246,11 @@ impl PartialEvaluator<'_> {
         (self.recorded.lacks(&path.field.path) && !is_intact).then(|| path.text.clone())
     }
 
-    /// Looks for each missing field's name in the expression. A false find only makes the result unknown.
-    fn gap_in_match(&self, cel: &str) -> Option<String> {
+    fn gap_in_match(&self, cel: &Match) -> Option<String> {
         let history = (!self.recorded.has_history()).then_some("derived.history");
         let is_read = |path: &&str| {
-            cel.contains(if *path == PARAMS {
-                "content"
-            } else {
-                path.rsplit('.').next().unwrap_or(path)
-            })
+            let prefix = if *path == PARAMS { "content." } else { path };
+            cel.variables.iter().any(|it| it.starts_with(prefix))
         };
         self.recorded.incomplete().chain(history).find(is_read).map(str::to_owned)
     }

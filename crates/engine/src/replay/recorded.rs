@@ -165,7 +165,7 @@ impl Recorded {
             history: self.history,
             stop: None,
         };
-        let mut facts = Facts::new(proposal, decision_context);
+        let mut facts = Facts::new(proposal.into(), decision_context);
         let points = self.blast_radius_in(environment, facts.blast_radius());
         facts.derived.blast_radius = Percent::capped(points.into());
         facts.derived.mandate.present |= mandates.is_none() && self.has_mandates;

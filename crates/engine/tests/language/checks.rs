@@ -71,6 +71,9 @@ fn mistakes_in_a_check_are_refused() {
     );
     let softened = json!({"rules": [rule("EX-001", json!({})), {"rule_id": "EX-001", "override": {"verdict": "REDACT"}}]});
     assert_only(&findings(softened), "invalid_override", "has no `check`");
+    let of_results = rule("EX-001", json!({"check": {"detector": EMAIL, "scope": "result"}}));
+    let softened = json!({"rules": [of_results, {"rule_id": "EX-001", "override": {"verdict": "REQUIRE_APPROVAL"}}]});
+    assert_only(&findings(softened), "invalid_override", "nobody is asked to approve a result");
 }
 
 #[test]

@@ -216,7 +216,7 @@ proptest! {
             now += gap;
             let time = Timestamp::from_millisecond(now).unwrap();
             let within = |millis| Amount::ONE.times(times.iter().filter(|it| now - **it <= millis).count() as u64);
-            prop_assert!((within(100_000)..=within(102_000)).contains(&counts.standing(&uses[0], None, time).total));
+            prop_assert!((within(100_000)..=within(102_000)).contains(&counts.status(&uses[0], None, time).total));
             counts.add(uses.iter(), 1, time);
             times.push(now);
         }

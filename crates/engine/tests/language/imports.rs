@@ -160,3 +160,30 @@ fn a_ladder_of_diamonds_over_a_broken_library_is_refused_at_once() {
         "has an error",
     );
 }
+
+#[test]
+fn this_version_has_every_capability_that_it_asks_for() {
+    let rules = [
+        rule("EX-001", json!({"check": {"detector": "builtin.pii.email", "scope": "result"}})),
+        rule("EX-002", json!({"limit": {"max": 1, "per": "1h"}, "until": "2999-01-01T00:00:00Z"})),
+        rule(
+            "EX-003",
+            json!({"when": {"some": "derived.urls", "where": [{"field": "host", "equals": "a"}]}}),
+        ),
+    ];
+    let needed = compile_for(Owner::Tenant, &json!({"rules": rules}), &[]).0.capabilities();
+    assert!(
+        needed.iter().eq([
+            "detector:builtin.pii.email",
+            "limit",
+            "lists",
+            "results",
+            "some",
+            "until"
+        ]),
+        "{needed:?}"
+    );
+    let none = Default::default();
+    assert!(needed.iter().all(|it| has_capability(it, &none)));
+    assert!(!has_capability("telepathy", &none) && !has_capability("detector:acme.tone", &none));
+}

@@ -202,12 +202,12 @@ fn newer_errors_spare_stored_revisions_pinned_libraries_and_replaced_parameters(
         assert!(has_errors(&findings(spec.clone())));
 
         let libraries = Libraries::default();
-        let setting = CompileOptions {
+        let options = CompileOptions {
             owner: Owner::Tenant,
             libraries: &libraries,
             purpose: Purpose::Reopen,
         };
-        let (stored, found) = compile(spec.clone(), setting);
+        let (stored, found) = compile(spec.clone(), options);
         assert_eq!((stored.rules.len(), found), (1, Vec::new()));
 
         let pinned = library("old", spec);

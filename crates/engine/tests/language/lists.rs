@@ -203,6 +203,43 @@ fn a_further_reading_is_tested_too_but_does_not_fail_an_allow_list() {
 }
 
 #[test]
+fn a_tilde_matches_a_home_folder_however_it_is_written() {
+    let commands = [
+        "cat ~/notes/a",
+        "cat /home/kim/notes/a",
+        "cd /Users/kim; cat notes/a",
+        "cat /root/notes/a",
+        "cat /srv/notes/a",
+    ];
+    let path = |operator: &str, operand| json!({"field": "derived.files.path", operator: operand});
+    for (condition, is_denied) in [
+        (path("glob", json!("~/notes/*")), true),
+        (path("equals", json!("~/notes/a")), true),
+        (path("not_in", json!(["~/notes/a"])), false),
+        (json!({"not": path("glob", json!("~/notes/*"))}), false),
+    ] {
+        let stack = clean(&[&[when(condition.clone())]]);
+        let expected = [is_denied, is_denied, is_denied, is_denied, !is_denied];
+        assert_eq!(commands.map(|it| blocks(&stack, &shell(it))), expected, "{condition}");
+    }
+}
+
+#[test]
+fn lint_accepts_the_lines_that_a_command_can_have() {
+    for (field, glob) in [
+        ("bare_line", "git push * *"),
+        ("bare_line", "sudo rm -rf*"),
+        ("line", "* --force*"),
+        ("line", "rm -rf /*"),
+    ] {
+        assert_eq!(
+            findings(when(json!({"field": format!("derived.commands.{field}"), "glob": glob}))),
+            []
+        );
+    }
+}
+
+#[test]
 fn lint_catches_what_could_never_hold() {
     let on = |list: &str, condition| some(&format!("derived.{list}"), json!([condition]));
     let name = json!([{"field": "name", "equals": "a"}]);
@@ -324,6 +361,31 @@ fn lint_catches_what_could_never_hold() {
             on("urls", json!({"field": "host", "equals": "https://a.example"})),
             "never_matches",
             "no scheme",
+        ),
+        (
+            on("commands", json!({"field": "bare_line", "glob": "rm -rf*"})),
+            "never_matches",
+            "no flags",
+        ),
+        (
+            on("commands", json!({"field": "line", "glob": "./deploy.sh*"})),
+            "never_matches",
+            "begin with `deploy.sh*`",
+        ),
+        (
+            on("commands", json!({"field": "line", "glob": "curl * | jq*"})),
+            "never_matches",
+            "`piped_from`",
+        ),
+        (
+            on("commands", json!({"field": "line", "equals": "npm publish*"})),
+            "never_matches",
+            "use `glob`",
+        ),
+        (
+            on("files", json!({"field": "path", "glob": "/home/kim/notes/*"})),
+            "suspicious_operand",
+            "`~/notes/*`",
         ),
         (on("files", json!({"field": "path", "equals": ".env"})), "never_matches", "`*/.env`"),
     ] {

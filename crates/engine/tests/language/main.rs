@@ -52,12 +52,12 @@ fn when(condition: Value) -> Value {
 }
 
 fn compile_for(owner: Owner, spec: &Value, libraries: &[Value]) -> (Source, Vec<Finding>) {
-    let mut shelf = Libraries::default();
-    libraries.iter().filter_map(Library::of).for_each(|library| shelf.offer(library));
+    let mut visible = Libraries::default();
+    libraries.iter().filter_map(Library::of).for_each(|library| visible.offer(library));
     let detectors = [("acme.tone".to_owned(), vec!["rude".to_owned()])].into();
     compile(
         spec.clone(),
-        CompileOptions { owner, libraries: &shelf, purpose: Purpose::Admit(&detectors) },
+        CompileOptions { owner, libraries: &visible, purpose: Purpose::Admit(&detectors) },
     )
 }
 

@@ -10,7 +10,7 @@ use url::Url;
 pub struct Gate {
     pub is_loopback: bool,
     pub origins: Vec<String>,
-    /// That of the upstream.
+    /// The path of the upstream URL.
     pub path: String,
 }
 

@@ -58,8 +58,11 @@ pub async fn run(
     };
     let weight =
         |_: &_, it: &Expected| if let Expected::Result(it) = it { it.weight() } else { 1024 };
-    let resumable =
-        Cache::builder().time_to_live(RESUMABLE_FOR).max_capacity(64 << 20).weigher(weight).build();
+    let resumable = Cache::builder()
+        .time_to_live(RESUMABLE_FOR)
+        .max_capacity(crate::proxy::REMEMBERED_BYTES)
+        .weigher(weight)
+        .build();
     let stop = async {
         signal.await;
         closing.cancel();
@@ -119,9 +122,9 @@ impl Service {
         let mut exchange =
             self.exchange(&headers, Pending::of_exchange(self.recent_calls(&headers)));
         let connection = Connection { service: self, headers: &headers };
-        let admissions =
+        let dispositions =
             self.proxy.admit(&frame, &exchange.session, &exchange.pending, &connection).await;
-        let (forwards, answers) = dispatch(admissions, &exchange.pending);
+        let (forwards, answers) = dispatch(dispositions, &exchange.pending);
         for forward in &forwards {
             exchange.allow_resuming(forward);
             let Expected::Result(admitted) = &forward.expected else { continue };

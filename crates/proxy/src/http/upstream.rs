@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use axum::http::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, LOCATION};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method};
+use kuberein_adapters::{METHOD_OVERRIDE_HEADERS, TOKEN_HEADER};
 use kuberein_outbound::{cause, client_for, read_credential};
 use reqwest::{Client, Response, Url};
 
@@ -23,14 +24,8 @@ const OF_ONE_HOP: [&str; 11] = [
     "transfer-encoding",
     "upgrade",
 ];
-/// Some servers let these change the method or the path, and the credential is only for the MCP endpoint.
-const REROUTING: [&str; 5] = [
-    "x-http-method-override",
-    "x-http-method",
-    "x-method-override",
-    "x-original-url",
-    "x-rewrite-url",
-];
+/// Some servers let these change the path, and the credential is only for the MCP endpoint.
+const REROUTING: [&str; 2] = ["x-original-url", "x-rewrite-url"];
 
 pub struct Upstream {
     pub(super) url: Url,
@@ -64,7 +59,9 @@ impl Upstream {
         body: Option<String>,
     ) -> Result<Response, String> {
         remove_hop_headers(&mut headers);
-        for name in REROUTING.into_iter().chain(["origin", "x-kuberein-token"]) {
+        for name in
+            REROUTING.into_iter().chain(METHOD_OVERRIDE_HEADERS).chain(["origin", TOKEN_HEADER])
+        {
             headers.remove(name);
         }
         headers.insert(ACCEPT_ENCODING, const { HeaderValue::from_static("identity") });

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::kinds::{Type, group_of};
+use super::kinds::{CONNECTIONS, Type, group_of};
 use super::manifest::describe;
 use crate::collector::Collector;
 use crate::limits::Result;
@@ -27,7 +27,8 @@ pub fn read_admission(
         resource.split_once('/').map_or((resource, None), |(plural, part)| (plural, Some(part)));
     let verb = match (verb, subresource) {
         ("create", Some("eviction")) | ("delete" | "deletecollection", _) => Verb::Delete,
-        ("connect", _) | (_, Some("exec" | "attach" | "portforward" | "proxy")) => Verb::Connect,
+        ("connect", _) => Verb::Connect,
+        (_, Some(part)) if CONNECTIONS.contains(&part) => Verb::Connect,
         ("create", _) => Verb::Create,
         ("update" | "patch", _) => Verb::Update,
         ("get" | "list" | "watch", _) => Verb::Get,

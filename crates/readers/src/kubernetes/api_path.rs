@@ -1,6 +1,6 @@
 //! A request straight to the API, such as `DELETE /api/v1/namespaces/shop`.
 
-use super::kinds::Type;
+use super::kinds::{CONNECTIONS, Type};
 use super::manifest::add;
 use crate::collector::Collector;
 use crate::limits::Result;
@@ -47,7 +47,7 @@ pub fn read_api_path(verb: Verb, path: &str, found: &mut Collector) -> Result {
     let [plural, rest @ ..] = rest else { return Ok(()) };
     let verb = match rest.get(1) {
         Some(&"eviction") => Verb::Delete,
-        Some(&("exec" | "attach" | "portforward" | "proxy")) => Verb::Connect,
+        Some(part) if CONNECTIONS.contains(part) => Verb::Connect,
         _ => verb,
     };
     let name = rest.first().copied().or((verb != Verb::Create).then_some("*"));

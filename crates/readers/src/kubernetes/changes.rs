@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use crate::word::SHOWN_UNKNOWN;
+
 /// With more than this, the last is `?`.
 const MAX_PATHS: usize = 200;
 const MAX_PATH_BYTES: usize = 1000;
@@ -25,7 +27,7 @@ pub fn changed_paths(old: &Value, new: &Value) -> Vec<String> {
     let mut paths = BTreeSet::new();
     compare(old, new, &mut String::new(), &mut paths);
     let has_more = paths.len() > MAX_PATHS;
-    paths.into_iter().take(MAX_PATHS).chain(has_more.then(|| "?".to_owned())).collect()
+    paths.into_iter().take(MAX_PATHS).chain(has_more.then(|| SHOWN_UNKNOWN.to_owned())).collect()
 }
 
 fn compare(old: &Value, new: &Value, path: &mut String, paths: &mut BTreeSet<String>) {
@@ -33,7 +35,7 @@ fn compare(old: &Value, new: &Value, path: &mut String, paths: &mut BTreeSet<Str
         return;
     }
     if path.len() > MAX_PATH_BYTES {
-        return paths.extend((old != new).then(|| "?".to_owned()));
+        return paths.extend((old != new).then(|| SHOWN_UNKNOWN.to_owned()));
     }
     let both_are = |is: fn(&Value) -> bool| {
         [old, new].iter().all(|it| is(it) || it.is_null()) && (is(old) || is(new))

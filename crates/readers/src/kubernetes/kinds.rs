@@ -37,9 +37,12 @@ const TYPES: [(&str, &str); 14] = [
     (
         "kuberein.io",
         "!clusterpolicies kcpol, policies kpol, mandates kman, approvals kapp, policybundles kbun, \
-          policyrevisions krev, usages, histories, counters kcnt, stops kstop",
+          policyrevisions krev, usages kuse, histories khis, counters kcnt, stops kstop",
     ),
 ];
+
+/// The subresources whose verb is `connect`.
+pub const CONNECTIONS: [&str; 4] = ["exec", "attach", "portforward", "proxy"];
 
 /// What `kubectl get all` stands for.
 pub const ALL: [&str; 9] = [

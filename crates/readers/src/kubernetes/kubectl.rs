@@ -10,7 +10,7 @@ use crate::collector::Collector;
 use crate::limits::Result;
 use crate::lists::{Resource, Text, Verb};
 use crate::programs::Arguments;
-use crate::word::Word;
+use crate::word::{SHOWN_UNKNOWN, Word};
 
 /// What a subcommand does to each object that it names.
 #[derive(Default)]
@@ -70,7 +70,7 @@ pub fn read_kubectl(
                 }
             }
             if patch.is_some_and(|it| !it.is_certain) && *verb == Verb::Update {
-                resource.changed.push("?".into());
+                resource.changed.push(SHOWN_UNKNOWN.into());
             }
             add(resource, found)?;
         }
@@ -177,14 +177,14 @@ fn objects(effect: &Effect<'_>) -> Vec<(Type, Text)> {
         (Some(implied), None) => {
             return vec![(
                 Type::named(implied, None),
-                if effect.changed.is_some() { "*" } else { "?" }.into(),
+                if effect.changed.is_some() { "*" } else { SHOWN_UNKNOWN }.into(),
             )];
         }
         (_, None) => return objects,
         (Some(implied), _) => (implied, operands.as_slice()),
         (None, Some((first, _))) if first.text.contains('/') => ("", operands.as_slice()),
         (None, Some((first, names))) => {
-            objects.extend((!first.is_certain).then(|| (Type::unknown(), "?".into())));
+            objects.extend((!first.is_certain).then(|| (Type::unknown(), SHOWN_UNKNOWN.into())));
             (&*first.text, names)
         }
     };
@@ -202,7 +202,7 @@ fn objects(effect: &Effect<'_>) -> Vec<(Type, Text)> {
         match word.text.split_once('/') {
             // `kubectl exec deploy/web` picks one of its pods.
             Some(_) if effect.verbs == [Verb::Connect] && !word.text.starts_with("po") => {
-                objects.extend(types().map(|kind| (kind, "?".into())))
+                objects.extend(types().map(|kind| (kind, SHOWN_UNKNOWN.into())))
             }
             Some((kind, name)) => {
                 objects.push((Type::named(kind, None), unless_in_doubt(word, name)))
@@ -221,19 +221,21 @@ fn describe_flags(resources: &mut [Resource], arguments: &Arguments<'_>) {
     let last = |names| arguments.values_of(names).next_back();
     let has_selector = last(&["-l", "--selector", "--field-selector"]).is_some();
     let replicas = last(&["--replicas"]).map(|it| it.text.parse().ok().filter(|_| it.is_certain));
-    let debugs = arguments.operands.first().is_some_and(|it| &*it.text == "debug");
+    let subcommand = arguments.operands.first().map_or("", |it| &it.text);
     let is_privileged = arguments.has_flag(&["--privileged"])
         || last(&["--profile"]).is_some_and(|it| &*it.text == "sysadmin");
-    let shows_content = arguments.has_flag(&["--template"])
+    let shows_content = subcommand == "extract"
+        || arguments.has_flag(&["--template"])
         || last(&["-o", "--output"]).is_some_and(|it| !matches!(&*it.text, "name" | "wide"));
     for resource in resources {
         if &*resource.name == "*" && has_selector {
-            resource.name = "?".into();
+            resource.name = SHOWN_UNKNOWN.into();
         }
         if matches!(resource.verb, Verb::Create | Verb::Update) {
             resource.replicas = replicas.unwrap_or(resource.replicas);
             // Debugging creates a pod only for a node, and that one has the node's files.
-            resource.privileged |= is_privileged || debugs && resource.verb == Verb::Create;
+            resource.privileged |=
+                is_privileged || subcommand == "debug" && resource.verb == Verb::Create;
         }
         resource.shows_content = resource.verb == Verb::Get && shows_content;
     }

@@ -11,7 +11,7 @@ mod tool;
 
 pub use admission::{CHANGED_PATHS, read_admission};
 pub use api_path::read_last_url;
-pub use changes::changed_paths;
+pub use changes::{RESTART, changed_paths};
 pub use helm::read_helm;
 pub use kinds::{known_plural, plural_name};
 pub use kubectl::read_kubectl;

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::changes::RESTART;
 use super::helm::{helm_verb, read_release};
-use super::kinds::{Type, group_of};
+use super::kinds::{Type, group_of, plural_name};
 use super::manifest::{self, add, describe, describe_patch, read_manifests, read_object};
 use crate::collector::Collector;
 use crate::limits::Result;
@@ -83,16 +83,9 @@ pub fn read_tool(tool: &Tool<'_>, found: &mut Collector) -> Result {
         .filter_map(Value::as_str);
     let words: Vec<_> =
         said.map(str::to_ascii_lowercase).chain(tool.words.iter().cloned()).collect();
-    let name_key =
-        kind.as_ref().map(|it| it.plural.trim_end_matches('s').to_owned()).unwrap_or_default();
-    let name = tool.text(&[
-        "name",
-        "resource_name",
-        "release_name",
-        "release",
-        &format!("{name_key}_name"),
-        &name_key,
-    ]);
+    let name = tool
+        .text(&["name", "resource_name", "release_name", "release"])
+        .or_else(|| name_under_type(tool, kind.as_ref()?));
     let name = stated.and_then(|it| Some(it.split_once('/')?.1)).or(name);
     if tool.words.iter().any(|it| it == "helm") {
         return words
@@ -179,6 +172,17 @@ pub fn read_tool(tool: &Tool<'_>, found: &mut Collector) -> Result {
         add(resource, found)?;
     }
     Ok(())
+}
+
+/// The argument that is named after the type, such as `config_map_name` or `pvc`.
+fn name_under_type<'a>(tool: &Tool<'a>, kind: &Type) -> Option<&'a str> {
+    let with_ending = |ending| {
+        tool.texts().find_map(|(key, name)| {
+            let stem = key.strip_suffix(ending)?.replace('_', "");
+            (stem != *kind.plural && plural_name(&stem) == kind.plural).then_some(name)
+        })
+    };
+    with_ending("_name").or_else(|| with_ending(""))
 }
 
 /// Hosting services have deployments too, and their tools take no namespace.

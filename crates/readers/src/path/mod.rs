@@ -35,6 +35,17 @@ pub fn resolve(path: &str, Folders { cwd, home }: Folders<'_>) -> Vec<String> {
     spellings
 }
 
+/// `/home/kim/a` as `~/a`. `None` unless the path is in one of the usual places for a home folder.
+pub fn with_tilde(path: &str) -> Option<String> {
+    let path = drive(path).map_or(path, |(_, rest)| rest);
+    let inside = match ["/home/", "/Users/", "/users/"].iter().find_map(|it| path.strip_prefix(it))
+    {
+        Some(named) => named.trim_start_matches(|it| it != '/'),
+        None => path.strip_prefix("/root").filter(|it| it.is_empty() || it.starts_with('/'))?,
+    };
+    Some(["~", inside].concat())
+}
+
 /// Whether it names the same file from every working folder.
 pub(crate) fn is_absolute(path: &str) -> bool {
     path.starts_with('/') || is_in_home(path) || is_windows(path)

@@ -103,8 +103,10 @@ impl<'w> Arguments<'w> {
     }
 
     fn begins_rest(&self, word: &Word) -> bool {
-        let runs_operands = self.row.runs.is_some_and(|it| it != Runs::AfterDashes)
-            || self.flags.last().is_some_and(|it| self.row.runs_with.has(&it.name));
+        if self.flags.last().is_some_and(|it| self.row.runs_with.has(&it.name)) {
+            return true;
+        }
+        let runs_operands = self.row.runs.is_some_and(|it| it != Runs::AfterDashes);
         let is_own = self.row.subcommands.get(&word.text).is_some()
             || self.own_operands().len() < self.row.skip;
         (runs_operands || self.row.interprets.is_some()) && !is_own
@@ -294,14 +296,8 @@ impl<'w> Arguments<'w> {
             "leading" => leading,
             "last" => last,
             "address" => {
-                const METHODS: [&str; 7] =
-                    ["get", "head", "post", "put", "patch", "delete", "options"];
-                let is_method = |it: &&&Word| {
-                    operands.len() > 1 && it.text.bytes().all(|it| it.is_ascii_uppercase())
-                        || METHODS.iter().any(|method| it.text.eq_ignore_ascii_case(method))
-                };
-                return selected
-                    .extend(operands.iter().find(|it| !is_method(it)).copied().cloned());
+                let address = operands.get(usize::from(self.method_operand().is_some()));
+                return selected.extend(address.copied().cloned());
             }
             "arguments" => return selected.extend_from_slice(self.rest),
             "unpacked" => {
@@ -337,6 +333,15 @@ impl<'w> Arguments<'w> {
             }
         };
         selected.extend(chosen.iter().copied().cloned());
+    }
+
+    /// The `DELETE` in `http DELETE example.com`.
+    pub fn method_operand(&self) -> Option<&'w Word> {
+        const METHODS: [&str; 7] = ["get", "head", "post", "put", "patch", "delete", "options"];
+        let (first, rest) = self.own_operands().split_first()?;
+        let is_method = !rest.is_empty() && first.text.bytes().all(|it| it.is_ascii_uppercase())
+            || METHODS.iter().any(|method| first.text.eq_ignore_ascii_case(method));
+        (is_method && self.row.urls.has("address")).then_some(first)
     }
 
     /// Whether it says that it will change nothing.

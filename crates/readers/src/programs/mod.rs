@@ -3,5 +3,5 @@
 mod arguments;
 mod table;
 
-pub use arguments::Arguments;
+pub use arguments::{Arguments, Role};
 pub use table::{Interprets, Reader, Row, Runs, Style, find, named, program_name};

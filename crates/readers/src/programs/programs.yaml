@@ -25,7 +25,7 @@
 #   reader        the code that reads the rest
 # What it runs
 #   runs          its operands are a command, after_dashes, or shell or powershell code
-#   runs_with     flags after which the command needs no dashes
+#   runs_with     flags that the command directly follows
 #   skip          how many operands come before that
 #   remote        that runs on another machine or in a container
 #   same_shell    that runs in the calling shell
@@ -35,6 +35,7 @@
 #   inline        code in that language;  module: a program in that language
 # What it touches
 #   reads, writes, deletes, copies_to   files. The last is a file or a folder
+#   input_dir     the folder of the files that it reads or deletes;  output_dir: of those that it writes
 #   attaches      values in which @name is a file that is read
 #   recursive     flags with which it takes in whole folders, or `always`
 #   passes        it prints or copies its input unchanged
@@ -113,7 +114,9 @@ cross-env with-contenv: {runs: command}
 npx bunx pnpx: {runs: command, packages: true, values: -p --package --registry --cache -w --workspace, code: -c --call}
 uvx: {runs: command, packages: true, values: --from --with -w -p --python --index --index-url}
 npm:
-  values: --prefix -w --workspace
+  values: >-
+    --prefix -w --workspace --access --tag --otp --loglevel --userconfig --globalconfig --cache --scope --omit --include
+    --auth-type --script-shell --before
   urls: --registry
   global_flags: true
   subcommands: {exec x: {runs: command, packages: true, values: --package, code: -c --call}, install i add: {remotes: with_scheme, writes: --prefix}}
@@ -139,7 +142,7 @@ poetry pipenv pdm hatch rye pixi pipx: {chdir: -C --directory, subcommands: {run
 conda mamba micromamba: {subcommands: {run: {runs: command, values: -n --name -p --prefix, chdir: --cwd}}}
 bundle pyenv rbenv nodenv asdf composer: {subcommands: {exec: {runs: command}}}
 rustup: {plus_flags: true, subcommands: {run: {runs: command, skip: 1}}}
-nix: {runs: command, skip: 8, inline: -c --command}
+nix: {runs: command, skip: 8, runs_with: -c --command}
 ip: {style: single_dash, subcommands: {netns: {subcommands: {exec: {runs: command, skip: 1}}}}}
 
 # Other machines and containers
@@ -340,16 +343,15 @@ gunzip bunzip2 unxz unzstd:
   {reads: all, recursive: -r --recursive, writes: -o, with: [*replaced, {unless: -c --stdout --to-stdout -t --test -l --list -o, writes: unpacked}]}
 tar bsdtar gtar:
   style: tar
-  chdir: -C --directory
   code: -I --use-compress-program --to-command
-  values: --exclude -X --exclude-from -T --files-from --strip-components --transform --owner --group
+  values: -C --directory --exclude -X --exclude-from -T --files-from --strip-components --transform --owner --group
   with:
-    - {flags: -c --create -r --append -u --update, writes: -f --file, reads: all, recursive: always}
-    - {flags: -x --extract, reads: -f --file, writes: here}
+    - {flags: -c --create -r --append -u --update, writes: -f --file, reads: all, recursive: always, input_dir: -C --directory}
+    - {flags: -x --extract, reads: -f --file, writes: here, output_dir: -C --directory}
     - {flags: -t --list, reads: -f --file}
     - {flags: --remove-files, deletes: all}
 zip 7z 7za: {writes: first, reads: rest, recursive: -r, values: -x -P}
-unzip: {reads: first, writes: here, chdir: -d, values: -P -x, dry_run: -l -t}
+unzip: {reads: first, writes: here, output_dir: -d, values: -P -x, dry_run: -l -t}
 crontab: {reads: first, values: -u}
 
 # Disks
@@ -371,7 +373,7 @@ curl:
   reads: -T --upload-file -K --config
   attaches: -d --data --data-binary --data-ascii --data-urlencode --json -F --form -H --header
   saves: -O --remote-name --remote-name-all
-  chdir: --output-dir
+  output_dir: --output-dir
   values: >-
     -X --request -A --user-agent -e --referer -u --user -U --proxy-user -b --cookie -w --write-out -m --max-time -r --range
     -C --continue-at -E --cert --key --cacert --capath -y -Y -z --connect-timeout --retry --retry-delay --retry-max-time
@@ -383,11 +385,11 @@ wget:
   writes: -O --output-document -o --output-file -a --append-output
   reads: -i --input-file --post-file --body-file
   saves: always
-  chdir: -P --directory-prefix
+  with: [{unless: -O --output-document, output_dir: -P --directory-prefix}]
   values: >-
     -t --tries -T --timeout -w --wait -U --user-agent -e --execute -l --level -A --accept -R --reject -D --domains -Q --header
     --post-data --body-data --method --user --password --http-user --http-password --referer --limit-rate --ca-certificate
-aria2c axel: {urls: all, writes: -o --out, saves: always, chdir: -d --dir, values: -x -s -n}
+aria2c axel: {urls: all, writes: -o --out, saves: always, output_dir: -d --dir, values: -x -s -n}
 http https xh:
   urls: address
   writes: -o --output

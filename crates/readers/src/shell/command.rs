@@ -167,7 +167,7 @@ impl Shell<'_> {
         let arguments = &invocation.arguments;
         let (row, reader) = (arguments.row, arguments.program().reader);
         if !row.remote {
-            arguments.select(|row| &row.chdir).iter().for_each(|it| self.change_folder(it));
+            self.enter(arguments, |row| &row.chdir);
         }
         let printed = self.effects(invocation)?;
         match reader {
@@ -185,7 +185,7 @@ impl Shell<'_> {
         }
         if row.remote {
             self.location = Location::remote();
-            arguments.select(|row| &row.chdir).iter().for_each(|it| self.change_folder(it));
+            self.enter(arguments, |row| &row.chdir);
         }
         let inner = match (row.runs, row.interprets) {
             (Some(runs), _) => self.run_rest(invocation, runs)?,

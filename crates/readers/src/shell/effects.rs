@@ -5,7 +5,7 @@ use super::state::Shell;
 use crate::collector::{FileUse, Location};
 use crate::limits::Result;
 use crate::lists::Access;
-use crate::programs::{Arguments, Reader, Style};
+use crate::programs::{Arguments, Reader, Role, Style};
 use crate::word::Word;
 use crate::{address, kubernetes, sql};
 
@@ -14,6 +14,8 @@ impl Shell<'_> {
     pub(super) fn effects(&mut self, invocation: &Invocation<'_>) -> Result<Word> {
         let Invocation { arguments, input, .. } = invocation;
         let recursive = arguments.has(|row| &row.recursive);
+        let working_folder = self.location.clone();
+        self.enter(arguments, |row| &row.input_dir);
         let mut read = arguments.select(|row| &row.reads);
         read.extend(arguments.select(|row| &row.attaches).iter().filter_map(attached_file));
         let (mut printed, mut sources) = (Vec::new(), input.sources.clone());
@@ -37,8 +39,11 @@ impl Shell<'_> {
         printed.is_certain &= arguments.flags.is_empty();
         printed.sources = sources;
 
+        let input_folder = std::mem::replace(&mut self.location, working_folder.clone());
         let urls = self.contact(arguments)?;
+        self.enter(arguments, |row| &row.output_dir);
         self.write_files(invocation, &read, &urls, &printed)?;
+        self.location = input_folder;
         let mut deleted = arguments.select(|row| &row.deletes);
         // A cmdlet that is given no path takes them from its input.
         if deleted.is_empty()
@@ -50,8 +55,14 @@ impl Shell<'_> {
         for file in deleted {
             self.use_file(&file, arguments, Access::Delete, recursive)?;
         }
+        self.location = working_folder;
         self.sql(invocation)?;
         Ok(printed)
+    }
+
+    /// Changes to each folder that a key such as `chdir` names.
+    pub(super) fn enter(&mut self, arguments: &Arguments<'_>, role: Role) {
+        arguments.select(role).iter().for_each(|it| self.change_folder(it));
     }
 
     fn write_files(

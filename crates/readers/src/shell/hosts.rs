@@ -9,8 +9,21 @@ use crate::{address, kubernetes};
 /// Programs contact the hosts that these name.
 const HOST_VARIABLES: [&str; 6] =
     ["PGHOST", "MYSQL_HOST", "DOCKER_HOST", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
-const BODY_FLAGS: [&str; 8] =
-    ["-d", "--data", "--data-binary", "--data-raw", "--data-urlencode", "--json", "-F", "--form"];
+/// With one of these, curl or wget sends a POST.
+const BODY_FLAGS: [&str; 12] = [
+    "-d",
+    "--data",
+    "--data-ascii",
+    "--data-binary",
+    "--data-raw",
+    "--data-urlencode",
+    "--json",
+    "-F",
+    "--form",
+    "--form-string",
+    "--post-data",
+    "--post-file",
+];
 
 impl Shell<'_> {
     /// Returns the addresses that it was given as such.
@@ -23,18 +36,11 @@ impl Shell<'_> {
             "dns" => urls = urls.iter().filter_map(dns_name).collect(),
             _ => {}
         }
-        let method = match arguments.values_of(&["-X", "--request", "--method"]).next_back() {
-            Some(given) => &given.text,
-            None if arguments.has_flag(&BODY_FLAGS) && !arguments.has_flag(&["-G", "--get"]) => {
-                "POST"
-            }
-            None => "GET",
-        };
         for url in &urls {
             let listed = self.found.lists.urls.len();
             self.contact_host(url, scheme)?;
             if self.found.lists.urls.len() > listed {
-                kubernetes::read_last_url(method, self.found)?;
+                kubernetes::read_last_url(method(arguments), self.found)?;
             }
         }
         for image in arguments.select(|row| &row.images) {
@@ -63,6 +69,27 @@ impl Shell<'_> {
             return Ok(());
         }
         address::add(host, scheme, &self.location, self.found)
+    }
+}
+
+/// The HTTP method that the command uses.
+fn method<'a>(arguments: &'a Arguments<'_>) -> &'a str {
+    let named = arguments.values_of(&["-X", "--request", "--method", "-method"]).next_back();
+    // HTTPie takes each operand after the address for a part of the request.
+    let has_items = arguments.row.urls.has("address")
+        && arguments
+            .operands
+            .iter()
+            .skip(1)
+            .any(|it| it.text.contains(['=', '@']) && !it.text.contains("=="));
+    match named.or(arguments.method_operand()) {
+        Some(named) => &named.text,
+        None if arguments.has_flag(&["-G", "--get"]) => "GET",
+        None if arguments.row.reads.has("-T") && arguments.has_flag(&["-T", "--upload-file"]) => {
+            "PUT"
+        }
+        None if has_items || arguments.has_flag(&BODY_FLAGS) => "POST",
+        None => "GET",
     }
 }
 

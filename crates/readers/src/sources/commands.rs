@@ -2,12 +2,12 @@
 
 use serde_json::{Map, Value};
 
-use super::{ActionKind, Sources};
+use super::{ActionKind, ActionReader, items};
 use crate::collector::Location;
 use crate::limits::Result;
 use crate::shell::{Language, Shell, SyntaxError};
 use crate::tool::snake_case;
-use crate::word::Word;
+use crate::word::{SHOWN_UNKNOWN, Word};
 
 const KEYS: [&str; 11] = [
     "command",
@@ -22,21 +22,13 @@ const KEYS: [&str; 11] = [
     "cmdline",
     "exec_command",
 ];
-const FOLDER_KEYS: [&str; 7] = [
-    "cwd",
-    "workdir",
-    "working_dir",
-    "working_directory",
-    "workingDir",
-    "workingDirectory",
-    "dir_path",
-];
+const FOLDER_KEYS: [&str; 5] = ["cwd", "workdir", "working_dir", "working_directory", "dir_path"];
 
 pub fn is_source(key: &str) -> bool {
     KEYS.contains(&key)
 }
 
-impl Sources<'_> {
+impl ActionReader<'_> {
     pub(super) fn shell_action(&mut self) -> Result {
         let (params, target) = (self.action.params, self.action.target);
         self.arguments(params, None)?;
@@ -60,12 +52,12 @@ impl Sources<'_> {
     /// Returns where the action was before.
     pub(super) fn move_to_working_folder(&mut self, arguments: &Map<String, Value>) -> Location {
         let mut location = self.location.clone();
-        let has_command = || arguments.keys().any(|key| is_source(&snake_case(key)));
-        if let Some(folder) = FOLDER_KEYS
-            .iter()
-            .find_map(|key| arguments.get(*key)?.as_str())
-            .filter(|_| has_command())
-        {
+        let has_command = arguments.keys().any(|key| is_source(&snake_case(key)));
+        let folders = arguments.iter().filter_map(|(key, value)| {
+            let (folder, key) = (value.as_str()?, snake_case(key));
+            Some((FOLDER_KEYS.iter().position(|it| *it == key)?, folder))
+        });
+        if let Some((_, folder)) = has_command.then(|| folders.min()).flatten() {
             let folder = self.input(folder);
             location.folders = location.resolve(&folder).into_iter().take(1).collect();
         }
@@ -152,13 +144,12 @@ impl Sources<'_> {
     }
 
     pub(super) fn words(&mut self, value: &Value) -> Vec<Word> {
-        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
         let word = |item: &Value| match item {
             Value::String(text) => Some(self.input(text)),
             Value::Number(_) | Value::Bool(_) => Some(self.input(&item.to_string())),
             _ => None,
         };
-        items.iter().filter_map(word).collect()
+        items(value).iter().filter_map(word).collect()
     }
 
     fn code(&mut self, text: &Word, is_certain: bool) -> Result {
@@ -184,6 +175,29 @@ impl Sources<'_> {
                 .read_text(text, Language::PowerShell)?;
         }
         Ok(())
+    }
+}
+
+/// Whether an update that changes this path in the object could change what the object runs.
+pub(super) fn is_changed_by(path: &str, object: &Value) -> bool {
+    let last = path.rsplit('.').next().unwrap_or_default();
+    // A list whose length has changed is one path, whatever is in it.
+    let changed = path.split('.').fold(vec![object], |values, key| {
+        values.into_iter().flat_map(items).filter_map(|it| it.get(key)).collect()
+    });
+    last == SHOWN_UNKNOWN
+        || last == "args"
+        || is_source(&snake_case(last))
+        || changed.into_iter().any(has_command)
+}
+
+fn has_command(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_command),
+        Value::Object(map) => {
+            map.iter().any(|(key, it)| is_source(&snake_case(key)) || has_command(it))
+        }
+        _ => false,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Sources, texts};
+use super::{ActionReader, texts};
 use crate::address;
 use crate::collector::FileUse;
 use crate::limits::Result;
@@ -51,7 +51,7 @@ const GIT_WRITES: [&str; 10] =
 const FILE_WORDS: [&str; 9] =
     ["file", "files", "fs", "filesystem", "dir", "directory", "folder", "path", "notebook"];
 
-impl Sources<'_> {
+impl ActionReader<'_> {
     pub(super) fn file_or_url_argument(
         &mut self,
         key: &str,

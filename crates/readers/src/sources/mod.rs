@@ -37,7 +37,7 @@ pub struct Action<'a> {
 
 const PARAMS: &str = "action.params_redacted";
 
-struct Sources<'a> {
+struct ActionReader<'a> {
     action: Action<'a>,
     found: Collector,
     location: Location,
@@ -46,9 +46,9 @@ struct Sources<'a> {
 }
 
 pub fn read(action: Action<'_>) -> Lists {
-    let mut sources = Sources::new(action, PARAMS);
-    let result = sources.read_all();
-    sources.finish(result)
+    let mut reader = ActionReader::new(action, PARAMS);
+    let result = reader.read_all();
+    reader.finish(result)
 }
 
 /// Whether an argument with this name holds a command or a query.
@@ -59,19 +59,19 @@ pub fn holds_code(key: &str) -> bool {
 
 /// Reads `values`, which are at `place` in the action, as the only source of one list.
 pub fn read_from(action: Action<'_>, list: List, place: &str, values: &[&Value]) -> Lists {
-    let mut sources = Sources::new(action, place);
+    let mut reader = ActionReader::new(action, place);
     let tool = Tool::new(action.name, action.target, action.params);
     let result = values.iter().try_for_each(|value| match list {
-        List::Commands => sources.commands(value, None, true),
-        List::Statements => sources.sql(value, true),
-        List::Files => sources.files(value, &tool, ""),
-        List::Urls => sources.urls(value, true),
-        List::Resources => sources.manifests(value, &tool),
+        List::Commands => reader.commands(value, None, true),
+        List::Statements => reader.sql(value, true),
+        List::Files => reader.files(value, &tool, ""),
+        List::Urls => reader.urls(value, true),
+        List::Resources => reader.manifests(value, &tool),
     });
-    sources.finish(result)
+    reader.finish(result)
 }
 
-impl<'a> Sources<'a> {
+impl<'a> ActionReader<'a> {
     fn new(action: Action<'a>, place: &str) -> Self {
         let cwd = action.target.strip_prefix("cwd:").filter(|it| !it.is_empty());
         let mut found = Collector::default();
@@ -132,12 +132,13 @@ impl<'a> Sources<'a> {
             kubernetes::read_admission(name, target, tags, params, &mut self.found)?
         {
             // An object's commands run only if it is new, or if they have changed.
-            let has_new_commands = |path: &str| {
-                ["command", "args", "ontainers", "?"].iter().any(|it| path.ends_with(it))
-            };
             self.location = Location::remote();
             return match resource.verb {
-                Verb::Update if !resource.changed.iter().any(|it| has_new_commands(it)) => Ok(()),
+                Verb::Update
+                    if !resource.changed.iter().any(|it| commands::is_changed_by(it, params)) =>
+                {
+                    Ok(())
+                }
                 Verb::Get | Verb::Delete => Ok(()),
                 _ => self.arguments(params, None),
             };
@@ -234,11 +235,12 @@ impl<'a> Sources<'a> {
     }
 }
 
+/// A list's items, or any other value as the only one.
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
 /// Each text in a value that is one, or a list of them.
 fn texts(value: &Value) -> impl Iterator<Item = &str> {
-    value
-        .as_array()
-        .map_or(std::slice::from_ref(value), Vec::as_slice)
-        .iter()
-        .filter_map(Value::as_str)
+    items(value).iter().filter_map(Value::as_str)
 }

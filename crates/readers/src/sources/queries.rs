@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Sources, texts};
+use super::{ActionReader, texts};
 use crate::limits::Result;
 use crate::lists::List;
 use crate::sql;
@@ -56,7 +56,7 @@ pub fn holds_sql(key: &str) -> bool {
     SQL_KEYS.contains(&key) || key.ends_with("_sql")
 }
 
-impl Sources<'_> {
+impl ActionReader<'_> {
     pub(super) fn query_argument(&mut self, key: &str, value: &Value, tool: &Tool<'_>) -> Result {
         // Beside a migration, its way back is stored and not run.
         if matches!(key, "down_sql" | "rollback_sql" | "revert_sql")

@@ -3,7 +3,7 @@
 use heck::ToKebabCase;
 use serde_json::Value;
 
-use super::Sources;
+use super::ActionReader;
 use super::commands::quoted;
 use crate::limits::Result;
 use crate::tool::Tool;
@@ -29,7 +29,7 @@ const PROGRAMS: [&str; 16] = [
 /// These may follow the program in the tool's name, as in `run_gcloud_command`.
 const ENDINGS: [&str; 4] = ["command", "cmd", "cli", "tool"];
 
-impl Sources<'_> {
+impl ActionReader<'_> {
     pub(super) fn wrapped_program(&mut self, tool: &Tool<'_>) -> Result {
         let last = tool.words.iter().rfind(|it| !ENDINGS.contains(&it.as_str()));
         let Some(program) = last.filter(|it| PROGRAMS.contains(&it.as_str())) else {

@@ -72,7 +72,7 @@ pub const SQL_OBJECTS: &[&str] = &[
 ];
 
 /// Those that change no data and no definition by themselves.
-const HARMLESS_VERBS: [&str; 10] = [
+const HARMLESS_VERBS: [&str; 11] = [
     "select",
     "explain",
     "show",
@@ -82,6 +82,7 @@ const HARMLESS_VERBS: [&str; 10] = [
     "use",
     "begin",
     "commit",
+    "rollback",
     "savepoint",
 ];
 
@@ -103,7 +104,7 @@ pub fn verb(word: &str) -> Option<&'static str> {
 }
 
 pub fn writes(verb: &str) -> bool {
-    !HARMLESS_VERBS.contains(&verb) && verb != "rollback"
+    !HARMLESS_VERBS.contains(&verb)
 }
 
 pub struct Object {

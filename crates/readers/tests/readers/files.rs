@@ -164,3 +164,29 @@ fn files_that_are_written_without_being_named() {
         ],
     );
 }
+
+#[test]
+fn a_folder_for_input_or_output_moves_no_other_file() {
+    expect(
+        |it| files(&bash(&format!("cd /a; {it}"))),
+        &[
+            ("curl --output-dir /b -T c -o d e.example", "read /a/c; write /b/d"),
+            ("wget -P /b --post-file=c e.example/d", "read /a/c; write /b/d"),
+            ("wget -P /b -O c e.example/d", "write /a/c"),
+            ("tar -C /b -czf c d", "read -r /b/d; write -r /a/c"),
+            ("tar -C /b -xf c", "read /a/c; write /b"),
+            ("unzip c -d /b; touch d", "read /a/c; write /b; write /a/d"),
+        ],
+    );
+}
+
+#[test]
+fn the_working_folder_is_found_in_any_case_style() {
+    for key in ["cwd", "Cwd", "working-directory", "workingDir"] {
+        assert_eq!(
+            files(&tool("run", json!({"command": "rm b", key: "/a"}))),
+            "delete /a/b",
+            "{key}"
+        );
+    }
+}

@@ -39,6 +39,8 @@ fn kubectl_and_helm_act_on_objects() {
                 "kubectl create -n a -f - <<E\n{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {initContainers: [{securityContext: {privileged: true}}]}}\n---\n{apiVersion: a.io/v1, kind: Proxy, metadata: {name: q, namespace: b}}\nE",
                 "create a/pods/p privileged; create b/proxies/q",
             ),
+            ("kubectl delete kuse,khis a -n b", "delete b/usages/a; delete b/histories/a"),
+            ("oc extract secret/a -n b --to=-", "get b/secrets/a content"),
             ("helm uninstall web -n a", "delete a/releases/web; delete a/?/?"),
         ],
     );
@@ -60,6 +62,18 @@ fn tools_act_on_objects() {
             (
                 r#"manage_k8s_resource {"operation": "delete", "kind": "Namespace", "api_version": "v1", "name": "a"}"#,
                 "delete namespaces/a",
+            ),
+            (
+                r#"k8s_delete_ingress {"ingress_name": "b", "namespace": "a"}"#,
+                "delete a/ingresses/b",
+            ),
+            (
+                r#"k8s_delete_config_map {"configMapName": "b", "namespace": "a"}"#,
+                "delete a/configmaps/b",
+            ),
+            (
+                r#"k8s_delete_pvc {"pvc": "b", "namespace": "a"}"#,
+                "delete a/persistentvolumeclaims/b",
             ),
             (r#"deleteNamespace {"namespace": "a"}"#, "delete namespaces/a"),
             (r#"pods_list_in_namespace {"namespace": "a"}"#, "get a/pods/*"),
@@ -136,4 +150,37 @@ fn a_change_is_seen_by_less_usual_ways() {
     );
     let scaled = tool("scale_deployment", json!({"namespace": "a", "name": "b", "count": 0}));
     assert_eq!(resources(&scaled), "update a/deployments/b/scale =0 [spec.replicas]");
+}
+
+#[test]
+fn a_call_to_the_api_has_the_method_of_its_client() {
+    expect(
+        |it| resources(&bash(&it.replace("URL", "https://kubernetes.default/api/v1/namespaces/a"))),
+        &[
+            ("http DELETE URL", "delete namespaces/a"),
+            ("http URL a==b", "get namespaces/a content"),
+            ("http URL a=b", "create namespaces/a"),
+            ("curl -T b URL", "update namespaces/a [?]"),
+            ("wget --post-data b URL", "create namespaces/a"),
+            ("pwsh -c 'Invoke-RestMethod -Method Delete URL'", "delete namespaces/a"),
+        ],
+    );
+}
+
+#[test]
+fn an_update_lists_an_objects_commands_if_they_may_have_changed() {
+    expect(
+        |changed| {
+            let spec = json!({"steps": [{"script": "a", "env": [{"name": "B"}]}]});
+            let object = json!({"spec": spec, "changedPaths": [changed]});
+            programs(&action(ActionKind::Tool, "k8s.update.tasks", "k8s:a/tasks/b", &object))
+        },
+        &[
+            ("spec.steps.script", "a"),
+            ("spec.steps", "a"),
+            ("?", "a"),
+            ("spec.steps.env", ""),
+            ("metadata.labels.a", ""),
+        ],
+    );
 }

@@ -171,12 +171,14 @@ fn a_command_is_found_behind_unusual_words() {
             ("_=a; b c; $_", "b ? a"),
             ("env - a", "env a"),
             ("runuser -u me a b", "runuser a"),
+            ("nix shell n#p -c a -b; nix develop --command c", "nix a c"),
             ("runuser me -c a", "runuser a"),
             ("kubectl exec pod --new-flag 1 -- a", "kubectl a"),
             ("ssh -o ProxyCommand='a b' host", "ssh a"),
         ],
     );
     let first = |text| bash(text).commands.remove(0);
+    assert_eq!(first("npm --tag beta --otp 1 publish").bare_line, "npm publish");
     assert_eq!(first("cargo +nightly publish").bare_line, "cargo publish");
     assert_eq!(first("git push -4f").flags, ["-4".into(), "-f".into()]);
     assert!(!first("git push --dry-run --no-dry").dry_run);

@@ -12,7 +12,7 @@ use kuberein_crds::approval::Approval;
 use kuberein_decision::approval::{ApprovalStatus, Approvals, Phase};
 use kuberein_engine::later;
 
-use super::store::StoredApprovals;
+use super::store::ClusterApprovalStore;
 
 const KEPT_FOR: Duration = Duration::from_secs(3600);
 /// Limits for each namespace. Beyond them the oldest finished Approvals are deleted early, to leave
@@ -24,7 +24,7 @@ const INTERVAL: Duration = Duration::from_millis(500);
 /// By uid: the resourceVersion and guard that it was last looked at under, and when to look again.
 type Schedule = HashMap<String, (Option<String>, Option<String>, Option<Timestamp>)>;
 
-impl StoredApprovals {
+impl ClusterApprovalStore {
     /// Never returns.
     pub async fn run(&self, approvals: &Approvals) {
         let changed = || self.changes.send_replace(());

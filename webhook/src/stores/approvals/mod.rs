@@ -8,4 +8,4 @@ mod poll;
 mod store;
 
 pub use notify::{Format, Notifier};
-pub use store::StoredApprovals;
+pub use store::ClusterApprovalStore;

@@ -1,4 +1,4 @@
-//! Telling people of each step of an Approval, through an endpoint that the operator has configured.
+//! Telling people of each step of an Approval, through an endpoint that an administrator has configured.
 
 use std::time::Duration;
 
@@ -109,7 +109,7 @@ fn slack(step: ApprovalEvent, approval: &StoredApproval, page: Option<String>) -
             ),
             format!("See it whole: kuberein approvals {name} -n {namespace}"),
         ],
-        Phase::Approved | Phase::Denied => vec![format!("By {}", approval.deciders())],
+        Phase::Approved | Phase::Denied => vec![format!("By {}", approval.decided_by())],
         Phase::Expired | Phase::Used => Vec::new(),
     });
     let section = |text: &String| {

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use kuberein_decision::approval::{Approvals, Phase, Progress};
 use kuberein_decision::{Account, Error};
 
-use super::store::StoredApprovals;
+use super::store::ClusterApprovalStore;
 
-impl StoredApprovals {
+impl ClusterApprovalStore {
     /// Answers once the request is no longer pending, or at the `deadline`. `None` if the caller
     /// has no such request.
     pub async fn poll(

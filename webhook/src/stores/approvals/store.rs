@@ -27,7 +27,7 @@ const MAX_PENDING_PER_CALLER: usize = 20;
 const MAX_KEPT: usize = 500;
 const MAX_KEPT_BYTES: usize = 32 << 20;
 
-pub struct StoredApprovals {
+pub struct ClusterApprovalStore {
     pub(super) client: Client,
     pub(super) cache: WatchCache,
     pub(super) guard: Guard,
@@ -38,7 +38,7 @@ pub struct StoredApprovals {
 }
 
 #[async_trait]
-impl ApprovalStore for StoredApprovals {
+impl ApprovalStore for ClusterApprovalStore {
     async fn guard(&self) -> Option<String> {
         self.guard.fingerprint().await
     }
@@ -94,8 +94,8 @@ impl ApprovalStore for StoredApprovals {
         let what = match step {
             ApprovalEvent::Requested => format!("waits for {}", listed(approval.approvers())),
             ApprovalEvent::Escalated => format!("now waits for {}", listed(approval.approvers())),
-            ApprovalEvent::Approved => format!("was approved by {}", approval.deciders()),
-            ApprovalEvent::Denied => format!("was denied by {}", approval.deciders()),
+            ApprovalEvent::Approved => format!("was approved by {}", approval.decided_by()),
+            ApprovalEvent::Denied => format!("was denied by {}", approval.decided_by()),
             ApprovalEvent::Expired => "has expired".to_owned(),
             ApprovalEvent::Used => "has been let through".to_owned(),
         };
@@ -114,7 +114,7 @@ impl ApprovalStore for StoredApprovals {
     }
 }
 
-impl StoredApprovals {
+impl ClusterApprovalStore {
     pub fn new(
         client: Client,
         operator_namespace: String,
