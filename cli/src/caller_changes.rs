@@ -33,7 +33,8 @@ pub fn mandate_changes([from, to]: Sides<'_>) -> Vec<(String, Difference)> {
             (_, None) => vec![(Direction::Tightened, "removed".to_owned())],
         };
         let covers_less = differences.iter().any(|(direction, what)| {
-            *direction == Direction::Tightened && !what.starts_with("budget")
+            *direction == Direction::Tightened
+                && !what.starts_with(kuberein_engine::Mandate::BUDGET_PREFIX)
         });
         let successor = old
             .filter(|_| covers_less)

@@ -9,9 +9,8 @@ use kuberein_crds::Pointer;
 use kuberein_engine::Source;
 
 use crate::activation;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, PoliciesByName};
 use crate::plan::{ActiveRevision, Candidate, InForce, LayerPlan};
-use crate::policies::PoliciesByName;
 
 /// One Event for each policy whose revision changed: on the policy or, if that left, on the bundle.
 pub async fn announce(

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use kube::api::{Patch, PatchParams};
 use kube::{Client, Resource};
+use kuberein_artefact::Registries;
 use kuberein_cluster::event::{EventDetails, EventRecorder};
 use kuberein_cluster::{
     Revision, Revisions, Stored, WatchCache, api, delete, status_code, with_timeout, write,
@@ -20,9 +21,11 @@ use serde_json::json;
 use crate::accounts::Accounts;
 use crate::fetch::Fetcher;
 use crate::metrics::Metrics;
-use kuberein_artefact::Registries;
 
 pub const MANAGER: &str = "kuberein-operator";
+
+/// The Policy or ClusterPolicy objects that one pass reconciles.
+pub type PoliciesByName = BTreeMap<String, Arc<Stored>>;
 
 pub struct Cluster {
     pub client: Client,

@@ -16,7 +16,6 @@ mod lease;
 mod metrics;
 mod objects;
 mod plan;
-mod policies;
 mod queue;
 mod reconcile;
 mod record_key;

@@ -9,13 +9,12 @@ use kuberein_engine::Scope;
 use kuberein_engine::has_errors;
 
 use crate::announce::{announce, announce_candidate};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, PoliciesByName};
 use crate::compiled::CompiledPolicies;
 use crate::plan::{
     self, ActiveRevision, Candidate, CompiledPolicy, InForce, LayerPlan, ParentLayers, PriorState,
     Restored,
 };
-use crate::policies::PoliciesByName;
 use crate::report::StatusWriter;
 use crate::restore::Copies;
 use crate::store::PlanWriter;

@@ -11,9 +11,9 @@ use kuberein_crds::{ClusterPolicy, Mandate, Policy, PolicyBundle, Status};
 use kuberein_engine::Code;
 use serde_json::Value;
 
+use crate::cluster::PoliciesByName;
 use crate::cluster::{Cluster, rejection};
 use crate::plan::{CompiledPolicy, LayerPlan};
-use crate::policies::PoliciesByName;
 use crate::{signers, status};
 
 #[derive(Default)]

@@ -7,6 +7,7 @@ use kube::Client;
 use kuberein_decision::usage::{MemoryBudgets, MemoryCounts, MemoryHistories};
 use kuberein_decision::{CallerContext, Pipeline, Services};
 use kuberein_engine::Mode;
+use kuberein_outbound::HttpDetectors;
 use kuberein_record::{RecordOptions, Recorder};
 use prometheus_client::registry::Registry;
 use tokio::sync::watch;
@@ -14,7 +15,6 @@ use tokio::sync::watch;
 use crate::cluster::{Cluster, ClusterOptions};
 use crate::limits::Pools;
 use crate::metrics::{InForce, Metrics, RuleCollector};
-use kuberein_outbound::HttpDetectors;
 
 /// Well above what costly decisions, large bodies and linking take at once.
 pub const SPARE_THREADS: usize = 128;

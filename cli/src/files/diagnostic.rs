@@ -150,7 +150,7 @@ impl Findings {
 
 /// The bytes to underline: a scalar value, or else the key.
 fn highlighted_range(finding: &Finding, Spans { key, value, is_scalar }: Spans) -> Range<usize> {
-    let points_at_key = finding.message.starts_with("unknown key");
+    let points_at_key = finding.is_about_a_key();
     key.filter(|_| points_at_key || !is_scalar || value.is_empty()).unwrap_or(value)
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kuberein_crds::{API_VERSION, GROUP};
 use kuberein_engine::document::{self, Document, Spelling};
 use kuberein_engine::text::{closest, quoted, suggestion};
-use kuberein_engine::{Finding, Place};
+use kuberein_engine::{Finding, Place, UNKNOWN_KEY};
 use serde_json::{Map, Value, json};
 
 use super::File;
@@ -253,7 +253,7 @@ fn read_kuberein_manifest(
             report.invalid(
                 site,
                 &[parent, &[key]].concat(),
-                format!("unknown key {}", quoted(key)),
+                format!("{UNKNOWN_KEY} {}", quoted(key)),
                 fix,
             );
         }

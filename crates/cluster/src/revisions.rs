@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use kube::{Api, Client};
+use kuberein_crds::{PolicyRevision, revision_name};
 use kuberein_engine::{Library, MAX_LIBRARIES, Purpose, compile, imported};
 use parking_lot::Mutex;
 
@@ -12,7 +13,6 @@ use crate::libraries::VisibleLibraries;
 use crate::revision::{Revision, verified};
 use crate::stored::Stored;
 use crate::watch_cache::{Change, WatchCache};
-use kuberein_crds::{PolicyRevision, revision_name};
 
 pub struct Revisions {
     pub cache: WatchCache,

@@ -46,7 +46,7 @@ impl Staleness {
 
     /// Returns a client that resets the staleness whenever the server accepts a request. A quiet
     /// watch's only sign of life is its renewal, and kube does not report that.
-    pub fn observing(&self, client: &Client) -> Client {
+    pub(crate) fn observing(&self, client: &Client) -> Client {
         let (client, staleness) = (client.clone(), self.clone());
         let send = move |request| {
             let (client, staleness) = (client.clone(), staleness.clone());

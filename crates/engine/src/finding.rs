@@ -4,6 +4,9 @@ use serde::Serialize;
 
 use crate::place::Place;
 
+/// What each message about such a key begins with.
+pub const UNKNOWN_KEY: &str = "unknown key";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
@@ -122,6 +125,11 @@ impl Finding {
     /// The message and the fix together, for where there is room for one line.
     pub fn sentence(&self) -> String {
         format!("{}; {}", self.message, self.fix)
+    }
+
+    /// Whether its place is a key that should not be there, and not that key's value.
+    pub fn is_about_a_key(&self) -> bool {
+        self.message.starts_with(UNKNOWN_KEY)
     }
 
     pub fn is_error(&self) -> bool {

@@ -54,7 +54,7 @@ pub use facts::claim::{Claim, ClaimedFields, InvalidProposal, VerifiedCaller};
 pub use facts::envelope::Envelope;
 pub use facts::offline::OfflineContext;
 pub use facts::{ActionResult, DecisionContext, Facts, Reading, Unreadable};
-pub use finding::{Code, Finding, Level, has_errors};
+pub use finding::{Code, Finding, Level, UNKNOWN_KEY, has_errors};
 pub use limits::{MAX_BODY_BYTES, MAX_BODY_DEPTH, MAX_RESULT_BYTES};
 pub use link::{Layer, Linked, RuleRef, SourceFinding, Stack, WorkLimit};
 pub use load::cases::compile_tests;

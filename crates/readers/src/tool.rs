@@ -25,7 +25,7 @@ pub fn snake_case(name: &str) -> Cow<'_, str> {
         !word.is_empty() && word.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
     };
     // The library is slow, and most names need none of its rules.
-    if name.split('_').all(is_plain) {
+    if name.bytes().all(|it| it.is_ascii_lowercase()) || name.split('_').all(is_plain) {
         name.into()
     } else if name.split(SEPARATORS).all(is_plain) {
         name.replace(SEPARATORS, "_").into()

@@ -1,6 +1,7 @@
 //! What a policy is told about an artefact that no trusted key is known to have signed.
 
 use k8s_openapi::api::core::v1::ObjectReference;
+use kuberein_artefact::ArtefactError;
 use kuberein_cluster::Stored;
 use kuberein_cluster::event::EventDetails;
 use kuberein_crds::{ReportedFinding, Status};
@@ -8,7 +9,6 @@ use kuberein_engine::{Code, Finding, Place};
 
 use super::trace::Dependency;
 use crate::cluster::Cluster;
-use kuberein_artefact::ArtefactError;
 
 const FIX: &str = "sign it with a key that the operator trusts, or remove the import";
 

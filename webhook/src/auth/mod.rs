@@ -20,14 +20,14 @@ use kube::{Api, Client};
 use kuberein_cluster::with_timeout;
 use kuberein_crds::GROUP;
 use kuberein_decision::Account;
+use kuberein_server::Problem;
+use kuberein_server::{Peer, Unverified};
 use moka::future::Cache;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
 use crate::limits::{Allowance, Pools};
-use kuberein_server::Problem;
-use kuberein_server::{Peer, Unverified};
 use reviews::{Reviews, TokenHash};
 
 const AUDIENCE: &str = "kuberein";

@@ -5,17 +5,15 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::State;
 use axum::{Extension, Json};
+use kuberein_adapters::admission::{MAX_REVIEW_BYTES, Review};
 use kuberein_cluster::Stored;
 use kuberein_crds::approval::ApprovalSpec;
 use kuberein_decision::approval::{ApproverVerdict, CannotDecide};
+use kuberein_server::{Peer, Problem, Unverified};
 use serde_json::Value;
 
 use super::body;
 use crate::cluster::Cluster;
-use kuberein_adapters::admission::{MAX_REVIEW_BYTES, Review};
-use kuberein_server::Peer;
-use kuberein_server::Problem;
-use kuberein_server::Unverified;
 
 /// `POST /v1/admission/policies`.
 pub async fn policy(

@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use kuberein_adapters::Translation;
 use kuberein_adapters::admission::{self, AgentReview, MAX_REVIEW_BYTES};
 use kuberein_decision::{Account, refusal};
+use kuberein_server::Problem;
 
 use super::body;
 use super::caller::conclude;
@@ -17,7 +18,6 @@ use crate::auth::account_of;
 use crate::cluster::Cluster;
 use crate::limits::{Share, json_bytes};
 use crate::service::Service;
-use kuberein_server::Problem;
 
 pub async fn review(State(service): State<Arc<Service>>, request: Request) -> Response {
     conclude(&service, handle(&service, request).await, Problem::into_response)

@@ -7,12 +7,11 @@ use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
+use kuberein_server::{Peer, Problem};
 
 use super::caller::{bearer, conclude};
 use crate::limits::Share;
 use crate::service::Service;
-use kuberein_server::Peer;
-use kuberein_server::Problem;
 
 const MAX_WAIT: Duration = Duration::from_secs(60);
 

@@ -10,12 +10,11 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::Response;
 use kuberein_adapters::gateway;
 use kuberein_engine::MAX_BODY_BYTES;
+use kuberein_server::{Peer, Problem};
 
 use super::caller::{bearer, conclude, receive};
 use crate::limits::{form_bytes, json_bytes, text_bytes};
 use crate::service::Service;
-use kuberein_server::Peer;
-use kuberein_server::Problem;
 
 pub async fn check(
     State(service): State<Arc<Service>>,

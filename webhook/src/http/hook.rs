@@ -1,27 +1,20 @@
 //! `POST /v1/hooks/claude-code`. Claude Code goes ahead on any status but 2xx, so every answer is a 200.
 
-use std::sync::Arc;
-
-use axum::extract::{Request, State};
+use axum::Json;
+use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
 use kuberein_adapters::Translation;
 use kuberein_adapters::hook::{Event, Stage, denial};
 use kuberein_adapters::tool_call::{Source, ToolCall};
 use kuberein_engine::MAX_BODY_BYTES;
+use kuberein_server::{Peer, Problem};
 
 use super::caller::{bearer, conclude, receive};
 use crate::limits::json_bytes;
 use crate::service::Service;
-use kuberein_server::Peer;
-use kuberein_server::Problem;
 
-pub async fn claude_code(
-    State(service): State<Arc<Service>>,
-    Extension(peer): Extension<Arc<Peer>>,
-    request: Request,
-) -> Response {
-    conclude(&service, handle(&service, &peer, request).await, |problem| deny(problem.as_refusal()))
+pub async fn claude_code(service: &Service, peer: &Peer, request: Request) -> Response {
+    conclude(service, handle(service, peer, request).await, |problem| deny(problem.as_refusal()))
 }
 
 async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {

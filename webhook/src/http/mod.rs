@@ -19,13 +19,11 @@ use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 use kuberein_adapters::gateway;
-use kuberein_server::Routes;
+use kuberein_server::{Peer, Problem, Routes};
 
 use caller::conclude;
 
 use crate::service::Service;
-use kuberein_server::Peer;
-use kuberein_server::Problem;
 
 /// Everything that agents, gateways and the API server can call.
 pub struct Api {
@@ -42,12 +40,15 @@ impl Api {
 
 impl Routes for Api {
     async fn answer(&self, request: Request, peer: &Arc<Peer>) -> Response {
-        // Nearly every request is this one, and the router costs as much as the rules do.
-        if request.method() == Method::POST && request.uri().path() == "/v1/proposals" {
-            let result = proposals::handle(&self.service, peer, request).await;
-            return conclude(&self.service, result, Problem::into_response);
+        // Nearly every request is one of these, and the router costs as much as the rules do.
+        match request.uri().path() {
+            "/v1/proposals" if request.method() == Method::POST => {
+                let result = proposals::handle(&self.service, peer, request).await;
+                conclude(&self.service, result, Problem::into_response)
+            }
+            "/v1/hooks/claude-code" => hook::claude_code(&self.service, peer, request).await,
+            _ => self.router.answer(request, peer).await,
         }
-        self.router.answer(request, peer).await
     }
 
     fn only_waits(&self, method: &Method, path: &str) -> bool {
@@ -75,7 +76,6 @@ fn router(service: Arc<Service>, ops: Router) -> Router {
         .route("/v1/approvals/{id}", get(approvals::poll))
         .route("/v1/admission/agents", post(agents::review))
         .route("/v1/admission/agents/{secret}", post(agents::review))
-        .route("/v1/hooks/claude-code", any(hook::claude_code))
         .route("/openapi.json", get(async || axum::Json(openapi::document())))
         .with_state(service)
         .merge(in_cluster)

@@ -9,12 +9,11 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use kuberein_decision::{Decided, Submission};
 use kuberein_engine::{Claim, Decision, InvalidProposal, MAX_BODY_BYTES, MAX_RESULT_BYTES};
+use kuberein_server::{Peer, Problem};
 
 use super::caller::{bearer, conclude, receive};
 use crate::limits::json_bytes;
 use crate::service::Service;
-use kuberein_server::Peer;
-use kuberein_server::Problem;
 
 pub async fn handle(service: &Service, peer: &Peer, request: Request) -> Result<Response, Problem> {
     let (head, body) = request.into_parts();

@@ -64,13 +64,13 @@ fields!(BudgetStatus {
 
 /// One capped thing. Time is counted in milliseconds, so `unit` says how many make one.
 #[derive(Clone, Copy)]
-struct Axis {
+struct Meter {
     used: u128,
     cap: u128,
     unit: u128,
 }
 
-impl Axis {
+impl Meter {
     fn new(used: u128, cap: u64, unit: u128) -> Option<Self> {
         (cap > 0).then(|| Self { used, cap: u128::from(cap) * unit, unit })
     }
@@ -85,13 +85,13 @@ impl Axis {
 }
 
 impl Budget {
-    fn axes(&self, now: Timestamp) -> [Option<Axis>; 4] {
+    fn axes(&self, now: Timestamp) -> [Option<Meter>; 4] {
         let elapsed = self.first_seen.map_or(0, |first| now.duration_since(first.0).as_millis());
         [
-            Axis::new(self.steps_used.into(), self.budget.steps, 1),
-            Axis::new(self.tokens_used.into(), self.budget.tokens, 1),
-            Axis::new(self.money_used_cents.into(), self.budget.money_cents, 1),
-            Axis::new(elapsed.try_into().unwrap_or(0), self.budget.seconds, 1000),
+            Meter::new(self.steps_used.into(), self.budget.steps, 1),
+            Meter::new(self.tokens_used.into(), self.budget.tokens, 1),
+            Meter::new(self.money_used_cents.into(), self.budget.money_cents, 1),
+            Meter::new(elapsed.try_into().unwrap_or(0), self.budget.seconds, 1000),
         ]
     }
 
@@ -107,14 +107,14 @@ impl Budget {
     pub(crate) fn status(&self, now: Timestamp, cost_cents: u64) -> BudgetStatus {
         let [steps, tokens, money, time] = self.axes(now);
         BudgetStatus {
-            steps_remaining: steps.map(Axis::remaining),
-            tokens_remaining: tokens.map(Axis::remaining),
-            seconds_remaining: time.map(Axis::remaining),
-            money_remaining_cents: money.map(Axis::remaining),
-            steps_pct_used: steps.map(Axis::percent),
-            tokens_pct_used: tokens.map(Axis::percent),
-            money_pct_used: money.map(Axis::percent),
-            seconds_pct_used: time.map(Axis::percent),
+            steps_remaining: steps.map(Meter::remaining),
+            tokens_remaining: tokens.map(Meter::remaining),
+            seconds_remaining: time.map(Meter::remaining),
+            money_remaining_cents: money.map(Meter::remaining),
+            steps_pct_used: steps.map(Meter::percent),
+            tokens_pct_used: tokens.map(Meter::percent),
+            money_pct_used: money.map(Meter::percent),
+            seconds_pct_used: time.map(Meter::percent),
             money_overrun: money.map(|money| cost_cents > money.remaining()),
         }
     }

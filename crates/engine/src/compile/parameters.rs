@@ -8,7 +8,7 @@ use super::reader::{Lint, Object};
 use super::schema_inclusion::{is_within, listed_values};
 use super::schema_validation::violation;
 use super::when;
-use crate::finding::{Code, Finding};
+use crate::finding::{Code, Finding, UNKNOWN_KEY};
 use crate::json::canonical;
 use crate::model::template::{Parameter, Template};
 use crate::place::Place;
@@ -250,7 +250,7 @@ fn check_keywords(schema: &Value, place: &Place, lint: &mut Lint) {
                 lint.report(
                     Code::InvalidRule,
                     &place,
-                    format!("unknown key {} in a schema", quoted(other)),
+                    format!("{UNKNOWN_KEY} {} in a schema", quoted(other)),
                     suggestion(other, KEYWORDS),
                 );
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::finding::{Code, Finding};
+use crate::finding::{Code, Finding, UNKNOWN_KEY};
 use crate::json::{DecodeError, Problem, decode, type_name};
 use crate::pattern::Pattern;
 use crate::place::{Place, Step};
@@ -228,7 +228,7 @@ impl Object {
                     listed(&self.known)
                 ),
             };
-            self.report(key, format!("unknown key {}", quoted(key)), fix, lint);
+            self.report(key, format!("{UNKNOWN_KEY} {}", quoted(key)), fix, lint);
         }
     }
 }

@@ -5,6 +5,9 @@ use crate::model::mandate::Mandate;
 use crate::vocabulary::Environment;
 
 impl Mandate {
+    /// What each of the `differences` in a cap begins with.
+    pub const BUDGET_PREFIX: &str = "budget.";
+
     /// Each part that differs, and its direction.
     pub fn differences(&self, new: &Self) -> Vec<(Direction, String)> {
         let (Some(was), Some(is)) = (&self.terms, &new.terms) else {
@@ -26,7 +29,7 @@ impl Mandate {
         ] {
             // A cap of 0 is no cap, so it sorts above all others.
             let [was, is] = [was, is].map(|cap| (cap == 0, cap));
-            changes.push((Direction::of(is, was), format!("budget.{name}")));
+            changes.push((Direction::of(is, was), format!("{}{name}", Self::BUDGET_PREFIX)));
         }
         changes.retain(|(direction, _)| *direction != Direction::Neutral);
         changes

@@ -17,23 +17,19 @@ const DESTRUCTIVE_WORDS: &str =
     "drop truncate delete destroy terminate purge wipe revoke disable detach remove kill";
 
 // Each runs on text in lower case and begins with a literal, so that a search skips ahead quickly.
-static WORDS: LazyLock<WordFinder> = LazyLock::new(WordFinder::new);
+static SENSITIVE: LazyLock<AhoCorasick> = LazyLock::new(|| finder(SENSITIVE_WORDS));
+static DESTRUCTIVE: LazyLock<AhoCorasick> = LazyLock::new(|| finder(DESTRUCTIVE_WORDS));
 static FORCE_PUSH: LazyLock<Regex> = LazyLock::new(|| fixed("force[-_ ]?push"));
 static FORCED_RM: LazyLock<Regex> = LazyLock::new(|| fixed(r"rm\s+-[a-z]*[rf]"));
 /// Not `\w`: an underscore separates words here.
 static IN_A_WORD: LazyLock<Regex> = LazyLock::new(|| fixed(r"[\p{L}\p{N}]"));
 
-/// Finds the words of both lists in one pass.
-struct WordFinder {
-    words: AhoCorasick,
-    /// The sensitive words come first.
-    sensitive_count: usize,
-}
-
-#[derive(Default)]
-struct FoundWords {
-    sensitive: bool,
-    destructive: bool,
+#[expect(clippy::expect_used, reason = "the words are constants, and the tests use them")]
+fn finder(words: &str) -> AhoCorasick {
+    // The longest match, so that `roles` is not taken for `role` inside a word.
+    let mut builder = AhoCorasick::builder();
+    builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::ContiguousNFA));
+    builder.build(words.split(' ')).expect("a few short words")
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -47,9 +43,9 @@ pub fn factors(proposal: &Proposal) -> impl Iterator<Item = Factor> + use<> {
     let hints = &proposal.context.blast_radius_hints;
     let (action, environment) = (&proposal.action, proposal.context.environment);
     let words = &words_of(action);
-    let found = WORDS.whole_words_in(words);
-    let is_destructive =
-        found.destructive || FORCE_PUSH.is_match(words) || FORCED_RM.is_match(words);
+    let is_destructive = has_whole_word(words, &DESTRUCTIVE)
+        || FORCE_PUSH.is_match(words)
+        || FORCED_RM.is_match(words);
     let reach = match hints.scope {
         Reach::SingleResource => 10,
         Reach::MultiResource => 30,
@@ -63,7 +59,7 @@ pub fn factors(proposal: &Proposal) -> impl Iterator<Item = Factor> + use<> {
         ("shell", 10, action.kind == Kind::Shell),
         ("writes", 10, hints.writes),
         ("deletes", 25, hints.deletes),
-        ("sensitive word", 15, found.sensitive),
+        ("sensitive word", 15, has_whole_word(words, &SENSITIVE)),
         ("destructive word", 15, is_destructive),
     ]
     .into_iter()
@@ -112,38 +108,15 @@ fn add_all(value: &Value, words: &mut String) {
     }
 }
 
-impl WordFinder {
-    #[expect(clippy::expect_used, reason = "the words are constants, and the tests use them")]
-    fn new() -> Self {
-        let words = SENSITIVE_WORDS.split(' ').chain(DESTRUCTIVE_WORDS.split(' '));
-        // The longest match, so that `roles` is not taken for `role` inside a word.
-        let mut builder = AhoCorasick::builder();
-        builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::ContiguousNFA));
-        let sensitive_count = SENSITIVE_WORDS.split(' ').count();
-        Self { words: builder.build(words).expect("a few short words"), sensitive_count }
-    }
-
-    fn whole_words_in(&self, text: &str) -> FoundWords {
-        let is_in_a_word = |c: char| {
-            c.is_ascii_alphanumeric()
-                || !c.is_ascii() && IN_A_WORD.is_match(c.encode_utf8(&mut [0; 4]))
-        };
-        let mut found = FoundWords::default();
-        for word in self.words.find_iter(text) {
-            let before = text.get(..word.start()).and_then(|it| it.chars().next_back());
-            let after = text.get(word.end()..).and_then(|it| it.chars().next());
-            if before.into_iter().chain(after).any(is_in_a_word) {
-                continue;
-            }
-            let is_sensitive = word.pattern().as_usize() < self.sensitive_count;
-            found.sensitive |= is_sensitive;
-            found.destructive |= !is_sensitive;
-            if found.sensitive && found.destructive {
-                break;
-            }
-        }
-        found
-    }
+fn has_whole_word(text: &str, words: &AhoCorasick) -> bool {
+    let is_in_a_word = |c: char| {
+        c.is_ascii_alphanumeric() || !c.is_ascii() && IN_A_WORD.is_match(c.encode_utf8(&mut [0; 4]))
+    };
+    words.find_iter(text).any(|found| {
+        let before = text.get(..found.start()).and_then(|it| it.chars().next_back());
+        let after = text.get(found.end()..).and_then(|it| it.chars().next());
+        !before.into_iter().chain(after).any(is_in_a_word)
+    })
 }
 
 #[cfg(test)]
@@ -154,7 +127,7 @@ mod tests {
     fn only_whole_words_count_in_any_case() {
         let counts = |text: &str| {
             let action = serde_json::json!({"kind": "http", "name": "n", "target": text});
-            WORDS.whole_words_in(&words_of(&serde_json::from_value(action).unwrap())).sensitive
+            has_whole_word(&words_of(&serde_json::from_value(action).unwrap()), &SENSITIVE)
         };
         for text in ["iam", "a_Secrets", "xsso sso", "ſecret", "→ROLE→", "rolebinding", "éiam.iam"]
         {

@@ -52,12 +52,12 @@ impl ActionReader<'_> {
     /// Returns where the action was before.
     pub(super) fn move_to_working_folder(&mut self, arguments: &Map<String, Value>) -> Location {
         let mut location = self.location.clone();
-        let has_command = arguments.keys().any(|key| is_source(&snake_case(key)));
+        let has_command = || arguments.keys().any(|key| is_source(&snake_case(key)));
         let folders = arguments.iter().filter_map(|(key, value)| {
             let (folder, key) = (value.as_str()?, snake_case(key));
             Some((FOLDER_KEYS.iter().position(|it| *it == key)?, folder))
         });
-        if let Some((_, folder)) = has_command.then(|| folders.min()).flatten() {
+        if let Some((_, folder)) = folders.min().filter(|_| has_command()) {
             let folder = self.input(folder);
             location.folders = location.resolve(&folder).into_iter().take(1).collect();
         }

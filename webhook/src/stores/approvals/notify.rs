@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use kuberein_decision::approval::{ApprovalEvent, ApprovalRequest, Phase, StoredApproval};
+use kuberein_engine::detect::without_secrets;
 use kuberein_engine::text::{clip, listed};
+use kuberein_outbound::Endpoint;
 use serde_json::{Value, json};
 
 use super::outbox::Outbox;
-use kuberein_engine::detect::without_secrets;
-use kuberein_outbound::Endpoint;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
