@@ -23,7 +23,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         (args.install.kubeconfig.client().await?, &args.install.operator_namespace);
     let mut overview = layers::read(&client, operator_namespace, args.namespace.as_deref()).await?;
     ask_replicas(&client, operator_namespace, &mut overview).await;
-    list_agents(&client, args.namespace.as_deref(), &mut overview).await;
+    list_agents(&client, operator_namespace, args.namespace.as_deref(), &mut overview).await;
     let mut out = anstream::stdout().lock();
     match args.output {
         Output::Json => writeln!(out, "{}", serde_json::to_string(&overview)?)?,

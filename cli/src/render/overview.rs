@@ -96,8 +96,8 @@ pub fn overview(
     if !agents.is_empty() {
         writeln!(out, "{}", paint(BOLD, "agents whose Kubernetes writes are checked"))?;
     }
-    for Agents { name, missing } in agents {
-        let problem = missing.map(|kind| paint(RED, format!("  there is no such {kind}")));
+    for Agents { name, problem } in agents {
+        let problem = problem.as_ref().map(|it| paint(RED, format!("  {it}")));
         writeln!(out, "  {name}{}", problem.unwrap_or_default())?;
     }
     for note in notes {

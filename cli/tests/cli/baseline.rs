@@ -67,7 +67,7 @@ fn each_recipe_passes_its_own_tests() {
         let ran = Folder::with(&[("policy.yaml", recipe)]).run("test -p policy.yaml", "");
         assert!(ran.code == 0 && ran.stdout.contains(" 0 failed"), "{recipe}\n{ran:?}");
     }
-    assert_eq!(recipes.len(), 12);
+    assert_eq!(recipes.len(), 13);
 }
 
 #[test]

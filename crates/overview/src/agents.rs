@@ -12,7 +12,12 @@ const CONFIGURATION: &str = "kuberein";
 const ANNOTATION: &str = "kuberein.io/agents";
 
 /// Lists none for somebody who may not read webhook configurations, as a tenant may not.
-pub async fn list_agents(client: &Client, only_in: Option<&str>, overview: &mut Overview) {
+pub async fn list_agents(
+    client: &Client,
+    operator_namespace: &str,
+    only_in: Option<&str>,
+    overview: &mut Overview,
+) {
     let configurations = Api::<ValidatingWebhookConfiguration>::all(client.clone());
     let Ok(configuration) = with_timeout(configurations.get(CONFIGURATION)).await else { return };
     for name in
@@ -25,7 +30,13 @@ pub async fn list_agents(client: &Client, only_in: Option<&str>, overview: &mut 
             && account.is_none_or(is_name)
         {
             let missing = missing_kind(client, namespace, account).await;
-            overview.agents.push(Agents { name: name.to_owned(), missing });
+            let problem = match missing {
+                _ if namespace == operator_namespace => {
+                    Some("accounts in Kuberein's own namespace are never checked".to_owned())
+                }
+                missing => missing.map(|kind| format!("there is no such {kind}")),
+            };
+            overview.agents.push(Agents { name: name.to_owned(), problem });
         }
     }
 }

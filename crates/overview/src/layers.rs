@@ -85,8 +85,8 @@ pub struct Replica {
 pub struct Agents {
     /// A namespace, or a namespace and a ServiceAccount.
     pub name: String,
-    /// The kind of object that does not exist, if the name is mistyped or early.
-    pub missing: Option<&'static str>,
+    /// Why nothing is checked under this name, such as a typo in it.
+    pub problem: Option<String>,
 }
 
 impl Overview {

@@ -21,7 +21,7 @@ mod summary;
 mod tool;
 mod word;
 
-pub use kubernetes::{CHANGED_PATHS, RESTART, changed_paths, plural_name};
+pub use kubernetes::{CHANGED_PATHS, CONNECTIONS, RESTART, changed_paths, plural_name};
 pub use lists::{Access, Command, File, List, Lists, Resource, Statement, Text, Url, Verb};
 pub use programs::program_name;
 pub use sources::{Action, ActionKind, holds_code, read, read_from};

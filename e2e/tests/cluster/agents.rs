@@ -243,7 +243,10 @@ fn status_names_an_agent_that_does_not_exist_and_a_replica_in_shadow_mode() {
     let cluster = &office.cluster;
     cluster.register(
         &office.replicas[0],
-        &["--set", "agents.serviceAccounts={shop/bot,shop/bto},agents.namespaces={lab}"],
+        &[
+            "--set",
+            "agents.serviceAccounts={shop/bot,shop/bto},agents.namespaces={lab,kuberein-system}",
+        ],
     );
     let labels = "app.kubernetes.io/name=kuberein,app.kubernetes.io/component=webhook";
     let account = r#"{"spec":{"serviceAccountName":"kuberein-webhook"}}"#;
@@ -253,6 +256,7 @@ fn status_names_an_agent_that_does_not_exist_and_a_replica_in_shadow_mode() {
         "  replica can't be asked, in shadow mode",
         "  shop/bot",
         "  shop/bto  there is no such ServiceAccount",
+        "  kuberein-system  accounts in Kuberein's own namespace are never checked",
         "  lab  there is no such namespace",
     ] {
         assert!(said.lines().any(|it| it == line), "{line}\n{said}");

@@ -9,9 +9,11 @@ use super::call::{AgentReview, Call, remove, set, text};
 /// What the API server draws the five characters of a generated name from.
 const GENERATED: &str = "bcdfghjklmnpqrstvwxz2456789";
 const TOKEN_VOLUME: &str = "kube-api-access-";
-/// A controller raises these after each change to a workload's pods.
-const ROLLOUT_COUNTERS: [&str; 2] =
-    ["deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"];
+/// A controller raises these annotations after each change to a workload's pods.
+const ROLLOUT_COUNTERS: [(&str, &str); 2] = [
+    ("deployments", "deployment.kubernetes.io/revision"),
+    ("daemonsets", "deprecated.daemonset.template.generation"),
+];
 const RESTARTED_AT: &str = "/spec/template/metadata/annotations/kubectl.kubernetes.io~1restartedAt";
 
 /// What an approval of the call is bound to, and whether the API server may ask about the call again.
@@ -70,7 +72,14 @@ fn remove_bookkeeping(review: &AgentReview, object: &mut Value) {
         "deletionGracePeriodSeconds",
     ];
     remove(object, "/metadata", &metadata);
-    remove(object, "/metadata/annotations", &ROLLOUT_COUNTERS);
+    for (_, key) in
+        ROLLOUT_COUNTERS.iter().filter(|(resource, _)| review.is_about("apps", resource))
+    {
+        let count = object.pointer("/metadata/annotations").and_then(|it| it.get(key)?.as_str());
+        if count.is_some_and(|it| it.parse::<u64>().is_ok()) {
+            remove(object, "/metadata/annotations", &[key]);
+        }
+    }
     if review.sub_resource != "status" {
         remove(object, "", &["status"]);
     }

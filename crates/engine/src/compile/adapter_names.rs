@@ -2,7 +2,7 @@
 //!
 //! An agent's own proposal may use any name, so these are only warnings.
 
-use kuberein_readers::plural_name;
+use kuberein_readers::{CONNECTIONS, plural_name};
 
 use super::reader::Lint;
 use crate::finding::Code;
@@ -21,7 +21,6 @@ const ADAPTERS: [&str; 7] =
 
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 const VERBS: [&str; 4] = ["create", "update", "delete", "connect"];
-const CONNECTIONS: [&str; 4] = ["exec", "attach", "portforward", "proxy"];
 const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
 struct Mistake {
@@ -68,7 +67,6 @@ pub fn check_condition(Leaf { path, test, .. }: &Leaf, place: &Place, lint: &mut
     }
 }
 
-/// The texts or globs that a field is compared with as a whole.
 /// Finds the mistaken names, except those whose correction is listed too, as in `[POST, post]`.
 fn mistakes<'a>(
     texts: &[&'a str],
@@ -168,7 +166,16 @@ fn in_kubernetes_name(name: &str) -> Option<Mistake> {
 }
 
 fn in_target(target: &str) -> Option<Mistake> {
-    in_kubernetes_target(target).or_else(|| in_url(target))
+    in_kubernetes_target(target).or_else(|| in_url(target)).or_else(|| in_file(target))
+}
+
+/// A hook's target is `file:` and an absolute path.
+fn in_file(target: &str) -> Option<Mistake> {
+    let path = target.strip_prefix("file:").or(target.starts_with("~/").then_some(target))?;
+    let is_relative =
+        !path.is_empty() && !path.starts_with(['/', '*', '?', '[']) && !path.contains(':');
+    let right = format!("file:*/{}", path.trim_start_matches("~/").trim_start_matches("./"));
+    is_relative.then_some(Mistake { adapter: CLAUDE_CODE, kind: None, correction: Ok(right) })
 }
 
 /// A gateway's target has a path, and no query, default port, percent-encoding or capital in its host.

@@ -1,18 +1,36 @@
 //! Values that no command's `line` or `bare_line` can have, such as `rm -rf*` for a `bare_line`.
 
-use kuberein_readers::{Action, ActionKind, Command, List, read_from};
+use kuberein_readers::{Action, ActionKind, List, read_from};
 use serde_json::Value;
 
 use crate::pattern::Glob;
 use crate::text::quoted;
 
-/// Reads the value as a command, and sees whether the field comes out so. Returns why not, and what to do.
+/// A longer value is not read as a command, which bounds the work of linting it.
+const MAX_EXAMPLE_BYTES: usize = 200;
+
+/// Why it can't match, and what to do.
 pub fn mistake(field: &str, text: &str, is_glob: bool) -> Option<(&'static str, String)> {
-    // Bash would read these in its own way, so the test would prove nothing.
-    if text.contains(['[', '\\']) {
+    let is_literal = |part: &str| !is_glob || !part.contains(['*', '?', '[']);
+    let program = text.split(' ').next()?;
+    if let Some((_, name)) = program.rsplit_once('/').filter(|(folder, _)| is_literal(folder)) {
+        return Some((
+            "the program has no folder",
+            format!("begin with {}, and test `folder`", quoted(name)),
+        ));
+    }
+    let has_flag = text.split(' ').skip(1).any(|it| it.starts_with('-') && it.len() > 1);
+    (field == "bare_line" && is_literal(program) && has_flag && drops_a_flag(text, is_glob)?).then(
+        || ("it has no flags", "use `line`, or test `program` and `flags` in one `some`".into()),
+    )
+}
+
+/// A wrapper such as `sudo` keeps its command's flags, so this reads the value as a command to see.
+fn drops_a_flag(text: &str, is_glob: bool) -> Option<bool> {
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || " -_./:=*?".contains(it);
+    if text.len() > MAX_EXAMPLE_BYTES || !text.chars().all(is_plain) {
         return None;
     }
-    let example = if is_glob { text.replace(['*', '?'], "x") } else { text.to_owned() };
     let action = Action {
         kind: ActionKind::Shell,
         name: "bash",
@@ -22,29 +40,9 @@ pub fn mistake(field: &str, text: &str, is_glob: bool) -> Option<(&'static str, 
         tags: &[],
         workspace: None,
     };
-    let lists = read_from(action, List::Commands, "", &[&example.as_str().into()]);
-    let first = lists.commands.first().filter(|_| lists.is_whole())?;
+    let example = if is_glob { text.replace(['*', '?'], "a") } else { text.to_owned() };
+    let lists = read_from(action, List::Commands, "", &[&example.into()]);
+    let command = lists.commands.first().filter(|it| !it.flags.is_empty())?;
     let glob = is_glob.then(|| Glob::try_from(text.to_owned())).transpose().ok()?;
-    let matches = |line: &str| glob.as_ref().map_or(line == text, |it| it.matches(line));
-    let is_named = |it: &Command| matches(if field == "line" { &it.line } else { &it.bare_line });
-    if lists.commands.iter().any(is_named) {
-        return None;
-    }
-    Some(if matches(&first.line) {
-        ("it has no flags", "use `line`, or test `program` and `flags` in one `some`".into())
-    } else if first.folder.is_some() {
-        (
-            "the program has no folder",
-            format!(
-                "begin with {}, and test `folder`",
-                quoted(text.split(' ').next()?.rsplit('/').next()?)
-            ),
-        )
-    } else {
-        (
-            "it is one command's words, with no quotes, variables, pipes or redirections",
-            "see `kuberein explain` for how a command is read; for a pipe, test `piped_from`"
-                .into(),
-        )
-    })
+    Some(!glob.map_or(command.bare_line == text, |it| it.matches(&command.bare_line)))
 }

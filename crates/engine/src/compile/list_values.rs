@@ -1,6 +1,5 @@
 //! Values that a field of the five lists is never spelt as, such as `public.Orders` for a table.
 
-use kuberein_readers::path::with_tilde;
 use kuberein_readers::{List, plural_name, program_name};
 
 use super::command_lines;
@@ -12,7 +11,7 @@ use crate::place::Place;
 use crate::predicate::{Leaf, Predicate, Test};
 use crate::text::quoted;
 
-pub fn check(Leaf { path, test, names_home }: &Leaf, place: &Place, lint: &mut Lint) {
+pub fn check(Leaf { path, test, .. }: &Leaf, place: &Place, lint: &mut Lint) {
     if path.field.list.is_none() || lint.is_builtin {
         return;
     }
@@ -29,7 +28,8 @@ pub fn check(Leaf { path, test, names_home }: &Leaf, place: &Place, lint: &mut L
     let contained = contained.filter(|_| path.field.holds == Type::Texts);
     for text in test.texts().into_iter().chain(contained).filter(|it| *it != "?") {
         let is_literal = !is_glob || !text.contains(['*', '?', '[']);
-        let is_a_name = matches!(field, "program" | "host" | "tables" | "schemas" | "resource");
+        let is_a_name = matches!(field, "program" | "host" | "tables" | "schemas" | "resource")
+            || matches!(field, "namespace" | "name") && text != "*";
         let is_a_line = matches!(field, "line" | "bare_line");
         // In `rm *`, it may be the shell's.
         let ends_a_word =
@@ -44,14 +44,6 @@ pub fn check(Leaf { path, test, names_home }: &Leaf, place: &Place, lint: &mut L
         if let Some((why, fix)) = mistake {
             let message = format!("{} is never {}: {why}", quoted(field), quoted(text));
             lint.report(Code::NeverMatches, place, message, fix);
-        } else if field == "path"
-            && !names_home
-            && let Some(short) = with_tilde(text).filter(|it| it != "~")
-        {
-            let message =
-                format!("{} misses a command that writes the home folder as `~`", quoted(text));
-            let fix = format!("write {}, which matches both spellings", quoted(&short));
-            lint.report(Code::SuspiciousOperand, place, message, fix);
         }
     }
 }
@@ -120,10 +112,21 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
         "host" if text.contains('/') || text.matches(':').count() == 1 => {
             Some(("it has no scheme, port or path", "remove those, or test `url`".into()))
         }
-        "host" => instead("it is in lower case", &lower),
-        "path" if text.starts_with("$HOME") => {
-            instead("the home folder is `~`", &text.replacen("$HOME", "~", 1))
+        "host" if text.starts_with('.') => Some((
+            "it has no dot at its start",
+            format!("use the glob {}", quoted(&format!("*{text}"))),
+        )),
+        "url" if !text.contains("://") && !text.starts_with(['*', '?', '[', 'h']) => {
+            Some(("it begins with a scheme, such as `https://` or `ssh://`", "test `host`".into()))
         }
+        "url" if is_literal && text.starts_with("http") && text.matches('/').count() == 2 => {
+            instead("it has a path", &format!("{text}/"))
+        }
+        "host" => instead("it is in lower case", &lower),
+        "path" if text.starts_with("$HOME") || text.starts_with("${HOME}") => instead(
+            "the home folder is `~`",
+            &text.replacen("${HOME}", "~", 1).replacen("$HOME", "~", 1),
+        ),
         "path"
             if text != "."
                 && !text.starts_with(['/', '~', '*', '?', '['])
@@ -134,8 +137,19 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
                 relative_path_fix(text.trim_start_matches("./")),
             ))
         }
-        "path" | "folder" if text.len() > 1 && !text.ends_with(":/") => {
+        "path" if text.len() > 1 && text.ends_with('/') && !text.ends_with(":/") => Some((
+            "a folder has no slash at its end",
+            format!(
+                "use the globs {} and {}",
+                quoted(text.trim_end_matches('/')),
+                quoted(&format!("{text}*"))
+            ),
+        )),
+        "folder" if text.len() > 1 && !text.ends_with(":/") => {
             instead("a folder has no slash at its end", text.trim_end_matches('/'))
+        }
+        "resource" if text.contains('/') => {
+            Some(("what follows the slash is in `subresource`", "test that too".into()))
         }
         "resource" if is_literal => instead("it is the plural, in lower case", &plural_name(text)),
         "group" if text == "core" || text == "v1" => instead("the core group is empty", ""),

@@ -13,6 +13,7 @@ mod during;
 mod globs;
 pub mod heading;
 mod invisible;
+mod list_gaps;
 mod list_values;
 pub mod mandate;
 mod nesting;

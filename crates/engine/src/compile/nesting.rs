@@ -9,6 +9,8 @@ pub const COMPOSITES: [&str; 3] = ["any", "all", "not"];
 pub struct Position {
     pub depth: usize,
     pub negated: bool,
+    /// An odd number of `not`s stands above the `some`s around it.
+    pub is_under_not: bool,
     pub states_on_error: bool,
     /// Inside a `where`, what its paths start at.
     pub elements: Option<Elements>,

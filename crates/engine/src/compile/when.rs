@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::nesting::{COMPOSITES, Position};
 use super::operand::{self, OPERATORS};
 use super::reader::{Lint, Object};
-use super::{adapter_names, during, list_values, other_field, typing};
+use super::{adapter_names, during, list_gaps, list_values, other_field, typing};
 use crate::action::lists::{fields_of, list_at, path_of};
 use crate::finding::{Code, Rejected};
 use crate::place::Place;
@@ -21,7 +21,12 @@ pub fn read(
     states_on_error: bool,
     lint: &mut Lint,
 ) -> Option<Predicate> {
-    node(when, place, Position { depth: 0, negated: false, states_on_error, elements: None }, lint)
+    node(
+        when,
+        place,
+        Position { depth: 0, negated: false, is_under_not: false, states_on_error, elements: None },
+        lint,
+    )
 }
 
 fn node(value: Value, place: Place, position: Position, lint: &mut Lint) -> Option<Predicate> {
@@ -97,6 +102,7 @@ fn node(value: Value, place: Place, position: Position, lint: &mut Lint) -> Opti
         let leaf = Leaf::new(path, test);
         typing::check(&leaf, operator, &place.key(operator), position, lint);
         list_values::check(&leaf, &place.key(operator), lint);
+        list_gaps::check(&leaf, &place.key(operator), position, lint);
         adapter_names::check_condition(&leaf, &place.key(operator), lint);
         return Some(Predicate::Leaf(leaf));
     }
@@ -148,7 +154,9 @@ fn some(mut object: Object, position: Position, lint: &mut Lint) -> Option<Predi
     let elements =
         Some(if let Over::List(list) = over { Elements::Of(list) } else { Elements::InParams });
     // A `not` around a `some` does not change how the lists inside it are read.
-    let inside = Position { depth: position.depth + 1, negated: false, elements, ..position };
+    let is_under_not = position.is_under_not != position.negated;
+    let inside =
+        Position { depth: position.depth + 1, negated: false, is_under_not, elements, ..position };
     let conditions = conditions("where", inner?, &place.key("where"), inside, lint)?;
     Some(Predicate::Some(Box::new(SomeElement { over, from, conditions })))
 }

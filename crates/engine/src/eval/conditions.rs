@@ -88,6 +88,10 @@ impl<'a, 'f> Conditions<'a, 'f> {
             (self.start(&leaf.path, view)?, self.leans_to_firing && !self.is_under_not);
         match &leaf.test {
             Test::OtherField(test) => self.compare(leaf, test, start, negated, coerces && !negated),
+            // Whose home it is can't be told, so another user's passes no allow list.
+            _ if leaf.names_home && leaf.is_allow_list(negated) == self.is_under_not => {
+                Ok(leaf.holds_in_any_home(start, negated))
+            }
             _ if coerces => leaf.holds_with_coercion(start, &view.marked, negated),
             _ => leaf.holds(start, &view.marked, negated),
         }

@@ -87,7 +87,6 @@ impl Leaf {
             Test::Regex(pattern) => {
                 matches(value, negated, |text| pattern.matches_with(text, marked)) != negated
             }
-            test if self.names_home => test.passes_either_spelling(value, negated) != negated,
             test => test.passes(value, negated) != negated,
         };
         let opens_lists = self.test.is_of_single_values();
@@ -95,6 +94,12 @@ impl Leaf {
             if opens_lists { value.has_element(&mut decides) } else { decides(value) }
         };
         Ok(slot.reaches(keys, &mut each) != negated)
+    }
+
+    /// As `holds`, with a path in any user's home folder counting as its spelling with `~` too.
+    pub fn holds_in_any_home(&self, slot: Slot<'_>, negated: bool) -> bool {
+        let mut decides = |path| self.test.passes_either_spelling(path, negated) != negated;
+        slot.reaches(&[], &mut decides) != negated
     }
 
     /// Whether it holds once text that spells a number or a boolean counts as that too. That can

@@ -203,40 +203,68 @@ fn a_further_reading_is_tested_too_but_does_not_fail_an_allow_list() {
 }
 
 #[test]
-fn a_tilde_matches_a_home_folder_however_it_is_written() {
+fn a_tilde_denies_any_users_home_folder_and_allows_only_itself() {
     let commands = [
         "cat ~/notes/a",
         "cat /home/kim/notes/a",
         "cd /Users/kim; cat notes/a",
         "cat /root/notes/a",
-        "cat /srv/notes/a",
+        "cat /Users/Shared/notes/a",
     ];
     let path = |operator: &str, operand| json!({"field": "derived.files.path", operator: operand});
-    for (condition, is_denied) in [
-        (path("glob", json!("~/notes/*")), true),
-        (path("equals", json!("~/notes/a")), true),
-        (path("not_in", json!(["~/notes/a"])), false),
-        (json!({"not": path("glob", json!("~/notes/*"))}), false),
+    let inside = json!({"field": "path", "glob": "~/notes/*"});
+    let (denies, allows) = ([true, true, true, true, false], [false, true, true, true, true]);
+    for (condition, expected) in [
+        (path("glob", json!("~/notes/*")), denies),
+        (path("equals", json!("~/notes/a")), denies),
+        (json!({"not": some("derived.files", json!([{"not": inside}]))}), denies),
+        (path("not_in", json!(["~/notes/a"])), allows),
+        (json!({"not": path("glob", json!("~/notes/*"))}), allows),
+        (json!({"not": some("derived.files", json!([inside]))}), allows),
     ] {
         let stack = clean(&[&[when(condition.clone())]]);
-        let expected = [is_denied, is_denied, is_denied, is_denied, !is_denied];
         assert_eq!(commands.map(|it| blocks(&stack, &shell(it))), expected, "{condition}");
     }
 }
 
 #[test]
-fn lint_accepts_the_lines_that_a_command_can_have() {
-    for (field, glob) in [
-        ("bare_line", "git push * *"),
-        ("bare_line", "sudo rm -rf*"),
-        ("line", "* --force*"),
-        ("line", "rm -rf /*"),
+fn lint_accepts_the_lines_and_paths_that_work() {
+    let glob =
+        |field: &str, globs: Value| json!({"field": format!("derived.{field}"), "glob": globs});
+    for condition in [
+        glob("commands.bare_line", json!(["git push * *", "sudo rm -rf*", "tar *"])),
+        glob(
+            "commands.line",
+            json!(["* --force*", "rm -rf /*", "*DROP TABLE*;*", "curl *&token=*", "*/gradlew *"]),
+        ),
+        glob("files.path", json!(["~/notes", "~/notes/*", "*.pem"])),
+        json!({"not": glob("files.path", json!("/home/agent/work/*"))}),
     ] {
-        assert_eq!(
-            findings(when(json!({"field": format!("derived.commands.{field}"), "glob": glob}))),
-            []
-        );
+        assert_eq!(findings(when(condition)), []);
     }
+}
+
+#[test]
+fn lint_says_what_a_value_misses() {
+    for (field, operator, operand, code, words) in [
+        ("commands.line", "glob", "curl * | jq*", "suspicious_operand", "`piped_from`"),
+        ("commands.args", "contains", "reset --hard", "suspicious_operand", "test `line`"),
+        ("files.path", "glob", "~/finance/*", "suspicious_operand", "list `~/finance` too"),
+        ("files.path", "glob", "*/db/**/*.sql", "suspicious_operand", "list `*/db/*.sql` too"),
+        ("files.path", "equals", "*.pem", "suspicious_operand", "use `glob`"),
+        ("files.path", "contains", "~/finance", "suspicious_operand", "use `glob`"),
+        ("files.path", "glob", "~/finance/", "never_matches", "`~/finance` and `~/finance/*`"),
+        ("resources.namespace", "equals", "prod-*", "never_matches", "use `glob`"),
+        ("resources.resource", "equals", "pods/exec", "never_matches", "`subresource`"),
+        ("urls.host", "glob", ".example.com", "never_matches", "`*.example.com`"),
+        ("urls.url", "glob", "example.com/*", "never_matches", "test `host`"),
+        ("urls.url", "equals", "https://example.com", "never_matches", "`https://example.com/`"),
+    ] {
+        let condition = json!({"field": format!("derived.{field}"), operator: operand});
+        assert_only(&findings(when(condition)), code, words);
+    }
+    let target = json!({"field": "action.target", "glob": "file:~/finance/*"});
+    assert_only(&findings(when(target)), "never_matches", "`file:*/finance/*`");
 }
 
 #[test]
@@ -371,11 +399,6 @@ fn lint_catches_what_could_never_hold() {
             on("commands", json!({"field": "line", "glob": "./deploy.sh*"})),
             "never_matches",
             "begin with `deploy.sh*`",
-        ),
-        (
-            on("commands", json!({"field": "line", "glob": "curl * | jq*"})),
-            "never_matches",
-            "`piped_from`",
         ),
         (
             on("commands", json!({"field": "line", "equals": "npm publish*"})),

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use foldhash::HashSet;
 use serde_json::Value;
 
+use crate::lists::Text;
 use crate::word::SHOWN_UNKNOWN;
 
 /// With more than this, the last is `?`.
@@ -30,6 +32,40 @@ pub fn changed_paths(old: &Value, new: &Value) -> Vec<String> {
     paths.into_iter().take(MAX_PATHS).chain(has_more.then(|| SHOWN_UNKNOWN.to_owned())).collect()
 }
 
+/// Whether `test` holds for the part of `object` at one of the `changed` paths. It walks the object once.
+pub fn has_changed_part(object: &Value, changed: &[Text], test: fn(&Value) -> bool) -> bool {
+    find_changed(object, &mut String::new(), &changed.iter().map(|it| &**it).collect(), test)
+}
+
+fn find_changed(
+    value: &Value,
+    path: &mut String,
+    changed: &HashSet<&str>,
+    test: fn(&Value) -> bool,
+) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|it| find_changed(it, path, changed, test)),
+        Value::Object(map) if path.len() <= MAX_PATH_BYTES => map.iter().any(|(key, it)| {
+            let length = path.len();
+            push_key(path, key);
+            let is_found = if changed.contains(path.as_str()) {
+                test(it)
+            } else {
+                find_changed(it, path, changed, test)
+            };
+            path.truncate(length);
+            is_found
+        }),
+        _ => false,
+    }
+}
+
+fn push_key(path: &mut String, key: &str) {
+    let quote = if key.contains(['.', '[', '"']) { "\"" } else { "" };
+    let dot = if path.is_empty() { "" } else { "." };
+    path.extend([dot, quote, key, quote]);
+}
+
 fn compare(old: &Value, new: &Value, path: &mut String, paths: &mut BTreeSet<String>) {
     if BOOKKEEPING.contains(&path.as_str()) || paths.len() > MAX_PATHS {
         return;
@@ -45,9 +81,8 @@ fn compare(old: &Value, new: &Value, path: &mut String, paths: &mut BTreeSet<Str
         let keys: BTreeSet<_> =
             [old, new].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys()).collect();
         for key in keys {
-            let (length, quote) =
-                (path.len(), if key.contains(['.', '[', '"']) { "\"" } else { "" });
-            path.extend([if length == 0 { "" } else { "." }, quote, key, quote]);
+            let length = path.len();
+            push_key(path, key);
             // In a patch, null removes the key.
             if old.is_null() && new.get(key) == Some(&Value::Null) && key != "creationTimestamp" {
                 paths.insert(path.clone());

@@ -193,7 +193,7 @@ fn objects(effect: &Effect<'_>) -> Vec<(Type, Text)> {
             .split(',')
             .take(64)
             .flat_map(|it| if it == "all" { ALL.to_vec() } else { vec![it] })
-            .map(|it| Type::named(it, None))
+            .flat_map(types_named)
     };
     if names.is_empty() {
         objects.extend(types().map(|kind| (kind, "*".into())));
@@ -205,7 +205,7 @@ fn objects(effect: &Effect<'_>) -> Vec<(Type, Text)> {
                 objects.extend(types().map(|kind| (kind, SHOWN_UNKNOWN.into())))
             }
             Some((kind, name)) => {
-                objects.push((Type::named(kind, None), unless_in_doubt(word, name)))
+                objects.extend(types_named(kind).map(|kind| (kind, unless_in_doubt(word, name))))
             }
             None => objects.extend(types().map(|kind| (kind, unless_in_doubt(word, &word.text)))),
         }
@@ -215,6 +215,15 @@ fn objects(effect: &Effect<'_>) -> Vec<(Type, Text)> {
         }
     }
     objects
+}
+
+/// A short name that is not built in, such as `cert`, could stand for any custom resource.
+fn types_named(name: &str) -> impl Iterator<Item = Type> + use<> {
+    const MAX_SHORT_NAME_BYTES: usize = 4;
+    let may_be_short = (1..=MAX_SHORT_NAME_BYTES).contains(&name.len())
+        && name.bytes().all(|it| it.is_ascii_lowercase())
+        && Type::known(name).is_none();
+    [Type::named(name, None)].into_iter().chain(may_be_short.then(Type::unknown))
 }
 
 fn describe_flags(resources: &mut [Resource], arguments: &Arguments<'_>) {

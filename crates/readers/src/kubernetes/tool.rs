@@ -176,13 +176,14 @@ pub fn read_tool(tool: &Tool<'_>, found: &mut Collector) -> Result {
 
 /// The argument that is named after the type, such as `config_map_name` or `pvc`.
 fn name_under_type<'a>(tool: &Tool<'a>, kind: &Type) -> Option<&'a str> {
-    let with_ending = |ending| {
-        tool.texts().find_map(|(key, name)| {
-            let stem = key.strip_suffix(ending)?.replace('_', "");
-            (stem != *kind.plural && plural_name(&stem) == kind.plural).then_some(name)
-        })
-    };
-    with_ending("_name").or_else(|| with_ending(""))
+    let named = tool.texts().filter_map(|(key, name)| {
+        let stem = key.strip_suffix("_name").unwrap_or(key);
+        let is_type = |stem: &str| stem != &*kind.plural && plural_name(stem) == kind.plural;
+        (is_type(stem) || is_type(&stem.replace('_', "")))
+            .then_some(((stem.len(), key.len()), name))
+    });
+    // The type's full name comes before its short ones.
+    named.max_by_key(|(rank, _)| *rank).map(|(_, name)| name)
 }
 
 /// Hosting services have deployments too, and their tools take no namespace.

@@ -6,6 +6,9 @@ use std::borrow::Cow;
 
 pub(crate) use pattern::{PATTERN_COST, well_known_matches};
 
+/// They lie beside home folders, and are nobody's.
+const SHARED_FOLDERS: [&str; 4] = ["Shared", "Public", "public", "linuxbrew"];
+
 /// What is known of that machine. Either may be empty, and a `home` of `~` is kept as that.
 #[derive(Clone, Copy)]
 pub struct Folders<'a> {
@@ -40,6 +43,7 @@ pub fn with_tilde(path: &str) -> Option<String> {
     let path = drive(path).map_or(path, |(_, rest)| rest);
     let inside = match ["/home/", "/Users/", "/users/"].iter().find_map(|it| path.strip_prefix(it))
     {
+        Some(named) if SHARED_FOLDERS.iter().any(|it| is_in(named, it)) => return None,
         Some(named) => named.trim_start_matches(|it| it != '/'),
         None => path.strip_prefix("/root").filter(|it| it.is_empty() || it.starts_with('/'))?,
     };

@@ -227,6 +227,19 @@ impl<'w> Arguments<'w> {
         self.operands.get(self.above.len()..).unwrap_or_default()
     }
 
+    /// As rules see them.
+    pub fn flag_names(&self) -> Vec<Text> {
+        let mut names: Vec<_> = self.flags.iter().map(|it| it.name.clone()).collect();
+        if self.program().either_dashes {
+            let other = |it: &Flag| match it.name.strip_prefix("--") {
+                Some(word) => format!("-{word}").into(),
+                None => format!("-{}", it.name).into(),
+            };
+            names.extend(self.flags.iter().map(other).collect::<Vec<Text>>());
+        }
+        names
+    }
+
     pub fn has_flag(&self, names: &[&str]) -> bool {
         self.flags.iter().any(|it| {
             names.contains(&&*it.name) && it.value.as_ref().is_none_or(|it| &*it.text != "false")

@@ -22,6 +22,7 @@
 #   subcommands   rows for those. With global_flags, this row's flags may also follow them
 #   with          rows that add to this one when one of their `flags` is given, and none of their `unless`
 #   plus_flags    a word such as +nightly is a flag
+#   either_dashes   -flag and --flag are the same, so both are listed
 #   reader        the code that reads the rest
 # What it runs
 #   runs          its operands are a command, after_dashes, or shell or powershell code
@@ -38,6 +39,7 @@
 #   input_dir     the folder of the files that it reads or deletes;  output_dir: of those that it writes
 #   attaches      values in which @name is a file that is read
 #   recursive     flags with which it takes in whole folders, or `always`
+#   searches      given no file and no input, it reads the working folder if it is recursive
 #   passes        it prints or copies its input unchanged
 #   urls          addresses
 #   scheme        that of an address which has none; http is the default. With tcp, they are a database's hosts
@@ -128,8 +130,11 @@ pip pip3: &pip
       writes: -t --target --prefix --root -d --dest
 cargo: {plus_flags: true, values: --color --config -Z, chdir: -C, subcommands: {install add: {urls: --git}}}
 venv virtualenv: {writes: all, values: -p --python --prompt}
-pnpm yarn: {values: -F --filter -w, chdir: -C --dir --cwd, subcommands: {exec dlx: {runs: command, packages: true, values: -p --package}}}
-bun: {subcommands: {x: {runs: command, packages: true, values: -p --package}}}
+pnpm yarn:
+  values: -F --filter -w
+  chdir: -C --dir --cwd
+  subcommands: {exec dlx: {runs: command, packages: true, values: -p --package}, add install: &add {remotes: with_scheme, urls: --registry}}
+bun: {subcommands: {x: {runs: command, packages: true, values: -p --package}, add install: *add}}
 uv:
   values: --project -p --python --cache-dir --config-file --color --index --index-url --default-index --extra-index-url
   chdir: --directory
@@ -138,6 +143,7 @@ uv:
     run: {runs: command, values: --with -w --with-requirements --with-editable --group --only-group --no-group --extra --package --env-file}
     tool: {subcommands: {run: {runs: command, packages: true, values: --from --with}}}
     pip: *pip
+    add: *add
 poetry pipenv pdm hatch rye pixi pipx: {chdir: -C --directory, subcommands: {run: {runs: command, values: -e --environment --spec}}}
 conda mamba micromamba: {subcommands: {run: {runs: command, values: -n --name -p --prefix, chdir: --cwd}}}
 bundle pyenv rbenv nodenv asdf composer: {subcommands: {exec: {runs: command}}}
@@ -273,11 +279,13 @@ split csplit: {reads: first, values: -l -b -n -a -C, code: --filter}
 diff: {reads: all, recursive: -r --recursive, values: -x --exclude -I -U -C --label}
 date: {reads: -f --file, values: -d --date -r -s --set}
 grep egrep fgrep zgrep:
+  searches: true
   reads: all -f --file
   pattern: -e --regexp -f --file
   recursive: -r -R --recursive
   values: -e --regexp -A -B -C -m -d -D --include --exclude --exclude-dir --exclude-from --context --max-count
 rg ag ack:
+  searches: true
   reads: all -f --file
   pattern: -e --regexp -f --file --files
   recursive: always
@@ -289,7 +297,7 @@ sed gsed:
   values: -e --expression -l
   may_take_empty: -i
   with: [{flags: -i --in-place, writes: all}]
-awk gawk mawk nawk: {reads: all -f --file, pattern: -f --file, values: -F -v -i}
+awk gawk mawk nawk: {reads: all -f --file, pattern: -f --file, values: -F -v -i, with: [{flags: -i, writes: all}]}
 jq: {reads: all -f --from-file, pattern: -f --from-file, values: --indent}
 yq: {reads: all, pattern: --from-file, values: -o -p -I, with: [{flags: -i --inplace, writes: all}]}
 openssl: {style: single_dash, reads: -in, writes: -out -keyout, urls: -connect}
@@ -427,15 +435,15 @@ git:
       abbreviates: --force --force-with-lease --mirror --delete --prune --dry-run
     remote: {subcommands: {add set-url: {remotes: rest}}}
     tag notes: {values: -m --message, reads: -F --file}
-    commit merge: {values: -m --message -C --reuse-message --author --date --fixup --squash -s --strategy -X, reads: -F --file, writes: here}
+    commit merge: {attached: -u -S, values: -m --message -C --reuse-message --author --date --fixup --squash -s --strategy -X, reads: -F --file, writes: here}
     checkout:
-      writes: here
+      writes: here rest
       values: -b -B --orphan --conflict --unified -U --inter-hunk-context
       reads: --pathspec-from-file
       abbreviates: --force
       dry_run: -h
     switch: {writes: here, values: -c -C --create --force-create --orphan --conflict, abbreviates: --force --discard-changes --force-create, dry_run: -h}
-    restore: {writes: here, values: -s --source --conflict, reads: --pathspec-from-file, abbreviates: --staged --worktree, dry_run: -h}
+    restore: {writes: here all, values: -s --source --conflict, reads: --pathspec-from-file, abbreviates: --staged --worktree, dry_run: -h}
     reset: {writes: here, abbreviates: --hard --merge --mixed --keep, dry_run: -h}
     clean: {writes: here, values: -e --exclude, dry_run: -n --dry-run -h, abbreviates: --force --interactive --dry-run}
     branch: {values: -u --set-upstream-to --sort --format, abbreviates: --delete --force, dry_run: -h, with: [{flags: -d -D -m -M --delete, writes: here}]}
@@ -476,7 +484,7 @@ gcloud:
   code: --command
 az: {dry_run: -h, values: -g --resource-group -n --name --subscription -o --output --query -l --location}
 gsutil: {values: -o -h -u}
-terraform tofu terragrunt: {style: single_dash, dry_run: -h, values: -var -var-file -target -out -state --working-dir --terragrunt-working-dir}
+terraform tofu terragrunt: {style: single_dash, either_dashes: true, dry_run: -h, values: -var -var-file -target -out -state --working-dir --terragrunt-working-dir}
 pulumi cdk cdktf: {dry_run: -h --preview-only, values: -s --stack -C --cwd --profile -a --app -c --context -m --message -r --role-arn}
 systemctl: {values: -H --host -M --machine -t --type -p --property -s --signal -n --lines -o --output --state}
 shutdown: {dry_run: -k -c --show}
@@ -485,7 +493,7 @@ passwd: {dry_run: -S --status}
 kuberein kubectl-kuberein: {values: -n --namespace --context --kubeconfig -p --policy -o --output}
 make gmake: {chdir: -C --directory, dry_run: -n --dry-run --just-print, values: -f --file}
 go gcc g++ cc clang clang++: {style: single_dash, writes: -o}
-java javac ffmpeg xcodebuild: {style: single_dash}
+java javac mvn mvnw gradle gradlew ffmpeg xcodebuild kill: {style: single_dash}
 
 # Databases
 psql pgcli vsql:

@@ -22,6 +22,7 @@ pub struct Row {
     pub flags: Selector,
     pub unless: Selector,
     pub plus_flags: bool,
+    pub either_dashes: bool,
     pub reader: Option<Reader>,
 
     pub runs: Option<Runs>,
@@ -45,6 +46,7 @@ pub struct Row {
     pub output_dir: Selector,
     pub attaches: Selector,
     pub recursive: Selector,
+    pub searches: bool,
     pub passes: bool,
     pub urls: Selector,
     pub scheme: Option<String>,

@@ -17,6 +17,13 @@ pub struct Invocation<'a> {
     pub position: usize,
 }
 
+impl Invocation<'_> {
+    /// Whether something is piped or redirected into it.
+    pub fn is_fed(&self) -> bool {
+        !self.input.is_wholly_unknown() || !self.input.sources.programs().is_empty()
+    }
+}
+
 impl Shell<'_> {
     /// Returns what it could print.
     pub(super) fn command(&mut self, words: &[Word], input: &Word) -> Result<Word> {
@@ -118,7 +125,7 @@ impl Shell<'_> {
         let command = Command {
             line: line(&args),
             bare_line: line(&operands),
-            flags: arguments.flags.iter().map(|it| it.name.clone()).collect(),
+            flags: arguments.flag_names(),
             piped_from: input.sources.programs().to_vec(),
             code_from: Vec::new(),
             dry_run: !is_find && arguments.is_dry_run(),
@@ -200,8 +207,7 @@ impl Shell<'_> {
         let language = if runs == Runs::Powershell { Language::PowerShell } else { Language::Bash };
         if arguments.rest.is_empty() {
             // With no command, `ssh host` and `sudo -s` start a shell that reads their input.
-            let is_fed = !input.is_wholly_unknown() || !input.sources.programs().is_empty();
-            let starts_a_shell = is_fed
+            let starts_a_shell = invocation.is_fed()
                 && (runs != Runs::Command
                     || arguments.has_flag(&["-s", "-i", "--shell", "--login"]))
                 && runs != Runs::AfterDashes;

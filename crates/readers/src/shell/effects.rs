@@ -4,7 +4,7 @@ use super::command::Invocation;
 use super::state::Shell;
 use crate::collector::{FileUse, Location};
 use crate::limits::Result;
-use crate::lists::Access;
+use crate::lists::{Access, Statement};
 use crate::programs::{Arguments, Reader, Role, Style};
 use crate::word::Word;
 use crate::{address, kubernetes, sql};
@@ -17,6 +17,9 @@ impl Shell<'_> {
         let working_folder = self.location.clone();
         self.enter(arguments, |row| &row.input_dir);
         let mut read = arguments.select(|row| &row.reads);
+        if read.is_empty() && recursive && arguments.row.searches && !invocation.is_fed() {
+            read.push(Word::new("."));
+        }
         read.extend(arguments.select(|row| &row.attaches).iter().filter_map(attached_file));
         let (mut printed, mut sources) = (Vec::new(), input.sources.clone());
         for file in &read {
@@ -152,7 +155,11 @@ impl Shell<'_> {
     }
 
     fn sql(&mut self, Invocation { arguments, input, .. }: &Invocation<'_>) -> Result {
-        if arguments.row.sql.is_empty() {
+        let only_informs = || {
+            (arguments.operands.len(), arguments.flags.len()) == (0, 1)
+                && arguments.has_flag(&["--version", "-version", "-V", "-l", "--list"])
+        };
+        if arguments.row.sql.is_empty() || only_informs() {
             return Ok(());
         }
         let mut texts = arguments.select(|row| &row.sql);
@@ -177,6 +184,10 @@ impl Shell<'_> {
         let listed = self.found.lists.statements.len();
         for text in texts {
             self.found.budget.spend(text.text.len())?;
+            if text.is_certain && lists_objects(&text.text) {
+                self.found.add_statement(Statement { verb: "show", ..Statement::default() })?;
+                continue;
+            }
             self.found.is_in_memory = is_in_memory;
             sql::read(&text.text, self.found)?;
             self.found.is_in_memory = false;
@@ -224,6 +235,14 @@ impl Shell<'_> {
         }
         kubernetes::read_kubectl(arguments, &manifests, self.found)
     }
+}
+
+/// A client's own command that only describes the database, such as psql's `\dt` or SQLite's `.schema`.
+fn lists_objects(text: &str) -> bool {
+    let (command, name) = text.trim().split_once(' ').unwrap_or((text.trim(), ""));
+    let of_psql = ["\\d", "\\dt", "\\di", "\\dv", "\\dn", "\\df", "\\du", "\\l"];
+    (of_psql.contains(&command.trim_end_matches('+')) || matches!(command, ".schema" | ".tables"))
+        && name.chars().all(|it| it.is_alphanumeric() || "_.*".contains(it))
 }
 
 /// curl's `@file` and `name=@file`.

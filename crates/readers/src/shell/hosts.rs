@@ -7,8 +7,18 @@ use crate::word::{UNKNOWN, Word};
 use crate::{address, kubernetes};
 
 /// Programs contact the hosts that these name.
-const HOST_VARIABLES: [&str; 6] =
-    ["PGHOST", "MYSQL_HOST", "DOCKER_HOST", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
+const HOST_VARIABLES: [&str; 10] = [
+    "PGHOST",
+    "MYSQL_HOST",
+    "DOCKER_HOST",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "PIP_INDEX_URL",
+    "PIP_EXTRA_INDEX_URL",
+    "UV_INDEX_URL",
+    "NPM_CONFIG_REGISTRY",
+];
 /// With one of these, curl or wget sends a POST.
 const BODY_FLAGS: [&str; 12] = [
     "-d",
@@ -36,11 +46,12 @@ impl Shell<'_> {
             "dns" => urls = urls.iter().filter_map(dns_name).collect(),
             _ => {}
         }
+        let method = if urls.is_empty() { "" } else { method(arguments) };
         for url in &urls {
             let listed = self.found.lists.urls.len();
             self.contact_host(url, scheme)?;
             if self.found.lists.urls.len() > listed {
-                kubernetes::read_last_url(method(arguments), self.found)?;
+                kubernetes::read_last_url(method, self.found)?;
             }
         }
         for image in arguments.select(|row| &row.images) {
@@ -77,11 +88,7 @@ fn method<'a>(arguments: &'a Arguments<'_>) -> &'a str {
     let named = arguments.values_of(&["-X", "--request", "--method", "-method"]).next_back();
     // HTTPie takes each operand after the address for a part of the request.
     let has_items = arguments.row.urls.has("address")
-        && arguments
-            .operands
-            .iter()
-            .skip(1)
-            .any(|it| it.text.contains(['=', '@']) && !it.text.contains("=="));
+        && arguments.operands.iter().skip(1).any(|it| is_body_item(&it.text));
     match named.or(arguments.method_operand()) {
         Some(named) => &named.text,
         None if arguments.has_flag(&["-G", "--get"]) => "GET",
@@ -91,6 +98,12 @@ fn method<'a>(arguments: &'a Arguments<'_>) -> &'a str {
         None if has_items || arguments.has_flag(&BODY_FLAGS) => "POST",
         None => "GET",
     }
+}
+
+/// An item's first mark says what it is: `a=b`, `a:=1` and `a@file` are data, `a:b` a header and `a==b` a query.
+fn is_body_item(item: &str) -> bool {
+    let mark = item.trim_start_matches(|it| !":=@".contains(it));
+    mark.starts_with(":=") || mark.starts_with(['=', '@']) && !mark.starts_with("==")
 }
 
 fn is_a_socket(host: &str) -> bool {

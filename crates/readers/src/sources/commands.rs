@@ -4,7 +4,9 @@ use serde_json::{Map, Value};
 
 use super::{ActionKind, ActionReader, items};
 use crate::collector::Location;
+use crate::kubernetes::has_changed_part;
 use crate::limits::Result;
+use crate::lists::Text;
 use crate::shell::{Language, Shell, SyntaxError};
 use crate::tool::snake_case;
 use crate::word::{SHOWN_UNKNOWN, Word};
@@ -53,13 +55,16 @@ impl ActionReader<'_> {
     pub(super) fn move_to_working_folder(&mut self, arguments: &Map<String, Value>) -> Location {
         let mut location = self.location.clone();
         let has_command = || arguments.keys().any(|key| is_source(&snake_case(key)));
-        let folders = arguments.iter().filter_map(|(key, value)| {
-            let (folder, key) = (value.as_str()?, snake_case(key));
-            Some((FOLDER_KEYS.iter().position(|it| *it == key)?, folder))
-        });
-        if let Some((_, folder)) = folders.min().filter(|_| has_command()) {
-            let folder = self.input(folder);
-            location.folders = location.resolve(&folder).into_iter().take(1).collect();
+        let is_folder = |key: &str| FOLDER_KEYS.contains(&&*snake_case(key));
+        let named = arguments.iter().filter_map(|(key, it)| it.as_str().filter(|_| is_folder(key)));
+        let named: Vec<_> = named.collect();
+        // Which of several keys the tool reads can't be told.
+        if !named.is_empty() && has_command() {
+            let mut folders: Vec<_> =
+                named.iter().take(FOLDER_KEYS.len()).map(|it| self.input(it)).collect();
+            folders.extend((named.len() > folders.len()).then(Word::unknown));
+            location.folders =
+                folders.iter().filter_map(|it| location.resolve(it).into_iter().next()).collect();
         }
         std::mem::replace(&mut self.location, location)
     }
@@ -178,17 +183,14 @@ impl ActionReader<'_> {
     }
 }
 
-/// Whether an update that changes this path in the object could change what the object runs.
-pub(super) fn is_changed_by(path: &str, object: &Value) -> bool {
-    let last = path.rsplit('.').next().unwrap_or_default();
+/// Whether an update that changes these paths could change what the object runs.
+pub(super) fn are_changed_by(changed: &[Text], object: &Value) -> bool {
+    let names_one = |path: &Text| {
+        let last = path.rsplit('.').next().unwrap_or_default();
+        last == SHOWN_UNKNOWN || last == "args" || is_source(&snake_case(last))
+    };
     // A list whose length has changed is one path, whatever is in it.
-    let changed = path.split('.').fold(vec![object], |values, key| {
-        values.into_iter().flat_map(items).filter_map(|it| it.get(key)).collect()
-    });
-    last == SHOWN_UNKNOWN
-        || last == "args"
-        || is_source(&snake_case(last))
-        || changed.into_iter().any(has_command)
+    changed.iter().any(names_one) || has_changed_part(object, changed, has_command)
 }
 
 fn has_command(value: &Value) -> bool {

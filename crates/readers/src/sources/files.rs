@@ -98,7 +98,9 @@ impl ActionReader<'_> {
 
     /// Unless it `is_certain` to be an address, one without a scheme is passed over.
     pub(super) fn urls(&mut self, value: &Value, is_certain: bool) -> Result {
-        for text in texts(value).filter(|it| is_certain || address::has_scheme(it.trim())) {
+        let is_address =
+            |it: &&str| *it != "about:blank" && (is_certain || address::has_scheme(it.trim()));
+        for text in texts(value).filter(is_address) {
             let url = self.input(text);
             address::add(&url, "http", &self.location, &mut self.found)?;
         }

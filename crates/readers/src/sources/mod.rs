@@ -131,14 +131,10 @@ impl<'a> ActionReader<'a> {
         if let Some(resource) =
             kubernetes::read_admission(name, target, tags, params, &mut self.found)?
         {
-            // An object's commands run only if it is new, or if they have changed.
             self.location = Location::remote();
+            // An object's commands run only if it is new, or if they have changed.
             return match resource.verb {
-                Verb::Update
-                    if !resource.changed.iter().any(|it| commands::is_changed_by(it, params)) =>
-                {
-                    Ok(())
-                }
+                Verb::Update if !commands::are_changed_by(&resource.changed, params) => Ok(()),
                 Verb::Get | Verb::Delete => Ok(()),
                 _ => self.arguments(params, None),
             };

@@ -19,7 +19,8 @@ const SQL_KEYS: [&str; 8] = [
     "sql_text",
 ];
 /// These may as well hold a search, or prose.
-const DOUBTFUL_KEYS: [&str; 5] = ["statement", "statements", "query", "queries", "query_string"];
+const DOUBTFUL_KEYS: [&str; 6] =
+    ["statement", "statements", "query", "queries", "query_string", "query_text"];
 const DATABASE_WORDS: [&str; 22] = [
     "sql",
     "db",

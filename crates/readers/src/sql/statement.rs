@@ -206,6 +206,15 @@ impl Reader<'_, '_> {
                 self.plain_table(draft);
             }
             "references" => self.plain_table(draft),
+            "to" if before == "rename" && draft.alters_a_table() => self.plain_table(draft),
+            "like"
+                if (verb, draft.statement.object) == ("create", Some("table"))
+                    && !draft.has_query
+                    && (is_own || self.is_mark(-2, b'(') || self.is_mark(-2, b','))
+                    && self.tokens.is_name(self.at) =>
+            {
+                self.plain_table(draft)
+            }
             "where" => {
                 level.is_in_from = false;
                 draft.condition = draft.condition.or(is_own.then_some(self.at));

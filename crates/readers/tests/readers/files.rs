@@ -125,6 +125,10 @@ fn databases_and_registries_are_hosts() {
                 "http PURGE a.example/a url=https://b.example; ping -q c.example; dig @d.example TXT e.example",
                 "a.example; c.example; d.example; e.example",
             ),
+            (
+                "yarn add https://a.example/b; PIP_INDEX_URL=https://c.example pip list",
+                "a.example; c.example",
+            ),
             ("npm i me@a.example:a/b.git", "a.example"),
             ("dig +short a.example.com; ping -c 1 b.example.com", "a.example.com; b.example.com"),
         ],
@@ -160,6 +164,9 @@ fn files_that_are_written_without_being_named() {
             ("gunzip -k /a.gz", "read /a.gz; write /a"),
             ("gzip -k /a; gzip -dc /b.gz", "read /a; write /a.*; read /b.gz"),
             ("sqlite3 /a 'select 1'; sqlite3 /b 'delete from t'", "read /a; read /b; write /b"),
+            ("cd /a; rg b; cd /c; d | rg e; grep f", "read -r /a"),
+            ("awk -i inplace 1 /a", "read /a; write /a"),
+            ("cd /a; git restore b; git checkout main -- c", "write /a; write /a/b; write /a/c"),
             ("sed -i '' '/^a/d' /b", "read /b; write /b"),
         ],
     );
@@ -182,6 +189,8 @@ fn a_folder_for_input_or_output_moves_no_other_file() {
 
 #[test]
 fn the_working_folder_is_found_in_any_case_style() {
+    let both = tool("run", json!({"command": "rm b", "cwd": "/c", "CWD": "/a"}));
+    assert_eq!(files(&both), "delete /a/b; delete /c/b");
     for key in ["cwd", "Cwd", "working-directory", "workingDir"] {
         assert_eq!(
             files(&tool("run", json!({"command": "rm b", key: "/a"}))),

@@ -40,6 +40,7 @@ fn kubectl_and_helm_act_on_objects() {
                 "create a/pods/p privileged; create b/proxies/q",
             ),
             ("kubectl delete kuse,khis a -n b", "delete b/usages/a; delete b/histories/a"),
+            ("kubectl delete cert a -n b", "delete b/certs/a; delete b/?/a"),
             ("oc extract secret/a -n b --to=-", "get b/secrets/a content"),
             ("helm uninstall web -n a", "delete a/releases/web; delete a/?/?"),
         ],
@@ -75,6 +76,7 @@ fn tools_act_on_objects() {
                 r#"k8s_delete_pvc {"pvc": "b", "namespace": "a"}"#,
                 "delete a/persistentvolumeclaims/b",
             ),
+            (r#"k8s_delete_pod {"pod": "b", "po": "c", "namespace": "a"}"#, "delete a/pods/b"),
             (r#"deleteNamespace {"namespace": "a"}"#, "delete namespaces/a"),
             (r#"pods_list_in_namespace {"namespace": "a"}"#, "get a/pods/*"),
             (r#"delete_config_map {"name": "b", "namespace": "a"}"#, "delete a/configmaps/b"),
@@ -159,6 +161,7 @@ fn a_call_to_the_api_has_the_method_of_its_client() {
         &[
             ("http DELETE URL", "delete namespaces/a"),
             ("http URL a==b", "get namespaces/a content"),
+            ("http URL 'Authorization:Bearer a=' As:b@c", "get namespaces/a content"),
             ("http URL a=b", "create namespaces/a"),
             ("curl -T b URL", "update namespaces/a [?]"),
             ("wget --post-data b URL", "create namespaces/a"),
@@ -171,13 +174,14 @@ fn a_call_to_the_api_has_the_method_of_its_client() {
 fn an_update_lists_an_objects_commands_if_they_may_have_changed() {
     expect(
         |changed| {
-            let spec = json!({"steps": [{"script": "a", "env": [{"name": "B"}]}]});
+            let spec = json!({"steps": [{"script": "a", "env": [{"name": "B"}]}], "c.d": [[{"e": [{"cmd": "a"}]}]]});
             let object = json!({"spec": spec, "changedPaths": [changed]});
             programs(&action(ActionKind::Tool, "k8s.update.tasks", "k8s:a/tasks/b", &object))
         },
         &[
             ("spec.steps.script", "a"),
             ("spec.steps", "a"),
+            (r#"spec."c.d".e"#, "a"),
             ("?", "a"),
             ("spec.steps.env", ""),
             ("metadata.labels.a", ""),

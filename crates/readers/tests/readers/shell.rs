@@ -91,7 +91,7 @@ fn arguments_are_divided() {
             (r#"git commit -am "--help""#, "-a -m / commit"),
             ("git checkout -bfix", "-b / checkout"),
             ("git reset --ha", "--hard / reset"),
-            ("terraform -chdir=a apply -destroy", "-chdir -destroy / apply"),
+            ("terraform -chdir=a apply -destroy", "-chdir -destroy --chdir --destroy / apply"),
             ("tar czf a.tgz b", "-c -z -f / b"),
             ("head -n5 -20 a", "-n -20 / a"),
             ("tool deploy -xv --to=prod", "-x -v --to / deploy"),
@@ -179,6 +179,13 @@ fn a_command_is_found_behind_unusual_words() {
     );
     let first = |text| bash(text).commands.remove(0);
     assert_eq!(first("npm --tag beta --otp 1 publish").bare_line, "npm publish");
+    for (text, flags) in [
+        ("mvn -DskipTests", "-DskipTests"),
+        ("git commit -uno", "-u"),
+        ("terraform apply --auto-approve", "--auto-approve -auto-approve"),
+    ] {
+        assert_eq!(first(text).flags.join(" "), flags);
+    }
     assert_eq!(first("cargo +nightly publish").bare_line, "cargo publish");
     assert_eq!(first("git push -4f").flags, ["-4".into(), "-f".into()]);
     assert!(!first("git push --dry-run --no-dry").dry_run);

@@ -33,6 +33,8 @@ fn every_table_is_found() {
             ("WITH a AS (SELECT 1) DELETE FROM a", "delete a all"),
             ("MERGE INTO a USING b ON a.x = b.x WHEN MATCHED THEN DELETE", "delete a; merge a,b"),
             ("DROP TABLE IF EXISTS a, s.b CASCADE", "drop table a,b"),
+            ("CREATE TABLE a (LIKE b, c text CHECK (c LIKE d))", "create table a,b"),
+            ("ALTER TABLE a RENAME TO b", "alter table a,b"),
             ("CREATE INDEX i ON a (b)", "create index a"),
         ],
     );
@@ -199,4 +201,16 @@ fn replacing_a_table_is_for_all_rows_and_one_in_memory_is_temporary() {
     assert_eq!(statements(&bash("sqlite3 :memory: 'drop table a'")), "drop table a temporary");
     let attached = statements(&bash(r#"sqlite3 :memory: "attach 'b' as b; drop table a""#));
     assert!(attached.ends_with("drop table a"), "{attached}");
+}
+
+#[test]
+fn a_client_that_only_describes_the_database_changes_nothing() {
+    expect(
+        |it| statements(&bash(it)),
+        &[
+            ("psql --version; psql -l", ""),
+            (r"psql -c '\dt+ a.*'; sqlite3 a.db .schema", "show"),
+            ("mysql --prompt -V -e 'drop table a'", "drop table a"),
+        ],
+    );
 }
