@@ -15,8 +15,9 @@ build:
 demo: tools build
 	KUBEREIN=$(BUILD)/debug/kuberein e2e/scripts/demo $(if $(KEEP),--keep)
 
+# A cluster test mostly waits, so one more runs at a time than there are cores.
 test: tools build
-	cargo test --locked --workspace
+	cargo test --locked --workspace -- --test-threads $$(($$(nproc) + 1))
 
 test-browser: tools build
 	e2e/scripts/test-browser
