@@ -33,7 +33,7 @@ pub async fn run_detectors<'a>(detectors: &dyn Detectors, runs: &[(&'a Stack, &'
     }
     let answers = join_all(asking).await;
 
-    let mut by_subject = vec![BTreeMap::new(); targets.len()];
+    let mut by_target = vec![BTreeMap::new(); targets.len()];
     for (name, answer) in names.iter().zip(answers) {
         let mut start = 0;
         for (index, target) in shown(*name) {
@@ -42,13 +42,13 @@ pub async fn run_detectors<'a>(detectors: &dyn Detectors, runs: &[(&'a Stack, &'
                 let inside = findings.iter().filter(|found| own.contains(&found.text));
                 inside.map(|found| Found { text: found.text - start, ..found.clone() }).collect()
             });
-            if let Some(answers) = by_subject.get_mut(index) {
+            if let Some(answers) = by_target.get_mut(index) {
                 answers.insert((*name).to_owned(), findings);
             }
             start = own.end;
         }
     }
-    for (target, answers) in targets.iter().zip(by_subject) {
+    for (target, answers) in targets.iter().zip(by_target) {
         target.facts.scan().supply(answers);
     }
 }
