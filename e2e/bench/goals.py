@@ -67,7 +67,7 @@ def profile(work: Callable[[], object], *pids: int) -> str:
 
 
 def main(file: str) -> None:
-    print("\n| With the record written | Goal | Measured | For a miss, where the time goes |\n|---|--:|--:|---|")
+    print("\n| With the record written | Goal | Measured | For a miss, where it goes |\n|---|--:|--:|---|")
     for line in pathlib.Path(file).read_text().splitlines():
         print(f"| {' | '.join(json.loads(line))} |")
 

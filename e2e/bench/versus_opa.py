@@ -81,6 +81,12 @@ def started(server: Server, folder: pathlib.Path) -> Iterator[Started]:
         yield Started(server.name, url, file, pid, seconds, list(answers(server, address, bodies)))
 
 
+def memory(pid: int) -> str:
+    return (
+        f"heap and stacks {mebibytes(pid, 'RssAnon'):.0f} MiB, the program's code {mebibytes(pid, 'RssFile'):.0f} MiB"
+    )
+
+
 def compare(rules: str, both: list[Started]) -> None:
     if both[0].answers != both[1].answers:
         sys.exit(f"the two disagree at {rules} rules")
@@ -103,7 +109,9 @@ def compare(rules: str, both: list[Started]) -> None:
         report(f"{rules} synthetic rules, p99", f"{share:.0%}", "10% of OPA's", share <= 0.1, lambda: "as above")
     if rules == "10,000":
         share = mebibytes(own.pid, "VmHWM") / mebibytes(opa.pid, "VmHWM")
-        report(f"{rules} synthetic rules, memory", f"{share:.0%}", "25% of OPA's", share <= 0.25)
+        report(
+            f"{rules} synthetic rules, memory", f"{share:.0%}", "25% of OPA's", share <= 0.25, lambda: memory(own.pid)
+        )
 
 
 def main(binary: str, seed: str = "public") -> None:

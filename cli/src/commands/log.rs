@@ -54,7 +54,11 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
             .map_or("", |_| "; --caller takes NAMESPACE or NAMESPACE/ACCOUNT");
         terminal::warning(&format!("no verdict in the record matches{hint}"));
     }
-    lines.write(&mut BufWriter::new(anstream::stdout().lock()))?;
+    match args.output {
+        // It has no colours, and searching it for some would take a third of the time.
+        Output::Json => lines.write(&mut BufWriter::new(io::stdout().lock()))?,
+        Output::Human => lines.write(&mut BufWriter::new(anstream::stdout().lock()))?,
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -20,6 +20,7 @@ const CHECKPOINT_EVERY: Duration = Duration::from_secs(2);
 const PATIENCE: Duration = Duration::from_secs(2);
 const RETRY_AFTER: Duration = Duration::from_millis(200);
 const MAX_UNWRITTEN_BYTES: usize = 32 << 20;
+const MAX_GATHERING_ROUNDS: usize = 4;
 const KEPT_BUFFER_BYTES: usize = 128 << 10;
 
 #[derive(Debug, thiserror::Error)]
@@ -156,8 +157,7 @@ impl Recorder {
             let (mut bytes, mut waiting) = (Vec::new(), Vec::new());
             loop {
                 self.appended.notified().await;
-                // Lets the other requests that are ready join this write.
-                tokio::task::yield_now().await;
+                self.gather().await;
                 self.queue.lock().swap(&mut bytes, &mut waiting);
                 bytes = self.write(bytes, &mut waiting).await;
                 bytes.shrink_to(KEPT_BUFFER_BYTES);
@@ -168,6 +168,18 @@ impl Recorder {
             }
         };
         tokio::join!(checkpoints, writes);
+    }
+
+    /// Lets other requests join the next write while they keep coming, since a write costs as much as a decision.
+    async fn gather(&self) {
+        let mut joined = 1;
+        for _ in 0..MAX_GATHERING_ROUNDS {
+            tokio::task::yield_now().await;
+            let waiting = self.queue.lock().waiting.len();
+            if waiting <= std::mem::replace(&mut joined, waiting) {
+                break;
+            }
+        }
     }
 
     /// Goes on from where it stopped until all is written, so that the chain stays whole. Returns the emptied buffer.
