@@ -2,12 +2,25 @@
 
 use serde_json::Value;
 
-use crate::{Cluster, Relay, command, run};
+use crate::{Cluster, Relay, command, eventually, run};
 
 impl Cluster {
     pub fn signal_api_server(&self, name: &str) {
         let script = format!("kill -s {name} $(cat {})", self.path("kube-apiserver.pid").display());
         run(command("sh").args(["-c", &script]), "");
+    }
+
+    /// Returns once every thread has stopped. On a busy machine, some go on answering after the signal.
+    pub fn freeze_api_server(&self) {
+        self.signal_api_server("STOP");
+        let pid = std::fs::read_to_string(self.path("kube-apiserver.pid")).unwrap();
+        let states = || {
+            let threads = std::fs::read_dir(format!("/proc/{}/task", pid.trim())).unwrap();
+            threads
+                .map(|it| std::fs::read_to_string(it.unwrap().path().join("stat")).unwrap())
+                .collect::<Vec<_>>()
+        };
+        eventually(states, |states| states.iter().all(|it| it.contains(") T ")));
     }
 
     pub fn revive_api_server(&self) {

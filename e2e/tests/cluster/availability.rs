@@ -35,7 +35,7 @@ fn when_the_api_server_goes_silent_the_leader_stops_and_known_callers_are_still_
     cluster.apply(&[cluster_policy("top", &[blocks("TOP-001", "x")])]);
     known.await_hits(&action("x"), &["TOP-001"]);
 
-    cluster.signal_api_server("STOP");
+    cluster.freeze_api_server();
     assert_eq!(new.propose(&action("x")).status, 503);
     assert!(!operator.exit_status().success() && operator.log().contains("could not be renewed"));
     // Until the first review is long out of date.
