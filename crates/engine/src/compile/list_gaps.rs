@@ -74,10 +74,11 @@ fn in_path(text: &str, is_glob: bool, listed: &HashSet<&str>) -> Option<Gap> {
 }
 
 fn in_line(text: &str) -> Option<Gap> {
-    let has_syntax =
-        text.contains('|') || [" && ", " > ", " >> "].iter().any(|it| text.contains(it));
-    has_syntax.then(|| {
+    let begins_with_assignment = text.split([' ', '*']).next().is_some_and(|it| it.contains('='));
+    let has_syntax = text.contains(['|', '$', '\'', '"'])
+        || [" && ", " >", "; "].iter().any(|it| text.contains(it));
+    (has_syntax || begins_with_assignment).then(|| {
         let fix = "a line is one command's words; test `piped_from` for a pipe, or `derived.files` for a redirection";
-        ("the shell's own `|`, `&&` and `>`", fix.to_owned())
+        ("the shell's own quotes, variables, pipes and redirections", fix.to_owned())
     })
 }

@@ -116,7 +116,7 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
             "it has no dot at its start",
             format!("use the glob {}", quoted(&format!("*{text}"))),
         )),
-        "url" if !text.contains("://") && !text.starts_with(['*', '?', '[', 'h']) => {
+        "url" if !text.contains("://") && (is_literal || !may_begin_a_url(text)) => {
             Some(("it begins with a scheme, such as `https://` or `ssh://`", "test `host`".into()))
         }
         "url" if is_literal && text.starts_with("http") && text.matches('/').count() == 2 => {
@@ -156,6 +156,12 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
         "group" => instead("it has no version", text.split('/').next()?),
         _ => None,
     }
+}
+
+/// Whether what stands before a glob's first wildcard could be the start of `scheme://`.
+fn may_begin_a_url(glob: &str) -> bool {
+    let start = glob.split(['*', '?', '[']).next().unwrap_or_default();
+    start.trim_end_matches([':', '/']).bytes().all(|it| it.is_ascii_alphanumeric())
 }
 
 fn relative_path_fix(path: &str) -> String {

@@ -24,6 +24,8 @@ pub struct Conditions<'a, 'f> {
     rule: &'a Rule,
     /// What an adapter has left in doubt counts in the way that makes the rule fire.
     leans_to_firing: bool,
+    /// It asks for approval where the layer would otherwise block.
+    softens_default: bool,
     /// Inside a `where`.
     element: Option<Element<'a>>,
     /// An odd number of `not`s stands above the `some`s around this.
@@ -41,7 +43,16 @@ impl<'a, 'f> Conditions<'a, 'f> {
     pub fn new(evaluator: &'a RuleEvaluator<'f>, rule: &'a Rule, default: Decision) -> Self {
         let leans_to_firing =
             evaluator.view.facts.is_from_adapter && !evaluator.is_exception(rule, default);
-        Self { evaluator, rule, leans_to_firing, element: None, is_under_not: false }
+        let softens_default =
+            (rule.verdict, default) == (Decision::RequireApproval, Decision::Block);
+        Self {
+            evaluator,
+            rule,
+            leans_to_firing,
+            softens_default,
+            element: None,
+            is_under_not: false,
+        }
     }
 
     pub fn holds(&self, condition: Condition<'_>, negated: bool) -> Truth {
@@ -89,12 +100,17 @@ impl<'a, 'f> Conditions<'a, 'f> {
         match &leaf.test {
             Test::OtherField(test) => self.compare(leaf, test, start, negated, coerces && !negated),
             // Whose home it is can't be told, so another user's passes no allow list.
-            _ if leaf.names_home && leaf.is_allow_list(negated) == self.is_under_not => {
+            _ if leaf.names_home && self.is_stricter_if_matched(leaf, negated) => {
                 Ok(leaf.holds_in_any_home(start, negated))
             }
             _ if coerces => leaf.holds_with_coercion(start, &view.marked, negated),
             _ => leaf.holds(start, &view.marked, negated),
         }
+    }
+
+    fn is_stricter_if_matched(&self, leaf: &Leaf, negated: bool) -> bool {
+        let fires_if_matched = leaf.is_allow_list(negated) == self.is_under_not;
+        fires_if_matched != self.softens_default
     }
 
     fn compare(

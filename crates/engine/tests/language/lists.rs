@@ -228,6 +228,21 @@ fn a_tilde_denies_any_users_home_folder_and_allows_only_itself() {
 }
 
 #[test]
+fn a_tilde_does_not_widen_an_exception_to_a_default_of_block() {
+    let inside = some("derived.files", json!([{"field": "path", "glob": "~/a/*"}]));
+    for (condition, expected) in
+        [(inside.clone(), [false, true]), (json!({"not": inside}), [true, true])]
+    {
+        let asks = rule("EX-001", json!({"verdict": "REQUIRE_APPROVAL", "when": condition}));
+        let stack = clean(&[&[json!({"default_verdict": "BLOCK", "rules": [asks]})]]);
+        assert_eq!(
+            ["cat ~/a/b", "cat /home/kim/a/b"].map(|it| blocks(&stack, &shell(it))),
+            expected
+        );
+    }
+}
+
+#[test]
 fn lint_accepts_the_lines_and_paths_that_work() {
     let glob =
         |field: &str, globs: Value| json!({"field": format!("derived.{field}"), "glob": globs});
@@ -237,6 +252,7 @@ fn lint_accepts_the_lines_and_paths_that_work() {
             "commands.line",
             json!(["* --force*", "rm -rf /*", "*DROP TABLE*;*", "curl *&token=*", "*/gradlew *"]),
         ),
+        glob("urls.url", json!(["ftp*", "tcp:*"])),
         glob("files.path", json!(["~/notes", "~/notes/*", "*.pem"])),
         json!({"not": glob("files.path", json!("/home/agent/work/*"))}),
     ] {
@@ -248,6 +264,7 @@ fn lint_accepts_the_lines_and_paths_that_work() {
 fn lint_says_what_a_value_misses() {
     for (field, operator, operand, code, words) in [
         ("commands.line", "glob", "curl * | jq*", "suspicious_operand", "`piped_from`"),
+        ("commands.line", "glob", "FOO=1 make*", "suspicious_operand", "variables"),
         ("commands.args", "contains", "reset --hard", "suspicious_operand", "test `line`"),
         ("files.path", "glob", "~/finance/*", "suspicious_operand", "list `~/finance` too"),
         ("files.path", "glob", "*/db/**/*.sql", "suspicious_operand", "list `*/db/*.sql` too"),

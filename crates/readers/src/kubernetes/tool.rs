@@ -8,7 +8,7 @@ use super::kinds::{Type, group_of, plural_name};
 use super::manifest::{self, add, describe, describe_patch, read_manifests, read_object};
 use crate::collector::Collector;
 use crate::limits::Result;
-use crate::lists::Verb;
+use crate::lists::{Resource, Verb};
 use crate::tool::Tool;
 use crate::word::Word;
 
@@ -83,9 +83,10 @@ pub fn read_tool(tool: &Tool<'_>, found: &mut Collector) -> Result {
         .filter_map(Value::as_str);
     let words: Vec<_> =
         said.map(str::to_ascii_lowercase).chain(tool.words.iter().cloned()).collect();
-    let name = tool
-        .text(&["name", "resource_name", "release_name", "release"])
-        .or_else(|| name_under_type(tool, kind.as_ref()?));
+    let name = tool.text(&["name", "resource_name", "release_name", "release"]);
+    let by_type = kind.as_ref().filter(|_| name.is_none()).map(|it| names_under_type(tool, it));
+    let mut other_names = by_type.unwrap_or_default();
+    let name = name.or(other_names.pop());
     let name = stated.and_then(|it| Some(it.split_once('/')?.1)).or(name);
     if tool.words.iter().any(|it| it == "helm") {
         return words
@@ -169,21 +170,22 @@ pub fn read_tool(tool: &Tool<'_>, found: &mut Collector) -> Result {
             _ => {}
         }
         resource.replicas = replicas.flatten().or(resource.replicas);
+        for name in &other_names {
+            add(Resource { name: (*name).into(), ..resource.clone() }, found)?;
+        }
         add(resource, found)?;
     }
     Ok(())
 }
 
-/// The argument that is named after the type, such as `config_map_name` or `pvc`.
-fn name_under_type<'a>(tool: &Tool<'a>, kind: &Type) -> Option<&'a str> {
-    let named = tool.texts().filter_map(|(key, name)| {
+/// The arguments that are named after the type, such as `config_map_name` or `pvc`. Which of several the tool reads can't be told.
+fn names_under_type<'a>(tool: &Tool<'a>, kind: &Type) -> Vec<&'a str> {
+    let is_type = |stem: &str| stem != &*kind.plural && plural_name(stem) == kind.plural;
+    let named = tool.texts().filter(|(key, _)| {
         let stem = key.strip_suffix("_name").unwrap_or(key);
-        let is_type = |stem: &str| stem != &*kind.plural && plural_name(stem) == kind.plural;
-        (is_type(stem) || is_type(&stem.replace('_', "")))
-            .then_some(((stem.len(), key.len()), name))
+        is_type(stem) || is_type(&stem.replace('_', ""))
     });
-    // The type's full name comes before its short ones.
-    named.max_by_key(|(rank, _)| *rank).map(|(_, name)| name)
+    named.map(|(_, name)| name).collect()
 }
 
 /// Hosting services have deployments too, and their tools take no namespace.

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 pub(crate) use pattern::{PATTERN_COST, well_known_matches};
 
 /// They lie beside home folders, and are nobody's.
-const SHARED_FOLDERS: [&str; 4] = ["Shared", "Public", "public", "linuxbrew"];
+const SHARED_FOLDERS: [&str; 3] = ["/Users/Shared", "/Users/Public", "/users/public"];
 
 /// What is known of that machine. Either may be empty, and a `home` of `~` is kept as that.
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ pub fn with_tilde(path: &str) -> Option<String> {
     let path = drive(path).map_or(path, |(_, rest)| rest);
     let inside = match ["/home/", "/Users/", "/users/"].iter().find_map(|it| path.strip_prefix(it))
     {
-        Some(named) if SHARED_FOLDERS.iter().any(|it| is_in(named, it)) => return None,
+        _ if SHARED_FOLDERS.iter().any(|it| is_in(path, it)) => return None,
         Some(named) => named.trim_start_matches(|it| it != '/'),
         None => path.strip_prefix("/root").filter(|it| it.is_empty() || it.starts_with('/'))?,
     };

@@ -230,6 +230,12 @@ impl<'w> Arguments<'w> {
     /// As rules see them.
     pub fn flag_names(&self) -> Vec<Text> {
         let mut names: Vec<_> = self.flags.iter().map(|it| it.name.clone()).collect();
+        if self.style() == Style::SingleDash {
+            let begins_one = |short: &&str| {
+                self.flags.iter().any(|it| it.name.starts_with(short) && &*it.name != *short)
+            };
+            names.extend(self.row.attached.items().filter(begins_one).map(Text::from));
+        }
         if self.program().either_dashes {
             let other = |it: &Flag| match it.name.strip_prefix("--") {
                 Some(word) => format!("-{word}").into(),

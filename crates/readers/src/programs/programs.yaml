@@ -12,7 +12,7 @@
 #
 # Arguments
 #   values        other flags that take a value
-#   attached      flags whose value is the rest of their word, and never the next
+#   attached      flags whose value is the rest of their word, and never the next. With single_dash, the whole word is listed too
 #   may_take_empty   flags that take the next word only if it is empty, as in BSD's sed -i ''
 #   pattern       the first operand is a pattern or a mode, unless one of these flags is given
 #   abbreviates   flags that may be shortened, as --rec is
@@ -48,6 +48,7 @@
 #   remotes       addresses, if they look like host:path; `files` says that any of its files may
 #   saves         flags with which it saves an address under its last name, or `always`
 #   sql, sql_files   SQL, and files of it. With neither given, it reads SQL from its input
+#   informs       flags with which, given nothing else, it runs no SQL
 #   database      a file that its SQL changes
 
 # Wrappers
@@ -493,10 +494,13 @@ passwd: {dry_run: -S --status}
 kuberein kubectl-kuberein: {values: -n --namespace --context --kubeconfig -p --policy -o --output}
 make gmake: {chdir: -C --directory, dry_run: -n --dry-run --just-print, values: -f --file}
 go gcc g++ cc clang clang++: {style: single_dash, writes: -o}
-java javac mvn mvnw gradle gradlew ffmpeg xcodebuild kill: {style: single_dash}
+java javac ffmpeg xcodebuild: {style: single_dash}
+mvn mvnw: {style: single_dash, attached: -D -P -T -f -s}
+kill: {style: single_dash, attached: -s -n}
 
 # Databases
 psql pgcli vsql:
+  informs: --version -V -l --list
   sql: -c --command
   sql_files: -f --file
   writes: -o --output
@@ -504,8 +508,8 @@ psql pgcli vsql:
   remotes: with_scheme -d --dbname
   scheme: tcp
   values: -p --port -U --username -v --set --variable -F -P -R -L
-mysql mariadb mycli: {attached: -p, sql: -e --execute --init-command, urls: -h --host, scheme: tcp, values: -P --port -u --user -D --database -S --socket}
-sqlite3 sqlite duckdb: {style: single_dash, reads: first, database: first, sql: rest -cmd -c -s, sql_files: -init -f, values: -separator -newline -nullvalue}
+mysql mariadb mycli: {informs: --version -V, attached: -p, sql: -e --execute --init-command, urls: -h --host, scheme: tcp, values: -P --port -u --user -D --database -S --socket}
+sqlite3 sqlite duckdb: {informs: --version -version, style: single_dash, reads: first, database: first, sql: rest -cmd -c -s, sql_files: -init -f, values: -separator -newline -nullvalue}
 sqlcmd osql: {sql: -Q -q, sql_files: -i, urls: -S, scheme: tcp, values: -U -P -d -o -v -s -w -h}
 invoke-sqlcmd: {style: windows, sql: -query first, sql_files: -inputfile, values: -serverinstance -database -username -password}
 sqlplus: {style: single_dash, sql: stdin}

@@ -56,6 +56,7 @@ pub struct Row {
     pub saves: Selector,
     pub sql: Selector,
     pub sql_files: Selector,
+    pub informs: Selector,
     pub database: Selector,
 
     /// Every flag that takes a value, by any of the keys above.

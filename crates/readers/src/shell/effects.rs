@@ -156,8 +156,9 @@ impl Shell<'_> {
 
     fn sql(&mut self, Invocation { arguments, input, .. }: &Invocation<'_>) -> Result {
         let only_informs = || {
-            (arguments.operands.len(), arguments.flags.len()) == (0, 1)
-                && arguments.has_flag(&["--version", "-version", "-V", "-l", "--list"])
+            arguments.operands.is_empty()
+                && arguments.flags.len() == 1
+                && arguments.has(|row| &row.informs)
         };
         if arguments.row.sql.is_empty() || only_informs() {
             return Ok(());

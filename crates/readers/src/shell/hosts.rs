@@ -95,13 +95,19 @@ fn method<'a>(arguments: &'a Arguments<'_>) -> &'a str {
         None if arguments.row.reads.has("-T") && arguments.has_flag(&["-T", "--upload-file"]) => {
             "PUT"
         }
-        None if has_items || arguments.has_flag(&BODY_FLAGS) => "POST",
+        None if has_items
+            || arguments.values_of(&["--raw"]).next().is_some()
+            || arguments.has_flag(&BODY_FLAGS) =>
+        {
+            "POST"
+        }
         None => "GET",
     }
 }
 
 /// An item's first mark says what it is: `a=b`, `a:=1` and `a@file` are data, `a:b` a header and `a==b` a query.
 fn is_body_item(item: &str) -> bool {
+    let item = item.replace(r"\:", "").replace(r"\=", "").replace(r"\@", "");
     let mark = item.trim_start_matches(|it| !":=@".contains(it));
     mark.starts_with(":=") || mark.starts_with(['=', '@']) && !mark.starts_with("==")
 }

@@ -180,7 +180,7 @@ fn a_command_is_found_behind_unusual_words() {
     let first = |text| bash(text).commands.remove(0);
     assert_eq!(first("npm --tag beta --otp 1 publish").bare_line, "npm publish");
     for (text, flags) in [
-        ("mvn -DskipTests", "-DskipTests"),
+        ("mvn -DskipTests -Pa", "-DskipTests -Pa -D -P"),
         ("git commit -uno", "-u"),
         ("terraform apply --auto-approve", "--auto-approve -auto-approve"),
     ] {

@@ -210,6 +210,10 @@ fn a_client_that_only_describes_the_database_changes_nothing() {
         &[
             ("psql --version; psql -l", ""),
             (r"psql -c '\dt+ a.*'; sqlite3 a.db .schema", "show"),
+            (
+                "echo drop table a | sqlcmd -l30; echo drop table b | sqlite3 --list",
+                "drop table a; drop table b",
+            ),
             ("mysql --prompt -V -e 'drop table a'", "drop table a"),
         ],
     );
