@@ -14,7 +14,7 @@ pub fn fetch(
     manifests: &[Manifest],
     registries: &Registries,
     detectors: &ExternalDetectors,
-    report: &mut Findings,
+    findings: &mut Findings,
 ) -> anyhow::Result<Vec<Arc<Library>>> {
     let pulling = async {
         let mut pulled = HashMap::new();
@@ -24,7 +24,7 @@ pub fn fetch(
                     pulled.insert(remote.clone(), pull(registries, &remote, detectors).await);
                 }
                 if let Some(Err(error)) = pulled.get(&remote) {
-                    report.add(site, error.finding(index));
+                    findings.add(site, error.finding(index));
                 }
             }
         }

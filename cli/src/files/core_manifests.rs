@@ -23,13 +23,15 @@ impl CoreManifests {
         kind: &str,
         object: &Map<String, Value>,
         site: &Site,
-        report: &mut Findings,
+        findings: &mut Findings,
     ) {
         let metadata = |key| object.get("metadata")?.get(key).filter(|value| !value.is_null());
         let text = |key| metadata(key)?.as_str().map(str::to_owned);
         match (kind, text("name")) {
             ("ServiceAccount", Some(name)) => self.accounts.push((text("namespace"), name)),
-            ("Namespace", Some(name)) => self.add_namespace(name, metadata("labels"), site, report),
+            ("Namespace", Some(name)) => {
+                self.add_namespace(name, metadata("labels"), site, findings)
+            }
             _ => {}
         }
     }
@@ -39,9 +41,9 @@ impl CoreManifests {
         name: String,
         written: Option<&Value>,
         site: &Site,
-        report: &mut Findings,
+        findings: &mut Findings,
     ) {
-        let mut labels = written.map(|it| labels(it, site, report)).unwrap_or_default();
+        let mut labels = written.map(|it| labels(it, site, findings)).unwrap_or_default();
         labels.insert(NAME_LABEL.to_owned(), name.clone());
         if let Some(word) =
             labels.get(ENVIRONMENT_LABEL).filter(|it| Environment::from_word(it).is_none())
@@ -49,7 +51,7 @@ impl CoreManifests {
             let place = Place::default().key("metadata").key("labels").key(ENVIRONMENT_LABEL);
             let message = format!("{} is not an environment, so it counts as prod", quoted(word));
             let fix = "write `dev`, `staging` or `prod`";
-            report.add(site, Finding::new(Code::UnknownEnvironment, place, message, fix));
+            findings.add(site, Finding::new(Code::UnknownEnvironment, place, message, fix));
         }
         // A Kustomize overlay may add labels to those of its base.
         let known = self.namespaces.entry(name.clone()).or_default();
@@ -61,7 +63,7 @@ impl CoreManifests {
             let message =
                 format!("the Namespace {} is given twice, with two values of {key}", quoted(&name));
             let fix = "keep one, or pass the files of one cluster at a time";
-            report.invalid(site, &["metadata"], message, fix);
+            findings.invalid(site, &["metadata"], message, fix);
         }
     }
 
@@ -92,10 +94,10 @@ impl CoreManifests {
     }
 }
 
-fn labels(written: &Value, site: &Site, report: &mut Findings) -> Labels {
+fn labels(written: &Value, site: &Site, findings: &mut Findings) -> Labels {
     let Value::Object(written) = written else {
         let message = "`labels` must be an object".to_owned();
-        report.invalid(site, &["metadata", "labels"], message, "write `key: value` pairs");
+        findings.invalid(site, &["metadata", "labels"], message, "write `key: value` pairs");
         return Labels::new();
     };
     let mut labels = Labels::new();
@@ -107,7 +109,7 @@ fn labels(written: &Value, site: &Site, report: &mut Findings) -> Labels {
             Value::Null => {}
             _ => {
                 let message = format!("the label {} must be a string", quoted(key));
-                report.invalid(site, &["metadata", "labels", key], message, "put it in quotes");
+                findings.invalid(site, &["metadata", "labels", key], message, "put it in quotes");
             }
         }
     }

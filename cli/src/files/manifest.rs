@@ -68,29 +68,29 @@ pub struct Found {
     pub core_manifests: CoreManifests,
 }
 
-pub fn read(file: &Arc<File>, found: &mut Found, report: &mut Findings) {
+pub fn read(file: &Arc<File>, found: &mut Found, findings: &mut Findings) {
     match file.text.as_deref().map(|text| document::parse(text, file.syntax)) {
-        Err(problem) => report.whole_file(
+        Err(problem) => findings.whole_file(
             file,
             format!("can't read {}: {problem}", file.name),
             "name a folder of policies, or a file saved as UTF-8",
         ),
         // An empty file is an error, because a failed `render > file` leaves one.
         Ok(_) if file.text.as_ref().is_ok_and(|text| text.trim().is_empty()) => {
-            report.whole_file(
+            findings.whole_file(
                 file,
                 format!("{} is empty", file.name),
                 "write `rules: []` in it if it is meant to have no rules",
             );
         }
-        Ok(Err(error)) => report.syntax_error(file, error),
+        Ok(Err(error)) => findings.syntax_error(file, error),
         Ok(Ok(documents)) => {
             for (document, Document { value, ambiguities, spellings }) in
                 documents.into_iter().enumerate()
             {
                 let top = Site::top(file, document);
                 let first = found.manifests.len();
-                classify(value, &top, found, report);
+                classify(value, &top, found, findings);
                 for manifest in found.manifests.iter_mut().skip(first) {
                     let within = |(place, spelling): &(Place, Spelling)| {
                         Some((manifest.site.within(place)?, spelling.clone()))
@@ -110,14 +110,14 @@ pub fn read(file: &Arc<File>, found: &mut Found, report: &mut Findings) {
                     })
                 };
                 for finding in ambiguities.into_iter().filter(matters) {
-                    report.add(&top, finding);
+                    findings.add(&top, finding);
                 }
             }
         }
     }
 }
 
-fn classify(value: Value, site: &Site, found: &mut Found, report: &mut Findings) {
+fn classify(value: Value, site: &Site, found: &mut Found, findings: &mut Findings) {
     let plain = |spec, is_bare| Manifest {
         kind: Kind::Plain,
         name: site.file.name.clone(),
@@ -131,7 +131,7 @@ fn classify(value: Value, site: &Site, found: &mut Found, report: &mut Findings)
         Value::Object(object)
             if ["apiVersion", "kind", "spec"].iter().any(|key| object.contains_key(*key)) =>
         {
-            classify_manifest(object, site, found, report);
+            classify_manifest(object, site, found, findings);
         }
         Value::Object(object) if site.place.is_top() && object.contains_key("cases") => {
             found.manifests.push(Manifest { kind: Kind::Tests, ..plain(object.into(), false) });
@@ -155,14 +155,14 @@ fn classify(value: Value, site: &Site, found: &mut Found, report: &mut Findings)
             found.manifests.push(plain(json!({"rules": rules}), true))
         }
         Value::Object(object) if object.contains_key("rule_id") => {
-            report.invalid(
+            findings.invalid(
                 site,
                 &[],
                 "this is one rule, not a list of them".to_owned(),
                 "start it with `- `, and indent the rest to match",
             );
         }
-        _ => report.invalid(
+        _ => findings.invalid(
             site,
             &[],
             "this is not a manifest, a policy or a list of rules".to_owned(),
@@ -180,11 +180,11 @@ fn classify_manifest(
     mut object: Map<String, Value>,
     site: &Site,
     found: &mut Found,
-    report: &mut Findings,
+    findings: &mut Findings,
 ) {
     let text = |key| object.get(key).and_then(Value::as_str).map(str::to_owned);
     let (Some(api_version), Some(kind)) = (text("apiVersion"), text("kind")) else {
-        return report.invalid(
+        return findings.invalid(
             site,
             &[],
             "a manifest needs both `apiVersion` and `kind`".to_owned(),
@@ -193,12 +193,12 @@ fn classify_manifest(
     };
     if let Some(Value::Array(items)) = object.remove("items").filter(|_| kind.ends_with("List")) {
         for (index, item) in items.into_iter().enumerate() {
-            classify(item, &site.at(Place::default().key("items").index(index)), found, report);
+            classify(item, &site.at(Place::default().key("items").index(index)), found, findings);
         }
         return;
     }
     if api_version == "v1" {
-        found.core_manifests.add(&kind, &object, site, report);
+        found.core_manifests.add(&kind, &object, site, findings);
     }
     if api_version != API_VERSION {
         let group = api_version.split_once('/').map(|(group, _)| group);
@@ -206,7 +206,7 @@ fn classify_manifest(
             strsim::osa_distance(&group.to_lowercase(), GROUP) <= 2 || group.starts_with("kuberein")
         });
         if is_meant_for_us {
-            report.invalid(
+            findings.invalid(
                 site,
                 &["apiVersion"],
                 format!("{} is not Kuberein's API version", quoted(&api_version)),
@@ -222,7 +222,7 @@ fn classify_manifest(
         "Stop" => Kind::Stop,
         derived if DERIVED_KINDS.contains(&derived) || derived.ends_with("List") => return,
         other => {
-            return report.invalid(
+            return findings.invalid(
                 site,
                 &["kind"],
                 format!("{} is not a kind that Kuberein reads", quoted(other)),
@@ -230,14 +230,14 @@ fn classify_manifest(
             );
         }
     };
-    found.manifests.extend(read_kuberein_manifest(kind, object, site, report));
+    found.manifests.extend(read_kuberein_manifest(kind, object, site, findings));
 }
 
 fn read_kuberein_manifest(
     kind: Kind,
     mut object: Map<String, Value>,
     site: &Site,
-    report: &mut Findings,
+    findings: &mut Findings,
 ) -> Option<Manifest> {
     let metadata = object.get("metadata").and_then(Value::as_object).cloned().unwrap_or_default();
     for (parent, keys, known) in [
@@ -250,7 +250,7 @@ fn read_kuberein_manifest(
                 || "check the indentation: a policy's own keys go under `spec`".to_owned(),
                 |key| format!("did you mean `{key}`?"),
             );
-            report.invalid(
+            findings.invalid(
                 site,
                 &[parent, &[key]].concat(),
                 format!("{UNKNOWN_KEY} {}", quoted(key)),
@@ -263,7 +263,7 @@ fn read_kuberein_manifest(
             Some(Value::String(text)) => Some(text.clone()).filter(|text| !text.is_empty()),
             None if !is_required => None,
             _ => {
-                report.invalid(
+                findings.invalid(
                     site,
                     &["metadata", key],
                     format!("`metadata.{key}` must be a string"),
@@ -275,7 +275,7 @@ fn read_kuberein_manifest(
     let name = text("name", true).unwrap_or_default();
     let namespace = text("namespace", false).filter(|_| kind != Kind::ClusterPolicy);
     let Some(spec) = object.remove("spec").filter(|spec| !spec.is_null()) else {
-        report.invalid(site, &[], "`spec` is missing".to_owned(), "add `spec`");
+        findings.invalid(site, &[], "`spec` is missing".to_owned(), "add `spec`");
         return None;
     };
     Some(Manifest {

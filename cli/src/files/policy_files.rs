@@ -44,10 +44,10 @@ impl PolicyFiles {
     }
 
     fn read(files: Vec<Arc<File>>, args: &ContextArgs, keeps_texts: bool) -> anyhow::Result<Self> {
-        let mut report = Findings::default();
+        let mut findings = Findings::default();
         let mut found = Found::default();
         for file in &files {
-            manifest::read(file, &mut found, &mut report);
+            manifest::read(file, &mut found, &mut findings);
         }
         let Found { mut manifests, core_manifests } = found;
         let namespace = default_namespace(&manifests, &core_manifests, args);
@@ -62,20 +62,21 @@ impl PolicyFiles {
             if let Some(finding) =
                 account.and_then(|it| core_manifests.check_account(namespace, it))
             {
-                report.add(&manifest.site, finding);
+                findings.add(&manifest.site, finding);
             }
         }
         let detectors = args.detectors.declared()?;
         let fetched = args
             .registries
             .read()?
-            .map(|it| artefacts::fetch(&manifests, &it, &detectors, &mut report))
+            .map(|it| artefacts::fetch(&manifests, &it, &detectors, &mut findings))
             .transpose()?;
         let Sources { policies, mandates, mandate_digests, stops, test_files } =
-            compile_all(manifests, &detectors, fetched.as_deref(), keeps_texts, &mut report);
-        let layers = link(&policies, &mut report);
-        if let Some(file) = files.first().filter(|_| policies.is_empty() && !report.has_errors()) {
-            report.whole_file(
+            compile_all(manifests, &detectors, fetched.as_deref(), keeps_texts, &mut findings);
+        let layers = link(&policies, &mut findings);
+        if let Some(file) = files.first().filter(|_| policies.is_empty() && !findings.has_errors())
+        {
+            findings.whole_file(
                 file,
                 "there is no policy in these files".to_owned(),
                 "add a ClusterPolicy, a Policy or a list of rules",
@@ -93,7 +94,7 @@ impl PolicyFiles {
             stops,
             test_files,
             fetched: fetched.unwrap_or_default(),
-            diagnostics: report.into_diagnostics(),
+            diagnostics: findings.into_diagnostics(),
         })
     }
 
@@ -127,7 +128,7 @@ impl PolicyFiles {
 }
 
 /// Scopes sort from highest to lowest, so each finds the one above it already linked.
-fn link(policies: &[CompiledPolicy], report: &mut Findings) -> BTreeMap<Scope, Linked> {
+fn link(policies: &[CompiledPolicy], findings: &mut Findings) -> BTreeMap<Scope, Linked> {
     let mut sources: BTreeMap<&Scope, Vec<&CompiledPolicy>> =
         BTreeMap::from([(&Scope::Platform, Vec::new())]);
     for policy in policies.iter().filter(|policy| !policy.source.is_library) {
@@ -145,7 +146,7 @@ fn link(policies: &[CompiledPolicy], report: &mut Findings) -> BTreeMap<Scope, L
                 "promote or revert that one first",
             );
             for member in candidates {
-                report.add(&member.site, finding.clone());
+                findings.add(&member.site, finding.clone());
             }
         }
         let named: Vec<_> =
@@ -154,7 +155,7 @@ fn link(policies: &[CompiledPolicy], report: &mut Findings) -> BTreeMap<Scope, L
         let linked = parents.unwrap_or(&Stack::default()).link(scope.layer(), &named, &[]);
         for SourceFinding { source, finding } in linked.findings() {
             if let Some(member) = members.get(*source) {
-                report.add(&member.site, finding.clone());
+                findings.add(&member.site, finding.clone());
             }
         }
         layers.insert(scope.clone(), linked);

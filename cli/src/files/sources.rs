@@ -49,9 +49,9 @@ pub fn compile_all(
     detectors: &ExternalDetectors,
     fetched: Option<&[Arc<Library>]>,
     keeps_texts: bool,
-    report: &mut Findings,
+    findings: &mut Findings,
 ) -> Sources {
-    let manifests = without_repeats(manifests, report);
+    let manifests = without_repeats(manifests, findings);
     let libraries = libraries(&manifests, fetched.unwrap_or_default());
     let none = Libraries::default();
     let mut sources = Sources::default();
@@ -59,16 +59,16 @@ pub fn compile_all(
         let mut misspelt = check_spellings(&spec, &spellings);
         let is_policy_object = matches!(kind, Kind::ClusterPolicy | Kind::Policy);
         let nulls = if is_policy_object { policy_nulls(&spec) } else { Vec::new() };
-        let mut findings;
+        let mut own;
         match kind {
             Kind::Tests => {
                 let cases;
-                (cases, findings) = compile_tests(spec);
+                (cases, own) = compile_tests(spec);
                 sources.test_files.push((name, cases));
             }
             Kind::Stop => {
                 let order;
-                (order, findings) = compile_stop(spec);
+                (order, own) = compile_stop(spec);
                 // Files don't say where Kuberein is installed, so each Stop is taken at its word.
                 sources.stops.extend(Stop::new(
                     namespace.as_deref().unwrap_or_default(),
@@ -80,7 +80,7 @@ pub fn compile_all(
             Kind::Mandate => {
                 let (mandate, digest);
                 digest = kuberein_engine::json::digest(&spec);
-                (mandate, findings) = compile_mandate(spec);
+                (mandate, own) = compile_mandate(spec);
                 if let Some(mandate) = mandate {
                     let scope = Scope::new(namespace.as_deref(), Some(&mandate.service_account));
                     sources.mandate_digests.insert((scope.clone(), name.clone()), digest);
@@ -105,11 +105,11 @@ pub fn compile_all(
                     .map_or(Purpose::Admit(detectors), |digest| Purpose::Builtin { digest });
                 if let Some(too_large) = (kind != Kind::Plain).then(|| check_size(&spec)).flatten()
                 {
-                    report.add(&site, too_large);
+                    findings.add(&site, too_large);
                 }
                 let source;
-                (source, findings) = compile(spec, CompileOptions { owner, libraries, purpose });
-                findings.extend(source.expired(jiff::Timestamp::now()));
+                (source, own) = compile(spec, CompileOptions { owner, libraries, purpose });
+                own.extend(source.expired(jiff::Timestamp::now()));
                 let scope = Scope::new(namespace.as_deref(), source.service_account.as_deref());
                 let short = if kind == Kind::Plain { file_stem(&name) } else { &name }.to_owned();
                 let id = id(&source, namespace.as_deref(), &short);
@@ -129,21 +129,21 @@ pub fn compile_all(
                 });
             }
         }
-        findings.extend(nulls);
+        own.extend(nulls);
         // One error for each place is enough.
-        misspelt.retain(|one| !findings.iter().any(|it| it.is_error() && it.place == one.place));
-        findings.extend(misspelt);
+        misspelt.retain(|one| !own.iter().any(|it| it.is_error() && it.place == one.place));
+        own.extend(misspelt);
         // If fetching was tried, its own finding says what went wrong.
         let is_unreported =
             |finding: &Finding| fetched.is_none() || finding.code != Code::ImportUnfetched;
-        for finding in findings.into_iter().filter(is_unreported) {
-            report.add(&site, finding);
+        for finding in own.into_iter().filter(is_unreported) {
+            findings.add(&site, finding);
         }
     }
     sources
 }
 
-fn without_repeats(mut manifests: Vec<Manifest>, report: &mut Findings) -> Vec<Manifest> {
+fn without_repeats(mut manifests: Vec<Manifest>, findings: &mut Findings) -> Vec<Manifest> {
     let mut first_file = HashMap::new();
     manifests.retain(|Manifest { kind, name, namespace, site, .. }| {
         let other =
@@ -155,7 +155,7 @@ fn without_repeats(mut manifests: Vec<Manifest>, report: &mut Findings) -> Vec<M
             "{kind:?} {} is also in {other}, and a cluster would keep only one",
             quoted(name)
         );
-        report.invalid(site, &[], message, "rename one, or merge the two");
+        findings.invalid(site, &[], message, "rename one, or merge the two");
         false
     });
     manifests

@@ -17,6 +17,8 @@ pub struct Word {
     pub is_certain: bool,
     /// It has a wildcard outside quotes.
     pub is_pattern: bool,
+    /// It is what a file holds. Where that is unknown, this tells it from having no input at all.
+    pub is_from_file: bool,
     pub sources: Sources,
 }
 
@@ -28,7 +30,13 @@ impl Word {
     pub fn new(text: impl Into<Text>) -> Self {
         let text = text.into();
         let is_certain = !has_unknown(&text);
-        Self { text, is_certain, is_pattern: false, sources: Sources::default() }
+        Self {
+            text,
+            is_certain,
+            is_pattern: false,
+            is_from_file: false,
+            sources: Sources::default(),
+        }
     }
 
     /// For text from outside. A shell drops NUL bytes from what it reads.
@@ -82,7 +90,7 @@ impl Word {
         }
         let is_certain = words.iter().all(|it| it.is_certain);
         let is_pattern = words.iter().any(|it| it.is_pattern);
-        Ok(Self { text: text.into(), is_certain, is_pattern, sources })
+        Ok(Self { text: text.into(), is_certain, is_pattern, is_from_file: false, sources })
     }
 }
 

@@ -21,20 +21,20 @@ pub fn check(
     lint: &mut Lint,
 ) {
     // A gap in an allow list stops too much, which its author soon sees.
-    let is_allow_list = leaf.is_allow_list(position.negated) != position.is_under_not;
+    let is_allow_list = !leaf.fires_if_matched(position.negated, position.is_under_not);
     if path.field.list.is_none() || lint.is_builtin || is_allow_list {
         return;
     }
     let (texts, is_glob) = (test.texts(), matches!(test, Test::Glob(_)));
     let listed: HashSet<_> = texts.iter().copied().collect();
-    let contained = if let Test::Contains(value) = test { value.as_str() } else { None };
+    let contained = test.contained();
     for text in texts.iter().copied().chain(contained) {
         let gap = match path.field.name() {
             "path" if contained.is_some() => text
                 .starts_with('~')
                 .then(|| ("a path that spells out the home folder", "use `glob`".to_owned())),
             "path" => in_path(text, is_glob, &listed),
-            "line" | "bare_line" => in_line(text),
+            "line" | "bare_line" => in_line(text, contained.is_none()),
             "operands" | "args" if !is_glob && text.contains(' ') => Some((
                 "words that are not quoted together",
                 "test `line`, or each word by itself".into(),
@@ -57,10 +57,7 @@ fn in_path(text: &str, is_glob: bool, listed: &HashSet<&str>) -> Option<Gap> {
         (!listed.contains(other)).then(|| (missed, format!("list {} too", quoted(other))))
     };
     if !is_glob && text.contains('*') && text != "/*" {
-        return Some((
-            "the files that a wildcard would match, because only `glob` reads a `*`",
-            "use `glob`".into(),
-        ));
+        return Some(("the files that a wildcard would match", "use `glob`".into()));
     }
     let in_home = with_tilde(text).filter(|it| it != "~");
     let folder =
@@ -73,12 +70,21 @@ fn in_path(text: &str, is_glob: bool, listed: &HashSet<&str>) -> Option<Gap> {
         })
 }
 
-fn in_line(text: &str) -> Option<Gap> {
-    let begins_with_assignment = text.split([' ', '*']).next().is_some_and(|it| it.contains('='));
-    let has_syntax = text.contains(['|', '$', '\'', '"'])
-        || [" && ", " >", "; "].iter().any(|it| text.contains(it));
-    (has_syntax || begins_with_assignment).then(|| {
+/// `is_anchored` says that the text is matched from the start of the line.
+fn in_line(text: &str, is_anchored: bool) -> Option<Gap> {
+    if text.contains('|') || [" && ", " > ", " >> "].iter().any(|it| text.contains(it)) {
         let fix = "a line is one command's words; test `piped_from` for a pipe, or `derived.files` for a redirection";
-        ("the shell's own quotes, variables, pipes and redirections", fix.to_owned())
+        return Some(("the shell's own pipes and redirections", fix.to_owned()));
+    }
+    // After a wildcard, these may be inside one quoted argument, such as a query.
+    let start = text.split('*').next().filter(|_| is_anchored).unwrap_or_default();
+    let begins_with_assignment = start.split(' ').next().is_some_and(|it| it.contains('='));
+    let has_variable = (text.split('$').skip(1))
+        .any(|rest| rest.starts_with(|it: char| it.is_ascii_uppercase() || "{(".contains(it)));
+    let has_syntax =
+        start.contains(['\'', '"', '$']) || start.contains("; ") || start.contains(" >");
+    (begins_with_assignment || has_variable || has_syntax).then(|| {
+        let fix = "write the words as the program receives them; `kuberein explain` shows them";
+        ("the shell's own quotes, variables and separators", fix.to_owned())
     })
 }

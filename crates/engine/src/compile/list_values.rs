@@ -16,7 +16,7 @@ pub fn check(Leaf { path, test, .. }: &Leaf, place: &Place, lint: &mut Lint) {
         return;
     }
     let (field, is_glob) = (path.field.name(), matches!(test, Test::Glob(_)));
-    let contained = if let Test::Contains(value) = test { value.as_str() } else { None };
+    let contained = test.contained();
     if let Some(part) = contained.filter(|_| matches!(field, "program" | "subcommand")) {
         let message = format!(
             "{} is one word, so `contains` also finds {} inside other words",
@@ -116,9 +116,10 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
             "it has no dot at its start",
             format!("use the glob {}", quoted(&format!("*{text}"))),
         )),
-        "url" if !text.contains("://") && (is_literal || !may_begin_a_url(text)) => {
-            Some(("it begins with a scheme, such as `https://` or `ssh://`", "test `host`".into()))
-        }
+        "url" if !text.contains("://") && (is_literal || !may_begin_a_url(text)) => Some((
+            "it begins with a scheme, such as `https://` or `ssh://`",
+            "write the scheme with its `://`, or test `host`".into(),
+        )),
         "url" if is_literal && text.starts_with("http") && text.matches('/').count() == 2 => {
             instead("it has a path", &format!("{text}/"))
         }
@@ -158,10 +159,39 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
     }
 }
 
-/// Whether what stands before a glob's first wildcard could be the start of `scheme://`.
+/// Whether what stands before a glob's first wildcard could be the start of a common scheme, such as `git+ssh`.
 fn may_begin_a_url(glob: &str) -> bool {
+    const SCHEMES: [&str; 24] = [
+        "amqp",
+        "amqps",
+        "dns",
+        "file",
+        "ftp",
+        "ftps",
+        "git",
+        "gs",
+        "http",
+        "https",
+        "icmp",
+        "mongodb",
+        "mysql",
+        "postgres",
+        "postgresql",
+        "redis",
+        "rediss",
+        "s3",
+        "sftp",
+        "ssh",
+        "tcp",
+        "udp",
+        "ws",
+        "wss",
+    ];
     let start = glob.split(['*', '?', '[']).next().unwrap_or_default();
-    start.trim_end_matches([':', '/']).bytes().all(|it| it.is_ascii_alphanumeric())
+    match start.split_once([':', '+']) {
+        Some((scheme, _)) => SCHEMES.contains(&scheme),
+        None => SCHEMES.iter().any(|it| it.starts_with(start)),
+    }
 }
 
 fn relative_path_fix(path: &str) -> String {

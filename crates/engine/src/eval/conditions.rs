@@ -24,7 +24,7 @@ pub struct Conditions<'a, 'f> {
     rule: &'a Rule,
     /// What an adapter has left in doubt counts in the way that makes the rule fire.
     leans_to_firing: bool,
-    /// It asks for approval where the layer would otherwise block.
+    /// The rule is an exception to a default of BLOCK, which no doubt may widen.
     softens_default: bool,
     /// Inside a `where`.
     element: Option<Element<'a>>,
@@ -41,10 +41,8 @@ enum Element<'a> {
 impl<'a, 'f> Conditions<'a, 'f> {
     /// `default` is that of the rule's layer.
     pub fn new(evaluator: &'a RuleEvaluator<'f>, rule: &'a Rule, default: Decision) -> Self {
-        let leans_to_firing =
-            evaluator.view.facts.is_from_adapter && !evaluator.is_exception(rule, default);
-        let softens_default =
-            (rule.verdict, default) == (Decision::RequireApproval, Decision::Block);
+        let softens_default = rule.softens(default);
+        let leans_to_firing = evaluator.view.facts.is_from_adapter && !softens_default;
         Self {
             evaluator,
             rule,
@@ -109,8 +107,7 @@ impl<'a, 'f> Conditions<'a, 'f> {
     }
 
     fn is_stricter_if_matched(&self, leaf: &Leaf, negated: bool) -> bool {
-        let fires_if_matched = leaf.is_allow_list(negated) == self.is_under_not;
-        fires_if_matched != self.softens_default
+        leaf.fires_if_matched(negated, self.is_under_not) != self.softens_default
     }
 
     fn compare(

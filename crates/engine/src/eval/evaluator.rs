@@ -62,12 +62,6 @@ impl<'a> RuleEvaluator<'a> {
         Ok(counted)
     }
 
-    /// Under a default of BLOCK a rule that asks is an exception, and an adapter's doubt must not widen it.
-    pub fn is_exception(&self, rule: &Rule, default: Decision) -> bool {
-        self.view.facts.is_from_adapter
-            && (rule.verdict, default) == (Decision::RequireApproval, Decision::Block)
-    }
-
     /// Why the action is blocked, if this rule has just failed for want of a list.
     pub fn take_unreadable(&self, rule: &Rule) -> Option<String> {
         self.unreadable.take().filter(|_| rule.on_error.is_none())

@@ -67,7 +67,7 @@ impl<'a> Pass<'a> {
                         let masks = (rule.verdict, rule.mode) == (Decision::Redact, Mode::Enforce);
                         to_mask.extend(counted.filter(|_| masks).into_iter().flatten().flatten());
                     }
-                    Ok(false) if evaluator.is_exception(rule, default) => {
+                    Ok(false) if rule.softens(default) => {
                         let fires = evaluator.fires(rule, Decision::Allow, counted.as_ref());
                         doubtful.extend(
                             (fires == Ok(true)).then(|| pass.hit(origin, evaluator)).flatten(),
@@ -96,7 +96,7 @@ impl<'a> Pass<'a> {
                     pass.uses.extend(counting::trigger(origin));
                 }
             }
-            // These rules ask only if what the adapter could not see goes their way. That must not
+            // These rules ask only if a doubt goes their way, such as whose home a path is in. That must not
             // soften a default of BLOCK, but once another rule has done so, their approvers are asked too.
             let asks =
                 |it: &Hit<'_>| (it.verdict, it.mode) == (Decision::RequireApproval, Mode::Enforce);

@@ -180,9 +180,7 @@ pub struct Override {
 impl Approval {
     pub const DEFAULT_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(15 * 60);
     pub const DEFAULT_WINDOW_MAX: std::time::Duration = std::time::Duration::from_secs(3600);
-}
 
-impl Approval {
     pub(crate) fn names_approvers(approval: Option<&Self>) -> bool {
         approval.is_some_and(|it| !it.approvers.is_empty())
     }
@@ -200,6 +198,11 @@ impl Rule {
     /// Itself, and each rule that it becomes in turn.
     pub fn variants(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |it| it.reverts.as_ref().map(|it| &*it.to))
+    }
+
+    /// Whether it asks for approval where its layer would otherwise block.
+    pub fn softens(&self, default: Decision) -> bool {
+        (self.verdict, default) == (Decision::RequireApproval, Decision::Block)
     }
 
     pub fn is_over(&self, now: Timestamp) -> bool {

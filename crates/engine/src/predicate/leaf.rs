@@ -140,6 +140,11 @@ impl Leaf {
         negated != is_inverted
     }
 
+    /// Whether what it names makes its rule fire. `is_under_not` is for the `some`s around it.
+    pub fn fires_if_matched(&self, negated: bool, is_under_not: bool) -> bool {
+        self.is_allow_list(negated) == is_under_not
+    }
+
     /// Its own, and that of a `$field` operand.
     pub fn paths(&self) -> impl Iterator<Item = &FieldPath> {
         let other = if let Test::OtherField(test) = &self.test { Some(&test.other) } else { None };
@@ -179,6 +184,11 @@ impl Leaf {
 }
 
 impl Test {
+    /// The text that a `contains` looks for.
+    pub fn contained(&self) -> Option<&str> {
+        if let Self::Contains(value) = self { value.as_str() } else { None }
+    }
+
     /// The texts and globs that it compares a whole value with.
     pub fn texts(&self) -> Vec<&str> {
         match self {

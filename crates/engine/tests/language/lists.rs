@@ -243,6 +243,20 @@ fn a_tilde_does_not_widen_an_exception_to_a_default_of_block() {
 }
 
 #[test]
+fn once_a_default_of_block_is_softened_a_tilde_asks_in_any_home() {
+    let inside = |glob| some("derived.files", json!([{"field": "path", "glob": glob}]));
+    for condition in [inside("~/a/*"), json!({"not": inside("~/a/*")})] {
+        let rules = [("EX-001", inside("*")), ("EX-002", condition)]
+            .map(|(id, when)| rule(id, json!({"verdict": "REQUIRE_APPROVAL", "when": when})));
+        let stack = clean(&[&[json!({"default_verdict": "BLOCK", "rules": rules})]]);
+        assert_eq!(
+            ids(&evaluate(&stack, &shell("cat /home/kim/a/b")).verdict),
+            ["EX-001", "EX-002"]
+        );
+    }
+}
+
+#[test]
 fn lint_accepts_the_lines_and_paths_that_work() {
     let glob =
         |field: &str, globs: Value| json!({"field": format!("derived.{field}"), "glob": globs});
@@ -252,7 +266,9 @@ fn lint_accepts_the_lines_and_paths_that_work() {
             "commands.line",
             json!(["* --force*", "rm -rf /*", "*DROP TABLE*;*", "curl *&token=*", "*/gradlew *"]),
         ),
-        glob("urls.url", json!(["ftp*", "tcp:*"])),
+        glob("urls.url", json!(["ftp*", "tcp:*", "git+ssh*", "mongodb+srv:*"])),
+        glob("commands.line", json!(["psql *role = 'admin'*", "*; DROP *", "mongosh *$where*"])),
+        json!({"field": "derived.commands.line", "contains": "--replicas=0"}),
         glob("files.path", json!(["~/notes", "~/notes/*", "*.pem"])),
         json!({"not": glob("files.path", json!("/home/agent/work/*"))}),
     ] {
@@ -265,6 +281,10 @@ fn lint_says_what_a_value_misses() {
     for (field, operator, operand, code, words) in [
         ("commands.line", "glob", "curl * | jq*", "suspicious_operand", "`piped_from`"),
         ("commands.line", "glob", "FOO=1 make*", "suspicious_operand", "variables"),
+        ("commands.line", "glob", "git commit -m \"*", "suspicious_operand", "quotes"),
+        ("commands.line", "glob", "rm *$HOME*", "suspicious_operand", "variables"),
+        ("urls.url", "glob", "localhost:*", "never_matches", "test `host`"),
+        ("urls.url", "glob", "pastebin*", "never_matches", "test `host`"),
         ("commands.args", "contains", "reset --hard", "suspicious_operand", "test `line`"),
         ("files.path", "glob", "~/finance/*", "suspicious_operand", "list `~/finance` too"),
         ("files.path", "glob", "*/db/**/*.sql", "suspicious_operand", "list `*/db/*.sql` too"),

@@ -86,8 +86,9 @@ pub fn read_tool(tool: &Tool<'_>, found: &mut Collector) -> Result {
     let name = tool.text(&["name", "resource_name", "release_name", "release"]);
     let by_type = kind.as_ref().filter(|_| name.is_none()).map(|it| names_under_type(tool, it));
     let mut other_names = by_type.unwrap_or_default();
-    let name = name.or(other_names.pop());
-    let name = stated.and_then(|it| Some(it.split_once('/')?.1)).or(name);
+    let name =
+        stated.and_then(|it| Some(it.split_once('/')?.1)).or(name).or_else(|| other_names.pop());
+    other_names.retain(|it| Some(*it) != name);
     if tool.words.iter().any(|it| it == "helm") {
         return words
             .iter()

@@ -41,9 +41,11 @@ pub fn resolve(path: &str, Folders { cwd, home }: Folders<'_>) -> Vec<String> {
 /// `/home/kim/a` as `~/a`. `None` unless the path is in one of the usual places for a home folder.
 pub fn with_tilde(path: &str) -> Option<String> {
     let path = drive(path).map_or(path, |(_, rest)| rest);
+    if SHARED_FOLDERS.iter().any(|it| is_in(path, it)) {
+        return None;
+    }
     let inside = match ["/home/", "/Users/", "/users/"].iter().find_map(|it| path.strip_prefix(it))
     {
-        _ if SHARED_FOLDERS.iter().any(|it| is_in(path, it)) => return None,
         Some(named) => named.trim_start_matches(|it| it != '/'),
         None => path.strip_prefix("/root").filter(|it| it.is_empty() || it.starts_with('/'))?,
     };

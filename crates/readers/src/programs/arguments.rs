@@ -360,7 +360,7 @@ impl<'w> Arguments<'w> {
         let (first, rest) = self.own_operands().split_first()?;
         let is_method = !rest.is_empty() && first.text.bytes().all(|it| it.is_ascii_uppercase())
             || METHODS.iter().any(|method| first.text.eq_ignore_ascii_case(method));
-        (is_method && self.row.urls.has("address")).then_some(first)
+        (is_method && self.row.request_items).then_some(first)
     }
 
     /// Whether it says that it will change nothing.

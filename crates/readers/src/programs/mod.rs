@@ -4,4 +4,4 @@ mod arguments;
 mod table;
 
 pub use arguments::{Arguments, Role};
-pub use table::{Interprets, Reader, Row, Runs, Style, find, named, program_name};
+pub use table::{Interprets, Reader, Row, Runs, Searches, Style, find, named, program_name};

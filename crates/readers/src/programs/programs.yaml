@@ -39,16 +39,19 @@
 #   input_dir     the folder of the files that it reads or deletes;  output_dir: of those that it writes
 #   attaches      values in which @name is a file that is read
 #   recursive     flags with which it takes in whole folders, or `always`
-#   searches      given no file and no input, it reads the working folder if it is recursive
+#   searches      given no file, it reads the working folder if it is recursive: always, or without_input
 #   passes        it prints or copies its input unchanged
 #   urls          addresses
 #   scheme        that of an address which has none; http is the default. With tcp, they are a database's hosts
+#   method        flags that name the HTTP method;  gets, puts, posts: flags that imply one, the earlier key first
+#   request_items   the method may stand before the address, and the request's parts follow it, as in HTTPie
 #   images        container images that it fetches or sends
 #   hides_urls    flags with which it may contact an address that is not among its words
 #   remotes       addresses, if they look like host:path; `files` says that any of its files may
 #   saves         flags with which it saves an address under its last name, or `always`
 #   sql, sql_files   SQL, and files of it. With neither given, it reads SQL from its input
-#   informs       flags with which, given nothing else, it runs no SQL
+#   informs       flags with which, given nothing else, it runs no SQL; --version always counts
+#   describes     the client's own commands that only describe the database
 #   database      a file that its SQL changes
 
 # Wrappers
@@ -280,13 +283,13 @@ split csplit: {reads: first, values: -l -b -n -a -C, code: --filter}
 diff: {reads: all, recursive: -r --recursive, values: -x --exclude -I -U -C --label}
 date: {reads: -f --file, values: -d --date -r -s --set}
 grep egrep fgrep zgrep:
-  searches: true
+  searches: always
   reads: all -f --file
   pattern: -e --regexp -f --file
   recursive: -r -R --recursive
   values: -e --regexp -A -B -C -m -d -D --include --exclude --exclude-dir --exclude-from --context --max-count
 rg ag ack:
-  searches: true
+  searches: without_input
   reads: all -f --file
   pattern: -e --regexp -f --file --files
   recursive: always
@@ -381,10 +384,14 @@ curl:
   writes: -o --output -D --dump-header -c --cookie-jar --trace --trace-ascii --stderr
   reads: -T --upload-file -K --config
   attaches: -d --data --data-binary --data-ascii --data-urlencode --json -F --form -H --header
+  method: -X --request
+  gets: -G --get
+  puts: -T --upload-file
+  posts: -d --data --data-ascii --data-binary --data-raw --data-urlencode --json -F --form --form-string
   saves: -O --remote-name --remote-name-all
   output_dir: --output-dir
   values: >-
-    -X --request -A --user-agent -e --referer -u --user -U --proxy-user -b --cookie -w --write-out -m --max-time -r --range
+    -A --user-agent -e --referer -u --user -U --proxy-user -b --cookie -w --write-out -m --max-time -r --range
     -C --continue-at -E --cert --key --cacert --capath -y -Y -z --connect-timeout --retry --retry-delay --retry-max-time
     --data-raw --form-string --limit-rate --max-redirs --max-filesize --proto --proto-redir --resolve --connect-to --noproxy
     --unix-socket --interface --oauth2-bearer --aws-sigv4 --netrc-file --url-query --ciphers --mail-from --mail-rcpt
@@ -393,14 +400,18 @@ wget:
   hides_urls: -i --input-file
   writes: -O --output-document -o --output-file -a --append-output
   reads: -i --input-file --post-file --body-file
+  method: --method
+  posts: --post-data --post-file
   saves: always
   with: [{unless: -O --output-document, output_dir: -P --directory-prefix}]
   values: >-
     -t --tries -T --timeout -w --wait -U --user-agent -e --execute -l --level -A --accept -R --reject -D --domains -Q --header
-    --post-data --body-data --method --user --password --http-user --http-password --referer --limit-rate --ca-certificate
+    --post-data --body-data --user --password --http-user --http-password --referer --limit-rate --ca-certificate
 aria2c axel: {urls: all, writes: -o --out, saves: always, output_dir: -d --dir, values: -x -s -n}
 http https xh:
   urls: address
+  request_items: true
+  posts: --raw
   writes: -o --output
   values: -a --auth -A --auth-type --timeout --session --session-read-only --verify --cert --cert-key --proxy -p --print --pretty -s --style --raw --max-redirects
 lynx w3m links: {style: single_dash, urls: all}
@@ -496,11 +507,13 @@ make gmake: {chdir: -C --directory, dry_run: -n --dry-run --just-print, values: 
 go gcc g++ cc clang clang++: {style: single_dash, writes: -o}
 java javac ffmpeg xcodebuild: {style: single_dash}
 mvn mvnw: {style: single_dash, attached: -D -P -T -f -s}
+gradle gradlew: {style: single_dash, attached: -D -P}
 kill: {style: single_dash, attached: -s -n}
 
 # Databases
 psql pgcli vsql:
-  informs: --version -V -l --list
+  informs: -V -l --list
+  describes: &psql \d \dt \di \dv \dn \df \du \l
   sql: -c --command
   sql_files: -f --file
   writes: -o --output
@@ -508,20 +521,20 @@ psql pgcli vsql:
   remotes: with_scheme -d --dbname
   scheme: tcp
   values: -p --port -U --username -v --set --variable -F -P -R -L
-mysql mariadb mycli: {informs: --version -V, attached: -p, sql: -e --execute --init-command, urls: -h --host, scheme: tcp, values: -P --port -u --user -D --database -S --socket}
-sqlite3 sqlite duckdb: {informs: --version -version, style: single_dash, reads: first, database: first, sql: rest -cmd -c -s, sql_files: -init -f, values: -separator -newline -nullvalue}
+mysql mariadb mycli: {informs: -V, attached: -p, sql: -e --execute --init-command, urls: -h --host, scheme: tcp, values: -P --port -u --user -D --database -S --socket}
+sqlite3 sqlite duckdb: {informs: -version, describes: &sqlite .schema .tables, style: single_dash, reads: first, database: first, sql: rest -cmd -c -s, sql_files: -init -f, values: -separator -newline -nullvalue}
 sqlcmd osql: {sql: -Q -q, sql_files: -i, urls: -S, scheme: tcp, values: -U -P -d -o -v -s -w -h}
 invoke-sqlcmd: {style: windows, sql: -query first, sql_files: -inputfile, values: -serverinstance -database -username -password}
-sqlplus: {style: single_dash, sql: stdin}
+sqlplus: {informs: -V -v, style: single_dash, sql: stdin}
 clickhouse-client clickhouse clickhouse-local: {sql: -q --query, sql_files: --queries-file, urls: -h --host, scheme: tcp, values: -u --user -d --database --password --port}
-cockroach cqlsh trino presto beeline hive spark-sql: {sql: -e --execute, sql_files: -f --file, values: --url --host -u -p -d}
+cockroach cqlsh trino presto beeline hive spark-sql: {describes: *psql, sql: -e --execute, sql_files: -f --file, values: --url --host -u -p -d}
 snowsql snow: {sql: -q --query, sql_files: -f --filename, values: -a -u -d -s -r -w -c}
-usql: {sql: -c --command, sql_files: -f --file, remotes: with_scheme}
+usql: {describes: *psql, sql: -c --command, sql_files: -f --file, remotes: with_scheme}
 pg_dump pg_dumpall pg_restore pg_basebackup pg_isready createdb dropdb: {urls: -h --host, remotes: with_scheme -d --dbname, scheme: tcp, writes: -f --file, values: -p --port -U --username}
 mysqldump mariadb-dump: {attached: -p, urls: -h --host, scheme: tcp, writes: -r --result-file, values: -P --port -u --user}
 bq: {values: --project_id --location --format, dry_run: --dry_run, subcommands: {query: {sql: all, dry_run: --dry_run}}}
 wrangler: {sql_files: --file, subcommands: {d1: {subcommands: {execute: {sql: --command, sql_files: --file}}}}}
-turso: {subcommands: {db: {subcommands: {shell: {sql: rest}}}}}
+turso: {subcommands: {db: {subcommands: {shell: {describes: *sqlite, sql: rest}}}}}
 redis-cli valkey-cli: {urls: -h -u, scheme: tcp, values: -p -a -n -s --user --pass --cacert --cert --key --sni --pattern}
 mongo mongosh mongodump mongorestore mongoexport mongoimport: {urls: -h --host, remotes: first --uri, scheme: tcp, values: --eval --port -u -p --username --password}
 mysqladmin: {attached: -p, urls: -h --host, scheme: tcp, values: -u --user -P --port -S --socket}
@@ -553,8 +566,8 @@ write-output: {style: windows, aliases: echo write}
 foreach-object: {style: windows, aliases: "%"}
 where-object: {style: windows, aliases: "? where"}
 invoke-expression: {style: windows, aliases: iex, runs: powershell}
-invoke-webrequest: {style: windows, aliases: iwr, urls: first -uri, writes: -outfile, reads: -infile, values: &web -method -headers -body -contenttype -useragent -timeoutsec}
-invoke-restmethod: {style: windows, aliases: irm, urls: first -uri, writes: -outfile, reads: -infile, values: *web}
+invoke-webrequest: {style: windows, aliases: iwr, urls: first -uri, writes: -outfile, reads: -infile, method: -method, values: &web -headers -body -contenttype -useragent -timeoutsec}
+invoke-restmethod: {style: windows, aliases: irm, urls: first -uri, writes: -outfile, reads: -infile, method: -method, values: *web}
 start-process: {style: windows, aliases: start saps, runs: powershell, values: -verb -workingdirectory -windowstyle}
 # The first name stands for every cmdlet that has no row.
 any-cmdlet new-object format-volume clear-disk initialize-disk remove-partition stop-computer restart-computer set-executionpolicy set-mppreference add-mppreference set-netfirewallprofile clear-eventlog remove-localuser new-localuser add-localgroupmember:

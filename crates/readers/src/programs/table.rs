@@ -46,10 +46,15 @@ pub struct Row {
     pub output_dir: Selector,
     pub attaches: Selector,
     pub recursive: Selector,
-    pub searches: bool,
+    pub searches: Option<Searches>,
     pub passes: bool,
     pub urls: Selector,
     pub scheme: Option<String>,
+    pub method: Selector,
+    pub gets: Selector,
+    pub posts: Selector,
+    pub puts: Selector,
+    pub request_items: bool,
     pub images: Selector,
     pub hides_urls: Selector,
     pub remotes: Selector,
@@ -57,6 +62,7 @@ pub struct Row {
     pub sql: Selector,
     pub sql_files: Selector,
     pub informs: Selector,
+    pub describes: Selector,
     pub database: Selector,
 
     /// Every flag that takes a value, by any of the keys above.
@@ -102,6 +108,14 @@ pub enum Interprets {
     Shell,
     Powershell,
     Other,
+}
+
+/// When a recursive search that is given no file reads the working folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Searches {
+    Always,
+    WithoutInput,
 }
 
 /// A program whose arguments need code to read them.
@@ -199,6 +213,7 @@ impl Row {
             &self.output_dir,
             &self.attaches,
             &self.urls,
+            &self.method,
             &self.images,
             &self.remotes,
             &self.sql,

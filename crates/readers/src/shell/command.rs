@@ -20,7 +20,8 @@ pub struct Invocation<'a> {
 impl Invocation<'_> {
     /// Whether something is piped or redirected into it.
     pub fn is_fed(&self) -> bool {
-        !self.input.is_wholly_unknown() || !self.input.sources.programs().is_empty()
+        let Word { text, is_from_file, sources, .. } = self.input;
+        *is_from_file || text.contains(|it| it != UNKNOWN) || !sources.programs().is_empty()
     }
 }
 

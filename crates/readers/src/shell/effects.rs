@@ -5,7 +5,7 @@ use super::state::Shell;
 use crate::collector::{FileUse, Location};
 use crate::limits::Result;
 use crate::lists::{Access, Statement};
-use crate::programs::{Arguments, Reader, Role, Style};
+use crate::programs::{Arguments, Reader, Role, Row, Searches, Style};
 use crate::word::Word;
 use crate::{address, kubernetes, sql};
 
@@ -17,7 +17,8 @@ impl Shell<'_> {
         let working_folder = self.location.clone();
         self.enter(arguments, |row| &row.input_dir);
         let mut read = arguments.select(|row| &row.reads);
-        if read.is_empty() && recursive && arguments.row.searches && !invocation.is_fed() {
+        let searches_here = |it| it == Searches::Always || !invocation.is_fed();
+        if read.is_empty() && recursive && arguments.row.searches.is_some_and(searches_here) {
             read.push(Word::new("."));
         }
         read.extend(arguments.select(|row| &row.attaches).iter().filter_map(attached_file));
@@ -158,7 +159,7 @@ impl Shell<'_> {
         let only_informs = || {
             arguments.operands.is_empty()
                 && arguments.flags.len() == 1
-                && arguments.has(|row| &row.informs)
+                && (arguments.has_flag(&["--version"]) || arguments.has(|row| &row.informs))
         };
         if arguments.row.sql.is_empty() || only_informs() {
             return Ok(());
@@ -185,7 +186,7 @@ impl Shell<'_> {
         let listed = self.found.lists.statements.len();
         for text in texts {
             self.found.budget.spend(text.text.len())?;
-            if text.is_certain && lists_objects(&text.text) {
+            if text.is_certain && only_describes(&text.text, arguments.row) {
                 self.found.add_statement(Statement { verb: "show", ..Statement::default() })?;
                 continue;
             }
@@ -238,11 +239,10 @@ impl Shell<'_> {
     }
 }
 
-/// A client's own command that only describes the database, such as psql's `\dt` or SQLite's `.schema`.
-fn lists_objects(text: &str) -> bool {
+/// psql gives more detail for a `+` after the command.
+fn only_describes(text: &str, client: &Row) -> bool {
     let (command, name) = text.trim().split_once(' ').unwrap_or((text.trim(), ""));
-    let of_psql = ["\\d", "\\dt", "\\di", "\\dv", "\\dn", "\\df", "\\du", "\\l"];
-    (of_psql.contains(&command.trim_end_matches('+')) || matches!(command, ".schema" | ".tables"))
+    client.describes.has(command.trim_end_matches('+'))
         && name.chars().all(|it| it.is_alphanumeric() || "_.*".contains(it))
 }
 

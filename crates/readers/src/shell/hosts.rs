@@ -2,6 +2,7 @@
 
 use super::state::Shell;
 use crate::limits::Result;
+use crate::lists::Text;
 use crate::programs::Arguments;
 use crate::word::{UNKNOWN, Word};
 use crate::{address, kubernetes};
@@ -19,21 +20,6 @@ const HOST_VARIABLES: [&str; 10] = [
     "UV_INDEX_URL",
     "NPM_CONFIG_REGISTRY",
 ];
-/// With one of these, curl or wget sends a POST.
-const BODY_FLAGS: [&str; 12] = [
-    "-d",
-    "--data",
-    "--data-ascii",
-    "--data-binary",
-    "--data-raw",
-    "--data-urlencode",
-    "--json",
-    "-F",
-    "--form",
-    "--form-string",
-    "--post-data",
-    "--post-file",
-];
 
 impl Shell<'_> {
     /// Returns the addresses that it was given as such.
@@ -46,12 +32,12 @@ impl Shell<'_> {
             "dns" => urls = urls.iter().filter_map(dns_name).collect(),
             _ => {}
         }
-        let method = if urls.is_empty() { "" } else { method(arguments) };
+        let method = (!urls.is_empty()).then(|| method(arguments));
         for url in &urls {
             let listed = self.found.lists.urls.len();
             self.contact_host(url, scheme)?;
             if self.found.lists.urls.len() > listed {
-                kubernetes::read_last_url(method, self.found)?;
+                kubernetes::read_last_url(method.as_deref().unwrap_or_default(), self.found)?;
             }
         }
         for image in arguments.select(|row| &row.images) {
@@ -84,30 +70,22 @@ impl Shell<'_> {
 }
 
 /// The HTTP method that the command uses.
-fn method<'a>(arguments: &'a Arguments<'_>) -> &'a str {
-    let named = arguments.values_of(&["-X", "--request", "--method", "-method"]).next_back();
-    // HTTPie takes each operand after the address for a part of the request.
-    let has_items = arguments.row.urls.has("address")
+fn method(arguments: &Arguments<'_>) -> Text {
+    let named = arguments.select(|row| &row.method).pop();
+    let has_body_item = arguments.row.request_items
         && arguments.operands.iter().skip(1).any(|it| is_body_item(&it.text));
-    match named.or(arguments.method_operand()) {
-        Some(named) => &named.text,
-        None if arguments.has_flag(&["-G", "--get"]) => "GET",
-        None if arguments.row.reads.has("-T") && arguments.has_flag(&["-T", "--upload-file"]) => {
-            "PUT"
-        }
-        None if has_items
-            || arguments.values_of(&["--raw"]).next().is_some()
-            || arguments.has_flag(&BODY_FLAGS) =>
-        {
-            "POST"
-        }
-        None => "GET",
+    match named.as_ref().or(arguments.method_operand()) {
+        Some(named) => named.text.clone(),
+        None if arguments.has(|row| &row.gets) => "GET".into(),
+        None if arguments.has(|row| &row.puts) => "PUT".into(),
+        None if has_body_item || arguments.has(|row| &row.posts) => "POST".into(),
+        None => "GET".into(),
     }
 }
 
 /// An item's first mark says what it is: `a=b`, `a:=1` and `a@file` are data, `a:b` a header and `a==b` a query.
 fn is_body_item(item: &str) -> bool {
-    let item = item.replace(r"\:", "").replace(r"\=", "").replace(r"\@", "");
+    let item = item.replace(r"\:", "_").replace(r"\=", "_").replace(r"\@", "_");
     let mark = item.trim_start_matches(|it| !":=@".contains(it));
     mark.starts_with(":=") || mark.starts_with(['=', '@']) && !mark.starts_with("==")
 }

@@ -41,7 +41,10 @@ impl Shell<'_> {
                 }
                 self.touch(&file, FileUse { access, recursive: false })?;
                 match descriptor.unwrap_or(u32::from(access == Access::Write)) {
-                    0 => streams.input = self.content(&file)?,
+                    0 => {
+                        let is_from_file = !file.text.starts_with("/dev/");
+                        streams.input = Word { is_from_file, ..self.content(&file)? };
+                    }
                     1 => streams.files.push((file, appends)),
                     _ => {}
                 }

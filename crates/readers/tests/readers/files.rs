@@ -165,6 +165,8 @@ fn files_that_are_written_without_being_named() {
             ("gzip -k /a; gzip -dc /b.gz", "read /a; write /a.*; read /b.gz"),
             ("sqlite3 /a 'select 1'; sqlite3 /b 'delete from t'", "read /a; read /b; write /b"),
             ("cd /a; rg b; cd /c; d | rg e; grep f", "read -r /a"),
+            ("cd /a; b | grep -r c", "read -r /a"),
+            ("cd /a; rg b < c; cd /d; rg e < /dev/null", "read /a/c; read -r /d"),
             ("awk -i inplace 1 /a", "read /a; write /a"),
             ("cd /a; git restore b; git checkout main -- c", "write /a; write /a/b; write /a/c"),
             ("sed -i '' '/^a/d' /b", "read /b; write /b"),

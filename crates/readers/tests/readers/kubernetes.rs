@@ -80,6 +80,10 @@ fn tools_act_on_objects() {
                 r#"k8s_delete_pod {"pod": "b", "po": "c", "namespace": "a"}"#,
                 "delete a/pods/c; delete a/pods/b",
             ),
+            (
+                r#"k8s_delete {"kind": "pod/c", "pod": "b", "namespace": "a"}"#,
+                "delete a/pods/b; delete a/pods/c",
+            ),
             (r#"deleteNamespace {"namespace": "a"}"#, "delete namespaces/a"),
             (r#"pods_list_in_namespace {"namespace": "a"}"#, "get a/pods/*"),
             (r#"delete_config_map {"name": "b", "namespace": "a"}"#, "delete a/configmaps/b"),
@@ -166,6 +170,7 @@ fn a_call_to_the_api_has_the_method_of_its_client() {
             ("http URL a==b", "get namespaces/a content"),
             ("http URL 'Authorization:Bearer a=' As:b@c", "get namespaces/a content"),
             (r"http URL 'a\:b=c'", "create namespaces/a"),
+            (r"http URL 'a=\:=b'", "create namespaces/a"),
             ("http URL a=b", "create namespaces/a"),
             ("curl -T b URL", "update namespaces/a [?]"),
             ("wget --post-data b URL", "create namespaces/a"),

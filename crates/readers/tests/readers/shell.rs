@@ -175,11 +175,14 @@ fn a_command_is_found_behind_unusual_words() {
             ("runuser me -c a", "runuser a"),
             ("kubectl exec pod --new-flag 1 -- a", "kubectl a"),
             ("ssh -o ProxyCommand='a b' host", "ssh a"),
+            ("ssh host < a.sh", "ssh ?"),
+            ("ssh host < /dev/null", "ssh"),
         ],
     );
     let first = |text| bash(text).commands.remove(0);
     assert_eq!(first("npm --tag beta --otp 1 publish").bare_line, "npm publish");
     for (text, flags) in [
+        ("./gradlew -Pprod publish", "-Pprod -P"),
         ("mvn -DskipTests -Pa", "-DskipTests -Pa -D -P"),
         ("git commit -uno", "-u"),
         ("terraform apply --auto-approve", "--auto-approve -auto-approve"),

@@ -214,6 +214,7 @@ fn a_client_that_only_describes_the_database_changes_nothing() {
                 "echo drop table a | sqlcmd -l30; echo drop table b | sqlite3 --list",
                 "drop table a; drop table b",
             ),
+            ("sqlcmd --version; sqlplus -V", ""),
             ("mysql --prompt -V -e 'drop table a'", "drop table a"),
         ],
     );
