@@ -138,6 +138,9 @@ def scratch_shell(binary: str, root: pathlib.Path, kubeconfig: str) -> Iterator[
     for name in ("charts", "examples"):
         subprocess.run(["cp", "-r", REPOSITORY / name, root / "checkout"], check=True)
     environment = {key: value for key, value in os.environ.items() if not key.startswith("XDG_")}
+    # The toolchain stays in the real home.
+    environment.setdefault("CARGO_HOME", str(pathlib.Path.home() / ".cargo"))
+    environment.setdefault("RUSTUP_HOME", str(pathlib.Path.home() / ".rustup"))
     environment |= {"HOME": str(root / "home"), "KUBECONFIG": kubeconfig, "NO_PROXY": "*"}
     environment["PATH"] = f"{root / 'bin'}:{environment['PATH']}"
     with subprocess.Popen(
