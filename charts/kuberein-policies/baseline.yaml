@@ -521,7 +521,8 @@ rules:
             - {field: program, regex: '^remove-(az|s3bucket$|ec2(instance|volume)|rds|ddbtable|cfnstack|gc)'}
             - {field: program, not_in: [remove-azcontext, remove-azaccount, remove-aztag]}
             - *real
-        - {field: action.name, regex: '(?i)(terminate[_-]?instances?|(delete|destroy)[_-]?(\w+[_-])?(bucket|instance|database|cluster|stack|volume|snapshot)|remove[_-]?(bucket|volume|instance|database|cluster))$'}
+        - field: action.name
+          regex: '(?i)(terminate[_-]?instances?|(delete|destroy)[_-]?(\w+[_-])?(bucket|instance|database|cluster|stack|volume|snapshot)|remove[_-]?(bucket|volume|instance|database|cluster))$'
         - {field: action.name, regex: '(?i)(^|[._-])(bucket|instance|database|db|cluster|server|stack|volume|snapshot|vm|droplet)[_-](delete|destroy)$'}
         # Azure's tools take what to do as a `command`.
         - {field: derived.commands.program, regex: '^\w+_(database|db|cluster|server|account|vm)_delete$'}

@@ -3,7 +3,6 @@
 import functools
 import json
 import pathlib
-import subprocess
 import sys
 import tempfile
 
@@ -13,7 +12,7 @@ from harness import in_turns, load, running
 
 BYTES = 900_000
 # Its baseline is all long regexes, and clusters may still be running it.
-FIRST_RELEASE = "09556ef"
+FIRST_RELEASE = REPOSITORY / "e2e/tests/released/0.1.0/objects.jsonl"
 SCRIPT = "cd /srv/app && grep -rn timeout config/settings.yaml | sort; echo the export for ticket 4821 is done\n"
 TEXTS = {
     "ASCII": SCRIPT * (BYTES // len(SCRIPT)),
@@ -27,10 +26,11 @@ REGEXES = [r"(?i)\b(?:[a-z]+\s+){3}[0-9]{7}\b", r"(?i)(?:[a-z]+\s+){3}[0-9]{7}",
 
 
 def policies() -> dict[str, str]:
-    with tempfile.TemporaryDirectory() as folder:
-        chart = "charts/kuberein-policies"
-        script = f"git archive {FIRST_RELEASE} {chart} | tar -xC {folder} && helm template {folder}/{chart}"
-        found = {"0.1.0's baseline": subprocess.check_output(["sh", "-c", script], cwd=REPOSITORY, text=True)}
+    objects = [json.loads(line) for line in FIRST_RELEASE.read_text().splitlines()]
+    (baseline,) = (
+        it for it in objects if (it["kind"], it["metadata"]["name"]) == ("ClusterPolicy", "kuberein-baseline")
+    )
+    found = {"0.1.0's baseline": json.dumps(baseline["spec"])}
     for regex in REGEXES:
         when = {"field": "action.params_redacted.command", "regex": regex}
         rule = {"rule_id": "OWN-01", "name": "n", "message": "m", "verdict": "BLOCK", "when": when}

@@ -21,11 +21,10 @@ from collections.abc import Iterator
 REPOSITORY = pathlib.Path(__file__).resolve().parents[2]
 CONTROL_PLANE = str(REPOSITORY / "e2e/scripts/control-plane")
 FENCE = re.compile(r"^( *)```(\S*)(.*)\n((?s:.*?))^\1```$", re.MULTILINE)
-WORDS = {"cluster", "empty-cluster", "pods", "needs", "file", "values", "via"}
+WORDS = {"cluster", "empty-cluster", "pods", "file", "values", "via"}
 LANGUAGES = {"sh", "console", "yaml", "json", "sql", "text", ""}
 STAND_INS = str(REPOSITORY / "e2e/manual/stand-ins")
-# Those that e2e/tests/pods/release.rs runs.
-PAGES_WITH_PODS = ("get-started/cluster.md", "guides/install.md", "guides/reports.md", "reference/record.md")
+POD_TEST = REPOSITORY / "e2e/tests/pods/dist.rs"
 PATIENCE_SECONDS = 60
 
 
@@ -93,7 +92,7 @@ def check_console(shell: Shell, block: Block) -> None:
 
 
 def check_flags(shell: Shell, block: Block) -> None:
-    """For a block that can't be run here."""
+    """For a block that only the pod test can run."""
     for line in block.text.replace("\\\n", " ").splitlines():
         commands = re.sub(r"\$\(.*?\)", "output", line.removeprefix("$ ").split(" # ")[0])
         for command in re.split(r"[|&>]", commands):
@@ -107,6 +106,9 @@ def check(shell: Shell, folder: pathlib.Path, block: Block, has_pods: bool) -> N
         raise ValueError(f"unknown words after the language: {unknown}")
     if block.language not in LANGUAGES:
         raise ValueError(f"nothing checks a block of {block.language}")
+    # The CLI's tests lint each page's rules.
+    if block.language in ("yaml", "json", "sql") and not block.words and "rule_id:" not in block.text:
+        raise ValueError("nothing checks this block: give it `file`, `values` or `via`")
     if block.language == "console" and not block.text.startswith("$ "):
         raise ValueError("a console block begins with a command")
     if name := block.words.get("file"):
@@ -121,7 +123,7 @@ def check(shell: Shell, folder: pathlib.Path, block: Block, has_pods: bool) -> N
     if block.language not in ("sh", "console") or name:
         if "via" in block.words:
             shell.run(script(block, block.text))
-    elif "needs" in block.words or "pods" in block.words and not has_pods:
+    elif "pods" in block.words and not has_pods:
         check_flags(shell, block)
     elif block.language == "sh":
         shell.run(script(block, block.text))
@@ -162,8 +164,8 @@ def scratch_shell(binary: str, root: pathlib.Path, kubeconfig: str) -> Iterator[
 def main(binary: str, page: str, pods: str = "") -> None:
     examples = list(blocks(pathlib.Path(page)))
     wanted = {word for block in examples for word in block.words}
-    if "pods" in wanted and not page.endswith(PAGES_WITH_PODS):
-        sys.exit(f"{page}: only {', '.join(PAGES_WITH_PODS)} are run with pods")
+    if "pods" in wanted and str(pathlib.Path(page).resolve().relative_to(REPOSITORY)) not in POD_TEST.read_text():
+        sys.exit(f"{page}: it needs pods, so {POD_TEST} must run it")
     if pods:
         examples = [block for block in examples if block.words.keys() & {"pods", "file"}]
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:

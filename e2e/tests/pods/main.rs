@@ -1,14 +1,14 @@
 //! One install's whole life, with real pods. `make test-pods` runs this inside the node's network.
 
+mod dist;
 mod load;
-mod release;
 mod upgrade;
 
 use kuberein_e2e::*;
 use serde_json::{Value, json};
 
+use dist::{VERSION, dist};
 use load::Load;
-use release::{VERSION, dist};
 
 const HOME: &str = "-n kuberein-system";
 
@@ -77,7 +77,7 @@ fn a_sidecar_governs_an_mcp_server(cluster: &Cluster, address: &str) {
 #[test]
 fn an_install_serves_through_an_upgrade_a_leaders_death_and_a_rotation_and_leaves_cleanly() {
     let cluster = Cluster::at(std::env::var("KUBEREIN_NODE").expect("run `make test-pods`"));
-    release::the_binary_decides_with_no_checkout();
+    dist::the_binary_decides_with_no_checkout();
     helm(
         &cluster,
         &format!(
@@ -207,6 +207,6 @@ fn an_install_serves_through_an_upgrade_a_leaders_death_and_a_rotation_and_leave
     assert_eq!(cluster.get("kpol refunds -n shop")["spec"]["rules"][0]["rule_id"], "SHOP-001");
     cluster.kubectl("delete kpol refunds -n shop");
 
-    release::the_manifests_install_without_helm(&cluster);
-    release::the_first_steps_in_a_cluster_work(&cluster);
+    dist::the_manifests_install_without_helm(&cluster);
+    dist::the_first_steps_in_a_cluster_work(&cluster);
 }

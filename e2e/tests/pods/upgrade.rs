@@ -16,12 +16,21 @@ pub fn loses_no_approval_and_no_spending(cluster: &Cluster, address: &str, upgra
         assert_eq!(clerk.propose(&action("read")).decision(), "ALLOW");
     }
 
+    // An Approval that was lost and opened again could have the same name.
+    let stored = || {
+        let approval = cluster.get(&format!("approval {} -n shop", pending.approval_id()));
+        json!({"uid": approval["metadata"]["uid"], "spec": approval["spec"]})
+    };
+    let before = stored();
+
     upgrade();
     let images = "get pods -n kuberein-system -o jsonpath={.items[*].spec.containers[0].image}";
     eventually(|| cluster.kubectl(images), |all| all.split(' ').all(|it| it.ends_with(":next")));
+    assert_eq!(stored(), before);
 
     let clerk = connect(cluster, address, &token);
-    assert_eq!(clerk.propose(&refund).approval_id(), pending.approval_id());
+    let reply = clerk.propose(&refund);
+    assert_eq!((reply.status, reply.approval_id()), (202, pending.approval_id()));
     cluster.kubectl(
         "create rolebinding leads -n shop --clusterrole kuberein-approver --group shop-leads",
     );

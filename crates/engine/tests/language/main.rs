@@ -144,6 +144,7 @@ fn differences(from: &[Value], to: &[Value]) -> Vec<(Direction, String)> {
 }
 
 fn seeded(cases: u32) -> ProptestConfig {
+    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |it| it.parse().unwrap());
     ProptestConfig {
         cases,
         rng_seed: RngSeed::Fixed(7),
