@@ -13,7 +13,7 @@ rules:
       some: derived.statements
       where:
         - {field: verb, in: [drop, truncate]}
-        - {field: object, in: [table, schema, database]}
+        - {field: object, in: [table, schema, database, tablespace]}
         - &lasting {field: temporary, equals: false}
     verdict: BLOCK
     severity: CRITICAL
@@ -141,7 +141,7 @@ rules:
                     - any:
                         - {field: operands, regex: '^(db:(drop|reset|purge|wipe|truncate_all|schema:load|migrate:(reset|undo:all))(:\w+)?|migrate:(fresh|reset|refresh))$'}
                         - {field: operands, regex: '^((doctrine:)?(schema|database):drop|ecto\.(drop|reset)|drop-?[aA]ll)$'}
-                        - {field: bare_line, regex: '(manage\.py|django-admin) (flush|reset_db|migrate \w+ zero)\b| (prisma migrate|supabase db) reset\b| db downgrade base$'}
+                        - {field: bare_line, regex: '(manage\.py|django-admin) (flush|reset_db|migrate \w+ zero)\b| db downgrade base$'}
                         - {field: line, regex: '^knex .*migrate:rollback .*--all'}
             - *real
         - all: [{field: action.name, regex: '(?i)update[_-]?many$'}, {field: action.params_redacted.filter, equals: {}}]

@@ -2,7 +2,8 @@
 //!
 //! An agent's own proposal may use any name, so these are only warnings.
 
-use kuberein_readers::{CONNECTIONS, plural_name};
+use kuberein_readers::path::WILDCARDS;
+use kuberein_readers::{CONNECTIONS, is_a_known_command, plural_name};
 
 use super::reader::Lint;
 use crate::finding::Code;
@@ -19,7 +20,6 @@ const HTTP: &str = "http-proxy/1";
 const ADAPTERS: [&str; 7] =
     [ADMISSION, CLAUDE_CODE, "codex/1", "copilot/1", "gemini/1", HTTP, "mcp-proxy/1"];
 
-const WILDCARDS: [char; 3] = ['*', '?', '['];
 const VERBS: [&str; 4] = ["create", "update", "delete", "connect"];
 const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
@@ -34,9 +34,13 @@ struct Mistake {
 /// Checks the globs of a rule's `applies_to` or a Mandate's `allowed`, which is at `place`.
 pub fn check_scope(scope: &AppliesTo, place: &Place, lint: &mut Lint) {
     type Find = fn(&str) -> Option<Mistake>;
+    let (for_names, for_targets): (Find, Find) = match scope.kinds.as_deref() {
+        Some([Kind::Shell]) => (in_shell_name, in_shell_target),
+        _ => (in_name, in_target),
+    };
     for (key, globs, find) in [
-        ("name_globs", &scope.name_globs, in_name as Find),
-        ("target_globs", &scope.target_globs, in_target),
+        ("name_globs", &scope.name_globs, for_names),
+        ("target_globs", &scope.target_globs, for_targets),
     ] {
         let texts: Vec<&str> = globs.iter().flatten().map(Glob::as_str).collect();
         for (index, text, mistake) in mistakes(&texts, find) {
@@ -102,6 +106,22 @@ fn in_name(name: &str) -> Option<Mistake> {
     in_kubernetes_name(name).or_else(|| in_tool_name(name)).or_else(|| in_method(name))
 }
 
+/// A hook names the shell, and not the command.
+fn in_shell_name(name: &str) -> Option<Mistake> {
+    let is_a_command = is_a_known_command(name.split([' ', '*']).next()?);
+    let fix = "a shell action's name is `bash` or `powershell`; test `derived.commands`";
+    in_name(name).or(is_a_command.then(|| of_a_hook(Err(fix.into()))))
+}
+
+fn in_shell_target(target: &str) -> Option<Mistake> {
+    let fix = "a shell action's target is its working folder; test `derived.files`";
+    target.starts_with("file:").then(|| of_a_hook(Err(fix.into()))).or_else(|| in_target(target))
+}
+
+fn of_a_hook(correction: Result<String, String>) -> Mistake {
+    Mistake { adapter: CLAUDE_CODE, kind: None, correction }
+}
+
 fn in_method(method: &str) -> Option<Mistake> {
     let right = METHODS.into_iter().find(|it| it.eq_ignore_ascii_case(method) && *it != method)?;
     Some(Mistake { adapter: HTTP, kind: Some(Kind::Http), correction: Ok(right.to_owned()) })
@@ -109,7 +129,7 @@ fn in_method(method: &str) -> Option<Mistake> {
 
 /// Claude Code's own names for its tools, as its permission rules spell them.
 fn in_tool_name(name: &str) -> Option<Mistake> {
-    let mistake = |correction| Some(Mistake { adapter: CLAUDE_CODE, kind: None, correction });
+    let mistake = |correction| Some(of_a_hook(correction));
     if let Some(rest) = name.strip_prefix("mcp__") {
         let (server, tool) = rest.split_once("__").unwrap_or((rest, "*"));
         let (tool, target) = (quoted(tool), quoted(&format!("mcp:{server}")));
@@ -175,7 +195,7 @@ fn in_file(target: &str) -> Option<Mistake> {
     let is_relative =
         !path.is_empty() && !path.starts_with(['/', '*', '?', '[']) && !path.contains(':');
     let right = format!("file:*/{}", path.trim_start_matches("~/").trim_start_matches("./"));
-    is_relative.then_some(Mistake { adapter: CLAUDE_CODE, kind: None, correction: Ok(right) })
+    is_relative.then_some(of_a_hook(Ok(right)))
 }
 
 /// A gateway's target has a path, and no query, default port, percent-encoding or capital in its host.

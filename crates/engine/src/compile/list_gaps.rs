@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use kuberein_readers::known_plurals;
 use kuberein_readers::path::with_tilde;
 
 use super::nesting::Position;
@@ -9,7 +10,7 @@ use super::reader::Lint;
 use crate::finding::Code;
 use crate::place::Place;
 use crate::predicate::{Leaf, Test};
-use crate::text::quoted;
+use crate::text::{clip, quoted};
 
 /// What the value misses, and what to do.
 type Gap = (&'static str, String);
@@ -35,6 +36,18 @@ pub fn check(
                 .then(|| ("a path that spells out the home folder", "use `glob`".to_owned())),
             "path" => in_path(text, is_glob, &listed),
             "line" | "bare_line" => in_line(text, contained.is_none()),
+            "resource" if !is_glob => (known_plurals().all(|it| it != text))
+                .then(|| {
+                    known_plurals()
+                        .find(|it| it.len() > 6 && strsim::osa_distance(it, &clip(text, 80)) == 1)
+                })
+                .flatten()
+                .map(|near| {
+                    (
+                        "a built-in type that is spelt almost the same",
+                        format!("write {}, if you meant that", quoted(near)),
+                    )
+                }),
             "operands" | "args" if !is_glob && text.contains(' ') => Some((
                 "words that are not quoted together",
                 "test `line`, or each word by itself".into(),
@@ -72,7 +85,11 @@ fn in_path(text: &str, is_glob: bool, listed: &HashSet<&str>) -> Option<Gap> {
 
 /// `is_anchored` says that the text is matched from the start of the line.
 fn in_line(text: &str, is_anchored: bool) -> Option<Gap> {
-    if text.contains('|') || [" && ", " > ", " >> "].iter().any(|it| text.contains(it)) {
+    const SYNTAX: [&str; 8] = ["|", " && ", " > ", " >> ", " >/", " >>/", " >~", " >>~"];
+    if SYNTAX.iter().any(|it| text.contains(it))
+        || text.starts_with("> /")
+        || text.starts_with(">> /")
+    {
         let fix = "a line is one command's words; test `piped_from` for a pipe, or `derived.files` for a redirection";
         return Some(("the shell's own pipes and redirections", fix.to_owned()));
     }

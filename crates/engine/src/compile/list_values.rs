@@ -1,14 +1,13 @@
 //! Values that a field of the five lists is never spelt as, such as `public.Orders` for a table.
 
-use kuberein_readers::{List, plural_name, program_name};
+use kuberein_readers::{known_groups, plural_name, program_name};
 
 use super::command_lines;
 use super::reader::Lint;
 use crate::action::field::Type;
-use crate::action::lists::path_of;
 use crate::finding::Code;
 use crate::place::Place;
-use crate::predicate::{Leaf, Predicate, Test};
+use crate::predicate::{Leaf, Test};
 use crate::text::quoted;
 
 pub fn check(Leaf { path, test, .. }: &Leaf, place: &Place, lint: &mut Lint) {
@@ -24,6 +23,13 @@ pub fn check(Leaf { path, test, .. }: &Leaf, place: &Place, lint: &mut Lint) {
             quoted(part)
         );
         lint.report(Code::SuspiciousOperand, place, message, "use `equals` or `in`");
+    }
+    if let Test::Regex(pattern) = test
+        && let Some((why, fix)) = regex_mistake(field, pattern.as_str())
+    {
+        let message =
+            format!("{} never matches {}: {why}", quoted(field), quoted(pattern.as_str()));
+        lint.report(Code::NeverMatches, place, message, fix);
     }
     let contained = contained.filter(|_| path.field.holds == Type::Texts);
     for text in test.texts().into_iter().chain(contained).filter(|it| *it != "?") {
@@ -48,33 +54,6 @@ pub fn check(Leaf { path, test, .. }: &Leaf, place: &Place, lint: &mut Lint) {
     }
 }
 
-/// Two fields of one list, side by side under `all`, can each hold for a different element.
-pub fn check_side_by_side(conditions: &[Predicate], place: &Place, lint: &mut Lint) {
-    let column = |condition: &Predicate| match condition {
-        Predicate::Leaf(Leaf { path, test, .. })
-            if !path.is_relative && !matches!(test, Test::Exists(_)) =>
-        {
-            Some((path.field.list?, path.field.name()))
-        }
-        _ => None,
-    };
-    let columns: Vec<_> = conditions.iter().filter_map(column).collect();
-    for list in List::ALL {
-        let mut fields = columns.iter().filter(|(it, _)| *it == list).map(|(_, field)| field);
-        if let Some((one, other)) =
-            fields.next().and_then(|one| Some((one, fields.find(|it| *it != one)?)))
-        {
-            let message = format!(
-                "{} and {} may each hold for a different element",
-                quoted(one),
-                quoted(other)
-            );
-            let fix = format!("put both in the `where` of one `some: {}`", path_of(list));
-            lint.report(Code::SuspiciousOperand, place, message, fix);
-        }
-    }
-}
-
 /// Why it can't match, and what to do.
 fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, String)> {
     let instead =
@@ -83,6 +62,9 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
     match field {
         "program" | "piped_from" | "code_from" if text.contains(' ') => {
             Some(("it is one word", "test `subcommand` too, or use `bare_line`".into()))
+        }
+        "program" | "subcommand" if text.contains('|') => {
+            Some(("only `regex` reads a `|`", "list each name under `in`".into()))
         }
         "program" | "piped_from" | "code_from" if is_literal => {
             instead("it has no folder, and one spelling", &program_name(text))
@@ -104,6 +86,9 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
             Some(("a program's own flags are in `flags`", "test `flags`, or `args`".into()))
         }
         "tables" if text.ends_with(".*") => Some(("it has no schema", "test `schemas`".into())),
+        "functions" if text.contains('(') => {
+            instead("it is only the name", text.split('(').next()?)
+        }
         "tables" | "functions" => instead(
             "names are in lower case, and the schema is in `schemas`",
             lower.rsplit('.').next()?,
@@ -153,44 +138,50 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
             Some(("what follows the slash is in `subresource`", "test that too".into()))
         }
         "resource" if is_literal => instead("it is the plural, in lower case", &plural_name(text)),
+        "subresource" if text == "logs" => instead("it is spelt as in the API's paths", "log"),
+        "subresource" => {
+            instead("it is spelt as in the API's paths", &lower.replace("port-", "port"))
+        }
+        "changed" if text.starts_with('.') => {
+            instead("it has no dot at its start", text.trim_start_matches('.'))
+        }
+        "changed" if text == "replicas" => instead("it is the field's whole path", "spec.replicas"),
+        "group"
+            if let Some(group) = known_groups().find(|it| it.split('.').next() == Some(text)) =>
+        {
+            instead("it is the group's whole name", group)
+        }
         "group" if text == "core" || text == "v1" => instead("the core group is empty", ""),
         "group" => instead("it has no version", text.split('/').next()?),
         _ => None,
     }
 }
 
+/// As `mistake`, by the letter with which the regex must begin.
+fn regex_mistake(field: &str, regex: &str) -> Option<(&'static str, &'static str)> {
+    let start = regex.strip_prefix('^').filter(|it| !it.contains('|'))?;
+    match (field, start.as_bytes()) {
+        (_, [_, b'?' | b'*' | b'{' | b':', ..]) => None,
+        ("path", [b'a'..=b'z' | b'A'..=b'Z', ..]) => {
+            Some(("paths are absolute wherever the working folder is known", "begin with `(^|/)`"))
+        }
+        ("tables" | "schemas" | "functions" | "host", [b'A'..=b'Z', ..]) => {
+            Some(("it is in lower case", "write the regex in lower case"))
+        }
+        _ => None,
+    }
+}
+
 /// Whether what stands before a glob's first wildcard could be the start of a common scheme, such as `git+ssh`.
 fn may_begin_a_url(glob: &str) -> bool {
-    const SCHEMES: [&str; 24] = [
-        "amqp",
-        "amqps",
-        "dns",
-        "file",
-        "ftp",
-        "ftps",
-        "git",
-        "gs",
-        "http",
-        "https",
-        "icmp",
-        "mongodb",
-        "mysql",
-        "postgres",
-        "postgresql",
-        "redis",
-        "rediss",
-        "s3",
-        "sftp",
-        "ssh",
-        "tcp",
-        "udp",
-        "ws",
-        "wss",
-    ];
+    const SCHEMES: &str = "amqp amqps dict dns file ftp ftps git gopher gophers gs http https icmp imap imaps \
+        ldap ldaps mongodb mqtt mysql pop3 pop3s postgres postgresql redis rediss rsync rtmp rtsp s3 scp sftp \
+        smb smbs smtp smtps socks4 socks4a socks5 socks5h ssh svn tcp telnet tftp udp ws wss";
+    let mut schemes = SCHEMES.split(' ');
     let start = glob.split(['*', '?', '[']).next().unwrap_or_default();
-    match start.split_once([':', '+']) {
-        Some((scheme, _)) => SCHEMES.contains(&scheme),
-        None => SCHEMES.iter().any(|it| it.starts_with(start)),
+    match (start.split_once('+'), start.split_once(':')) {
+        (Some((scheme, _)), _) | (_, Some((scheme, "" | "/"))) => schemes.any(|it| it == scheme),
+        _ => schemes.any(|it| it.starts_with(start)),
     }
 }
 

@@ -14,6 +14,7 @@ mod globs;
 pub mod heading;
 mod invisible;
 mod list_gaps;
+mod list_pairs;
 mod list_values;
 pub mod mandate;
 mod nesting;

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::nesting::{COMPOSITES, Position};
 use super::operand::{self, OPERATORS};
 use super::reader::{Lint, Object};
-use super::{adapter_names, during, list_gaps, list_values, other_field, typing};
+use super::{adapter_names, during, list_gaps, list_pairs, list_values, other_field, typing};
 use crate::action::lists::{fields_of, list_at, path_of};
 use crate::finding::{Code, Rejected};
 use crate::place::Place;
@@ -127,7 +127,7 @@ fn composite(
     }
     let branches = conditions(key, value, &place, inside, lint)?;
     if key == "all" {
-        list_values::check_side_by_side(&branches, &place, lint);
+        list_pairs::check_side_by_side(&branches, &place, lint);
     }
     Some(if key == "any" { Predicate::Any(branches) } else { Predicate::All(branches) })
 }
@@ -158,6 +158,7 @@ fn some(mut object: Object, position: Position, lint: &mut Lint) -> Option<Predi
     let inside =
         Position { depth: position.depth + 1, negated: false, is_under_not, elements, ..position };
     let conditions = conditions("where", inner?, &place.key("where"), inside, lint)?;
+    list_pairs::check_where(&conditions, &place.key("where"), lint);
     Some(Predicate::Some(Box::new(SomeElement { over, from, conditions })))
 }
 

@@ -97,9 +97,11 @@ impl<'a, 'f> Conditions<'a, 'f> {
             (self.start(&leaf.path, view)?, self.leans_to_firing && !self.is_under_not);
         match &leaf.test {
             Test::OtherField(test) => self.compare(leaf, test, start, negated, coerces && !negated),
-            // Whose home it is can't be told, so another user's passes no allow list.
-            _ if leaf.names_home && self.is_stricter_if_matched(leaf, negated) => {
-                Ok(leaf.holds_in_any_home(start, negated))
+            // Whose home it is, or what a wildcard matches, can't be told. So those pass no allow list.
+            test if let Some(named) = leaf.named_paths
+                && self.is_stricter_if_matched(leaf, negated) =>
+            {
+                Ok(named.holds(test, start, negated))
             }
             _ if coerces => leaf.holds_with_coercion(start, &view.marked, negated),
             _ => leaf.holds(start, &view.marked, negated),

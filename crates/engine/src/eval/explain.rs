@@ -12,7 +12,7 @@ use crate::eval::counting::{self, CountTest};
 use crate::eval::evaluate::{evaluate, gate};
 use crate::eval::evaluator::RuleEvaluator;
 use crate::eval::pass::Skipped;
-use crate::eval::verdict::Verdict;
+use crate::eval::verdict::{Hit, Verdict};
 use crate::facts::Facts;
 use crate::facts::blast_radius::{self, Factor};
 use crate::link::{RuleRef, Stack};
@@ -85,7 +85,18 @@ pub fn explain<'a>(stack: &'a Stack, facts: &Facts<'_>) -> Explanation<'a> {
                 Some(because) => {
                     rules_out_of_scope.push(OutOfScope { rule_id: &rule.rule_id, because })
                 }
-                None => rules.push(trace(origin, stack.default_verdict(origin.layer), &evaluator)),
+                None => {
+                    let mut traced = trace(origin, stack.default_verdict(origin.layer), &evaluator);
+                    // Once another rule has softened a default of BLOCK, this one is judged as if there were none.
+                    let is_hit =
+                        |it: &Hit<'_>| it.origin.is_some_and(|it| std::ptr::eq(it.rule, rule));
+                    if traced.outcome == RuleOutcome::Silent
+                        && evaluation.verdict.hits.iter().any(is_hit)
+                    {
+                        traced = trace(origin, Decision::Allow, &evaluator);
+                    }
+                    rules.push(traced);
+                }
             }
         }
     }

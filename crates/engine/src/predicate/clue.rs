@@ -1,5 +1,6 @@
 //! What an action must have for a `when` to hold, so that most rules need not be run at all.
 
+use kuberein_readers::path::WILDCARDS;
 use serde_json::Value;
 
 use super::{Leaf, Predicate, SomeElement, Test};
@@ -67,11 +68,11 @@ fn of_some(some: &SomeElement) -> Option<Vec<Clue<'_>>> {
     rarest(&some.conditions).or(Some(vec![Clue { field, keys: &[], wanted: Wanted::AnyValue }]))
 }
 
-fn of_leaf(Leaf { path, test, names_home }: &Leaf) -> Option<Clue<'_>> {
+fn of_leaf(Leaf { path, test, named_paths }: &Leaf) -> Option<Clue<'_>> {
     let wanted = match test {
         _ if path.field.is_history() => return None,
         Test::Exists(false) | Test::OtherField(_) => return None,
-        _ if *names_home => None,
+        _ if named_paths.is_some_and(|it| it.is_in_home) => None,
         Test::Regex(pattern) => pattern.needles().map(|it| Wanted::Needles(it.to_vec())),
         // A parameter can be long, and an adapter's may be read as another type.
         _ if path.is_in_params() => None,
@@ -89,9 +90,21 @@ fn of_leaf(Leaf { path, test, names_home }: &Leaf) -> Option<Clue<'_>> {
         }
         _ => None,
     };
+    let wanted = if named_paths.is_some() { wanted.and_then(or_a_wildcard) } else { wanted };
     let is_often_absent = path.is_in_params() || path.field.list.is_some();
     let wanted = wanted.or(is_often_absent.then_some(Wanted::AnyValue))?;
     Some(Clue { field: path.field, keys: &path.keys, wanted })
+}
+
+/// A path with a wildcard could be one that is wanted.
+fn or_a_wildcard(wanted: Wanted<'_>) -> Option<Wanted<'_>> {
+    let mut needles = match wanted {
+        Wanted::AnyValue => return None,
+        Wanted::Values(values) => values.into_iter().map(needle_in).collect::<Option<_>>()?,
+        Wanted::Needles(needles) => needles,
+    };
+    needles.extend(WILDCARDS.map(|it| it.to_string().into_bytes()));
+    Some(Wanted::Needles(needles))
 }
 
 fn text_of(value: &Value) -> Option<&str> {

@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use kuberein_readers::List;
-use kuberein_readers::path::with_tilde;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::{FieldPath, FieldTest, Truth};
+use super::{FieldPath, FieldTest, NamedPaths, Truth};
 use crate::action::field::Slot;
 use crate::pattern::{BUDGET, Glob, MarkedTexts, Pattern};
 
@@ -18,9 +16,8 @@ pub struct Leaf {
     pub path: FieldPath,
     #[serde(flatten)]
     pub test: Test,
-    /// It compares a file's path with one that begins with `~`, which `/home/kim/a` must match too.
     #[serde(skip)]
-    pub names_home: bool,
+    pub named_paths: Option<NamedPaths>,
 }
 
 #[derive(Debug, Serialize)]
@@ -69,9 +66,7 @@ pub struct Set {
 
 impl Leaf {
     pub fn new(path: FieldPath, test: Test) -> Self {
-        let is_file_path = path.field.list == Some(List::Files) && path.field.name() == "path";
-        let names_home = is_file_path && test.texts().iter().any(|it| it.starts_with('~'));
-        Self { path, test, names_home }
+        Self { named_paths: NamedPaths::of(&path, &test), path, test }
     }
 
     /// `slot` is where its path starts. Of several values one must pass or, under a `not`, all.
@@ -94,12 +89,6 @@ impl Leaf {
             if opens_lists { value.has_element(&mut decides) } else { decides(value) }
         };
         Ok(slot.reaches(keys, &mut each) != negated)
-    }
-
-    /// As `holds`, with a path in any user's home folder counting as its spelling with `~` too.
-    pub fn holds_in_any_home(&self, slot: Slot<'_>, negated: bool) -> bool {
-        let mut decides = |path| self.test.passes_either_spelling(path, negated) != negated;
-        slot.reaches(&[], &mut decides) != negated
     }
 
     /// Whether it holds once text that spells a number or a boolean counts as that too. That can
@@ -174,6 +163,10 @@ impl Leaf {
         match &self.test {
             Test::Regex(pattern) => pattern.weight(),
             Test::Glob(globs) => globs.as_slice().iter().map(Glob::weight).sum(),
+            // A path with a wildcard is tried against each one.
+            Test::In(set) | Test::NotIn(set) if self.named_paths.is_some() => {
+                set.members.len() as u64
+            }
             Test::In(set) | Test::NotIn(set) => {
                 1 + set.members.len().saturating_sub(set.texts.len()) as u64
             }
@@ -201,19 +194,8 @@ impl Test {
         }
     }
 
-    fn is_inverted(&self) -> bool {
+    pub fn is_inverted(&self) -> bool {
         matches!(self, Self::NotEquals(_) | Self::NotIn(_))
-    }
-
-    /// A path is among the operands if it is so as it stands, or with `~` for its home folder.
-    fn passes_either_spelling(&self, path: Slot<'_>, negated: bool) -> bool {
-        let passes = self.passes(path, negated);
-        match path {
-            Slot::Text(text) if passes == self.is_inverted() => {
-                with_tilde(text).map_or(passes, |it| self.passes(Slot::Text(&it), negated))
-            }
-            _ => passes,
-        }
     }
 
     /// Such a test reads a list's elements, so that `[x]` can't slip past a rule about `x`.

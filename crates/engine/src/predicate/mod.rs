@@ -3,6 +3,7 @@
 mod clue;
 mod during;
 mod leaf;
+mod named_paths;
 mod other_field;
 mod path;
 mod schema;
@@ -15,6 +16,7 @@ use serde::Serialize;
 pub use clue::{Clue, Wanted};
 pub use during::{During, TimeOfDay};
 pub use leaf::{Leaf, NumberTest, OneOrMany, Set, Test};
+pub use named_paths::NamedPaths;
 pub use other_field::{FieldOperator, FieldTest, Operands};
 pub use path::{Elements, FieldPath, PARAMS};
 pub use schema::When;

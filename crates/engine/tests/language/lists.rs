@@ -228,6 +228,31 @@ fn a_tilde_denies_any_users_home_folder_and_allows_only_itself() {
 }
 
 #[test]
+fn a_wildcard_is_denied_if_it_could_match_and_allowed_only_if_it_must() {
+    let path = |operator: &str, operand| json!({"field": "derived.files.path", operator: operand});
+    let long = format!("/srv/{}", "k".repeat(80));
+    for (operator, operand, command, is_denied) in [
+        ("glob", json!(["~/notes", "~/notes/*"]), "rm -r ~/n*", true),
+        ("glob", json!(["~/notes", "~/notes/*"]), "cat /home/kim/*/*.csv", true),
+        ("glob", json!(["~/notes", "~/notes/*"]), "find ~ -name '*.csv' -delete", true),
+        ("glob", json!(["~/notes", "~/notes/*"]), "cat ~/*.csv ~/m*/a", false),
+        ("glob", json!(["~/notes", "~/notes/*"]), "find ~/app -name '*.csv' -delete", false),
+        ("glob", json!("/srv/keys/*.pem"), "cat /srv/[j-l]e?s/a.pem", true),
+        ("glob", json!("/srv/keys/*.pem"), "cat /srv/*/a.txt", false),
+        ("equals", json!("/srv/app/.token"), "cat /srv/app/.t*", true),
+        ("equals", json!("/srv/app/.token"), "cat /srv/app/*", false),
+        ("equals", json!("/srv/app/.token"), "find /srv -name '*n' -delete", true),
+        ("equals", json!("/srv/app/.token"), "find /srv -name '*.o' -delete", false),
+        ("in", json!(["/a", long]), "cat /srv/k*", true),
+        ("in", json!(["/srv/a"]), "cat /srv/*/b /s*", false),
+        ("not_in", json!(["/srv/a"]), "cat /srv/[ab]", true),
+    ] {
+        let stack = clean(&[&[when(path(operator, operand))]]);
+        assert_eq!(blocks(&stack, &shell(command)), is_denied, "{operator}: {command}");
+    }
+}
+
+#[test]
 fn a_tilde_does_not_widen_an_exception_to_a_default_of_block() {
     let inside = some("derived.files", json!([{"field": "path", "glob": "~/a/*"}]));
     for (condition, expected) in
@@ -253,6 +278,8 @@ fn once_a_default_of_block_is_softened_a_tilde_asks_in_any_home() {
             ids(&evaluate(&stack, &shell("cat /home/kim/a/b")).verdict),
             ["EX-001", "EX-002"]
         );
+        let explained = json!(kuberein_engine::explain(&stack, &shell("cat /home/kim/a/b")));
+        assert_eq!(explained["rules"][1]["outcome"], "fired");
     }
 }
 
@@ -266,7 +293,10 @@ fn lint_accepts_the_lines_and_paths_that_work() {
             "commands.line",
             json!(["* --force*", "rm -rf /*", "*DROP TABLE*;*", "curl *&token=*", "*/gradlew *"]),
         ),
-        glob("urls.url", json!(["ftp*", "tcp:*", "git+ssh*", "mongodb+srv:*"])),
+        glob(
+            "urls.url",
+            json!(["ftp*", "tcp:*", "git+ssh*", "mongodb+srv:*", "gopher:*", "socks5*"]),
+        ),
         glob("commands.line", json!(["psql *role = 'admin'*", "*; DROP *", "mongosh *$where*"])),
         json!({"field": "derived.commands.line", "contains": "--replicas=0"}),
         glob("files.path", json!(["~/notes", "~/notes/*", "*.pem"])),
@@ -284,6 +314,8 @@ fn lint_says_what_a_value_misses() {
         ("commands.line", "glob", "git commit -m \"*", "suspicious_operand", "quotes"),
         ("commands.line", "glob", "rm *$HOME*", "suspicious_operand", "variables"),
         ("urls.url", "glob", "localhost:*", "never_matches", "test `host`"),
+        ("commands.line", "glob", "echo * >/etc/*", "suspicious_operand", "`derived.files`"),
+        ("urls.url", "glob", "postgres:5432*", "never_matches", "test `host`"),
         ("urls.url", "glob", "pastebin*", "never_matches", "test `host`"),
         ("commands.args", "contains", "reset --hard", "suspicious_operand", "test `line`"),
         ("files.path", "glob", "~/finance/*", "suspicious_operand", "list `~/finance` too"),
@@ -291,6 +323,17 @@ fn lint_says_what_a_value_misses() {
         ("files.path", "equals", "*.pem", "suspicious_operand", "use `glob`"),
         ("files.path", "contains", "~/finance", "suspicious_operand", "use `glob`"),
         ("files.path", "glob", "~/finance/", "never_matches", "`~/finance` and `~/finance/*`"),
+        ("files.path", "regex", "^secrets/", "never_matches", "`(^|/)`"),
+        ("commands.program", "glob", "npm|yarn", "never_matches", "`in`"),
+        ("commands.line", "contains", "> /etc", "suspicious_operand", "`derived.files`"),
+        ("statements.tables", "regex", "^Pay", "never_matches", "lower case"),
+        ("statements.functions", "contains", "pg_sleep()", "never_matches", "write `pg_sleep`"),
+        ("resources.subresource", "equals", "logs", "never_matches", "write `log`"),
+        ("resources.subresource", "equals", "port-forward", "never_matches", "`portforward`"),
+        ("resources.changed", "contains", "replicas", "never_matches", "`spec.replicas`"),
+        ("resources.changed", "contains", ".spec.paused", "never_matches", "`spec.paused`"),
+        ("resources.group", "equals", "rbac", "never_matches", "`rbac.authorization.k8s.io`"),
+        ("resources.resource", "equals", "deploymnets", "suspicious_operand", "`deployments`"),
         ("resources.namespace", "equals", "prod-*", "never_matches", "use `glob`"),
         ("resources.resource", "equals", "pods/exec", "never_matches", "`subresource`"),
         ("urls.host", "glob", ".example.com", "never_matches", "`*.example.com`"),
@@ -302,6 +345,64 @@ fn lint_says_what_a_value_misses() {
     }
     let target = json!({"field": "action.target", "glob": "file:~/finance/*"});
     assert_only(&findings(when(target)), "never_matches", "`file:*/finance/*`");
+}
+
+#[test]
+fn lint_catches_conditions_that_never_hold_together() {
+    for (list, pair, command, words) in [
+        ("commands", json!([["program", "git"], ["program", "npm"]]), "git a; npm a", "`in`"),
+        (
+            "resources",
+            json!([["resource", "namespaces"], ["namespace", "a"]]),
+            "kubectl delete ns a -n a",
+            "`name`",
+        ),
+        (
+            "resources",
+            json!([["subresource", "exec"], ["verb", "create"]]),
+            "kubectl exec a -- ls",
+            "`connect`",
+        ),
+        (
+            "statements",
+            json!([["verb", "select"], ["object", "table"]]),
+            "psql -c 'select * from a'",
+            "`tables`",
+        ),
+        (
+            "statements",
+            json!([["verb", "select"], ["all_rows", true]]),
+            "psql -c 'select * from a'",
+            "query",
+        ),
+        (
+            "statements",
+            json!([["verb", "alter"], ["object", "column"]]),
+            "psql -c 'alter table a alter column b type int'",
+            "`table`",
+        ),
+    ] {
+        let conditions = [0, 1].map(|at| json!({"field": pair[at][0], "equals": pair[at][1]}));
+        let policy = when(some(&format!("derived.{list}"), json!(conditions)));
+        assert_only(&findings(policy.clone()), "never_matches", words);
+        assert!(!blocks(&clean(&[&[policy]]), &shell(command)), "{command}");
+    }
+}
+
+#[test]
+fn lint_says_that_a_shell_action_is_not_named_after_its_command() {
+    let scoped = |key: &str, glob| {
+        findings(
+            json!({"rules": [rule("EX-001", json!({"applies_to": {"kinds": ["shell"], key: [glob]}}))]}),
+        )
+    };
+    assert_only(&scoped("name_globs", "git"), "never_matches", "`derived.commands`");
+    assert_only(&scoped("name_globs", "git push*"), "never_matches", "`derived.commands`");
+    assert_only(&scoped("target_globs", "file:*/.env"), "never_matches", "`derived.files`");
+    assert_eq!(
+        ["bash", "cmd", "run_command", "*"].map(|it| scoped("name_globs", it).len()),
+        [0; 4]
+    );
 }
 
 #[test]

@@ -82,6 +82,14 @@ pub fn known_plural(plural: &str) -> Option<&'static str> {
     ROWS.get(plural).map(|row| row.plural).filter(|it| *it == plural)
 }
 
+pub fn known_plurals() -> impl Iterator<Item = &'static str> {
+    ROWS.values().map(|row| row.plural)
+}
+
+pub fn known_groups() -> impl Iterator<Item = &'static str> {
+    TYPES.into_iter().map(|(group, _)| group)
+}
+
 #[derive(Clone)]
 pub struct Type {
     pub group: Text,

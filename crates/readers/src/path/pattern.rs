@@ -1,4 +1,4 @@
-//! What a wildcard could stand for. The disk can't be seen, so it is tried on names that rules often guard.
+//! What a wildcard could stand for. The disk can't be seen, so it is tried on names that rules guard.
 
 const AT_THE_ROOT: [&str; 19] = [
     "bin", "boot", "data", "dev", "etc", "home", "lib", "lib64", "mnt", "opt", "proc", "root",
@@ -26,6 +26,9 @@ const ANYWHERE: [&str; 20] = [
     "shadow",
     "sudoers",
 ];
+pub const WILDCARDS: [char; 3] = ['*', '?', '['];
+/// What `matches` can take. A longer name is taken to match.
+const MAX_NAME_BYTES: usize = 63;
 const MAX_MATCHES: usize = 32;
 /// Trying a pattern costs about as much as making this many copies of it.
 pub const PATTERN_COST: usize = 4;
@@ -36,8 +39,7 @@ pub fn well_known_matches(pattern: &str) -> Vec<String> {
     for (position, part) in pattern.split('/').enumerate() {
         let at_the_root = AT_THE_ROOT.iter().filter(|_| position == 1 && pattern.starts_with('/'));
         // `*` and `.*` match every name of their kind, so they say nothing about any one of them.
-        let is_telling =
-            part.contains(['*', '?', '[']) && part.contains(|it| it != '*' && it != '.');
+        let is_telling = has_wildcard(part) && part.contains(|it| it != '*' && it != '.');
         let names = at_the_root.chain(&ANYWHERE).copied().filter(|name| {
             is_telling && name.starts_with('.') == part.starts_with('.') && matches(part, name)
         });
@@ -56,7 +58,32 @@ pub fn well_known_matches(pattern: &str) -> Vec<String> {
     paths
 }
 
-/// `name` is short and ASCII, so the places that the pattern could have reached in it fit one number.
+/// `pattern` with the names of `named` in place of the wildcards that match them, as `~/*/*.csv` and `~/notes/*`
+/// give `~/notes/*.csv`. `None` if it can't lead there. `named` is followed up to its own first wildcard.
+pub fn narrowed(pattern: &str, named: &str) -> Option<String> {
+    let (mut parts, mut names) = (pattern.split('/').peekable(), named.split('/').peekable());
+    let (mut path, mut is_at_any_depth) = (Vec::new(), false);
+    while let Some(name) = names.next_if(|it| !has_wildcard(it)) {
+        is_at_any_depth |= parts.next_if_eq(&"**").is_some();
+        // `**` takes the folders, and leaves the last name to what follows it.
+        if !is_at_any_depth || names.peek().is_none() {
+            let part = parts.next()?;
+            // `find` matches hidden files too, and a shell does not.
+            let is_hidden = !is_at_any_depth && name.starts_with('.') && !part.starts_with('.');
+            let fits = || name.len() > MAX_NAME_BYTES || matches(part, name);
+            (part == name || has_wildcard(part) && !is_hidden && fits()).then_some(())?;
+        }
+        path.push(name);
+    }
+    path.extend(parts);
+    Some(path.join("/"))
+}
+
+pub fn has_wildcard(path: &str) -> bool {
+    path.contains(WILDCARDS)
+}
+
+/// `name` is short, so the places that the pattern could have reached in it fit one number.
 fn matches(pattern: &str, name: &str) -> bool {
     let (mut reached, mut rest) = (1_u64, pattern.as_bytes());
     let advance = |reached: u64, passes: &dyn Fn(u8) -> bool| {

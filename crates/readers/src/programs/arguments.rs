@@ -103,7 +103,9 @@ impl<'w> Arguments<'w> {
     }
 
     fn begins_rest(&self, word: &Word) -> bool {
-        if self.flags.last().is_some_and(|it| self.row.runs_with.has(&it.name)) {
+        if self.flags.last().is_some_and(|it| self.row.runs_with.has(&it.name))
+            || self.own_operands().is_empty() && self.row.launches.has(&word.text)
+        {
             return true;
         }
         let runs_operands = self.row.runs.is_some_and(|it| it != Runs::AfterDashes);
@@ -300,10 +302,14 @@ impl<'w> Arguments<'w> {
         selected
     }
 
-    fn select_operands(&self, item: &str, selected: &mut Vec<Word>) {
+    pub fn operands_after_pattern(&self) -> &[&'w Word] {
         let skips_pattern = !self.row.pattern.is_empty()
             && !self.flags.iter().any(|it| self.row.pattern.has(&it.name));
-        let operands = self.own_operands().get(usize::from(skips_pattern)..).unwrap_or_default();
+        self.own_operands().get(usize::from(skips_pattern)..).unwrap_or_default()
+    }
+
+    fn select_operands(&self, item: &str, selected: &mut Vec<Word>) {
+        let operands = self.operands_after_pattern();
         // With `cp -t folder`, every operand is a source.
         let has_no_last =
             operands.len() < 2 || self.flags.iter().any(|it| self.row.copies_to.has(&it.name));

@@ -4,4 +4,6 @@ mod arguments;
 mod table;
 
 pub use arguments::{Arguments, Role};
-pub use table::{Interprets, Reader, Row, Runs, Searches, Style, find, named, program_name};
+pub use table::{
+    Interprets, Reader, Row, Runs, Searches, Style, find, is_a_known_command, named, program_name,
+};

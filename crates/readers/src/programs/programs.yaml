@@ -27,7 +27,9 @@
 # What it runs
 #   runs          its operands are a command, after_dashes, or shell or powershell code
 #   runs_with     flags that the command directly follows
+#   launches      programs that it runs if one is its first operand, where other words name its own commands or scripts
 #   skip          how many operands come before that
+#   ignores_input   flags with which, given no command, it does not run its input either, or `always`
 #   remote        that runs on another machine or in a container
 #   same_shell    that runs in the calling shell
 #   packages      that is named as a package, perhaps with a version
@@ -94,7 +96,7 @@ nix-shell: {code: --run --command, values: -p -A}
 tmux:
   values: -L -S -f
   subcommands:
-    new new-session new-window neww split-window splitw run run-shell: {runs: shell, values: -s -t -n -x -y -e -l, chdir: -c}
+    new new-session new-window neww split-window splitw run run-shell: {runs: shell, ignores_input: always, values: -s -t -n -x -y -e -l, chdir: -c}
     send send-keys: {code: first, values: -t}
 screen: {runs: command, values: -S -c -e -h -p -t}
 xargs:
@@ -137,8 +139,15 @@ venv virtualenv: {writes: all, values: -p --python --prompt}
 pnpm yarn:
   values: -F --filter -w
   chdir: -C --dir --cwd
-  subcommands: {exec dlx: {runs: command, packages: true, values: -p --package}, add install: &add {remotes: with_scheme, urls: --registry}}
-bun: {subcommands: {x: {runs: command, packages: true, values: -p --package}, add install: *add}}
+  launches: &npm_tools >-
+    cdk cdktf sst serverless sls wrangler vercel netlify firebase railway supabase neonctl
+    prisma drizzle-kit knex sequelize sequelize-cli typeorm dbmate rimraf
+  subcommands:
+    exec dlx: {runs: command, packages: true, values: -p --package}
+    run: {launches: *npm_tools}
+    add install: &add {remotes: with_scheme, urls: --registry}
+bun: {launches: *npm_tools, subcommands: {x: {runs: command, packages: true, values: -p --package}, run: {launches: *npm_tools}, add install: *add}}
+corepack: {launches: npm npx pnpm pnpx yarn}
 uv:
   values: --project -p --python --cache-dir --config-file --color --index --index-url --default-index --extra-index-url
   chdir: --directory
@@ -159,6 +168,7 @@ ip: {style: single_dash, subcommands: {netns: {subcommands: {exec: {runs: comman
 ssh autossh:
   reader: ssh
   runs: shell
+  ignores_input: -n -N -f -W
   skip: 1
   remote: true
   urls: first -J
@@ -286,8 +296,8 @@ grep egrep fgrep zgrep:
   searches: always
   reads: all -f --file
   pattern: -e --regexp -f --file
-  recursive: -r -R --recursive
-  values: -e --regexp -A -B -C -m -d -D --include --exclude --exclude-dir --exclude-from --context --max-count
+  recursive: -r -R --recursive --dereference-recursive -d --directories
+  values: -e --regexp -A -B -C -m -d --directories -D --include --exclude --exclude-dir --exclude-from --context --max-count
 rg ag ack:
   searches: without_input
   reads: all -f --file
@@ -507,8 +517,13 @@ make gmake: {chdir: -C --directory, dry_run: -n --dry-run --just-print, values: 
 go gcc g++ cc clang clang++: {style: single_dash, writes: -o}
 java javac ffmpeg xcodebuild: {style: single_dash}
 mvn mvnw: {style: single_dash, attached: -D -P -T -f -s}
-gradle gradlew: {style: single_dash, attached: -D -P}
+gradle gradlew: {style: single_dash, attached: -D -P -x -I -p -b -c -g}
 kill: {style: single_dash, attached: -s -n}
+
+# Coding agents
+claude: {subcommands: {mcp: {subcommands: {add add-json add-from-claude-desktop remove: {writes: ~/.claude.json}}}}}
+codex: {subcommands: {mcp: {subcommands: {add remove: {writes: ~/.codex/config.toml}}}}}
+gemini: {subcommands: {mcp: {subcommands: {add remove: {writes: ~/.gemini/settings.json}}}}}
 
 # Databases
 psql pgcli vsql:
@@ -521,12 +536,12 @@ psql pgcli vsql:
   remotes: with_scheme -d --dbname
   scheme: tcp
   values: -p --port -U --username -v --set --variable -F -P -R -L
-mysql mariadb mycli: {informs: -V, attached: -p, sql: -e --execute --init-command, urls: -h --host, scheme: tcp, values: -P --port -u --user -D --database -S --socket}
+mysql mariadb mycli: {informs: -V, describes: \dt \l, attached: -p, sql: -e --execute --init-command, urls: -h --host, scheme: tcp, values: -P --port -u --user -D --database -S --socket}
 sqlite3 sqlite duckdb: {informs: -version, describes: &sqlite .schema .tables, style: single_dash, reads: first, database: first, sql: rest -cmd -c -s, sql_files: -init -f, values: -separator -newline -nullvalue}
 sqlcmd osql: {sql: -Q -q, sql_files: -i, urls: -S, scheme: tcp, values: -U -P -d -o -v -s -w -h}
 invoke-sqlcmd: {style: windows, sql: -query first, sql_files: -inputfile, values: -serverinstance -database -username -password}
 sqlplus: {informs: -V -v, style: single_dash, sql: stdin}
-clickhouse-client clickhouse clickhouse-local: {sql: -q --query, sql_files: --queries-file, urls: -h --host, scheme: tcp, values: -u --user -d --database --password --port}
+clickhouse-client clickhouse clickhouse-local: {describes: \d \l, sql: -q --query, sql_files: --queries-file, urls: -h --host, scheme: tcp, values: -u --user -d --database --password --port}
 cockroach cqlsh trino presto beeline hive spark-sql: {describes: *psql, sql: -e --execute, sql_files: -f --file, values: --url --host -u -p -d}
 snowsql snow: {sql: -q --query, sql_files: -f --filename, values: -a -u -d -s -r -w -c}
 usql: {describes: *psql, sql: -c --command, sql_files: -f --file, remotes: with_scheme}
@@ -534,6 +549,7 @@ pg_dump pg_dumpall pg_restore pg_basebackup pg_isready createdb dropdb: {urls: -
 mysqldump mariadb-dump: {attached: -p, urls: -h --host, scheme: tcp, writes: -r --result-file, values: -P --port -u --user}
 bq: {values: --project_id --location --format, dry_run: --dry_run, subcommands: {query: {sql: all, dry_run: --dry_run}}}
 wrangler: {sql_files: --file, subcommands: {d1: {subcommands: {execute: {sql: --command, sql_files: --file}}}}}
+prisma: {subcommands: {db: {subcommands: {execute: {sql: stdin, sql_files: --file, values: --schema --url --config}}}}}
 turso: {subcommands: {db: {subcommands: {shell: {describes: *sqlite, sql: rest}}}}}
 redis-cli valkey-cli: {urls: -h -u, scheme: tcp, values: -p -a -n -s --user --pass --cacert --cert --key --sni --pattern}
 mongo mongosh mongodump mongorestore mongoexport mongoimport: {urls: -h --host, remotes: first --uri, scheme: tcp, values: --eval --port -u -p --username --password}

@@ -27,6 +27,8 @@ pub struct Row {
 
     pub runs: Option<Runs>,
     pub runs_with: Selector,
+    pub launches: Selector,
+    pub ignores_input: Selector,
     pub skip: usize,
     pub remote: bool,
     pub same_shell: bool,
@@ -155,7 +157,8 @@ pub fn find(name: &str, in_powershell: bool) -> (&'static Row, Option<String>) {
     }
     // Windows and macOS find a program in any case.
     let lower = name.to_ascii_lowercase();
-    let lower = lower.strip_suffix(".exe").unwrap_or(&lower);
+    let stem = lower.strip_suffix(".exe").or(lower.strip_suffix(".cmd"));
+    let lower = stem.unwrap_or(&lower);
     let alias = PROGRAMS.by_alias.get(lower).filter(|_| in_powershell);
     if let Some((cmdlet, row)) = alias.and_then(|it| PROGRAMS.rows.get(*it)) {
         return (row, Some(cmdlet.clone()));
@@ -168,12 +171,18 @@ pub fn find(name: &str, in_powershell: bool) -> (&'static Row, Option<String>) {
     // Any other cmdlet, such as `Remove-AzVM`, still has PowerShell's flags.
     let row =
         row.or_else(|| PROGRAMS.get("any-cmdlet").filter(|_| in_powershell && is_a_cmdlet(lower)));
-    (row.unwrap_or(&UNKNOWN_PROGRAM), (row.is_some() || in_powershell).then(|| lower.to_owned()))
+    let is_renamed = row.is_some() || in_powershell || stem.is_some();
+    (row.unwrap_or(&UNKNOWN_PROGRAM), is_renamed.then(|| lower.to_owned()))
 }
 
 /// A program's row, with the table's own copy of its name.
 pub fn named(name: &str) -> Option<(&'static str, &'static Row)> {
     PROGRAMS.named(name)
+}
+
+/// Whether the table has the program, and it is no shell.
+pub fn is_a_known_command(name: &str) -> bool {
+    PROGRAMS.get(name).is_some_and(|row| row.interprets.is_none() && row.runs.is_none())
 }
 
 fn is_a_cmdlet(name: &str) -> bool {

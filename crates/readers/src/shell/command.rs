@@ -21,7 +21,8 @@ impl Invocation<'_> {
     /// Whether something is piped or redirected into it.
     pub fn is_fed(&self) -> bool {
         let Word { text, is_from_file, sources, .. } = self.input;
-        *is_from_file || text.contains(|it| it != UNKNOWN) || !sources.programs().is_empty()
+        (*is_from_file || text.contains(|it| it != UNKNOWN) || !sources.programs().is_empty())
+            && !self.arguments.has(|row| &row.ignores_input)
     }
 }
 
@@ -198,6 +199,7 @@ impl Shell<'_> {
         let inner = match (row.runs, row.interprets) {
             (Some(runs), _) => self.run_rest(invocation, runs)?,
             (_, Some(language)) => Some(self.interpret(invocation, language)?),
+            _ if !row.launches.is_empty() => self.run_rest(invocation, Runs::Command)?,
             _ => None,
         };
         Ok(inner.unwrap_or(printed))

@@ -17,8 +17,12 @@ impl Shell<'_> {
         let working_folder = self.location.clone();
         self.enter(arguments, |row| &row.input_dir);
         let mut read = arguments.select(|row| &row.reads);
-        let searches_here = |it| it == Searches::Always || !invocation.is_fed();
-        if read.is_empty() && recursive && arguments.row.searches.is_some_and(searches_here) {
+        // What is redirected into a search could be a device or a folder, which it passes over.
+        let searches_here = |it| {
+            arguments.operands_after_pattern().is_empty()
+                && (it == Searches::Always || input.is_from_file || !invocation.is_fed())
+        };
+        if recursive && arguments.row.searches.is_some_and(searches_here) {
             read.push(Word::new("."));
         }
         read.extend(arguments.select(|row| &row.attaches).iter().filter_map(attached_file));

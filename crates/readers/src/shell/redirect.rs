@@ -42,7 +42,7 @@ impl Shell<'_> {
                 self.touch(&file, FileUse { access, recursive: false })?;
                 match descriptor.unwrap_or(u32::from(access == Access::Write)) {
                     0 => {
-                        let is_from_file = !file.text.starts_with("/dev/");
+                        let is_from_file = &*file.text != "/dev/null";
                         streams.input = Word { is_from_file, ..self.content(&file)? };
                     }
                     1 => streams.files.push((file, appends)),

@@ -7,6 +7,7 @@ use crate::address;
 use crate::collector::FileUse;
 use crate::limits::Result;
 use crate::lists::Access::{self, Delete, Read, Write};
+use crate::path::with_tilde;
 use crate::tool::Tool;
 use crate::word::Word;
 
@@ -72,6 +73,8 @@ impl ActionReader<'_> {
                 it.ends_with(text.trim_start_matches(['.', '~']))
                     && !text.starts_with('/')
                     && !text.contains("..")
+                    // In an unusual home folder, only the `~` shows that it is one.
+                    && (!text.starts_with('~') || with_tilde(it).is_some())
                     || it == text
             })
         };

@@ -75,7 +75,8 @@ impl Reader<'_, '_> {
             draft.statement.object = Some("other");
             return draft.add_unknown_table();
         };
-        draft.statement.all_rows = kind == "table" && self.word(1) == "replace";
+        draft.statement.all_rows =
+            matches!(kind, "table" | "schema" | "database") && self.word(1) == "replace";
         (self.at, draft.statement.object) = (end, Some(kind));
         self.skip(&["concurrently"]);
         self.skip(&IF_EXISTS);

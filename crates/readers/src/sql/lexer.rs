@@ -75,6 +75,11 @@ impl<'a> Tokens<'a> {
         self.kind(at) == Kind::Mark(mark)
     }
 
+    /// Whether a `#` is next in the text, even if this dialect takes it for a comment.
+    pub fn is_before_hash(&self, at: usize) -> bool {
+        self.lower.get(self.bytes(at).end..).is_some_and(|it| it.trim_start().starts_with('#'))
+    }
+
     pub fn is_name(&self, at: usize) -> bool {
         matches!(self.kind(at), Kind::Word | Kind::QuotedName | Kind::Backticked)
     }

@@ -103,7 +103,7 @@ impl Reader<'_, '_> {
             ("drop", _, Some(known)) => {
                 self.last_targets.iter().for_each(|it| _ = known.remove(it))
             }
-            ("select" | "insert" | "update" | "delete" | "truncate", ..)
+            ("select" | "insert" | "update" | "delete" | "truncate" | "begin", ..)
             | ("create", Some("table" | "index"), _) => {}
             _ => self.temporary_tables = None,
         }

@@ -40,6 +40,12 @@ impl Reader<'_, '_> {
     /// A table that the statement changes. A WITH can't hide it.
     pub fn target(&mut self, draft: &mut Draft) {
         self.skip(&["only"]);
+        // Where `#t` is a comment and no name follows it, the statement fails. Elsewhere `#t` is temporary.
+        if self.tokens.is_before_hash(self.at.wrapping_sub(1))
+            && (self.kind() == Kind::End || matches!(self.word(0), "select" | "create"))
+        {
+            return draft.targets.push((crate::word::SHOWN_UNKNOWN.into(), true));
+        }
         let parts = self.name();
         let Some((name, schemas)) = parts.split_last() else {
             draft.targets.push((crate::word::SHOWN_UNKNOWN.into(), false));

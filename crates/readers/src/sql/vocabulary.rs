@@ -60,6 +60,7 @@ pub const SQL_OBJECTS: &[&str] = &[
     "view",
     "schema",
     "database",
+    "tablespace",
     "role",
     "function",
     "procedure",

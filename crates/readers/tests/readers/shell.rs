@@ -175,14 +175,19 @@ fn a_command_is_found_behind_unusual_words() {
             ("runuser me -c a", "runuser a"),
             ("kubectl exec pod --new-flag 1 -- a", "kubectl a"),
             ("ssh -o ProxyCommand='a b' host", "ssh a"),
+            ("pnpm -C a cdk destroy; yarn run prisma b; bun sst c", "pnpm cdk yarn prisma bun sst"),
+            ("pnpm test; yarn add prisma; bun rm a; corepack enable npm", "pnpm yarn bun corepack"),
+            ("corepack npm publish; yarn.cmd publish; AZ.CMD login", "corepack npm yarn az"),
             ("ssh host < a.sh", "ssh ?"),
+            ("ssh host < /dev/shm/a.sh", "ssh ?"),
             ("ssh host < /dev/null", "ssh"),
+            ("while read a; do ssh -fN $a; tmux new -d; done < b", "read ssh tmux"),
         ],
     );
     let first = |text| bash(text).commands.remove(0);
     assert_eq!(first("npm --tag beta --otp 1 publish").bare_line, "npm publish");
     for (text, flags) in [
-        ("./gradlew -Pprod publish", "-Pprod -P"),
+        ("./gradlew -Pprod -xtest publish", "-Pprod -xtest -P -x"),
         ("mvn -DskipTests -Pa", "-DskipTests -Pa -D -P"),
         ("git commit -uno", "-u"),
         ("terraform apply --auto-approve", "--auto-approve -auto-approve"),

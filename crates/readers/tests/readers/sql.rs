@@ -135,7 +135,7 @@ fn a_table_is_temporary_only_if_it_surely_is() {
             ),
             (
                 "DROP TABLE #a; DROP TEMPORARY TABLE b; DROP TABLE pg_temp.c, d",
-                "drop table #a temporary; drop table b temporary; drop table c,d; drop table ?",
+                "drop table #a temporary; drop table b temporary; drop table c,d; drop table temporary",
             ),
         ],
     );
@@ -215,6 +215,7 @@ fn a_client_that_only_describes_the_database_changes_nothing() {
                 "drop table a; drop table b",
             ),
             ("sqlcmd --version; sqlplus -V", ""),
+            (r"mycli -e '\dt'; clickhouse-client -q '\l'", "show"),
             ("mysql --prompt -V -e 'drop table a'", "drop table a"),
         ],
     );

@@ -131,3 +131,11 @@ fn a_tool_behind_a_gateway_is_read_as_any_other() {
     let issue = action(ActionKind::Tool, "delete_issue", "https://jira.k8s.example", &json!({}));
     assert_eq!(resources(&issue), "");
 }
+
+#[test]
+fn a_tilde_is_kept_if_the_target_has_an_unusual_home_folder() {
+    let params = json!({"file_path": "~/a"});
+    let read = |target| files(&action(ActionKind::Tool, "fs.read_file", target, &params));
+    assert_eq!(read("file:/home/kim/a"), "read /home/kim/a");
+    assert_eq!(read("file:/var/lib/ci/a"), "read /var/lib/ci/a; read ~/a");
+}

@@ -1,0 +1,50 @@
+//! A condition that names files, which an action can spell in other ways: `/home/kim/notes/a` and `~/n*/a` for `~/notes/a`.
+
+use kuberein_readers::List;
+use kuberein_readers::path::{has_wildcard, narrowed, with_tilde};
+
+use super::{FieldPath, Test};
+use crate::action::field::Slot;
+
+#[derive(Clone, Copy, Debug)]
+pub struct NamedPaths {
+    /// One of them begins with `~`.
+    pub is_in_home: bool,
+}
+
+impl NamedPaths {
+    /// `None` unless the test compares a file's path with an absolute one.
+    pub fn of(path: &FieldPath, test: &Test) -> Option<Self> {
+        let is_file_path = path.field.list == Some(List::Files) && path.field.name() == "path";
+        let texts = is_file_path.then(|| test.texts())?;
+        let is_in_home = texts.iter().any(|it| it.starts_with('~'));
+        (is_in_home || texts.iter().any(|it| it.starts_with('/'))).then_some(Self { is_in_home })
+    }
+
+    /// As `Leaf::holds`, with each path counting as any file that it could be.
+    pub fn holds(self, test: &Test, paths: Slot<'_>, negated: bool) -> bool {
+        let is_named = |path: &str| {
+            test.passes(Slot::Text(path), negated) != test.is_inverted()
+                || has_wildcard(path) && could_match(test, path)
+        };
+        let passes = |path| match path {
+            Slot::Text(path) => {
+                let in_home = || self.is_in_home.then(|| with_tilde(path)).flatten();
+                (is_named(path) || in_home().is_some_and(|it| is_named(&it))) != test.is_inverted()
+            }
+            other => test.passes(other, negated),
+        };
+        paths.reaches(&[], &mut |path| passes(path) != negated) != negated
+    }
+}
+
+fn could_match(test: &Test, pattern: &str) -> bool {
+    match test {
+        Test::Glob(globs) => (globs.as_slice().iter())
+            .any(|glob| narrowed(pattern, glob.as_str()).is_some_and(|it| glob.matches(&it))),
+        _ => test
+            .texts()
+            .into_iter()
+            .any(|text| narrowed(pattern, text).is_some_and(|it| it == text)),
+    }
+}
