@@ -138,10 +138,11 @@ rules:
                     - field: program
                       in: [rails, rake, php, artisan, console, symfony, sail, mix, sequelize, sequelize-cli, typeorm, knex, liquibase,
                         python, python3, manage.py, django-admin, flask, npm, yarn, pnpm, bun]
+                    - not: {field: line, glob: "* --help"}
                     - any:
                         - {field: operands, regex: '^(db:(drop|reset|purge|wipe|truncate_all|schema:load|migrate:(reset|undo:all))(:\w+)?|migrate:(fresh|reset|refresh))$'}
                         - {field: operands, regex: '^((doctrine:)?(schema|database):drop|ecto\.(drop|reset)|drop-?[aA]ll)$'}
-                        - {field: bare_line, regex: '(manage\.py|django-admin) (flush|reset_db|migrate \w+ zero)\b| db downgrade base$'}
+                        - {field: bare_line, regex: '(manage\.py|django-admin) (flush|reset_db|migrate \w+ zero)\b| (prisma migrate|supabase db) reset\b| db downgrade base$'}
                         - {field: line, regex: '^knex .*migrate:rollback .*--all'}
             - *real
         - all: [{field: action.name, regex: '(?i)update[_-]?many$'}, {field: action.params_redacted.filter, equals: {}}]

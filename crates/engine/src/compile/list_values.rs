@@ -161,7 +161,7 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
 fn regex_mistake(field: &str, regex: &str) -> Option<(&'static str, &'static str)> {
     let start = regex.strip_prefix('^').filter(|it| !it.contains('|'))?;
     match (field, start.as_bytes()) {
-        (_, [_, b'?' | b'*' | b'{' | b':', ..]) => None,
+        (_, [_, b'?' | b'*' | b'{' | b':' | b'\\' | b'[', ..]) => None,
         ("path", [b'a'..=b'z' | b'A'..=b'Z', ..]) => {
             Some(("paths are absolute wherever the working folder is known", "begin with `(^|/)`"))
         }

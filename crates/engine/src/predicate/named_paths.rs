@@ -1,7 +1,7 @@
 //! A condition that names files, which an action can spell in other ways: `/home/kim/notes/a` and `~/n*/a` for `~/notes/a`.
 
 use kuberein_readers::List;
-use kuberein_readers::path::{has_wildcard, narrowed, with_tilde};
+use kuberein_readers::path::{WILDCARDS, has_wildcard, narrowed, narrowed_to_home, with_tilde};
 
 use super::{FieldPath, Test};
 use crate::action::field::Slot;
@@ -29,8 +29,11 @@ impl NamedPaths {
         };
         let passes = |path| match path {
             Slot::Text(path) => {
-                let in_home = || self.is_in_home.then(|| with_tilde(path)).flatten();
-                (is_named(path) || in_home().is_some_and(|it| is_named(&it))) != test.is_inverted()
+                let in_home = || {
+                    let from_above = has_wildcard(path).then(|| narrowed_to_home(path)).flatten();
+                    with_tilde(path).into_iter().chain(from_above).any(|it| is_named(&it))
+                };
+                (is_named(path) || self.is_in_home && in_home()) != test.is_inverted()
             }
             other => test.passes(other, negated),
         };
@@ -39,12 +42,12 @@ impl NamedPaths {
 }
 
 fn could_match(test: &Test, pattern: &str) -> bool {
+    let start = pattern.split(WILDCARDS).next().unwrap_or_default();
+    // If a glob's own wildcard comes first, narrowing changes nothing.
+    let toward = |named: &str| named.starts_with(start).then(|| narrowed(pattern, named)).flatten();
     match test {
         Test::Glob(globs) => (globs.as_slice().iter())
-            .any(|glob| narrowed(pattern, glob.as_str()).is_some_and(|it| glob.matches(&it))),
-        _ => test
-            .texts()
-            .into_iter()
-            .any(|text| narrowed(pattern, text).is_some_and(|it| it == text)),
+            .any(|glob| toward(glob.as_str()).is_some_and(|it| glob.matches(&it))),
+        _ => test.texts().into_iter().any(|text| toward(text).is_some_and(|it| it == text)),
     }
 }

@@ -5,7 +5,7 @@ mod pattern;
 use std::borrow::Cow;
 
 pub(crate) use pattern::{PATTERN_COST, well_known_matches};
-pub use pattern::{WILDCARDS, has_wildcard, narrowed};
+pub use pattern::{WILDCARDS, has_wildcard, narrowed, narrowed_to_home};
 
 /// They lie beside home folders, and are nobody's.
 const SHARED_FOLDERS: [&str; 3] = ["/Users/Shared", "/Users/Public", "/users/public"];

@@ -27,8 +27,8 @@ const ANYWHERE: [&str; 20] = [
     "sudoers",
 ];
 pub const WILDCARDS: [char; 3] = ['*', '?', '['];
-/// What `matches` can take. A longer name is taken to match.
 const MAX_NAME_BYTES: usize = 63;
+const MAX_PART_BYTES: usize = 255;
 const MAX_MATCHES: usize = 32;
 /// Trying a pattern costs about as much as making this many copies of it.
 pub const PATTERN_COST: usize = 4;
@@ -70,13 +70,33 @@ pub fn narrowed(pattern: &str, named: &str) -> Option<String> {
             let part = parts.next()?;
             // `find` matches hidden files too, and a shell does not.
             let is_hidden = !is_at_any_depth && name.starts_with('.') && !part.starts_with('.');
-            let fits = || name.len() > MAX_NAME_BYTES || matches(part, name);
-            (part == name || has_wildcard(part) && !is_hidden && fits()).then_some(())?;
+            (part == name || has_wildcard(part) && !is_hidden && could_match(part, name))
+                .then_some(())?;
         }
         path.push(name);
     }
     path.extend(parts);
     Some(path.join("/"))
+}
+
+/// What `matches` can't judge is taken to match.
+fn could_match(part: &str, name: &str) -> bool {
+    name.len() > MAX_NAME_BYTES
+        || part.len() > MAX_PART_BYTES
+        || part.contains("[:")
+        || part.contains("[]")
+        || !name.is_ascii() && part.contains(['?', '['])
+        || matches(part, name)
+}
+
+/// The pattern with `~`, if it could reach into any user's home folder from above.
+pub fn narrowed_to_home(pattern: &str) -> Option<String> {
+    let from_above =
+        ["/**/", "/home/**/", "/Users/**/"].iter().find_map(|it| pattern.strip_prefix(it));
+    let through = |folder| super::with_tilde(&narrowed(pattern, folder)?);
+    from_above
+        .map(|rest| format!("~/**/{rest}"))
+        .or_else(|| ["/home", "/Users"].into_iter().find_map(through))
 }
 
 pub fn has_wildcard(path: &str) -> bool {

@@ -104,7 +104,7 @@ impl<'w> Arguments<'w> {
 
     fn begins_rest(&self, word: &Word) -> bool {
         if self.flags.last().is_some_and(|it| self.row.runs_with.has(&it.name))
-            || self.own_operands().is_empty() && self.row.launches.has(&word.text)
+            || self.own_operands().len() == self.row.skip && self.row.launches.has(&word.text)
         {
             return true;
         }

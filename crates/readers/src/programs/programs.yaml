@@ -145,8 +145,13 @@ pnpm yarn:
   subcommands:
     exec dlx: {runs: command, packages: true, values: -p --package}
     run: {launches: *npm_tools}
+    workspace: {skip: 1, launches: *npm_tools}
     add install: &add {remotes: with_scheme, urls: --registry}
-bun: {launches: *npm_tools, subcommands: {x: {runs: command, packages: true, values: -p --package}, run: {launches: *npm_tools}, add install: *add}}
+bun:
+  values: -F --filter
+  chdir: --cwd
+  launches: *npm_tools
+  subcommands: {x: {runs: command, packages: true, values: -p --package}, run: {values: -F --filter, chdir: --cwd, launches: *npm_tools}, add install: *add}
 corepack: {launches: npm npx pnpm pnpx yarn}
 uv:
   values: --project -p --python --cache-dir --config-file --color --index --index-url --default-index --extra-index-url

@@ -87,8 +87,14 @@ impl Reader<'_, '_> {
             statement.all_rows =
                 condition.is_none_or(|at| holds_for_every_row(self.tokens, at..self.at));
         }
-        statement.temporary =
-            !targets.is_empty() && targets.iter().all(|(_, is_temporary)| *is_temporary);
+        // In `DELETE #t FROM orders #t`, the name is only an alias.
+        let may_be_alias = |name: &str| {
+            statement.verb == "delete"
+                && name.starts_with('#')
+                && statement.tables.iter().any(|it| &**it != name)
+        };
+        statement.temporary = !targets.is_empty()
+            && targets.iter().all(|(name, is_temporary)| *is_temporary && !may_be_alias(name));
         self.last_targets = targets.into_iter().map(|(name, _)| name).collect();
         match (statement.verb, statement.object, &mut self.temporary_tables) {
             _ if is_only_planned => {

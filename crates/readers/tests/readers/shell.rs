@@ -178,6 +178,8 @@ fn a_command_is_found_behind_unusual_words() {
             ("pnpm -C a cdk destroy; yarn run prisma b; bun sst c", "pnpm cdk yarn prisma bun sst"),
             ("pnpm test; yarn add prisma; bun rm a; corepack enable npm", "pnpm yarn bun corepack"),
             ("corepack npm publish; yarn.cmd publish; AZ.CMD login", "corepack npm yarn az"),
+            ("./build.cmd; ./a.exe", "build.cmd a.exe"),
+            ("yarn workspace a cdk b; bun --filter a sst b", "yarn cdk bun sst"),
             ("ssh host < a.sh", "ssh ?"),
             ("ssh host < /dev/shm/a.sh", "ssh ?"),
             ("ssh host < /dev/null", "ssh"),
