@@ -137,7 +137,7 @@ pip pip3: &pip
 cargo: {plus_flags: true, values: --color --config -Z, chdir: -C, subcommands: {install add: {urls: --git}}}
 venv virtualenv: {writes: all, values: -p --python --prompt}
 pnpm yarn:
-  values: -F --filter -w
+  values: -F --filter --loglevel
   chdir: -C --dir --cwd
   launches: &npm_tools >-
     cdk cdktf sst serverless sls wrangler vercel netlify firebase railway supabase neonctl
@@ -152,6 +152,8 @@ bun:
   chdir: --cwd
   launches: *npm_tools
   subcommands: {x: {runs: command, packages: true, values: -p --package}, run: {values: -F --filter, chdir: --cwd, launches: *npm_tools}, add install: *add}
+env-cmd: {runs: command, values: -f --file -e --environments -r --rc-file}
+railway: {subcommands: {run: {runs: command, values: -s --service -e --environment}}}
 corepack: {launches: npm npx pnpm pnpx yarn}
 uv:
   values: --project -p --python --cache-dir --config-file --color --index --index-url --default-index --extra-index-url

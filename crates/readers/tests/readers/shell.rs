@@ -180,6 +180,7 @@ fn a_command_is_found_behind_unusual_words() {
             ("corepack npm publish; yarn.cmd publish; AZ.CMD login", "corepack npm yarn az"),
             ("./build.cmd; ./a.exe", "build.cmd a.exe"),
             ("yarn workspace a cdk b; bun --filter a sst b", "yarn cdk bun sst"),
+            ("pnpm -w cdk a; env-cmd -f a b; railway run -s a c", "pnpm cdk env-cmd b railway c"),
             ("ssh host < a.sh", "ssh ?"),
             ("ssh host < /dev/shm/a.sh", "ssh ?"),
             ("ssh host < /dev/null", "ssh"),
