@@ -138,7 +138,8 @@ rules:
                     - field: program
                       in: [rails, rake, php, artisan, console, symfony, sail, mix, sequelize, sequelize-cli, typeorm, knex, liquibase,
                         python, python3, manage.py, django-admin, flask, npm, yarn, pnpm, bun]
-                    - not: {field: line, glob: "* --help"}
+                    # A launched tool has its own flags, so its launcher is no dry run.
+                    - not: {field: line, glob: [pnpm * --help, yarn * --help, bun * --help]}
                     - any:
                         - {field: operands, regex: '^(db:(drop|reset|purge|wipe|truncate_all|schema:load|migrate:(reset|undo:all))(:\w+)?|migrate:(fresh|reset|refresh))$'}
                         - {field: operands, regex: '^((doctrine:)?(schema|database):drop|ecto\.(drop|reset)|drop-?[aA]ll)$'}

@@ -36,18 +36,7 @@ pub fn check(
                 .then(|| ("a path that spells out the home folder", "use `glob`".to_owned())),
             "path" => in_path(text, is_glob, &listed),
             "line" | "bare_line" => in_line(text, contained.is_none()),
-            "resource" if !is_glob => (known_plurals().all(|it| it != text))
-                .then(|| {
-                    known_plurals()
-                        .find(|it| it.len() > 6 && strsim::osa_distance(it, &clip(text, 80)) == 1)
-                })
-                .flatten()
-                .map(|near| {
-                    (
-                        "a built-in type that is spelt almost the same",
-                        format!("write {}, if you meant that", quoted(near)),
-                    )
-                }),
+            "resource" if !is_glob => in_resource(text),
             "operands" | "args" if !is_glob && text.contains(' ') => Some((
                 "words that are not quoted together",
                 "test `line`, or each word by itself".into(),
@@ -81,6 +70,18 @@ fn in_path(text: &str, is_glob: bool, listed: &HashSet<&str>) -> Option<Gap> {
         .or_else(|| {
             add("a file with no folder in between, because `**` is only `*` here", &shallow?)
         })
+}
+
+/// A custom type may have any name, so only a slip of one letter in a long name is reported.
+fn in_resource(text: &str) -> Option<Gap> {
+    let edits = |known: &str| strsim::osa_distance(known, &clip(text, 80));
+    let near = known_plurals()
+        .min_by_key(|it| (edits(it), *it))
+        .filter(|it| it.len() > 6 && edits(it) == 1)?;
+    Some((
+        "a built-in type that is spelt almost the same",
+        format!("write {}, if you meant that", quoted(near)),
+    ))
 }
 
 /// `is_anchored` says that the text is matched from the start of the line.
