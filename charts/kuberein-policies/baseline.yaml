@@ -304,7 +304,7 @@ rules:
                             - {field: operands, regex: '^(auditd|firewalld|ufw|apparmor|sshd?|rsyslog|systemd-journald)(\.service)?$'}
             - *real
         - some: derived.files
-          where: [{field: access, equals: write}, {field: path, equals: /proc/sysrq-trigger}]
+          where: [{field: access, equals: write}, {field: path, regex: '^/proc/sysrq-trigger$'}]
         - {field: derived.commands.forks_endlessly, equals: true}
     verdict: REQUIRE_APPROVAL
     approval: *approval
