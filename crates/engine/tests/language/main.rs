@@ -14,6 +14,7 @@ mod detectors;
 mod imports;
 mod layers;
 mod lint;
+mod list_lint;
 mod lists;
 mod matches;
 mod parameters;
