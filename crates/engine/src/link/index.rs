@@ -14,6 +14,9 @@ use crate::pattern::Glob;
 use crate::predicate::Clue;
 use crate::vocabulary::{Environment, Kind};
 
+/// Once this many rules wait for one value, further ones wait for something rarer if they can.
+const MANY_RULES: usize = 8;
+
 /// Finds a superset of the rules in scope. Overrides only narrow, so it holds under them too.
 #[derive(Debug, Default)]
 pub struct Index {
@@ -65,7 +68,11 @@ impl Index {
             rule.applies_to.globs().next().is_none()
                 || clues.iter().all(|it| it.field.list.is_none())
         };
-        let Some(clues) = when.and_then(|when| when.clues()).filter(is_usable) else {
+        let is_shared = |clue: &Clue<'_>| {
+            let known = self.of_lists.get(&(clue.field.path.as_str(), Vec::new()));
+            known.is_some_and(|(_, it)| it.most_waiting(&clue.wanted) >= MANY_RULES)
+        };
+        let Some(clues) = when.and_then(|when| when.clues(&is_shared)).filter(is_usable) else {
             return self.others.push(entry);
         };
         self.prefiltered.push(entry);

@@ -21,6 +21,8 @@ pub struct LiteralPrefilter<T> {
     /// The items that want any value at all.
     undemanding: Vec<T>,
     by_value: HashMap<Box<str>, Vec<T>>,
+    /// Every shorter run of a key's first words is a key too, so that a lookup knows when to stop.
+    by_first_words: HashMap<Box<str>, Vec<T>>,
     /// Each needle's place in `waiting`.
     needles: BTreeMap<Needle, usize>,
     waiting: Vec<Vec<T>>,
@@ -34,6 +36,7 @@ impl<T: Copy> LiteralPrefilter<T> {
         Self {
             undemanding: Vec::new(),
             by_value: HashMap::default(),
+            by_first_words: HashMap::default(),
             needles: BTreeMap::new(),
             waiting: Vec::new(),
             finder: OnceLock::new(),
@@ -49,6 +52,14 @@ impl<T: Copy> LiteralPrefilter<T> {
                     self.by_value.entry(value.into()).or_default().push(item);
                 }
             }
+            Wanted::FirstWords(each) => {
+                for words in each {
+                    for fewer in first_words(words) {
+                        self.by_first_words.entry(fewer.into()).or_default();
+                    }
+                    self.by_first_words.entry(words.into()).or_default().push(item);
+                }
+            }
             Wanted::Needles(needles) => {
                 self.undemanding.extend(needles.is_empty().then_some(item));
                 for needle in needles {
@@ -62,6 +73,16 @@ impl<T: Copy> LiteralPrefilter<T> {
         }
     }
 
+    /// The most items that wait for any one of the wanted values or words.
+    pub fn most_waiting(&self, wanted: &Wanted<'_>) -> usize {
+        let (texts, known) = match wanted {
+            Wanted::Values(values) => (values, &self.by_value),
+            Wanted::FirstWords(words) => (words, &self.by_first_words),
+            Wanted::AnyValue | Wanted::Needles(_) => return 0,
+        };
+        texts.iter().filter_map(|it| known.get(*it)).map(Vec::len).max().unwrap_or(0)
+    }
+
     /// Gives at least the items whose wanted value or text is at `keys` in the field, some perhaps twice.
     pub fn candidates(&self, field: Slot<'_>, keys: &[String], mut take: impl FnMut(&T)) {
         if !self.undemanding.is_empty()
@@ -69,7 +90,7 @@ impl<T: Copy> LiteralPrefilter<T> {
         {
             self.undemanding.iter().for_each(&mut take);
         }
-        if !self.by_value.is_empty() {
+        if !self.by_value.is_empty() || !self.by_first_words.is_empty() {
             self.with_value(field, keys, &mut take);
         }
         if !self.waiting.is_empty() {
@@ -81,6 +102,10 @@ impl<T: Copy> LiteralPrefilter<T> {
         let mut found: Vec<&Vec<T>> = Vec::new();
         let mut look_up = |text: &str| {
             found.extend(self.by_value.get(text));
+            if !self.by_first_words.is_empty() {
+                let known = first_words(text).map_while(|it| self.by_first_words.get(it));
+                found.extend(known.filter(|items| !items.is_empty()));
+            }
             false
         };
         field.reaches(keys, &mut |value| value.has_text(&mut look_up));
@@ -150,4 +175,10 @@ impl<T: Copy> LiteralPrefilter<T> {
         };
         self.finder.get_or_init(build).as_ref()
     }
+}
+
+/// What comes before each space: `a` and `a b`, for `a b c`.
+fn first_words(text: &str) -> impl Iterator<Item = &str> {
+    let spaces = text.bytes().enumerate().filter(|(_, byte)| *byte == b' ');
+    spaces.filter_map(|(at, _)| text.get(..at))
 }

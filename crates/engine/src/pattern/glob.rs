@@ -130,6 +130,13 @@ impl Glob {
         if may_be_on_a_drive { FILE } else { prefix }
     }
 
+    /// Up to three whole words that every match starts with, such as `git stash` for `git stash drop*`.
+    pub(crate) fn first_words(&self) -> Option<&str> {
+        let (end, _) = self.prefix().match_indices(' ').take(3).last()?;
+        // With a colon it could be a Windows file's target, which matches in any case.
+        self.prefix().get(..end).filter(|words| !words.contains(':'))
+    }
+
     /// The most work that one byte of text can cause.
     pub(crate) fn weight(&self) -> u64 {
         match self.0.rest {

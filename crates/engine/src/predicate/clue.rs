@@ -1,5 +1,6 @@
 //! What an action must have for a `when` to hold, so that most rules need not be run at all.
 
+use kuberein_readers::List;
 use kuberein_readers::path::WILDCARDS;
 use serde_json::Value;
 
@@ -23,21 +24,29 @@ pub enum Wanted<'a> {
     AnyValue,
     /// One of these is the field's value, or one of its elements.
     Values(Vec<&'a str>),
+    /// The field's text begins with one of these, and a space follows.
+    FirstWords(Vec<&'a str>),
     /// One of these is somewhere in the field's text.
     Needles(Vec<Needle>),
 }
 
+/// Says whether many rules already wait for a clue.
+type IsShared<'a> = &'a dyn Fn(&Clue<'_>) -> bool;
+
 impl Predicate {
     /// This is plainly false unless the action has one of these.
-    pub fn clues(&self) -> Option<Vec<Clue<'_>>> {
+    pub fn clues(&self, is_shared: IsShared<'_>) -> Option<Vec<Clue<'_>>> {
         match self {
-            Self::Leaf(leaf) => Some(vec![of_leaf(leaf)?]),
-            Self::All(branches) => rarest(branches),
+            Self::Leaf(leaf) => {
+                let by_words = by_first_words(leaf).filter(|it| !is_shared(it));
+                Some(vec![by_words.or_else(|| of_leaf(leaf))?])
+            }
+            Self::All(branches) => best(branches, is_shared),
             Self::Any(branches) => {
-                let each: Option<Vec<_>> = branches.iter().map(Self::clues).collect();
+                let each: Option<Vec<_>> = branches.iter().map(|it| it.clues(is_shared)).collect();
                 Some(each?.into_iter().flatten().collect())
             }
-            Self::Some(some) => of_some(some),
+            Self::Some(some) => of_some(some, is_shared),
             Self::Not(_) | Self::During(_) => None,
         }
     }
@@ -48,24 +57,41 @@ impl Clue<'_> {
     fn rarity(&self) -> usize {
         let shortest = match &self.wanted {
             Wanted::AnyValue => None,
-            Wanted::Values(values) => values.iter().map(|it| it.len() + WHOLE_VALUE_BONUS).min(),
+            Wanted::Values(values) | Wanted::FirstWords(values) => {
+                values.iter().map(|it| it.len() + WHOLE_VALUE_BONUS).min()
+            }
             Wanted::Needles(needles) => needles.iter().map(Vec::len).min(),
         };
         let shortest = shortest.unwrap_or(0);
-        let has_few_values = matches!(self.field.holds, Type::Enum(_) | Type::Bool);
-        if has_few_values { shortest.min(1) } else { shortest }
+        if self.has_few_values() { shortest.min(1) } else { shortest }
+    }
+
+    fn has_few_values(&self) -> bool {
+        matches!(self.field.holds, Type::Enum(_) | Type::Bool)
+    }
+
+    /// Whether one lookup for each element of a list finds it, and passes over most elements.
+    fn is_quick(&self) -> bool {
+        matches!(self.wanted, Wanted::Values(_) | Wanted::FirstWords(_))
+            && self.field.list.is_some()
+            && !self.has_few_values()
     }
 }
 
-fn rarest(conditions: &[Predicate]) -> Option<Vec<Clue<'_>>> {
-    let each = conditions.iter().filter_map(Predicate::clues);
-    each.max_by_key(|clues| clues.iter().map(Clue::rarity).min())
+/// Running a few rules for each `git` command costs less than searching every command's line for them.
+/// Running many does not, so those get their rarest clues. Of equals it is the first.
+fn best<'a>(conditions: &'a [Predicate], is_shared: IsShared<'_>) -> Option<Vec<Clue<'a>>> {
+    conditions.iter().rev().filter_map(|it| it.clues(is_shared)).max_by_key(|clues| {
+        let is_quick = clues.iter().all(|it| it.is_quick() && !is_shared(it));
+        (is_quick, clues.iter().map(Clue::rarity).min())
+    })
 }
 
-fn of_some(some: &SomeElement) -> Option<Vec<Clue<'_>>> {
+fn of_some<'a>(some: &'a SomeElement, is_shared: IsShared<'_>) -> Option<Vec<Clue<'a>>> {
     // Every element has its list's first field.
     let field = fields_of(some.list().filter(|_| some.from.is_none())?).next()?;
-    rarest(&some.conditions).or(Some(vec![Clue { field, keys: &[], wanted: Wanted::AnyValue }]))
+    let any_element = Clue { field, keys: &[], wanted: Wanted::AnyValue };
+    best(&some.conditions, is_shared).or(Some(vec![any_element]))
 }
 
 fn of_leaf(Leaf { path, test, named_paths }: &Leaf) -> Option<Clue<'_>> {
@@ -96,10 +122,17 @@ fn of_leaf(Leaf { path, test, named_paths }: &Leaf) -> Option<Clue<'_>> {
     Some(Clue { field: path.field, keys: &path.keys, wanted })
 }
 
+/// For globs on a command, such as `git stash drop*`.
+fn by_first_words(Leaf { path, test, .. }: &Leaf) -> Option<Clue<'_>> {
+    let (Test::Glob(globs), Some(List::Commands)) = (test, path.field.list) else { return None };
+    let words = globs.as_slice().iter().map(Glob::first_words).collect::<Option<_>>()?;
+    Some(Clue { field: path.field, keys: &[], wanted: Wanted::FirstWords(words) })
+}
+
 /// A path with a wildcard could be one that is wanted.
 fn or_a_wildcard(wanted: Wanted<'_>) -> Option<Wanted<'_>> {
     let mut needles = match wanted {
-        Wanted::AnyValue => return None,
+        Wanted::AnyValue | Wanted::FirstWords(_) => return None,
         Wanted::Values(values) => values.into_iter().map(needle_in).collect::<Option<_>>()?,
         Wanted::Needles(needles) => needles,
     };
