@@ -65,7 +65,7 @@ pub fn entry<'a>(decided: &'a Decided<'_>, with_params: bool) -> VerdictEntry<'a
         retry: decided.is_retry,
         rollouts: decided.comparisons.iter().map(rollout_entry).collect(),
         skipped: skipped.iter().map(|it| it.origin.rule.rule_id.as_str().into()).collect(),
-        summary: summary.iter().map(ToString::to_string).collect(),
+        summary: summary.iter().map(|it| it.text()).collect(),
         time: now,
         kind_of_entry: "verdict".into(),
         via_approval: verdict.via_approval.as_deref().map(Text::from),

@@ -1,7 +1,5 @@
 //! Building the tables that nearly every decision needs, before the first one does.
 
-use serde_json::Value;
-
 use crate::action::proposal::{Action, Proposal};
 use crate::detect::{BuiltinDetector, texts};
 use crate::facts::blast_radius;
@@ -11,7 +9,8 @@ use crate::vocabulary::Kind;
 pub fn warm_up() {
     let text = "any command";
     kuberein_readers::program_name(text);
-    BuiltinDetector::Credentials.find(&texts(Some(&Value::from(text))));
+    let scan = |text: String| drop(BuiltinDetector::Credentials.find(&texts(Some(&text.into()))));
+    scan(text.to_owned());
     let (name, target) = (text.to_owned(), text.to_owned());
     let action = Action {
         kind: Kind::Shell,
@@ -22,4 +21,6 @@ pub fn warm_up() {
         method: None,
     };
     blast_radius::factors(&Proposal::of(action)).for_each(drop);
+    // Long texts have patterns of their own, which fewer decisions need.
+    scan(text.repeat(100));
 }

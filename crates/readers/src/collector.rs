@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use crate::limits::{Budget, MAX_ELEMENTS, PastLimit, Result};
 use crate::lists::{Access, Command, File, List, Lists, Resource, Statement, Text, Url};
 use crate::path;
-use crate::word::{UNKNOWN, Word, shown};
+use crate::word::{UNKNOWN, Word};
 
 /// Writing to these, or reading from them, touches no file.
 const STREAMS: [&str; 5] = ["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty"];
@@ -58,13 +58,16 @@ impl Location {
             if self.is_windows { name.text.replace('\\', "/").into() } else { name.text.clone() };
         let is_relative = !path::is_absolute(&text) && !text.starts_with(UNKNOWN);
         let folders = self.folders.iter().take(if is_relative { usize::MAX } else { 1 });
-        let mut resolved = Vec::new();
+        let mut resolved = Vec::with_capacity(1);
         let unknown = Word::unknown();
         for folder in folders.map(|it| if it.text.len() > MAX_FOLDER_BYTES { &unknown } else { it })
         {
             let cwd = if text.starts_with(UNKNOWN) { "" } else { &folder.text };
-            for spelling in path::resolve(&text, path::Folders { cwd, home: "~" }) {
-                let mut word = name.with_text(spelling);
+            for spelling in path::spellings(&text, path::Folders { cwd, home: "~" }) {
+                let mut word = match spelling == *name.text {
+                    true => name.clone(),
+                    false => name.with_text(spelling),
+                };
                 word.is_certain &= folder.is_certain || !is_relative;
                 word.is_pattern |= folder.is_pattern && is_relative;
                 resolved.push(word);
@@ -141,7 +144,7 @@ impl Collector {
         let emptied = path.text.strip_suffix("/*").filter(|_| path.is_pattern);
         self.lists.files.push(File {
             access: usage.access,
-            path: shown(&path.text),
+            path: path.shown(),
             recursive: usage.recursive,
             in_workspace: path.is_certain && workspace().any(|it| path::is_in(&path.text, it)),
             covers_workspace: workspace()

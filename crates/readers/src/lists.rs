@@ -87,7 +87,7 @@ pub enum Access {
 #[derive(Clone, Debug, Serialize)]
 pub struct File {
     pub access: Access,
-    pub path: String,
+    pub path: Text,
     pub recursive: bool,
     pub in_workspace: bool,
     /// It is the workspace, everything in that, or a folder above it.

@@ -1,6 +1,6 @@
 //! What an action does, in words that hold nothing of the caller's.
 
-use std::fmt;
+use std::borrow::Cow;
 
 use crate::kubernetes::known_plural;
 use crate::lists::{Command, Lists};
@@ -49,10 +49,9 @@ const PLAIN_SUBCOMMANDS: &[&str] = &[
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operation(&'static str, Option<&'static str>);
 
-impl fmt::Display for Operation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0)?;
-        self.1.map_or(Ok(()), |second| write!(f, " {second}"))
+impl Operation {
+    pub fn text(self) -> Cow<'static, str> {
+        self.1.map_or(self.0.into(), |second| [self.0, " ", second].concat().into())
     }
 }
 

@@ -82,9 +82,10 @@ impl Word {
         if let [only] = words {
             return Ok(only.clone());
         }
-        let (mut text, mut sources) = (String::new(), Sources::default());
+        let bytes = words.iter().map(|it| it.text.len() + 1).sum();
+        budget.spend(bytes)?;
+        let (mut text, mut sources) = (String::with_capacity(bytes), Sources::default());
         for (position, word) in words.iter().enumerate() {
-            budget.spend(word.text.len() + 1)?;
             text.extend([if position == 0 { "" } else { separator }, &word.text]);
             sources.add_all(&word.sources, budget)?;
         }
@@ -99,7 +100,11 @@ pub fn shown(text: &str) -> String {
 }
 
 fn has_unknown(text: &str) -> bool {
-    memchr::memchr(UNKNOWN as u8, text.as_bytes()).is_some()
+    // Most words are shorter than it takes for a vector search to start.
+    match text.as_bytes() {
+        short if short.len() < 16 => short.contains(&(UNKNOWN as u8)),
+        long => memchr::memchr(UNKNOWN as u8, long).is_some(),
+    }
 }
 
 impl Sources {
@@ -110,12 +115,15 @@ impl Sources {
     pub fn add(&mut self, program: &Text, budget: &mut Budget) -> Result {
         let known = self.programs();
         budget.spend(size_of_val(known))?;
-        if !known.contains(program) {
+        if known.is_empty() {
+            self.0 = Some([program.clone()].into());
+        } else if !known.contains(program) {
             self.0 = Some(known.iter().chain([program]).cloned().collect());
         }
         Ok(())
     }
 
+    #[inline]
     pub fn add_all(&mut self, other: &Self, budget: &mut Budget) -> Result {
         if self.0.is_none() {
             self.0.clone_from(&other.0);

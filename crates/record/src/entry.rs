@@ -55,7 +55,7 @@ pub struct VerdictEntry<'a> {
     pub skipped: Vec<Text<'a>>,
     /// What the action does, in fixed words such as `git push`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub summary: Vec<String>,
+    pub summary: Vec<Text<'a>>,
     pub time: Timestamp,
     #[serde(rename = "type")]
     pub kind_of_entry: Text<'a>,

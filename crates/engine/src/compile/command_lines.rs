@@ -1,5 +1,6 @@
 //! Values that no command's `line` or `bare_line` can have, such as `rm -rf*` for a `bare_line`.
 
+use kuberein_readers::path::has_wildcard;
 use kuberein_readers::{Action, ActionKind, List, read_from};
 use serde_json::Value;
 
@@ -11,7 +12,7 @@ const MAX_EXAMPLE_BYTES: usize = 200;
 
 /// Why it can't match, and what to do.
 pub fn mistake(field: &str, text: &str, is_glob: bool) -> Option<(&'static str, String)> {
-    let is_literal = |part: &str| !is_glob || !part.contains(['*', '?', '[']);
+    let is_literal = |part: &str| !is_glob || !has_wildcard(part);
     let program = text.split(' ').next()?;
     if let Some((_, name)) = program.rsplit_once('/').filter(|(folder, _)| is_literal(folder)) {
         return Some((

@@ -1,5 +1,6 @@
 //! Values that a field of the five lists is never spelt as, such as `public.Orders` for a table.
 
+use kuberein_readers::path::{WILDCARDS, has_wildcard};
 use kuberein_readers::{known_groups, plural_name, program_name};
 
 use super::command_lines;
@@ -33,7 +34,7 @@ pub fn check(Leaf { path, test, .. }: &Leaf, place: &Place, lint: &mut Lint) {
     }
     let contained = contained.filter(|_| path.field.holds == Type::Texts);
     for text in test.texts().into_iter().chain(contained).filter(|it| *it != "?") {
-        let is_literal = !is_glob || !text.contains(['*', '?', '[']);
+        let is_literal = !is_glob || !has_wildcard(text);
         let is_a_name = matches!(field, "program" | "host" | "tables" | "schemas" | "resource")
             || matches!(field, "namespace" | "name") && text != "*";
         let is_a_line = matches!(field, "line" | "bare_line");
@@ -178,7 +179,7 @@ fn may_begin_a_url(glob: &str) -> bool {
         ldap ldaps mongodb mqtt mysql pop3 pop3s postgres postgresql redis rediss rsync rtmp rtsp s3 scp sftp \
         smb smbs smtp smtps socks4 socks4a socks5 socks5h ssh svn tcp telnet tftp udp ws wss";
     let mut schemes = SCHEMES.split(' ');
-    let start = glob.split(['*', '?', '[']).next().unwrap_or_default();
+    let start = glob.split(WILDCARDS).next().unwrap_or_default();
     match (start.split_once('+'), start.split_once(':')) {
         (Some((scheme, _)), _) | (_, Some((scheme, "" | "/"))) => schemes.any(|it| it == scheme),
         _ => schemes.any(|it| it.starts_with(start)),

@@ -49,12 +49,15 @@ const SECRET_NAME: &str =
 /// What a secret may be made of where nothing but white space ends it, less what code is made of.
 const BARE: &str = r#"[^\s"'`,;&<>(){}\[\]\\]"#;
 
+const AUTHORIZATION: &str = r"\b(?:bearer|basic) [\w.~+/=-]{16,}";
+/// Up to this length, one pass that can skip nothing costs less than starting several that can.
+const SHORT_BYTES: usize = 128;
+
 struct Patterns {
     /// One pass says whether the formats are worth running.
     any_format: Regex,
     /// These read a copy in lower case, in which a search can skip to their first words.
     named: [(&'static str, Regex); 2],
-    secret_key: Regex,
 }
 
 #[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use each")]
@@ -67,18 +70,23 @@ static EACH_FORMAT: LazyLock<[Regex; FORMATS.len()]> =
     LazyLock::new(|| FORMATS.map(|(_, it)| one(it)));
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
-    let formats = FORMATS.map(|(_, format)| format);
-    let assignment =
-        format!(r#"{SECRET_NAME}["']?[ \t]*[=:][ \t]*(?:"[^"\n]+"|'[^'\n]+'|{BARE}+[(\[]?)"#);
-    Patterns {
-        any_format: one(&formats.join("|")),
-        named: [
-            ("authorization", one(r"\b(?:bearer|basic) [\w.~+/=-]{16,}")),
-            ("named_secret", one(&assignment)),
-        ],
-        secret_key: one(&format!(r"(?i){SECRET_NAME}\z")),
-    }
+    let named = [("authorization", one(AUTHORIZATION)), ("named_secret", one(&assignment()))];
+    Patterns { any_format: one(&any_format()), named }
 });
+
+/// All of `PATTERNS` at once.
+static ANYTHING: LazyLock<Regex> =
+    LazyLock::new(|| one(&format!("{}|(?i:{AUTHORIZATION}|{})", any_format(), assignment())));
+
+static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| one(&format!(r"(?i){SECRET_NAME}\z")));
+
+fn any_format() -> String {
+    FORMATS.map(|(_, format)| format).join("|")
+}
+
+fn assignment() -> String {
+    format!(r#"{SECRET_NAME}["']?[ \t]*[=:][ \t]*(?:"[^"\n]+"|'[^'\n]+'|{BARE}+[(\[]?)"#)
+}
 
 pub(super) fn categories() -> impl Iterator<Item = &'static str> {
     FORMATS.iter().map(|(category, _)| *category).chain(["authorization", "named_secret"])
@@ -88,27 +96,10 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
     if text.text.len() < 6 {
         return;
     }
-    let (whole, mut found) = (text.text.as_ref(), Vec::new());
-    let mut search = |category, pattern: &Regex, bytes: &[u8]| {
-        let matches =
-            pattern.find_iter(bytes).filter_map(|at| secret_part(category, whole, at.range()));
-        found.extend(matches.map(|bytes| (bytes, category)));
-    };
-    // A backslash may also be only a backslash, as in `CORP\npm_…`.
-    let spaced = with_escapes_blanked(whole);
-    let spaced = matches!(spaced, Cow::Owned(_)).then_some(&*spaced);
-    for bytes in
-        spaced.into_iter().chain([whole.as_bytes()]).filter(|it| PATTERNS.any_format.is_match(it))
-    {
-        categories().zip(&*EACH_FORMAT).for_each(|(category, it)| search(category, it, bytes));
-    }
-    // One of these stands between a name and its value. Most short texts have none.
-    if memchr::memchr3(b' ', b'=', b':', whole.as_bytes()).is_some() {
-        let lower = whole.as_bytes().to_ascii_lowercase();
-        PATTERNS.named.iter().for_each(|(category, it)| search(category, it, &lower));
-    }
+    let whole = text.text.as_ref();
+    let mut found = by_pattern(whole);
     if !text.key.is_empty()
-        && PATTERNS.secret_key.is_match(text.key_tail(32).as_bytes())
+        && SECRET_KEY.is_match(text.key_tail(32).as_bytes())
         && could_be_secret(whole, text.key_tail(32))
     {
         found.push((0..whole.len(), "named_secret"));
@@ -125,6 +116,32 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
         };
         report(bytes, category, confidence, category == "named_secret");
     }
+}
+
+/// What the text itself shows to be a credential, with its category.
+fn by_pattern(whole: &str) -> Vec<(Range<usize>, &'static str)> {
+    // A backslash may also be only a backslash, as in `CORP\npm_…`.
+    let spaced = with_escapes_blanked(whole);
+    let spaced = matches!(spaced, Cow::Owned(_)).then_some(&*spaced);
+    let forms = || spaced.into_iter().chain([whole.as_bytes()]);
+    let mut found = Vec::new();
+    if whole.len() <= SHORT_BYTES && !forms().any(|it| ANYTHING.is_match(it)) {
+        return found;
+    }
+    let mut search = |category, pattern: &Regex, bytes: &[u8]| {
+        let matches =
+            pattern.find_iter(bytes).filter_map(|at| secret_part(category, whole, at.range()));
+        found.extend(matches.map(|bytes| (bytes, category)));
+    };
+    for bytes in forms().filter(|it| PATTERNS.any_format.is_match(it)) {
+        categories().zip(&*EACH_FORMAT).for_each(|(category, it)| search(category, it, bytes));
+    }
+    // One of these stands between a name and its value.
+    if memchr::memchr3(b' ', b'=', b':', whole.as_bytes()).is_some() {
+        let lower = whole.as_bytes().to_ascii_lowercase();
+        PATTERNS.named.iter().for_each(|(category, it)| search(category, it, &lower));
+    }
+    found
 }
 
 /// The credential's own characters within a match, if it is one.

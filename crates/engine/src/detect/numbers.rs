@@ -7,6 +7,8 @@ use super::{Report, Text};
 
 pub const CARD_BRANDS: [&str; 7] =
     ["visa", "mastercard", "amex", "discover", "diners", "jcb", "unionpay"];
+/// No scheme's number has fewer digits.
+const SHORTEST: usize = 8;
 /// How far before a number its label may stand.
 const LABEL_BYTES: usize = 40;
 
@@ -79,11 +81,14 @@ pub(super) const MEDICARE: Scheme = Scheme {
 
 impl Scheme {
     pub fn find(&self, text: &Text<'_>, report: &mut impl Report) {
-        if text.text.len() < 8 {
+        if text.text.len() < SHORTEST {
             return;
         }
         let (mut groups, mut from) = (Vec::new(), 0);
         while next_run(&text.text, &mut from, &mut groups) {
+            if groups.first().is_some_and(|it| from - it.start < SHORTEST) {
+                continue;
+            }
             let mut first = 0;
             while first < groups.len() {
                 first += self.find_at(text, &groups, first, report).unwrap_or(1);

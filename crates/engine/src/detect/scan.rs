@@ -1,7 +1,7 @@
 //! One request's findings. Each detector runs once, however many rules or environments ask.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use schemars::JsonSchema;
@@ -60,18 +60,20 @@ impl Scan {
         }
     }
 
-    pub(crate) fn report(
+    /// `detectors` may have repeats.
+    pub(crate) fn report<'d>(
         &self,
-        detectors: &BTreeSet<&Detector>,
+        detectors: impl Iterator<Item = &'d Detector>,
         params: Option<&Value>,
     ) -> Vec<Detection> {
         let walked = OnceCell::new();
         let texts = || walked.get_or_init(|| texts(params)).as_slice();
-        let all: Vec<_> = detectors
-            .iter()
-            .map(|detector| (detector, self.findings(detector, texts).unwrap_or_default()))
-            .collect();
-        if all.iter().all(|(_, findings)| findings.is_empty()) {
+        let mut all = BTreeMap::new();
+        for detector in detectors {
+            let findings = self.findings(detector, texts).unwrap_or_default();
+            all.extend((!findings.is_empty()).then_some((detector, findings)));
+        }
+        if all.is_empty() {
             return Vec::new();
         }
         let reported = || {
@@ -82,13 +84,13 @@ impl Scan {
         let mut places: BTreeMap<_, _> =
             reported().map(|(_, found)| (found.text, String::new())).collect();
         if let Some(params) = params.filter(|_| !places.is_empty()) {
-            let masks = Masks::default().with(all.iter().flat_map(|(_, findings)| *findings));
+            let masks = Masks::default().with(all.values().copied().flatten());
             walk(params, |position, _, path| {
                 *places.get_mut(&position)? = place(path, &masks).to_string();
                 None
             });
         }
-        let detection = |(detector, found): (&&&Detector, &Found)| Detection {
+        let detection = |(detector, found): (&&Detector, &Found)| Detection {
             detector: detector.name().to_owned(),
             category: found.category.to_string(),
             confidence: found.confidence,

@@ -204,9 +204,8 @@ fn conclude<'a>(
     hits.sort_by_key(|hit| (identity(hit), Reverse((hit.mode, hit.verdict))));
     hits.dedup_by_key(|hit| (identity(hit), hit.verdict));
     coverage.sort_by_key(|entry| entry.rule_id);
-    let mut findings = facts
-        .scan()
-        .report(&coverage.iter().map(|entry| entry.detector).collect(), facts.scanned());
+    let mut findings =
+        facts.scan().report(coverage.iter().map(|entry| entry.detector), facts.scanned());
     for finding in further_findings {
         if !findings.contains(&finding) {
             findings.push(finding);

@@ -173,8 +173,8 @@ impl<'a> Pass<'a> {
         let asks = added().any(|it| {
             (it.rule.verdict, it.rule.mode) == (Decision::RequireApproval, Mode::Enforce)
         });
-        let detectors = added().flat_map(|it| &it.rule.check).map(|it| &it.detector).collect();
-        self.further_findings.extend(reading.scan().report(&detectors, reading.scanned()));
+        let detectors = added().flat_map(|it| &it.rule.check).map(|it| &it.detector);
+        self.further_findings.extend(reading.scan().report(detectors, reading.scanned()));
         for entry in coverage {
             match self.coverage.iter_mut().find(|known| known.rule_id == entry.rule_id) {
                 Some(known) if known.findings == 0 => known.findings = entry.findings,

@@ -25,7 +25,7 @@ impl NamedPaths {
     pub fn holds(self, test: &Test, paths: Slot<'_>, negated: bool) -> bool {
         let is_named = |path: &str| {
             test.passes(Slot::Text(path), negated) != test.is_inverted()
-                || has_wildcard(path) && could_match(test, path)
+                || has_wildcard(path) && could_pass(test, path)
         };
         let passes = |path| match path {
             Slot::Text(path) => {
@@ -41,7 +41,8 @@ impl NamedPaths {
     }
 }
 
-fn could_match(test: &Test, pattern: &str) -> bool {
+/// Whether some file that `pattern` stands for could pass the test.
+fn could_pass(test: &Test, pattern: &str) -> bool {
     let start = pattern.split(WILDCARDS).next().unwrap_or_default();
     // If a glob's own wildcard comes first, narrowing changes nothing.
     let toward = |named: &str| named.starts_with(start).then(|| narrowed(pattern, named)).flatten();

@@ -18,25 +18,34 @@ pub struct Folders<'a> {
 }
 
 /// Absolute and with forward slashes: the likeliest spelling first, then any other that could name the same file.
-pub fn resolve(path: &str, Folders { cwd, home }: Folders<'_>) -> Vec<String> {
-    let path = &match path.strip_prefix('~').filter(|_| is_in_home(path)) {
-        Some(rest) if home == "~" => {
-            return vec![posix(&format!("~{}", rest.replace('\\', "/")), "")];
+pub fn resolve(path: &str, folders: Folders<'_>) -> Vec<String> {
+    spellings(path, folders).map(Cow::into_owned).collect()
+}
+
+/// As [`resolve`], with no copy of a path that is resolved already.
+pub(crate) fn spellings<'a>(
+    path: &'a str,
+    Folders { cwd, home }: Folders<'_>,
+) -> impl Iterator<Item = Cow<'a, str>> + use<'a> {
+    let (mut on_posix, mut on_windows) = (None, Vec::new());
+    let path = match path.strip_prefix('~').filter(|_| is_in_home(path)) {
+        Some(_) if home == "~" => {
+            return Some(posix(path.replace('\\', "/").into(), "")).into_iter().chain(on_windows);
         }
         Some(rest) => format!("{}{rest}", if home.is_empty() { "/~" } else { home }).into(),
         None => Cow::Borrowed(path),
     };
-    let mut spellings = Vec::new();
-    if cwd.starts_with('/') || !is_windows(cwd) && !is_windows(path) {
-        spellings.push(posix(path, cwd));
-    }
-    if is_windows(cwd) || is_windows(path) {
-        let resolved = windows(path, cwd);
+    let may_be_windows = is_windows(cwd) || is_windows(&path);
+    if may_be_windows {
+        let resolved = windows(&path, cwd);
         // Windows ignores case, and rules on paths are written in lower case.
-        spellings.extend([resolved.clone(), resolved.to_lowercase()]);
+        on_windows = vec![resolved.clone().into(), resolved.to_lowercase().into()];
+        on_windows.dedup();
     }
-    spellings.dedup();
-    spellings
+    if cwd.starts_with('/') || !may_be_windows {
+        on_posix = Some(posix(path, cwd)).filter(|it| Some(it) != on_windows.first());
+    }
+    on_posix.into_iter().chain(on_windows)
 }
 
 /// `/home/kim/a` as `~/a`. `None` unless the path is in one of the usual places for a home folder.
@@ -78,28 +87,34 @@ fn drive(path: &str) -> Option<(char, &str)> {
     Some((letter.to_ascii_uppercase(), chars.as_str().strip_prefix(':')?))
 }
 
-fn posix(path: &str, cwd: &str) -> String {
+fn posix<'a>(path: Cow<'a, str>, cwd: &str) -> Cow<'a, str> {
     let whole = if path.starts_with('/') || cwd.is_empty() {
-        path.to_owned()
+        path
     } else {
-        [cwd, "/", path].concat()
+        let mut whole = String::with_capacity(cwd.len() + 1 + path.len());
+        whole.extend([cwd, "/", &path]);
+        whole.into()
     };
-    let is_resolved = |it: &[u8]| !matches!(it, b"" | b"." | b"..");
-    if whole.strip_prefix('/').unwrap_or(&whole).as_bytes().split(|it| *it == b'/').all(is_resolved)
-    {
+    if is_resolved(&whole) {
         return whole;
     }
     let resolved = without_dots(whole.split('/')).join("/");
     if whole.starts_with('/') {
-        format!("/{resolved}")
+        ["/", &resolved].concat().into()
     } else if is_in_home(&whole) && !is_in_home(&resolved) {
         // It has climbed out of a home folder, and those are nearly always in /home.
-        posix(&whole.replacen('~', "/home/~", 1), "")
+        posix(whole.replacen('~', "/home/~", 1).into(), "")
     } else if resolved.is_empty() {
-        ".".to_owned()
+        ".".into()
     } else {
-        resolved
+        resolved.into()
     }
+}
+
+/// Whether no name in it is empty, `.` or `..`.
+fn is_resolved(path: &str) -> bool {
+    let names = path.strip_prefix('/').unwrap_or(path).as_bytes();
+    names.split(|it| *it == b'/').all(|name| !matches!(name, b"" | b"." | b".."))
 }
 
 fn windows(path: &str, cwd: &str) -> String {

@@ -138,7 +138,7 @@ impl<'w> Arguments<'w> {
             && !letters
                 .char_indices()
                 .take_while(|(_, it)| it.is_ascii_alphanumeric())
-                .any(|(_, it)| self.row_with_value(&format!("-{it}")).is_some());
+                .any(|(_, it)| self.row_with_value(&short_flag('-', it)).is_some());
         if !is_cluster || is_one_word {
             let separator = if style == Style::Windows { ':' } else { '=' };
             let (name, value) = text
@@ -172,7 +172,7 @@ impl<'w> Arguments<'w> {
             let name = if letters.len() == 1 && letters.len() < text.len() {
                 word.text.clone()
             } else {
-                String::from_iter([sign, letter]).into()
+                short_flag(sign, letter)
             };
             let takes_value = self.row_with_value(&name).is_some() || &*name == "+o";
             let attached = chars.as_str();
@@ -268,19 +268,28 @@ impl<'w> Arguments<'w> {
     }
 
     /// For a key whose flags take no value, such as `recursive`.
+    #[inline]
     pub fn has(&self, role: Role) -> bool {
+        self.has_key(role) && self.is_given(role)
+    }
+
+    fn is_given(&self, role: Role) -> bool {
         let is_given =
             |it: &Selector| it.has("always") || self.flags.iter().any(|flag| it.has(&flag.name));
         self.variants().map(role).any(|it| !it.is_empty() && is_given(it))
     }
 
+    /// Whether any row that could apply has the key. Most programs have few.
+    #[inline]
+    fn has_key(&self, role: Role) -> bool {
+        let is_in = |row: &Row| !role(row).is_empty();
+        is_in(self.row) || self.row.with.iter().any(is_in) || self.above.iter().any(|it| is_in(it))
+    }
+
     /// The values and operands that a key names.
     #[inline]
     pub fn select(&self, role: Role) -> Vec<Word> {
-        // Most programs have few keys.
-        let is_absent =
-            self.above.is_empty() && self.row.with.is_empty() && role(self.row).is_empty();
-        if is_absent { Vec::new() } else { self.select_by_each_row(role) }
+        if self.has_key(role) { self.select_by_each_row(role) } else { Vec::new() }
     }
 
     fn select_by_each_row(&self, role: Role) -> Vec<Word> {
@@ -401,4 +410,9 @@ impl<'w> Arguments<'w> {
         };
         self.flags.iter().any(is_known) && self.is_dry_run()
     }
+}
+
+/// Both are ASCII.
+fn short_flag(sign: char, letter: char) -> Text {
+    str::from_utf8(&[sign as u8, letter as u8]).unwrap_or_default().into()
 }

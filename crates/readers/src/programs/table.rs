@@ -1,5 +1,6 @@
 //! The rows of `programs.yaml`, whose heading explains each key.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
@@ -75,7 +76,7 @@ pub struct Row {
 /// Some flags and operands, such as `-f --file first`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(from = "String")]
-pub struct Selector(Vec<String>);
+pub struct Selector(Box<[Box<str>]>);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -156,7 +157,12 @@ pub fn find(name: &str, in_powershell: bool) -> (&'static Row, Option<String>) {
         return (row, None);
     }
     // Windows and macOS find a program in any case.
-    let lower = name.to_ascii_lowercase();
+    let lower = match name.bytes().any(|it| it.is_ascii_uppercase()) {
+        true => Cow::Owned(name.to_ascii_lowercase()),
+        // Most programs have no row, and such a name has no other spelling to try.
+        false if !in_powershell && !name.contains('.') => return (&UNKNOWN_PROGRAM, None),
+        false => Cow::Borrowed(name),
+    };
     let is_known = |stem: &&str| PROGRAMS.get(stem).is_some();
     let lower = (lower.strip_suffix(".exe"))
         .or(lower.strip_suffix(".cmd").filter(is_known))
@@ -269,7 +275,7 @@ impl From<BTreeMap<String, Row>> for Subcommands {
 
 impl Selector {
     pub fn items(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(String::as_str)
+        self.0.iter().map(|it| &**it)
     }
 
     pub fn has(&self, item: &str) -> bool {
@@ -283,6 +289,6 @@ impl Selector {
 
 impl From<String> for Selector {
     fn from(text: String) -> Self {
-        Self(text.split_whitespace().map(str::to_owned).collect())
+        Self(text.split_whitespace().map(Box::from).collect())
     }
 }

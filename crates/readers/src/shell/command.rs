@@ -6,6 +6,7 @@ use super::syntax::Language;
 use crate::collector::Location;
 use crate::limits::Result;
 use crate::lists::{Command, Text};
+use crate::path::has_wildcard;
 use crate::programs::{self, Arguments, Interprets, Reader, Row, Runs};
 use crate::word::{SHOWN_UNKNOWN, Sources, UNKNOWN, Word, shown};
 
@@ -31,13 +32,11 @@ impl Shell<'_> {
     pub(super) fn command(&mut self, words: &[Word], input: &Word) -> Result<Word> {
         let Some((first, words)) = words.split_first() else { return Ok(Word::new("")) };
         let in_powershell = self.language == Language::PowerShell;
-        let name = first
-            .text
-            .rsplit(|it| it == '/' || it == '\\' && self.location.is_windows)
-            .next()
-            .unwrap_or_default();
+        let ends_folder = |it| it == b'/' || it == b'\\' && self.location.is_windows;
+        let folder_bytes = first.text.bytes().rposition(ends_folder).map_or(0, |it| it + 1);
+        let (folder, name) = first.text.split_at_checked(folder_bytes).unwrap_or_default();
         let is_unknown =
-            name.contains(UNKNOWN) || first.is_pattern && name.contains(['*', '?', '[']);
+            !first.is_certain && name.contains(UNKNOWN) || first.is_pattern && has_wildcard(name);
         if is_unknown || !first.is_certain && !first.text.contains(UNKNOWN) {
             let printed = self.list_unknown(words, input, &first.sources)?;
             // In `$SUDO rm`, the variable may be empty or a wrapper.
@@ -61,7 +60,7 @@ impl Shell<'_> {
         let invocation = self.list(program.clone(), arguments, words, input)?;
         self.runs_code_from(&invocation, &first.sources)?;
         if let Some(command) = self.found.lists.commands.get_mut(invocation.position) {
-            let folder = first.text.strip_suffix(name).filter(|it| !it.is_empty());
+            let folder = Some(folder).filter(|it| !it.is_empty());
             let folder =
                 folder.map(|it| shown(it.get(..(it.len() - 1).max(1)).unwrap_or(it)).into());
             // A PATH that the text has set could lead anywhere.
@@ -71,7 +70,7 @@ impl Shell<'_> {
 
         let files = self.found.lists.files.len();
         let mut printed = match self.builtin(&program, words, input)? {
-            _ if first.text.contains('/')
+            _ if folder.contains('/')
                 && let Some(printed) = self.run_written_file(first, words, &invocation)? =>
             {
                 printed
@@ -121,7 +120,10 @@ impl Shell<'_> {
                 words.iter().map(|it| it.len() + 1).sum::<usize>() + program.len(),
             );
             line.push_str(&program);
-            words.iter().for_each(|it| line.extend([" ", it]));
+            for word in words {
+                line.push(' ');
+                line.push_str(word);
+            }
             line
         };
         let command = Command {

@@ -36,6 +36,9 @@ impl Shell<'_> {
         for word in words {
             match word {
                 RawWord::Plain(text) => expanded.push(Word::new(text.clone())),
+                RawWord::Parts(parts) if !parts.iter().any(|it| matches!(it, Part::Brace(_))) => {
+                    expanded.append(&mut self.fields(&pieces_of(parts), true)?);
+                }
                 RawWord::Parts(parts) => {
                     for pieces in self.alternatives(parts)? {
                         expanded.append(&mut self.fields(&pieces, true)?);
@@ -70,7 +73,7 @@ impl Shell<'_> {
     }
 
     fn join_parts(&mut self, parts: &[Part]) -> Result<Word> {
-        let fields = self.fields(&parts.iter().map(Piece::Part).collect::<Vec<_>>(), false)?;
+        let fields = self.fields(&pieces_of(parts), false)?;
         Word::join(&fields, " ", &mut self.found.budget)
     }
 
@@ -217,8 +220,7 @@ impl Shell<'_> {
 
     /// The words that braces make, in order.
     fn alternatives<'a>(&mut self, parts: &'a [Part]) -> Result<Vec<Vec<Piece<'a>>>> {
-        let whole: Vec<_> = parts.iter().map(Piece::Part).collect();
-        let (mut pending, mut done) = (vec![whole], Vec::new());
+        let (mut pending, mut done) = (vec![pieces_of(parts)], Vec::new());
         while let Some(pieces) = pending.pop() {
             let Some((before, choices, after)) = first_group(&pieces) else {
                 done.push(pieces);
@@ -233,6 +235,10 @@ impl Shell<'_> {
         }
         Ok(done)
     }
+}
+
+fn pieces_of(parts: &[Part]) -> Vec<Piece<'_>> {
+    parts.iter().map(Piece::Part).collect()
 }
 
 type Group<'p, 'a> = (&'p [Piece<'a>], Vec<Vec<Piece<'a>>>, &'p [Piece<'a>]);

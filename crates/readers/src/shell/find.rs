@@ -83,7 +83,7 @@ impl Shell<'_> {
                 // It gets everything in the folder, at any depth.
                 let paths = self.location.resolve(file);
                 for listed in self.found.lists.files.iter_mut().skip(listed) {
-                    listed.recursive |= recursive && paths.iter().any(|it| *it.text == listed.path);
+                    listed.recursive |= recursive && paths.iter().any(|it| it.text == listed.path);
                 }
             }
         }

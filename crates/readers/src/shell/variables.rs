@@ -113,7 +113,7 @@ impl Variables {
     }
 
     pub fn undo_since(&mut self, Checkpoint(start): Checkpoint) {
-        for (key, old) in self.changes.split_off(start.min(self.changes.len())).into_iter().rev() {
+        for (key, old) in self.changes.drain(start.min(self.changes.len())..).rev() {
             match old {
                 Some(old) => self.bindings.insert(key, old),
                 None => self.bindings.remove(&key),
@@ -123,6 +123,9 @@ impl Variables {
 
     /// For changes that may not have happened. Returns whether one replaced a certain value.
     pub fn doubt_since(&mut self, Checkpoint(start): Checkpoint) -> bool {
+        if start >= self.changes.len() {
+            return false;
+        }
         let mut has_replaced = false;
         let mut seen = HashSet::default();
         for (key, old) in self.changes.iter().skip(start) {

@@ -159,11 +159,10 @@ impl ActionReader<'_> {
 
     fn code(&mut self, text: &Word, is_certain: bool) -> Result {
         let name = self.action.name;
-        let is_named =
-            |word: &str| name.split(['.', '_', '-', '/']).any(|it| it.eq_ignore_ascii_case(word));
-        let is_powershell = is_named("powershell")
-            || is_named("pwsh")
-            || self.action.kind == ActionKind::Shell && is_named("cmd");
+        let is_powershell = name.split(['.', '_', '-', '/']).any(|word| {
+            let is = |shell| word.eq_ignore_ascii_case(shell);
+            is("powershell") || is("pwsh") || self.action.kind == ActionKind::Shell && is("cmd")
+        });
         let language = if is_powershell { Language::PowerShell } else { Language::Bash };
         let text = &text
             .text

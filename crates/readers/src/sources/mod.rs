@@ -82,11 +82,13 @@ impl<'a> ActionReader<'a> {
             .map(|it| path::resolve(it, folders))
             .unwrap_or_default();
         found.budget.allow_for(action.target.len());
+        // With room for the keys that are added to it.
+        let path = String::with_capacity(place.len() + 32) + place;
         Self {
             action,
             found,
             location: Location::at(cwd.or(workspace).unwrap_or_default()),
-            place: place.to_owned(),
+            place: path,
         }
     }
 

@@ -68,9 +68,10 @@ impl<'a> Cursor<'a> {
         self.text.get(self.at..self.at + length).unwrap_or_default()
     }
 
+    #[inline]
     fn eat_keyword(&mut self, word: &str) -> bool {
         self.skip_blanks();
-        self.keyword() == word && self.eat(word)
+        self.rest().starts_with(word.as_bytes()) && self.keyword() == word && self.eat(word)
     }
 
     /// `opened` is where the construct began.
@@ -393,7 +394,14 @@ impl<'a> Cursor<'a> {
         Kind::Subshell(vec![Chain { pipelines: vec![pipeline], is_background: true }])
     }
 
+    /// It is tried before every word, so most of those are turned away without a call.
+    #[inline]
     fn redirect(&mut self) -> Option<Redirect> {
+        let may_begin = matches!(self.peek()?, b'<' | b'>' | b'&' | b'{' | b'0'..=b'9');
+        if may_begin { self.read_redirect() } else { None }
+    }
+
+    fn read_redirect(&mut self) -> Option<Redirect> {
         const OPERATORS: [&str; 12] =
             ["<<<", "<<-", "<<", "<>", "<&", "<", ">>", ">|", ">&", ">", "&>>", "&>"];
         let prefix = match self.rest() {

@@ -13,10 +13,11 @@ use super::tree::RawWord;
 impl<'a> Cursor<'a> {
     /// `written` is the delimiter with its quotes.
     pub fn await_heredoc(&mut self, written: &str, strips_tabs: bool) -> Rc<OnceCell<RawWord>> {
-        let (written, body) = (written.replace("\\\n", ""), Rc::new(OnceCell::new()));
+        let written = if written.contains('\n') { &written.replace("\\\n", "") } else { written };
+        let body = Rc::new(OnceCell::new());
         let is_quoted = written.contains(['\'', '"', '\\']);
         self.heredocs.push(PendingHeredoc {
-            delimiter: without_quotes(&written),
+            delimiter: without_quotes(written),
             is_quoted,
             strips_tabs,
             body: Rc::clone(&body),
@@ -90,7 +91,7 @@ impl<'a> Cursor<'a> {
 }
 
 fn without_quotes(written: &str) -> String {
-    let (mut plain, mut chars) = (String::new(), written.chars().peekable());
+    let (mut plain, mut chars) = (String::with_capacity(written.len()), written.chars().peekable());
     while let Some(next) = chars.next() {
         match next {
             '\\' => plain.extend(chars.next()),

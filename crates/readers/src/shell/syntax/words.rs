@@ -12,6 +12,16 @@ pub fn is_in_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
+/// Most words have nothing else in them.
+fn is_ordinary(byte: u8) -> bool {
+    matches!(byte, b'a'..=b'z' | b'-'..=b':' | b'A'..=b'Z' | b'_')
+}
+
+/// Whether a word that `next` follows can have no further part.
+fn is_last(next: Option<u8>) -> bool {
+    matches!(next, None | Some(b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b')'))
+}
+
 fn needs_parsing(byte: u8) -> bool {
     matches!(byte, b'\\' | b'\'' | b'"' | b'$' | b'`' | b'{' | b'}' | b',')
 }
@@ -43,6 +53,16 @@ fn is_plain(bare: &str) -> bool {
 impl Cursor<'_> {
     /// `None` if no word begins here.
     pub fn word(&mut self) -> Option<RawWord> {
+        let rest = self.rest();
+        let length = rest.iter().take_while(|it| is_ordinary(**it)).count();
+        if !is_last(rest.get(length).copied()) {
+            return self.word_of_parts();
+        }
+        let word = (length > 0).then(|| RawWord::Plain(self.take(length).into()));
+        word.inspect(|_| self.count_word())
+    }
+
+    fn word_of_parts(&mut self) -> Option<RawWord> {
         let (start, mut parts, mut has_brace) = (self.at, Vec::new(), false);
         loop {
             let bare = self.take_while(|it| {
@@ -51,11 +71,7 @@ impl Cursor<'_> {
             // A script that was saved on Windows should be read as its author meant it.
             let bare =
                 bare.strip_suffix('\r').filter(|_| self.peek() == Some(b'\n')).unwrap_or(bare);
-            let is_last = matches!(
-                self.peek(),
-                None | Some(b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b')')
-            );
-            if is_last && parts.is_empty() && is_plain(bare) {
+            if is_last(self.peek()) && parts.is_empty() && is_plain(bare) {
                 let word = (self.at > start).then(|| RawWord::Plain(bare.into()));
                 return word.inspect(|_| self.count_word());
             }
