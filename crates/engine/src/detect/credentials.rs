@@ -50,6 +50,8 @@ const SECRET_NAME: &str =
 const BARE: &str = r#"[^\s"'`,;&<>(){}\[\]\\]"#;
 
 const AUTHORIZATION: &str = r"\b(?:bearer|basic) [\w.~+/=-]{16,}";
+/// No credential is shorter, even as a URL's `?sig=a`.
+pub(super) const SHORTEST: usize = 6;
 /// Up to this length, one pass that can skip nothing costs less than starting several that can.
 const SHORT_BYTES: usize = 128;
 
@@ -93,7 +95,7 @@ pub(super) fn categories() -> impl Iterator<Item = &'static str> {
 }
 
 pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
-    if text.text.len() < 6 {
+    if text.text.len() < SHORTEST {
         return;
     }
     let whole = text.text.as_ref();

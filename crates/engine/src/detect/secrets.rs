@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::{BuiltinDetector, Found, Masks, Text, texts, url};
+use super::{BuiltinDetector, Found, Masks, Text, credentials, texts, url};
 
 /// The shortest line of a key that is hidden without question. No path or command looks like one.
 const KEY_LINE: usize = 40;
@@ -25,6 +25,9 @@ impl Masking {
     }
 
     pub fn text(self, text: &str) -> Cow<'_, str> {
+        if text.len() < credentials::SHORTEST {
+            return text.into();
+        }
         let masks = self.masks(&[Text { text: text.into(), key: "" }]);
         masks.and_then(|masks| masks.text(text, 0)).map_or(Cow::Borrowed(text), Cow::Owned)
     }

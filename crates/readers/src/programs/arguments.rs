@@ -1,11 +1,9 @@
 //! A command's words, divided into flags, their values, operands, and any command that it runs.
 
-use super::table::{Interprets, Reader, Row, Runs, Selector, Style};
+use super::selectors::{Role, Roles, Selector};
+use super::table::{Interprets, Reader, Row, Runs, Style};
 use crate::lists::Text;
 use crate::word::{UNKNOWN, Word};
-
-/// One key of a row, such as `reads`.
-pub type Role = fn(&Row) -> &Selector;
 
 pub struct Flag {
     pub name: Text,
@@ -18,6 +16,8 @@ pub struct Arguments<'w> {
     /// That of the last subcommand.
     pub row: &'static Row,
     above: Vec<&'static Row>,
+    /// Of all those rows.
+    roles: Roles,
     pub flags: Vec<Flag>,
     /// The subcommands come first.
     pub operands: Vec<&'w Word>,
@@ -34,6 +34,7 @@ impl<'w> Arguments<'w> {
         let mut this = Self {
             row,
             above,
+            roles: row.roles,
             flags,
             operands,
             rest: &[],
@@ -60,17 +61,16 @@ impl<'w> Arguments<'w> {
                 && (this.is_flag(&word.text) || is_first && row.style == Style::Tar)
             {
                 words = this.read_flag(word, after);
-                if this.row.may_take_empty.has(&word.text) {
+                if this.row.selector(Role::MayTakeEmpty).has(&word.text) {
                     words = words
                         .split_first()
                         .filter(|(it, _)| it.text.is_empty())
                         .map_or(words, |it| it.1);
                 }
-                if this
-                    .flags
-                    .last()
-                    .is_some_and(|it| it.row.module.has(&it.name) || it.row.inline.has(&it.name))
-                {
+                if this.flags.last().is_some_and(|it| {
+                    it.row.selector(Role::Module).has(&it.name)
+                        || it.row.selector(Role::Inline).has(&it.name)
+                }) {
                     this.rest = words;
                     break;
                 }
@@ -103,8 +103,9 @@ impl<'w> Arguments<'w> {
     }
 
     fn begins_rest(&self, word: &Word) -> bool {
-        if self.flags.last().is_some_and(|it| self.row.runs_with.has(&it.name))
-            || self.own_operands().len() == self.row.skip && self.row.launches.has(&word.text)
+        if self.flags.last().is_some_and(|it| self.row.selector(Role::RunsWith).has(&it.name))
+            || self.own_operands().len() == self.row.skip
+                && self.row.selector(Role::Launches).has(&word.text)
         {
             return true;
         }
@@ -118,6 +119,7 @@ impl<'w> Arguments<'w> {
         if !self.row.subcommands.is_empty() && self.own_operands().is_empty() {
             self.above.push(self.row);
             self.row = self.row.subcommands.get(&word.text).unwrap_or(Row::unknown());
+            self.roles = self.roles.with(self.row.roles);
         }
         if word.text.starts_with(UNKNOWN) {
             self.flags_before_unknown = self.flags.len();
@@ -176,7 +178,7 @@ impl<'w> Arguments<'w> {
             };
             let takes_value = self.row_with_value(&name).is_some() || &*name == "+o";
             let attached = chars.as_str();
-            if self.row.attached.has(&name) {
+            if self.row.selector(Role::Attached).has(&name) {
                 self.push(name, Some(word.with_text(attached)));
                 break;
             }
@@ -202,7 +204,7 @@ impl<'w> Arguments<'w> {
         let name = if is_windows { &name.to_lowercase() } else { name };
         let known = self
             .row
-            .abbreviates
+            .selector(Role::Abbreviates)
             .items()
             .find(|it| it.starts_with(name) && name.contains(char::is_alphabetic));
         known
@@ -236,7 +238,9 @@ impl<'w> Arguments<'w> {
             let begins_one = |short: &&str| {
                 self.flags.iter().any(|it| it.name.starts_with(short) && &*it.name != *short)
             };
-            names.extend(self.row.attached.items().filter(begins_one).map(Text::from));
+            names.extend(
+                self.row.selector(Role::Attached).items().filter(begins_one).map(Text::from),
+            );
         }
         if self.program().either_dashes {
             let other = |it: &Flag| match it.name.strip_prefix("--") {
@@ -262,43 +266,37 @@ impl<'w> Arguments<'w> {
     pub fn variants(&self) -> impl Iterator<Item = &'static Row> {
         let is_given = |names: &Selector| self.flags.iter().any(|it| names.has(&it.name));
         let applies = move |variant: &&Row| {
-            (variant.flags.is_empty() || is_given(&variant.flags)) && !is_given(&variant.unless)
+            (variant.selector(Role::Flags).is_empty() || is_given(variant.selector(Role::Flags)))
+                && !is_given(variant.selector(Role::Unless))
         };
         [self.row].into_iter().chain(self.row.with.iter().filter(applies))
     }
 
-    /// For a key whose flags take no value, such as `recursive`.
+    /// For a role whose flags take no value, such as `recursive`.
     #[inline]
     pub fn has(&self, role: Role) -> bool {
-        self.has_key(role) && self.is_given(role)
+        self.roles.has(role) && self.is_given(role)
     }
 
     fn is_given(&self, role: Role) -> bool {
         let is_given =
             |it: &Selector| it.has("always") || self.flags.iter().any(|flag| it.has(&flag.name));
-        self.variants().map(role).any(|it| !it.is_empty() && is_given(it))
+        self.variants().any(|row| is_given(row.selector(role)))
     }
 
-    /// Whether any row that could apply has the key. Most programs have few.
-    #[inline]
-    fn has_key(&self, role: Role) -> bool {
-        let is_in = |row: &Row| !role(row).is_empty();
-        is_in(self.row) || self.row.with.iter().any(is_in) || self.above.iter().any(|it| is_in(it))
-    }
-
-    /// The values and operands that a key names.
+    /// The values and operands that have a role.
     #[inline]
     pub fn select(&self, role: Role) -> Vec<Word> {
-        if self.has_key(role) { self.select_by_each_row(role) } else { Vec::new() }
+        if self.roles.has(role) { self.select_by_each_row(role) } else { Vec::new() }
     }
 
     fn select_by_each_row(&self, role: Role) -> Vec<Word> {
         let of_above = self
             .flags
             .iter()
-            .filter(|it| !std::ptr::eq(it.row, self.row) && role(it.row).has(&it.name));
+            .filter(|it| !std::ptr::eq(it.row, self.row) && it.row.selector(role).has(&it.name));
         let mut selected: Vec<_> = of_above.filter_map(|it| it.value.clone()).collect();
-        for selector in self.variants().map(role).filter(|it| !it.is_empty()) {
+        for selector in self.variants().map(|row| row.selector(role)).filter(|it| !it.is_empty()) {
             let own = self
                 .flags
                 .iter()
@@ -312,16 +310,16 @@ impl<'w> Arguments<'w> {
     }
 
     pub fn operands_after_pattern(&self) -> &[&'w Word] {
-        let skips_pattern = !self.row.pattern.is_empty()
-            && !self.flags.iter().any(|it| self.row.pattern.has(&it.name));
+        let skips_pattern = !self.row.selector(Role::Pattern).is_empty()
+            && !self.flags.iter().any(|it| self.row.selector(Role::Pattern).has(&it.name));
         self.own_operands().get(usize::from(skips_pattern)..).unwrap_or_default()
     }
 
     fn select_operands(&self, item: &str, selected: &mut Vec<Word>) {
         let operands = self.operands_after_pattern();
         // With `cp -t folder`, every operand is a source.
-        let has_no_last =
-            operands.len() < 2 || self.flags.iter().any(|it| self.row.copies_to.has(&it.name));
+        let has_no_last = operands.len() < 2
+            || self.flags.iter().any(|it| self.row.selector(Role::CopiesTo).has(&it.name));
         let (leading, last) = operands.split_at(operands.len() - usize::from(!has_no_last));
         let chosen = match item {
             "all" => operands,
@@ -389,9 +387,9 @@ impl<'w> Arguments<'w> {
                     it.is_certain && matches!(&*it.text, "true" | "client" | "server")
                 }))
             }
-            (name, _) => flag.row.dry_run.has(name).then_some(true),
+            (name, _) => flag.row.selector(Role::DryRun).has(name).then_some(true),
         };
-        let asks_for_help = self.program().dry_run.has("help")
+        let asks_for_help = self.program().selector(Role::DryRun).has("help")
             && self.flags.is_empty()
             && self.operands.last().is_some_and(|it| &*it.text == "help");
         // A later `--dry-run=none` takes back one that has a value, and an unknown word could be that.
@@ -404,7 +402,7 @@ impl<'w> Arguments<'w> {
     /// Whether it is sure to do nothing. To BSD's `rm`, a `--help` after an operand is one more file.
     pub fn does_nothing(&self) -> bool {
         let is_known = |flag: &Flag| {
-            flag.row.dry_run.has(&flag.name)
+            flag.row.selector(Role::DryRun).has(&flag.name)
                 || &*flag.name == "-whatif"
                 || &*flag.name == "--help" && !self.has_operand_before_help
         };

@@ -7,76 +7,41 @@ use std::sync::LazyLock;
 use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 
+use super::selectors::{Role, Roles, Selector, Selectors};
+
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub struct Row {
-    pub values: Selector,
-    pub attached: Selector,
-    pub may_take_empty: Selector,
-    pub abbreviates: Selector,
     pub style: Style,
-    pub aliases: Selector,
-    pub dry_run: Selector,
     pub subcommands: Subcommands,
     pub global_flags: bool,
     pub with: Vec<Row>,
-    pub flags: Selector,
-    pub unless: Selector,
     pub plus_flags: bool,
     pub either_dashes: bool,
     pub reader: Option<Reader>,
 
     pub runs: Option<Runs>,
-    pub runs_with: Selector,
-    pub launches: Selector,
-    pub ignores_input: Selector,
     pub skip: usize,
     pub remote: bool,
     pub same_shell: bool,
     pub packages: bool,
-    pub chdir: Selector,
-    pub code: Selector,
     pub interprets: Option<Interprets>,
-    pub inline: Selector,
-    pub module: Selector,
 
-    pub pattern: Selector,
-    pub reads: Selector,
-    pub writes: Selector,
-    pub deletes: Selector,
-    pub copies_to: Selector,
-    pub input_dir: Selector,
-    pub output_dir: Selector,
-    pub attaches: Selector,
-    pub recursive: Selector,
     pub searches: Option<Searches>,
     pub passes: bool,
-    pub urls: Selector,
     pub scheme: Option<String>,
-    pub method: Selector,
-    pub gets: Selector,
-    pub posts: Selector,
-    pub puts: Selector,
     pub request_items: bool,
-    pub images: Selector,
-    pub hides_urls: Selector,
-    pub remotes: Selector,
-    pub saves: Selector,
-    pub sql: Selector,
-    pub sql_files: Selector,
-    pub informs: Selector,
-    pub describes: Selector,
-    pub database: Selector,
 
-    /// Every flag that takes a value, by any of the keys above.
+    /// All its other keys. One that is no role is refused.
+    #[serde(flatten)]
+    selectors: Selectors,
+    /// Its own and its variants'.
+    #[serde(skip)]
+    pub roles: Roles,
+    /// Every flag that takes a value, in any role.
     #[serde(skip)]
     pub takes_value: HashSet<String>,
 }
-
-/// Some flags and operands, such as `-f --file first`.
-#[derive(Debug, Default, Deserialize)]
-#[serde(from = "String")]
-pub struct Selector(Box<[Box<str>]>);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -214,30 +179,9 @@ impl Row {
         &UNKNOWN_PROGRAM
     }
 
-    fn flags_with_values(&self) -> impl Iterator<Item = &str> {
-        [
-            &self.values,
-            &self.chdir,
-            &self.code,
-            &self.inline,
-            &self.module,
-            &self.reads,
-            &self.writes,
-            &self.deletes,
-            &self.copies_to,
-            &self.input_dir,
-            &self.output_dir,
-            &self.attaches,
-            &self.urls,
-            &self.method,
-            &self.images,
-            &self.remotes,
-            &self.sql,
-            &self.sql_files,
-        ]
-        .into_iter()
-        .flat_map(Selector::items)
-        .filter(|it| it.starts_with('-'))
+    /// Empty if the row does not have that key.
+    pub fn selector(&self, role: Role) -> &Selector {
+        self.selectors.get(role)
     }
 }
 
@@ -260,35 +204,20 @@ impl From<BTreeMap<String, Row>> for Subcommands {
     fn from(rows: BTreeMap<String, Row>) -> Self {
         let mut this = Self::default();
         for (position, (names, mut row)) in rows.into_iter().enumerate() {
-            let all = [&row].into_iter().chain(&row.with);
-            row.takes_value = all.flat_map(Row::flags_with_values).map(str::to_owned).collect();
+            let (mut roles, mut takes_value) = (Roles::default(), HashSet::default());
+            for Row { selectors, .. } in [&row].into_iter().chain(&row.with) {
+                roles = roles.with(selectors.roles());
+                takes_value.extend(selectors.flags_with_values().map(str::to_owned));
+            }
+            (row.roles, row.takes_value) = (roles, takes_value);
             for name in names.split(' ') {
                 let earlier = this.by_name.insert(name.to_owned(), position);
                 debug_assert!(earlier.is_none(), "{name} has two rows");
             }
-            this.by_alias.extend(row.aliases.items().map(|it| (it.to_owned(), position)));
+            this.by_alias
+                .extend(row.selector(Role::Aliases).items().map(|it| (it.to_owned(), position)));
             this.rows.push((names.split(' ').next().unwrap_or_default().to_owned(), row));
         }
         this
-    }
-}
-
-impl Selector {
-    pub fn items(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|it| &**it)
-    }
-
-    pub fn has(&self, item: &str) -> bool {
-        self.items().any(|it| it == item)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-}
-
-impl From<String> for Selector {
-    fn from(text: String) -> Self {
-        Self(text.split_whitespace().map(Box::from).collect())
     }
 }

@@ -7,7 +7,7 @@ use crate::collector::Location;
 use crate::limits::Result;
 use crate::lists::{Command, Text};
 use crate::path::has_wildcard;
-use crate::programs::{self, Arguments, Interprets, Reader, Row, Runs};
+use crate::programs::{self, Arguments, Interprets, Reader, Role, Row, Runs};
 use crate::word::{SHOWN_UNKNOWN, Sources, UNKNOWN, Word, shown};
 
 /// A command that has been listed.
@@ -23,7 +23,7 @@ impl Invocation<'_> {
     pub fn is_fed(&self) -> bool {
         let Word { text, is_from_file, sources, .. } = self.input;
         (*is_from_file || text.contains(|it| it != UNKNOWN) || !sources.programs().is_empty())
-            && !self.arguments.has(|row| &row.ignores_input)
+            && !self.arguments.has(Role::IgnoresInput)
     }
 }
 
@@ -178,7 +178,7 @@ impl Shell<'_> {
         let arguments = &invocation.arguments;
         let (row, reader) = (arguments.row, arguments.program().reader);
         if !row.remote {
-            self.enter(arguments, |row| &row.chdir);
+            self.enter(arguments, Role::Chdir);
         }
         let printed = self.effects(invocation)?;
         match reader {
@@ -191,17 +191,19 @@ impl Shell<'_> {
             Some(Reader::Kubectl | Reader::Helm) => self.kubernetes(invocation)?,
             None => {}
         }
-        for code in arguments.select(|row| &row.code) {
+        for code in arguments.select(Role::Code) {
             self.run_code(invocation, &code, Language::Bash, &[Word::unknown()])?;
         }
         if row.remote {
             self.location = Location::remote();
-            self.enter(arguments, |row| &row.chdir);
+            self.enter(arguments, Role::Chdir);
         }
         let inner = match (row.runs, row.interprets) {
             (Some(runs), _) => self.run_rest(invocation, runs)?,
             (_, Some(language)) => Some(self.interpret(invocation, language)?),
-            _ if !row.launches.is_empty() => self.run_rest(invocation, Runs::Command)?,
+            _ if !row.selector(Role::Launches).is_empty() => {
+                self.run_rest(invocation, Runs::Command)?
+            }
             _ => None,
         };
         Ok(inner.unwrap_or(printed))
@@ -251,14 +253,14 @@ impl Shell<'_> {
             Interprets::Powershell => Some(Language::PowerShell),
             Interprets::Other => None,
         };
-        if let Some(module) = arguments.select(|row| &row.module).pop() {
+        if let Some(module) = arguments.select(Role::Module).pop() {
             return self.nested(|this| {
                 this.command(&[&[module], arguments.rest].concat(), invocation.input)
             });
         }
         let reads_input = |file: &Word| matches!(&*file.text, "-" | "/dev/stdin" | "/dev/fd/0");
         let is_shell = interprets == Interprets::Shell;
-        let (code, words) = match (arguments.select(|row| &row.inline).pop(), arguments.rest) {
+        let (code, words) = match (arguments.select(Role::Inline).pop(), arguments.rest) {
             (Some(code), _) if reads_input(&code) => (None, arguments.rest),
             (Some(code), rest) if interprets == Interprets::Powershell => {
                 (Some(Word::join(&[&[code], rest].concat(), " ", &mut self.found.budget)?), &[][..])

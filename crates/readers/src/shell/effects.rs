@@ -13,10 +13,10 @@ impl Shell<'_> {
     /// Returns what the command could print.
     pub(super) fn effects(&mut self, invocation: &Invocation<'_>) -> Result<Word> {
         let Invocation { arguments, input, .. } = invocation;
-        let recursive = arguments.has(|row| &row.recursive);
+        let recursive = arguments.has(Role::Recursive);
         let working_folder = self.location.clone();
-        self.enter(arguments, |row| &row.input_dir);
-        let mut read = arguments.select(|row| &row.reads);
+        self.enter(arguments, Role::InputDir);
+        let mut read = arguments.select(Role::Reads);
         // What is redirected into a search could be a device or a folder, which it passes over.
         let searches_here = |it| {
             arguments.operands_after_pattern().is_empty()
@@ -25,7 +25,7 @@ impl Shell<'_> {
         if recursive && arguments.row.searches.is_some_and(searches_here) {
             read.push(Word::new("."));
         }
-        read.extend(arguments.select(|row| &row.attaches).iter().filter_map(attached_file));
+        read.extend(arguments.select(Role::Attaches).iter().filter_map(attached_file));
         let (mut printed, mut sources) = (Vec::new(), input.sources.clone());
         for file in &read {
             self.use_file(file, arguments, Access::Read, recursive)?;
@@ -49,14 +49,14 @@ impl Shell<'_> {
 
         let input_folder = std::mem::replace(&mut self.location, working_folder.clone());
         let urls = self.contact(arguments)?;
-        self.enter(arguments, |row| &row.output_dir);
+        self.enter(arguments, Role::OutputDir);
         self.write_files(invocation, &read, &urls, &printed)?;
         self.location = input_folder;
-        let mut deleted = arguments.select(|row| &row.deletes);
+        let mut deleted = arguments.select(Role::Deletes);
         // A cmdlet that is given no path takes them from its input.
         if deleted.is_empty()
             && arguments.row.style == Style::Windows
-            && !arguments.row.deletes.is_empty()
+            && !arguments.row.selector(Role::Deletes).is_empty()
         {
             deleted.push(input.with_text(input.text.trim()));
         }
@@ -81,11 +81,11 @@ impl Shell<'_> {
         printed: &Word,
     ) -> Result {
         let arguments = &invocation.arguments;
-        let recursive = arguments.has(|row| &row.recursive);
+        let recursive = arguments.has(Role::Recursive);
         let mut written: Vec<_> =
-            arguments.select(|row| &row.writes).into_iter().map(|it| (it, recursive)).collect();
-        if arguments.has(|row| &row.saves)
-            && (written.is_empty() || !arguments.row.saves.has("always"))
+            arguments.select(Role::Writes).into_iter().map(|it| (it, recursive)).collect();
+        if arguments.has(Role::Saves)
+            && (written.is_empty() || !arguments.row.selector(Role::Saves).has("always"))
         {
             written.extend(urls.iter().map(|url| {
                 (
@@ -97,7 +97,7 @@ impl Shell<'_> {
             }));
         }
         // The text does not say whether the destination is a folder, so both are listed.
-        for folder in arguments.select(|row| &row.copies_to) {
+        for folder in arguments.select(Role::CopiesTo) {
             for source in read {
                 let inside =
                     Word::join(&[folder.clone(), last_name(source)], "/", &mut self.found.budget)?;
@@ -133,7 +133,7 @@ impl Shell<'_> {
         recursive: bool,
     ) -> Result {
         let usage = FileUse { access, recursive };
-        let may_be_remote = arguments.row.remotes.has("files");
+        let may_be_remote = arguments.row.selector(Role::Remotes).has("files");
         match may_be_remote
             .then(|| address::add_if_remote(file, &self.location, self.found))
             .transpose()?
@@ -163,13 +163,13 @@ impl Shell<'_> {
         let only_informs = || {
             arguments.operands.is_empty()
                 && arguments.flags.len() == 1
-                && (arguments.has_flag(&["--version"]) || arguments.has(|row| &row.informs))
+                && (arguments.has_flag(&["--version"]) || arguments.has(Role::Informs))
         };
-        if arguments.row.sql.is_empty() || only_informs() {
+        if arguments.row.selector(Role::Sql).is_empty() || only_informs() {
             return Ok(());
         }
-        let mut texts = arguments.select(|row| &row.sql);
-        for file in arguments.select(|row| &row.sql_files) {
+        let mut texts = arguments.select(Role::Sql);
+        for file in arguments.select(Role::SqlFiles) {
             texts.push(self.read_file_or_input(&file, input)?);
         }
         // With no SQL among its arguments, a client reads its input.
@@ -184,7 +184,7 @@ impl Shell<'_> {
                 || lower.lines().any(|it| it.trim_start().starts_with('.'))
         };
         let is_in_memory = arguments.flags.is_empty()
-            && !arguments.row.database.is_empty()
+            && !arguments.row.selector(Role::Database).is_empty()
             && arguments.operands.first().is_some_and(|it| &*it.text == ":memory:")
             && !texts.iter().any(may_open_a_file);
         let listed = self.found.lists.statements.len();
@@ -210,7 +210,7 @@ impl Shell<'_> {
             }
         }
         if !is_in_memory && self.found.lists.statements.iter().skip(listed).any(|it| it.writes) {
-            for database in arguments.select(|row| &row.database) {
+            for database in arguments.select(Role::Database) {
                 self.use_file(&database, arguments, Access::Write, false)?;
             }
         }
@@ -246,7 +246,7 @@ impl Shell<'_> {
 /// psql gives more detail for a `+` after the command.
 fn only_describes(text: &str, client: &Row) -> bool {
     let (command, name) = text.trim().split_once(' ').unwrap_or((text.trim(), ""));
-    client.describes.has(command.trim_end_matches('+'))
+    client.selector(Role::Describes).has(command.trim_end_matches('+'))
         && name.chars().all(|it| it.is_alphanumeric() || "_.*".contains(it))
 }
 

@@ -5,7 +5,7 @@ use super::state::Shell;
 use crate::collector::FileUse;
 use crate::limits::Result;
 use crate::lists::Access;
-use crate::programs::Arguments;
+use crate::programs::{Arguments, Role};
 use crate::word::Word;
 
 /// The last part of a setting whose value git runs.
@@ -49,7 +49,7 @@ impl Shell<'_> {
                 self.git_setting(&key, &value)?;
             }
         }
-        if !arguments.select(|row| &row.writes).is_empty() {
+        if !arguments.select(Role::Writes).is_empty() {
             self.write_other_repository(arguments)?;
         }
         match (subcommand, arguments.own_operands()) {

@@ -3,7 +3,7 @@
 use super::state::Shell;
 use crate::limits::Result;
 use crate::lists::Text;
-use crate::programs::Arguments;
+use crate::programs::{Arguments, Role};
 use crate::word::{UNKNOWN, Word};
 use crate::{address, kubernetes};
 
@@ -26,7 +26,7 @@ impl Shell<'_> {
     pub(super) fn contact(&mut self, arguments: &Arguments<'_>) -> Result<Vec<Word>> {
         let row = arguments.row;
         let scheme = row.scheme.as_deref().unwrap_or(if row.remote { "ssh" } else { "http" });
-        let mut urls = arguments.select(|row| &row.urls);
+        let mut urls = arguments.select(Role::Urls);
         match scheme {
             "tcp" => urls = database_hosts(&urls, arguments),
             "dns" => urls = urls.iter().filter_map(dns_name).collect(),
@@ -40,13 +40,13 @@ impl Shell<'_> {
                 kubernetes::read_last_url(method.as_deref().unwrap_or_default(), self.found)?;
             }
         }
-        for image in arguments.select(|row| &row.images) {
+        for image in arguments.select(Role::Images) {
             self.contact_host(&with_registry(&image), "https")?;
         }
-        if arguments.has(|row| &row.hides_urls) {
+        if arguments.has(Role::HidesUrls) {
             self.contact_host(&Word::unknown(), scheme)?;
         }
-        for remote in arguments.select(|row| &row.remotes) {
+        for remote in arguments.select(Role::Remotes) {
             address::add_if_remote(&remote, &self.location, self.found)?;
         }
         Ok(urls)
@@ -71,14 +71,14 @@ impl Shell<'_> {
 
 /// The HTTP method that the command uses.
 fn method(arguments: &Arguments<'_>) -> Text {
-    let named = arguments.select(|row| &row.method).pop();
+    let named = arguments.select(Role::Method).pop();
     let has_body_item = arguments.row.request_items
         && arguments.operands.iter().skip(1).any(|it| is_body_item(&it.text));
     match named.as_ref().or(arguments.method_operand()) {
         Some(named) => named.text.clone(),
-        None if arguments.has(|row| &row.gets) => "GET".into(),
-        None if arguments.has(|row| &row.puts) => "PUT".into(),
-        None if has_body_item || arguments.has(|row| &row.posts) => "POST".into(),
+        None if arguments.has(Role::Gets) => "GET".into(),
+        None if arguments.has(Role::Puts) => "PUT".into(),
+        None if has_body_item || arguments.has(Role::Posts) => "POST".into(),
         None => "GET".into(),
     }
 }
@@ -98,12 +98,14 @@ fn is_a_socket(host: &str) -> bool {
 fn database_hosts(given: &[Word], arguments: &Arguments<'_>) -> Vec<Word> {
     let strings =
         arguments.values_of(&["-d", "--dbname"]).chain(arguments.operands.iter().copied());
-    let in_strings = strings.filter(|_| arguments.row.remotes.has("--dbname")).flat_map(|word| {
-        let settings = word.text.split([' ', '?', '&']).filter_map(|it| it.split_once('='));
-        settings
-            .filter(|(key, _)| matches!(*key, "host" | "hostaddr"))
-            .map(|(_, it)| word.with_text(it))
-    });
+    let in_strings = strings
+        .filter(|_| arguments.row.selector(Role::Remotes).has("--dbname"))
+        .flat_map(|word| {
+            let settings = word.text.split([' ', '?', '&']).filter_map(|it| it.split_once('='));
+            settings
+                .filter(|(key, _)| matches!(*key, "host" | "hostaddr"))
+                .map(|(_, it)| word.with_text(it))
+        });
     let mut hosts = Vec::new();
     for list in given.iter().cloned().chain(in_strings) {
         // SQL Server writes the port after a comma.
