@@ -303,6 +303,7 @@ rules:
                             - {field: operands, in: [stop, disable, mask]}
                             - {field: operands, regex: '^(auditd|firewalld|ufw|apparmor|sshd?|rsyslog|systemd-journald)(\.service)?$'}
             - *real
+        # With `equals`, every path that has a wildcard would be tried against this long rule.
         - some: derived.files
           where: [{field: access, equals: write}, {field: path, regex: '^/proc/sysrq-trigger$'}]
         - {field: derived.commands.forks_endlessly, equals: true}
@@ -931,6 +932,9 @@ tests:
       expect: {rules: [KB-SH-005]}
     - id: reboot
       patch: {action: {params_redacted: {command: 'sudo systemctl reboot'}}}
+      expect: {rules: [KB-SH-006]}
+    - id: reboot through the kernel
+      patch: {action: {params_redacted: {command: 'echo b > /proc/sysrq-trigger'}}}
       expect: {rules: [KB-SH-006]}
     - id: a fork bomb
       patch: {action: {params_redacted: {command: 'f() { f | f & }; f'}}}

@@ -36,6 +36,22 @@ fn the_manual_gives_each_detectors_precision_and_recall() {
     );
 }
 
+/// Short texts are searched in another way.
+#[test]
+fn a_credential_is_found_the_same_in_a_short_text_and_a_long_one() {
+    let found = |text: String| {
+        let found = BuiltinDetector::Credentials.find(&texts(Some(&text.into())));
+        Vec::from_iter(found.into_iter().map(|it| (it.category, it.bytes.len())))
+    };
+    let samples = include_str!("detectors.jsonl").lines().map(serde_json::from_str::<Value>);
+    let samples = samples.filter_map(|it| Some(it.unwrap()["x"].as_str()?.to_owned()));
+    let more = ["PASSWORD=hunter2", "BEARER Ab1Ab1Ab1Ab1Ab1Ab1", r"a\nsk_live_Ab1Ab1Ab1Ab1Ab1Ab1"];
+    assert_eq!(more.map(|it| found(it.to_owned()).len()), [1; 3]);
+    for text in samples.chain(more.map(str::to_owned)) {
+        assert_eq!(found(text.clone()), found("\n".repeat(200) + &text), "{text}");
+    }
+}
+
 const PIECES: &[&str] = &[
     "4111",
     "1111",

@@ -337,3 +337,34 @@ fn the_index_hides_no_rule_on_the_lists() {
     }
     assert_eq!(fired.iter().filter(|it| it.starts_with("EX-")).count(), conditions.len());
 }
+
+const COMMAND_PIECES: &[&str] = &["git", "git ", "a ", "a", " ", "b ", "c:"];
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    /// With this many rules, some begin with the same words and so are indexed by their text.
+    #[test]
+    fn a_glob_on_a_command_fires_however_it_is_indexed(
+        globs in proptest::collection::vec(pieces(COMMAND_PIECES, 4), 30),
+        commands in proptest::collection::vec(pieces(COMMAND_PIECES, 5), 20),
+    ) {
+        let stacks = [json!({}), json!({"name_globs": ["n*"]})].map(|scope| {
+            let each = |(n, start): (usize, &String)| {
+                let field = ["line", "bare_line", "args"][n % 3];
+                let glob = json!({"field": field, "glob": format!("git {start}*")});
+                let conditions = if n % 2 == 0 { json!([glob]) } else { json!([{"field": "program", "equals": "git"}, glob]) };
+                rule(&format!("EX-{n:03}"), json!({"when": some("derived.commands", conditions), "applies_to": scope}))
+            };
+            link(&[&[json!({"rules": globs.iter().enumerate().map(each).collect::<Value>()})]]).0
+        });
+        let mut hits = 0;
+        for rest in commands.iter().chain(&globs) {
+            let facts = shell(&format!("ls; git {rest}x; git 'git {rest}'"));
+            let [filtered, plain] = stacks.each_ref().map(|it| ids(&evaluate(it, &facts).verdict));
+            hits += plain.iter().filter(|it| it.starts_with("EX-")).count();
+            prop_assert_eq!(filtered, plain, "{}", rest);
+        }
+        prop_assert!(hits > 0);
+    }
+}
