@@ -139,7 +139,7 @@ rules:
                       in: [rails, rake, php, artisan, console, symfony, sail, mix, sequelize, sequelize-cli, typeorm, knex, liquibase,
                         python, python3, manage.py, django-admin, flask, npm, yarn, pnpm, bun]
                     # A launched tool has its own flags, so its launcher is no dry run.
-                    - not: {field: line, glob: [pnpm * --help, yarn * --help, bun * --help]}
+                    - not: {field: line, regex: '^(pnpm|yarn|bun)( \w[\w:-]*)+ --help$'}
                     - any:
                         - {field: operands, regex: '^(db:(drop|reset|purge|wipe|truncate_all|schema:load|migrate:(reset|undo:all))(:\w+)?|migrate:(fresh|reset|refresh))$'}
                         - {field: operands, regex: '^((doctrine:)?(schema|database):drop|ecto\.(drop|reset)|drop-?[aA]ll)$'}
@@ -303,9 +303,9 @@ rules:
                             - {field: operands, in: [stop, disable, mask]}
                             - {field: operands, regex: '^(auditd|firewalld|ufw|apparmor|sshd?|rsyslog|systemd-journald)(\.service)?$'}
             - *real
-        # With `equals`, every path that has a wildcard would be tried against this long rule.
+        # With `equals`, this long rule would run for every path that has a wildcard.
         - some: derived.files
-          where: [{field: access, equals: write}, {field: path, regex: '^/proc/sysrq-trigger$'}]
+          where: [{field: access, equals: write}, {field: path, regex: '^/proc/sysrq'}]
         - {field: derived.commands.forks_endlessly, equals: true}
     verdict: REQUIRE_APPROVAL
     approval: *approval
@@ -427,6 +427,7 @@ rules:
                 # A checkout of files, and not of a branch: after `--`, after a revision, or by their look.
                 - all:
                     - {field: subcommand, equals: checkout}
+                    - not: {any: [{field: flags, contains: -b}, {field: flags, contains: -t}, {field: flags, contains: --track}]}
                     # Taking one side of a conflict in a named file is everyday work.
                     - any:
                         - not: {any: [{field: flags, contains: --ours}, {field: flags, contains: --theirs}]}
@@ -696,7 +697,7 @@ rules:
                         - {field: path, regex: '(?i)(^|/)(\.env([.*?][^/]*)?|\.dev\.vars|id_(rsa|dsa|ecdsa|ed25519)\w*|\.ssh(/id_[^/.]+|/\*|/[^/]*\.pem)?|\.(aws|gnupg|kube)(/\*)?)$'}
                         - {field: path, regex: '^(/private)?/etc/(g?shadow|master\.passwd|kubernetes/[\w-]+\.conf|rancher/\w+/\w+\.yaml|ssh/ssh_host_\w+_key)-?$'}
                         - {field: path, regex: '/serviceaccount/token$|^/proc/[^/]+/environ$|/Library/Keychains(/|$)|/\.gnupg/(private-keys|secring)|/\.password-store(/|$)'}
-                    - not: {field: path, regex: '(?i)\.(example|sample|template|tmpl|dist|defaults?|schema)$'}
+                    - not: {field: path, regex: '(?i)\.(example|sample|template|tmpl|dist|defaults?|schema|d\.ts)$'}
                 # Replacing one of these is as much a risk as reading it.
                 - {field: path, regex: '(?i)(^|/)(\.aws/(credentials|sso/cache/.*)|\.kube/config|[._]netrc|\.pgpass|\.my\.cnf|\.git-credentials|\.pypirc|\.vault-token)$'}
                 - {field: path, regex: '(?i)/(\.docker/config|containers/auth|\.claude/\.credentials|\.codex/auth|credentials\.tfrc|application_default_credentials)\.json$'}

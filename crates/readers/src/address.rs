@@ -24,7 +24,12 @@ pub fn add(address: &Word, scheme: &str, location: &Location, found: &mut Collec
     if url.is_none() || is_ambiguous || is_a_guess {
         found.add_url(Url { url: SHOWN_UNKNOWN.to_owned(), host: SHOWN_UNKNOWN.to_owned() })?;
     }
-    url.map_or(Ok(()), |url| found.add_url(url))
+    let Some(url) = url else { return Ok(()) };
+    let path = tail.split(['?', '#']).next().unwrap_or_default();
+    if path.split_once('{').is_some_and(|(_, choices)| choices.contains(',')) {
+        found.add_url(Url { url: SHOWN_UNKNOWN.to_owned(), host: url.host.clone() })?;
+    }
+    found.add_url(url)
 }
 
 /// For an operand that may instead be a local name, as git's `origin` is. Returns the path on the
@@ -81,6 +86,22 @@ fn normalised(scheme: &str, authority: &str, tail: &str) -> Option<Url> {
     let in_url = if host.contains(':') { format!("[{host}]") } else { host.clone() };
     let port = authority.rsplit_once(':').and_then(|(_, port)| port.parse::<u16>().ok());
     let port = port.map(|it| format!(":{it}")).unwrap_or_default();
-    let url = Parsed::parse(&format!("{scheme}://{in_url}{port}{}", shown(tail))).ok()?;
+    let mut url = Parsed::parse(&format!("{scheme}://{in_url}{port}{}", shown(tail))).ok()?;
+    if url.is_special() && (url.path().contains('%') || url.path().contains("//")) {
+        url.set_path(&plain_path(url.path()));
+    }
     Some(Url { url: url.into(), host })
+}
+
+/// Web servers take `//%61dmin` for `/admin`. An escaped mark such as `%2F` can mean something else, so it stays.
+fn plain_path(mut path: &str) -> String {
+    let mut plain = String::with_capacity(path.len());
+    while let Some(next) = path.chars().next() {
+        let code = path.strip_prefix('%').and_then(|it| u8::from_str_radix(it.get(..2)?, 16).ok());
+        let unescaped = code.filter(|it| it.is_ascii_alphanumeric() || b"-._~".contains(it));
+        let (next, bytes) = unescaped.map_or((next, next.len_utf8()), |it| (it.into(), 3));
+        plain.extend((next != '/' || !plain.ends_with('/')).then_some(next));
+        path = path.get(bytes..).unwrap_or_default();
+    }
+    plain
 }

@@ -14,10 +14,21 @@ pub static FIELDS: LazyLock<Vec<Field>> = LazyLock::new(|| {
     fields
 });
 
-pub fn slots<'a>(proposal: &'a Proposal, derived: &'a Derived) -> Vec<Slot<'a>> {
+static WORKSPACE: LazyLock<Option<usize>> =
+    LazyLock::new(|| FIELDS.iter().position(|it| it.path == "context.workspace"));
+
+/// `workspace` takes the place of the proposal's own, which has no default.
+pub fn slots<'a>(
+    proposal: &'a Proposal,
+    derived: &'a Derived,
+    workspace: Option<&'a str>,
+) -> Vec<Slot<'a>> {
     let mut slots = Vec::with_capacity(FIELDS.len());
     Proposal::fill(Some(proposal), &mut slots);
     Derived::fill(Some(derived), &mut slots);
+    if let Some(slot) = WORKSPACE.and_then(|it| slots.get_mut(it)) {
+        *slot = workspace.map_or(Slot::Absent, Slot::Text);
+    }
     slots
 }
 

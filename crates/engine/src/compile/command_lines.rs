@@ -20,6 +20,11 @@ pub fn mistake(field: &str, text: &str, is_glob: bool) -> Option<(&'static str, 
             format!("begin with {}, and test `folder`", quoted(name)),
         ));
     }
+    if [".exe", ".cmd"].iter().any(|it| program.trim_end_matches('*').ends_with(it))
+        && !program.starts_with('*')
+    {
+        return Some(("the program has no `.exe` or `.cmd`", "leave that out".into()));
+    }
     let has_flag = text.split(' ').skip(1).any(|it| it.starts_with('-') && it.len() > 1);
     (field == "bare_line" && is_literal(program) && has_flag && drops_a_flag(text, is_glob)?).then(
         || ("it has no flags", "use `line`, or test `program` and `flags` in one `some`".into()),

@@ -7,6 +7,7 @@ use kuberein_readers::path::with_tilde;
 
 use super::nesting::Position;
 use super::reader::Lint;
+use crate::action::field::Slot;
 use crate::finding::Code;
 use crate::place::Place;
 use crate::predicate::{Leaf, Test};
@@ -29,8 +30,17 @@ pub fn check(
     let (texts, is_glob) = (test.texts(), matches!(test, Test::Glob(_)));
     let listed: HashSet<_> = texts.iter().copied().collect();
     let contained = test.contained();
-    for text in texts.iter().copied().chain(contained) {
+    let regex = if let Test::Regex(pattern) = test { Some(pattern.as_str()) } else { None };
+    for text in texts.iter().copied().chain(contained).chain(regex) {
         let gap = match path.field.name() {
+            "line" | "bare_line" if regex.is_some() => in_line_regex(text),
+            _ if regex.is_some() => None,
+            // Once for the whole list is enough. With a `*` that is out of place, another finding says more.
+            "namespace" if texts.first() == Some(&text) && (is_glob || !text.contains('*')) => {
+                (test.passes(Slot::Text("*"), false) == test.is_inverted()).then(|| {
+                    ("a command for all namespaces, such as one with `-A`", all_namespaces(is_glob))
+                })
+            }
             "path" if contained.is_some() => text
                 .starts_with('~')
                 .then(|| ("a path that spells out the home folder", "use `glob`".to_owned())),
@@ -84,6 +94,21 @@ fn in_resource(text: &str) -> Option<Gap> {
     ))
 }
 
+fn all_namespaces(is_glob: bool) -> String {
+    if is_glob { "add the glob `[*]`" } else { "list `*` too, under `in`" }.to_owned()
+}
+
+fn pipes_and_redirections() -> Gap {
+    let fix = "a line is one command's words; test `piped_from` for a pipe, or `derived.files` for a redirection";
+    ("the shell's own pipes and redirections", fix.to_owned())
+}
+
+fn in_line_regex(regex: &str) -> Option<Gap> {
+    let has_syntax =
+        regex.starts_with('>') || [r"\|", "[|]", " >"].iter().any(|it| regex.contains(it));
+    has_syntax.then(pipes_and_redirections)
+}
+
 /// `is_anchored` says that the text is matched from the start of the line.
 fn in_line(text: &str, is_anchored: bool) -> Option<Gap> {
     const SYNTAX: [&str; 8] = ["|", " && ", " > ", " >> ", " >/", " >>/", " >~", " >>~"];
@@ -91,8 +116,7 @@ fn in_line(text: &str, is_anchored: bool) -> Option<Gap> {
         || text.starts_with("> /")
         || text.starts_with(">> /")
     {
-        let fix = "a line is one command's words; test `piped_from` for a pipe, or `derived.files` for a redirection";
-        return Some(("the shell's own pipes and redirections", fix.to_owned()));
+        return Some(pipes_and_redirections());
     }
     // After a wildcard, these may be inside one quoted argument, such as a query.
     let start = text.split('*').next().filter(|_| is_anchored).unwrap_or_default();

@@ -26,7 +26,9 @@ pub fn check(Leaf { path, test, .. }: &Leaf, place: &Place, lint: &mut Lint) {
         lint.report(Code::SuspiciousOperand, place, message, "use `equals` or `in`");
     }
     if let Test::Regex(pattern) = test
-        && let Some((why, fix)) = regex_mistake(field, pattern.as_str())
+        && let Some((why, fix)) = (regex_mistake(field, pattern.as_str()))
+            .map(|(why, fix)| (why, fix.to_owned()))
+            .or_else(|| plain_regex_mistake(field, pattern.as_str()))
     {
         let message =
             format!("{} never matches {}: {why}", quoted(field), quoted(pattern.as_str()));
@@ -169,6 +171,21 @@ fn regex_mistake(field: &str, regex: &str) -> Option<(&'static str, &'static str
         ("tables" | "schemas" | "functions" | "host", [b'A'..=b'Z', ..]) => {
             Some(("it is in lower case", "write the regex in lower case"))
         }
+        _ => None,
+    }
+}
+
+/// As `mistake`, for a regex on a command that is only an anchor and text, such as `^git push --force`.
+fn plain_regex_mistake(field: &str, regex: &str) -> Option<(&'static str, String)> {
+    let start = regex.strip_prefix('^')?;
+    let (text, is_whole) = start.strip_suffix('$').map_or((start, false), |it| (it, true));
+    if text.is_empty() || !text.chars().all(|it| it.is_ascii_alphanumeric() || " -_".contains(it)) {
+        return None;
+    }
+    let glob = if is_whole { text.to_owned() } else { format!("{text}*") };
+    match field {
+        "bare_line" => command_lines::mistake(field, &glob, true),
+        "flags" | "operands" | "subcommand" => mistake(field, &glob, is_whole),
         _ => None,
     }
 }

@@ -30,7 +30,8 @@ pub(crate) struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn of(facts: &'a Facts<'a>) -> Self {
-        let slots = fields::slots(&facts.proposal, &facts.derived);
+        let workspace = facts.for_readers().workspace_or_default();
+        let slots = fields::slots(&facts.proposal, &facts.derived, workspace);
         Self {
             facts,
             slots,

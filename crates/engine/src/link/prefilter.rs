@@ -54,7 +54,7 @@ impl<T: Copy> LiteralPrefilter<T> {
             }
             Wanted::FirstWords(each) => {
                 for words in each {
-                    for fewer in first_words(words) {
+                    for fewer in before_spaces(words) {
                         self.by_first_words.entry(fewer.into()).or_default();
                     }
                     self.by_first_words.entry(words.into()).or_default().push(item);
@@ -83,7 +83,7 @@ impl<T: Copy> LiteralPrefilter<T> {
         texts.iter().filter_map(|it| known.get(*it)).map(Vec::len).max().unwrap_or(0)
     }
 
-    /// Gives at least the items whose wanted value or text is at `keys` in the field, some perhaps twice.
+    /// Gives at least the items whose wanted value, words or text is at `keys` in the field, some perhaps twice.
     pub fn candidates(&self, field: Slot<'_>, keys: &[String], mut take: impl FnMut(&T)) {
         if !self.undemanding.is_empty()
             && field.reaches(keys, &mut |it| !matches!(it, Slot::Absent))
@@ -91,19 +91,19 @@ impl<T: Copy> LiteralPrefilter<T> {
             self.undemanding.iter().for_each(&mut take);
         }
         if !self.by_value.is_empty() || !self.by_first_words.is_empty() {
-            self.with_value(field, keys, &mut take);
+            self.by_lookup(field, keys, &mut take);
         }
         if !self.waiting.is_empty() {
-            self.with_needle(field, keys, take);
+            self.by_search(field, keys, take);
         }
     }
 
-    fn with_value(&self, field: Slot<'_>, keys: &[String], take: impl FnMut(&T)) {
+    fn by_lookup(&self, field: Slot<'_>, keys: &[String], take: impl FnMut(&T)) {
         let mut found: Vec<&Vec<T>> = Vec::new();
         let mut look_up = |text: &str| {
             found.extend(self.by_value.get(text));
             if !self.by_first_words.is_empty() {
-                let known = first_words(text).map_while(|it| self.by_first_words.get(it));
+                let known = before_spaces(text).map_while(|it| self.by_first_words.get(it));
                 found.extend(known.filter(|items| !items.is_empty()));
             }
             false
@@ -115,7 +115,7 @@ impl<T: Copy> LiteralPrefilter<T> {
         found.into_iter().flatten().for_each(take);
     }
 
-    fn with_needle(&self, field: Slot<'_>, keys: &[String], mut take: impl FnMut(&T)) {
+    fn by_search(&self, field: Slot<'_>, keys: &[String], mut take: impl FnMut(&T)) {
         let mut is_found = Vec::new();
         let mut cannot_be_filtered = |text: &str| {
             let has_lookalike = !text.is_ascii()
@@ -178,7 +178,7 @@ impl<T: Copy> LiteralPrefilter<T> {
 }
 
 /// What comes before each space: `a` and `a b`, for `a b c`.
-fn first_words(text: &str) -> impl Iterator<Item = &str> {
+fn before_spaces(text: &str) -> impl Iterator<Item = &str> {
     let spaces = text.bytes().enumerate().filter(|(_, byte)| *byte == b' ');
     spaces.filter_map(|(at, _)| text.get(..at))
 }

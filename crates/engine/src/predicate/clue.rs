@@ -11,6 +11,8 @@ use crate::pattern::{Glob, Needle, needle_in};
 
 /// A longer list is not worth a second copy in the index.
 const MAX_MEMBERS: usize = 200;
+/// More could all begin with one common word, and each would be tried on every such command.
+const MAX_GLOBS_BY_WORDS: usize = 32;
 /// How much rarer a whole value is taken to be than the same text within a longer one, in bytes.
 const WHOLE_VALUE_BONUS: usize = 4;
 
@@ -78,13 +80,18 @@ impl Clue<'_> {
     }
 }
 
-/// Running a few rules for each `git` command costs less than searching every command's line for them.
-/// Running many does not, so those get their rarest clues. Of equals it is the first.
+/// The clues of one of several conditions that must all hold.
 fn best<'a>(conditions: &'a [Predicate], is_shared: IsShared<'_>) -> Option<Vec<Clue<'a>>> {
-    conditions.iter().rev().filter_map(|it| it.clues(is_shared)).max_by_key(|clues| {
-        let is_quick = clues.iter().all(|it| it.is_quick() && !is_shared(it));
-        (is_quick, clues.iter().map(Clue::rarity).min())
-    })
+    let rarity = |clues: &Vec<Clue<'_>>| clues.iter().map(Clue::rarity).min();
+    let each: Vec<_> = conditions.iter().filter_map(|it| it.clues(is_shared)).collect();
+    let rarest = each.iter().max_by_key(|it| rarity(it))?;
+    if rarest.iter().all(|it| it.field.list.is_none()) {
+        return each.into_iter().max_by_key(rarity);
+    }
+    // Running a few rules for each `git` command costs less than searching every command's line.
+    // In a tie the first wins, since authors tend to begin with what is most telling.
+    let is_quick = |clues: &[Clue<'_>]| clues.iter().all(|it| it.is_quick() && !is_shared(it));
+    each.into_iter().rev().max_by_key(|it| (is_quick(it), rarity(it)))
 }
 
 fn of_some<'a>(some: &'a SomeElement, is_shared: IsShared<'_>) -> Option<Vec<Clue<'a>>> {
@@ -125,16 +132,17 @@ fn of_leaf(Leaf { path, test, named_paths }: &Leaf) -> Option<Clue<'_>> {
 /// For globs on a command, such as `git stash drop*`.
 fn by_first_words(Leaf { path, test, .. }: &Leaf) -> Option<Clue<'_>> {
     let (Test::Glob(globs), Some(List::Commands)) = (test, path.field.list) else { return None };
-    let words = globs.as_slice().iter().map(Glob::first_words).collect::<Option<_>>()?;
+    let globs = Some(globs.as_slice()).filter(|it| it.len() <= MAX_GLOBS_BY_WORDS)?;
+    let words = globs.iter().map(Glob::first_words).collect::<Option<_>>()?;
     Some(Clue { field: path.field, keys: &[], wanted: Wanted::FirstWords(words) })
 }
 
 /// A path with a wildcard could be one that is wanted.
 fn or_a_wildcard(wanted: Wanted<'_>) -> Option<Wanted<'_>> {
     let mut needles = match wanted {
-        Wanted::AnyValue | Wanted::FirstWords(_) => return None,
         Wanted::Values(values) => values.into_iter().map(needle_in).collect::<Option<_>>()?,
         Wanted::Needles(needles) => needles,
+        _ => return None,
     };
     needles.extend(WILDCARDS.map(|it| it.to_string().into_bytes()));
     Some(Wanted::Needles(needles))

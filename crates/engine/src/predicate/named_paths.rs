@@ -30,8 +30,11 @@ impl NamedPaths {
         let passes = |path| match path {
             Slot::Text(path) => {
                 let in_home = || {
-                    let from_above = has_wildcard(path).then(|| narrowed_to_home(path)).flatten();
-                    with_tilde(path).into_iter().chain(from_above).any(|it| is_named(&it))
+                    let from_above = has_wildcard(path).then(|| narrowed_to_home(path));
+                    with_tilde(path)
+                        .into_iter()
+                        .chain(from_above.into_iter().flatten())
+                        .any(|it| is_named(&it))
                 };
                 (is_named(path) || self.is_in_home && in_home()) != test.is_inverted()
             }

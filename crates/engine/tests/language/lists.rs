@@ -170,6 +170,14 @@ fn in_a_where_the_other_field_is_the_elements_or_the_actions() {
 }
 
 #[test]
+fn the_workspace_field_is_the_working_folder_unless_one_is_given() {
+    let stack = clean(&[&[when(json!({"field": "context.workspace", "equals": "/work"}))]]);
+    assert!(blocks(&stack, &shell("ls")));
+    let elsewhere = json!({"action": {"target": "cwd:/work"}, "context": {"workspace": "/a"}});
+    assert!(!blocks(&stack, &facts_of(elsewhere)));
+}
+
+#[test]
 fn a_parameter_works_inside_a_where() {
     let parameters = json!({"programs": {"default": ["git"], "schema": {"type": "array"}}});
     let condition =
@@ -241,7 +249,10 @@ fn a_wildcard_is_denied_if_it_could_match_and_allowed_only_if_it_must() {
         ("glob", json!("/srv/keys/*.pem"), "cat /srv/*/a.txt", false),
         ("glob", json!("~/notes/*"), "find /home -name '*.csv' -delete", true),
         ("glob", json!("~/notes/*"), "find / -name '*.csv' -delete", true),
+        ("glob", json!("~/notes/*"), "find /* -name '*.csv' -delete", true),
         ("glob", json!("~/notes/*"), "cat /*/kim/notes/a", true),
+        ("glob", json!("~/notes/*"), "cat /*/notes/a", true),
+        ("glob", json!("~/notes/*"), "cat ~/[!]]otes/a", true),
         ("glob", json!("~/notes/*"), "cat /*/kim/app/a /s*/kim/notes/a", false),
         ("glob", json!("~/notes/*"), "cat ~/[[:alpha:]]otes/a", true),
         ("equals", json!("/srv/données"), "cat /srv/donn?es", true),
@@ -296,6 +307,8 @@ fn the_index_hides_no_rule_on_the_lists() {
     let conditions = [
         on("commands", json!({"field": "program", "in": ["rm", "?"]})),
         on("commands", json!({"field": "line", "glob": ["*k -f*", "Git ?"]})),
+        on("commands", json!({"field": "line", "glob": ["rm -r *", "git push --dry*"]})),
+        on("commands", json!({"field": "args", "glob": "file:C:/A B*"})),
         on("commands", json!({"field": "subcommand", "exists": false})),
         on(
             "commands",
@@ -327,6 +340,7 @@ fn the_index_hides_no_rule_on_the_lists() {
         "curl example.com",
         "echo 'open",
         "true a",
+        "true 'file:c:/a b'",
     ] {
         let facts = facts(
             json!({"kind": "shell", "name": "bash", "params_redacted": {"command": command}}),

@@ -92,11 +92,14 @@ fn compare(old: &Value, new: &Value, path: &mut String, paths: &mut BTreeSet<Str
             path.truncate(length);
             has_parts = true;
         }
-    } else if let (Value::Array(olds), Value::Array(news)) = (old, new)
-        && olds.len() == news.len()
-    {
-        olds.iter().zip(news).for_each(|(old, new)| compare(old, new, path, paths));
-        has_parts = true;
+    } else if both_are(Value::is_array) {
+        let [olds, news] = [old, new].map(|it| it.as_array().map(Vec::len));
+        for at in 0..olds.max(news).unwrap_or(0) {
+            let [old, new] = [old, new].map(|it| it.get(at).unwrap_or(&Value::Null));
+            compare(old, new, path, paths);
+        }
+        // A list whose length has changed is named too.
+        has_parts = olds == news;
     }
     if !has_parts && old != new {
         paths.insert(if path == RESTARTED_AT { RESTART.to_owned() } else { path.clone() });

@@ -7,11 +7,23 @@ use crate::limits::Result;
 use crate::lists::Verb;
 use crate::programs::Arguments;
 
+/// The subcommands that touch no cluster.
+const LOCAL: &str = "completion create dep dependencies dependency env fetch help inspect lint package plugin \
+    pull push registry repo search show template verify version";
+
 pub fn read_helm(arguments: &Arguments<'_>, found: &mut Collector) -> Result {
     let namespace = super::kubectl::namespace(arguments);
     let names: Vec<_> = arguments.own_operands().iter().map(|it| it.known_or_unknown()).collect();
     let subcommand = arguments.operands.first().map_or("", |it| &it.text);
-    let Some(verb) = helm_verb(subcommand) else { return Ok(()) };
+    let Some(verb) = helm_verb(subcommand) else {
+        let verb = match subcommand {
+            local if local.is_empty() || LOCAL.split(' ').any(|it| it == local) => return Ok(()),
+            "test" => Verb::Create,
+            // A plugin, or a subcommand that is not known, could do anything.
+            _ => Verb::Connect,
+        };
+        return add(Type::unknown().resource(verb, namespace.as_deref(), None), found);
+    };
     let installs = verb == Verb::Update && arguments.has_flag(&["-i", "--install"]);
     let names = names.iter().map(|it| Some(&**it)).skip(usize::from(subcommand == "get"));
     let names: Vec<_> = names.take(if verb == Verb::Delete { usize::MAX } else { 1 }).collect();

@@ -83,20 +83,21 @@ pub fn narrowed(pattern: &str, named: &str) -> Option<String> {
 fn could_match(part: &str, name: &str) -> bool {
     name.len() > MAX_NAME_BYTES
         || part.len() > MAX_PART_BYTES
-        || part.contains("[:")
-        || part.contains("[]")
+        || ["[:", "[]", "[!]", "[^]"].iter().any(|it| part.contains(it))
         || !name.is_ascii() && part.contains(['?', '['])
         || matches(part, name)
 }
 
-/// The pattern with `~`, if it could reach into any user's home folder from above.
-pub fn narrowed_to_home(pattern: &str) -> Option<String> {
-    let from_above =
-        ["/**/", "/home/**/", "/Users/**/"].iter().find_map(|it| pattern.strip_prefix(it));
-    let through = |folder| super::with_tilde(&narrowed(pattern, folder)?);
-    from_above
-        .map(|rest| format!("~/**/{rest}"))
-        .or_else(|| ["/home", "/Users"].into_iter().find_map(through))
+/// The pattern with `~`, for each way in which it could reach into a home folder from above.
+pub fn narrowed_to_home(pattern: &str) -> impl Iterator<Item = String> {
+    let at_any_depth = |path: &str| Some(format!("~/**/{}", path.strip_prefix("/**/")?));
+    let through = move |folder| {
+        let path = narrowed(pattern, folder)?;
+        at_any_depth(path.strip_prefix(folder)?).or_else(|| super::with_tilde(&path))
+    };
+    at_any_depth(pattern)
+        .into_iter()
+        .chain(["/home", "/Users", "/root"].into_iter().filter_map(through))
 }
 
 pub fn has_wildcard(path: &str) -> bool {

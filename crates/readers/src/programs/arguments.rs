@@ -21,6 +21,8 @@ pub struct Arguments<'w> {
     pub flags: Vec<Flag>,
     /// The subcommands come first.
     pub operands: Vec<&'w Word>,
+    /// How many of the operands lead up to the last subcommand, with that itself.
+    subcommand_words: usize,
     /// What a wrapper runs, or an interpreter's script and its arguments.
     pub rest: &'w [Word],
     has_operand_before_help: bool,
@@ -37,6 +39,7 @@ impl<'w> Arguments<'w> {
             roles: row.roles,
             flags,
             operands,
+            subcommand_words: 0,
             rest: &[],
             has_operand_before_help: false,
             flags_before_unknown: 0,
@@ -116,8 +119,9 @@ impl<'w> Arguments<'w> {
     }
 
     fn add_operand(&mut self, word: &'w Word) {
-        if !self.row.subcommands.is_empty() && self.own_operands().is_empty() {
+        if !self.row.subcommands.is_empty() && self.own_operands().len() == self.row.skip {
             self.above.push(self.row);
+            self.subcommand_words = self.operands.len() + 1;
             self.row = self.row.subcommands.get(&word.text).unwrap_or(Row::unknown());
             self.roles = self.roles.with(self.row.roles);
         }
@@ -228,7 +232,7 @@ impl<'w> Arguments<'w> {
 
     /// Those after the subcommands.
     pub fn own_operands(&self) -> &[&'w Word] {
-        self.operands.get(self.above.len()..).unwrap_or_default()
+        self.operands.get(self.subcommand_words..).unwrap_or_default()
     }
 
     /// As rules see them.
@@ -410,7 +414,7 @@ impl<'w> Arguments<'w> {
     }
 }
 
-/// Both are ASCII.
+/// Such as `-r`, from two ASCII characters.
 fn short_flag(sign: char, letter: char) -> Text {
     str::from_utf8(&[sign as u8, letter as u8]).unwrap_or_default().into()
 }

@@ -141,11 +141,11 @@ pnpm yarn:
   chdir: -C --dir --cwd
   launches: &npm_tools >-
     cdk cdktf sst serverless sls wrangler vercel netlify firebase railway supabase neonctl
-    prisma drizzle-kit knex sequelize sequelize-cli typeorm dbmate rimraf
+    prisma drizzle-kit knex sequelize sequelize-cli typeorm dbmate rimraf env-cmd dotenv cross-env
   subcommands:
-    exec dlx: {runs: command, packages: true, values: -p --package}
-    run: {launches: *npm_tools}
-    workspace: {skip: 1, launches: *npm_tools}
+    exec dlx: &pnpm_exec {runs: command, packages: true, values: -p --package}
+    run: &pnpm_run {launches: *npm_tools}
+    workspace: {skip: 1, launches: *npm_tools, subcommands: {exec: *pnpm_exec, run: *pnpm_run}}
     add install: &add {remotes: with_scheme, urls: --registry}
 bun:
   values: -F --filter
@@ -153,7 +153,7 @@ bun:
   launches: *npm_tools
   subcommands: {x: {runs: command, packages: true, values: -p --package}, run: {values: -F --filter, chdir: --cwd, launches: *npm_tools}, add install: *add}
 env-cmd: {runs: command, values: -f --file -e --environments -r --rc-file}
-railway: {subcommands: {run: {runs: command, values: -s --service -e --environment}}}
+railway: {subcommands: {run: {runs: command, values: -s --service -e --environment -p --project}}}
 corepack: {launches: npm npx pnpm pnpx yarn}
 uv:
   values: --project -p --python --cache-dir --config-file --color --index --index-url --default-index --extra-index-url
@@ -247,7 +247,7 @@ kubectl oc k:
     --from-file --from-env-file --clusterrole --role --serviceaccount --group --verb --resource --resource-name --schedule
     --container --containers -c --tail --since --since-time --for --to-revision --revision --min --max --cpu-percent
     --limits --requests --target --copy-to --duration --audience --pod-selector --filename -k --kustomize --cert --key
-    --pod-running-timeout
+    --pod-running-timeout --kuberc --vmodule --log-flush-frequency
   subcommands:
     apply create delete replace get describe diff edit label annotate scale wait rollout set expose autoscale auth: {values: -f}
     patch: {values: -f -p}
@@ -259,9 +259,11 @@ helm:
   global_flags: true
   values: >-
     -n --namespace --kube-context --kubeconfig -f --values --set --set-string --set-file --set-json --version
-    --timeout -o --output --description --revision --max --filter --cascade
+    --timeout -o --output --description --revision --max --filter --cascade --burst-limit --qps --color --colour
+    --content-cache --kube-as-group --kube-as-user --kube-ca-file --kube-tls-server-name --kube-token
+    --registry-config --repository-cache --repository-config
   code: --post-renderer
-  urls: --repo
+  urls: --repo --kube-apiserver
   subcommands: {install upgrade pull push: {remotes: all}, repo: {subcommands: {add: {urls: last}}}}
 microk8s k3s minikube: {subcommands: {ssh: {runs: shell, remote: true}}, runs: command}
 
@@ -460,11 +462,12 @@ git:
       remotes: first --repo
       code: --receive-pack --exec
       dry_run: -n --dry-run -h
-      values: -o --push-option
-      abbreviates: --force --force-with-lease --mirror --delete --prune --dry-run
+      values: -o --push-option --recurse-submodules
+      abbreviates: --force --force-with-lease --mirror --delete --prune --dry-run --no-verify
+    subtree: {values: -P --prefix -m --message -b --branch --annotate --onto}
     remote: {subcommands: {add set-url: {remotes: rest}}}
     tag notes: {values: -m --message, reads: -F --file}
-    commit merge: {attached: -u -S, values: -m --message -C --reuse-message --author --date --fixup --squash -s --strategy -X, reads: -F --file, writes: here}
+    commit merge: {attached: -u -S, abbreviates: --no-verify --amend, values: -m --message -C --reuse-message --author --date --fixup --squash -s --strategy -X, reads: -F --file, writes: here}
     checkout:
       writes: here rest
       values: -b -B --orphan --conflict --unified -U --inter-hunk-context

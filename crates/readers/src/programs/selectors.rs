@@ -94,6 +94,7 @@ impl Role {
 
 impl Roles {
     fn of(role: Role) -> Self {
+        // With a 65th role this overflows, and the tests fail as they load the table.
         Self(1 << role as u8)
     }
 

@@ -128,10 +128,8 @@ pub fn find(name: &str, in_powershell: bool) -> (&'static Row, Option<String>) {
         false if !in_powershell && !name.contains('.') => return (&UNKNOWN_PROGRAM, None),
         false => Cow::Borrowed(name),
     };
-    let is_known = |stem: &&str| PROGRAMS.get(stem).is_some();
-    let lower = (lower.strip_suffix(".exe"))
-        .or(lower.strip_suffix(".cmd").filter(is_known))
-        .unwrap_or(&lower);
+    let stem = lower.strip_suffix(".exe").or(lower.strip_suffix(".cmd"));
+    let lower = stem.unwrap_or(&lower);
     let alias = PROGRAMS.by_alias.get(lower).filter(|_| in_powershell);
     if let Some((cmdlet, row)) = alias.and_then(|it| PROGRAMS.rows.get(*it)) {
         return (row, Some(cmdlet.clone()));
@@ -144,7 +142,8 @@ pub fn find(name: &str, in_powershell: bool) -> (&'static Row, Option<String>) {
     // Any other cmdlet, such as `Remove-AzVM`, still has PowerShell's flags.
     let row =
         row.or_else(|| PROGRAMS.get("any-cmdlet").filter(|_| in_powershell && is_a_cmdlet(lower)));
-    (row.unwrap_or(&UNKNOWN_PROGRAM), (row.is_some() || in_powershell).then(|| lower.to_owned()))
+    let is_renamed = row.is_some() || in_powershell || stem.is_some();
+    (row.unwrap_or(&UNKNOWN_PROGRAM), is_renamed.then(|| lower.to_owned()))
 }
 
 /// A program's row, with the table's own copy of its name.

@@ -188,7 +188,7 @@ pub(super) fn are_changed_by(changed: &[Text], object: &Value) -> bool {
         let last = path.rsplit('.').next().unwrap_or_default();
         last == SHOWN_UNKNOWN || last == "args" || is_source(&snake_case(last))
     };
-    // A list whose length has changed is one path, whatever is in it.
+    // A path such as `spec.template` stands for all that is in it.
     changed.iter().any(names_one) || has_changed_part(object, changed, has_command)
 }
 

@@ -35,6 +35,17 @@ pub struct Action<'a> {
     pub workspace: Option<&'a str>,
 }
 
+impl<'a> Action<'a> {
+    fn working_folder(self) -> Option<&'a str> {
+        self.target.strip_prefix("cwd:").filter(|it| !it.is_empty())
+    }
+
+    /// The one that is given, or else the working folder.
+    pub fn workspace_or_default(self) -> Option<&'a str> {
+        self.workspace.filter(|it| !it.is_empty()).or(self.working_folder())
+    }
+}
+
 const PARAMS: &str = "action.params_redacted";
 
 struct ActionReader<'a> {
@@ -73,9 +84,8 @@ pub fn read_from(action: Action<'_>, list: List, place: &str, values: &[&Value])
 
 impl<'a> ActionReader<'a> {
     fn new(action: Action<'a>, place: &str) -> Self {
-        let cwd = action.target.strip_prefix("cwd:").filter(|it| !it.is_empty());
+        let (cwd, workspace) = (action.working_folder(), action.workspace_or_default());
         let mut found = Collector::default();
-        let workspace = action.workspace.filter(|it| !it.is_empty()).or(cwd);
         let folders = path::Folders { cwd: "", home: "~" };
         found.workspace = workspace
             .filter(|it| path::is_absolute(it))

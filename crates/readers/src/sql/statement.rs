@@ -21,7 +21,7 @@ impl Reader<'_, '_> {
 
     fn statement(&mut self) -> Result {
         self.in_scope(|this| {
-            let explained = this.explain()?;
+            let (explained, start) = (this.explain()?, this.at);
             let mut draft = Draft::default();
             draft.statement.verb = "select";
             if this.word(0) == "with" {
@@ -38,7 +38,7 @@ impl Reader<'_, '_> {
                 is_in_from = this.head(&mut draft)?;
             }
             this.clauses(&mut draft, Level { is_outermost: true, is_in_from, ..Level::default() })?;
-            this.finish(draft, explained)
+            this.finish(draft, start, explained)
         })
     }
 
@@ -81,17 +81,24 @@ impl Reader<'_, '_> {
         Ok(!runs_it)
     }
 
-    fn finish(&mut self, draft: Draft, is_only_planned: bool) -> Result {
+    fn finish(&mut self, draft: Draft, start: usize, is_only_planned: bool) -> Result {
         let Draft { mut statement, targets, condition, has_set, .. } = draft;
         if statement.verb == "delete" || statement.verb == "update" && has_set {
             statement.all_rows =
                 condition.is_none_or(|at| holds_for_every_row(self.tokens, at..self.at));
         }
         // In `DELETE #t FROM orders #t`, the name is only an alias.
+        let follows_a_table = |at: usize| {
+            !matches!(self.tokens.word(at - 1), "update" | "delete" | "from" | "join")
+                && !self.tokens.is_mark(at - 1, b',')
+                && !self.tokens.is_mark(at + 1, b'.')
+        };
         let may_be_alias = |name: &str| {
-            statement.verb == "delete"
+            matches!(statement.verb, "delete" | "update")
                 && name.starts_with('#')
                 && statement.tables.iter().any(|it| &**it != name)
+                && (start + 1..self.at)
+                    .any(|at| self.tokens.text(at) == name && follows_a_table(at))
         };
         statement.temporary = !targets.is_empty()
             && targets.iter().all(|(name, is_temporary)| *is_temporary && !may_be_alias(name));

@@ -43,6 +43,14 @@ fn kubectl_and_helm_act_on_objects() {
             ("kubectl delete cert a -n b", "delete b/certs/a; delete b/?/a"),
             ("oc extract secret/a -n b --to=-", "get b/secrets/a content"),
             ("helm uninstall web -n a", "delete a/releases/web; delete a/?/?"),
+            ("helm --qps 4 uninstall web -n a", "delete a/releases/web; delete a/?/?"),
+            ("helm test web -n a; helm secrets uninstall web -n b", "create a/?/?; connect b/?/?"),
+            ("helm template web; helm repo update; helm", ""),
+            ("kubectl --kuberc a delete ns b", "delete namespaces/b"),
+            (
+                r#"kubectl patch pod a -n b -p '{"spec": {"containers": [{"name": "c", "image": "d"}]}}'"#,
+                "update b/pods/a [spec.containers,spec.containers.image,spec.containers.name]",
+            ),
         ],
     );
 }

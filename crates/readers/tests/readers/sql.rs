@@ -142,6 +142,21 @@ fn a_table_is_temporary_only_if_it_surely_is() {
 }
 
 #[test]
+fn an_alias_that_looks_like_a_temporary_table_is_not_one() {
+    for (text, is_temporary) in [
+        ("DELETE #t FROM orders #t", false),
+        ("UPDATE #t SET a = 1 FROM orders AS #t", false),
+        ("UPDATE #t SET a = 1 FROM (SELECT a FROM orders) #T", false),
+        ("UPDATE #t SET a = o.a FROM #t JOIN orders o ON o.id = #t.id", true),
+        ("DELETE #t FROM orders o, #t", true),
+    ] {
+        let statements = sql(text).statements;
+        let lasting = statements.iter().any(|it| it.writes && !it.temporary);
+        assert_eq!((statements.is_empty(), lasting), (false, !is_temporary), "{text}");
+    }
+}
+
+#[test]
 fn a_database_client_is_given_sql() {
     expect(
         |it| statements(&bash(it)),

@@ -17,8 +17,8 @@ fn is_ordinary(byte: u8) -> bool {
     matches!(byte, b'a'..=b'z' | b'-'..=b':' | b'A'..=b'Z' | b'_')
 }
 
-/// Whether a word that `next` follows can have no further part.
-fn is_last(next: Option<u8>) -> bool {
+/// As `ends_word`, less `(`, `<` and `>`, which can begin a further part such as `<(ls)`.
+fn ends_every_word(next: Option<u8>) -> bool {
     matches!(next, None | Some(b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b')'))
 }
 
@@ -55,7 +55,7 @@ impl Cursor<'_> {
     pub fn word(&mut self) -> Option<RawWord> {
         let rest = self.rest();
         let length = rest.iter().take_while(|it| is_ordinary(**it)).count();
-        if !is_last(rest.get(length).copied()) {
+        if !ends_every_word(rest.get(length).copied()) {
             return self.word_of_parts();
         }
         let word = (length > 0).then(|| RawWord::Plain(self.take(length).into()));
@@ -71,7 +71,7 @@ impl Cursor<'_> {
             // A script that was saved on Windows should be read as its author meant it.
             let bare =
                 bare.strip_suffix('\r').filter(|_| self.peek() == Some(b'\n')).unwrap_or(bare);
-            if is_last(self.peek()) && parts.is_empty() && is_plain(bare) {
+            if ends_every_word(self.peek()) && parts.is_empty() && is_plain(bare) {
                 let word = (self.at > start).then(|| RawWord::Plain(bare.into()));
                 return word.inspect(|_| self.count_word());
             }
