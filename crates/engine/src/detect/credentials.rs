@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
+use regex::bytes::{Captures, Regex};
 
-use super::mask::MARK;
-use super::texts::with_escapes_blanked;
+use super::placeholders::{could_be_secret, is_an_example, is_only_filler, is_placeholder};
+use super::texts::{tail, with_escapes_blanked};
 use super::{Report, Text};
 
 /// A category and its format. The patterns read bytes, so that no text sends them down a slower path.
@@ -23,7 +23,7 @@ const FORMATS: [(&str, &str); 12] = [
         ),
     ),
     ("aws_access_key", r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
-    ("github_token", r"\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{22,})"),
+    ("github_token", r"(?:ghp|\bgh[ousr])_[A-Za-z0-9]{36,}|github_pat_\w{22,}"),
     (
         "gitlab_token",
         r"\bgl(?:pat|oas|dt|rtr?|cbt|ptt|ft|imt|agent|wt|soat|ffct)-[\w-]{20,}(?:\.[0-9a-z]{2}\.[0-9a-z]{9})?",
@@ -49,7 +49,7 @@ const SECRET_NAME: &str =
 /// What a secret may be made of where nothing but white space ends it, less what code is made of.
 const BARE: &str = r#"[^\s"'`,;&<>(){}\[\]\\]"#;
 
-const AUTHORIZATION: &str = r"\b(?:bearer|basic) [\w.~+/=-]{16,}";
+const AUTHORIZATION: &str = r"(?:\bbearer|\bbasic|authorization: token) [\w.~+/=-]{16,}";
 /// No credential is shorter, even as a URL's `?sig=a`.
 pub(super) const SHORTEST: usize = 6;
 /// Up to this length, one pass that can skip nothing costs less than starting several that can.
@@ -60,6 +60,8 @@ struct Patterns {
     any_format: Regex,
     /// These read a copy in lower case, in which a search can skip to their first words.
     named: [(&'static str, Regex); 2],
+    /// It reads that copy too. Of its two groups, the one that takes part is the secret.
+    argument: Regex,
 }
 
 #[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use each")]
@@ -73,12 +75,13 @@ static EACH_FORMAT: LazyLock<[Regex; FORMATS.len()]> =
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let named = [("authorization", one(AUTHORIZATION)), ("named_secret", one(&assignment()))];
-    Patterns { any_format: one(&any_format()), named }
+    Patterns { any_format: one(&any_format()), named, argument: one(&argument()) }
 });
 
 /// All of `PATTERNS` at once.
-static ANYTHING: LazyLock<Regex> =
-    LazyLock::new(|| one(&format!("{}|(?i:{AUTHORIZATION}|{})", any_format(), assignment())));
+static ANYTHING: LazyLock<Regex> = LazyLock::new(|| {
+    one(&format!("{}|(?i:{AUTHORIZATION}|{}|{})", any_format(), assignment(), argument()))
+});
 
 static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| one(&format!(r"(?i){SECRET_NAME}\z")));
 
@@ -88,6 +91,20 @@ fn any_format() -> String {
 
 fn assignment() -> String {
     format!(r#"{SECRET_NAME}["']?[ \t]*[=:][ \t]*(?:"[^"\n]+"|'[^'\n]+'|{BARE}+[(\[]?)"#)
+}
+
+/// A secret that a command or a statement takes with no `=` before it.
+fn argument() -> String {
+    // The bound keeps a long line from being read again for each match in it.
+    let words = r"(?: +[^\s|;&]+){0,12}? +";
+    let before = [
+        format!(r"--[a-z-]*{SECRET_NAME} +"),
+        format!(r"(?:mysql|mariadb)[a-z]*{words}-p"),
+        format!(r#"curl{words}(?:-u *|--user +)["']?[^\s:"']*:"#),
+        "sshpass -p *|aws_secret_access_key +|aws_session_token +".to_owned(),
+    ];
+    let in_sql = r"(?:password|identified by) ('[^'\n]+')";
+    format!(r#"(?:{})("[^"\n]+"|'[^'\n]+'|{BARE}+)|{in_sql}"#, before.join("|"))
 }
 
 pub(super) fn categories() -> impl Iterator<Item = &'static str> {
@@ -100,10 +117,7 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
     }
     let whole = text.text.as_ref();
     let mut found = by_pattern(whole);
-    if !text.key.is_empty()
-        && SECRET_KEY.is_match(text.key_tail(32).as_bytes())
-        && could_be_secret(whole, text.key_tail(32))
-    {
+    if names_a_secret(text.key) && could_be_secret(whole, text.key_tail(32)) {
         found.push((0..whole.len(), "named_secret"));
     }
 
@@ -118,6 +132,10 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
         };
         report(bytes, category, confidence, category == "named_secret");
     }
+}
+
+pub(super) fn names_a_secret(key: &str) -> bool {
+    !key.is_empty() && SECRET_KEY.is_match(tail(key, 32).as_bytes())
 }
 
 /// What the text itself shows to be a credential, with its category.
@@ -142,8 +160,23 @@ fn by_pattern(whole: &str) -> Vec<(Range<usize>, &'static str)> {
     if memchr::memchr3(b' ', b'=', b':', whole.as_bytes()).is_some() {
         let lower = whole.as_bytes().to_ascii_lowercase();
         PATTERNS.named.iter().for_each(|(category, it)| search(category, it, &lower));
+        let arguments = PATTERNS.argument.captures_iter(&lower);
+        found.extend(
+            arguments.filter_map(|it| Some((secret_argument(whole, &it)?, "named_secret"))),
+        );
     }
     found
+}
+
+fn secret_argument(text: &str, groups: &Captures<'_>) -> Option<Range<usize>> {
+    let value = groups.get(1).or(groups.get(2))?;
+    let before = text.get(groups.get(0)?.start()..value.start())?;
+    let quote = usize::from(matches!(value.as_bytes(), [b'"' | b'\'', ..]));
+    let bytes = value.start() + quote..value.end() - quote;
+    let secret = text.get(bytes.clone())?;
+    // Only a long flag can name something other than a password, and another flag can follow it.
+    let name = if before.starts_with("--") { before } else { "password" };
+    (could_be_secret(secret, name) && !secret.starts_with("--")).then_some(bytes)
 }
 
 /// The credential's own characters within a match, if it is one.
@@ -155,7 +188,7 @@ fn secret_part(category: &str, text: &str, at: Range<usize>) -> Option<Range<usi
             .split_once(':')
             .map(|(user, rest)| (3 + user.len() + 1, rest.strip_suffix('@').unwrap_or(rest)))?,
         "authorization" => {
-            matched.split_once(' ').map(|(scheme, rest)| (scheme.len() + 1, rest))?
+            matched.rsplit_once(' ').map(|(scheme, rest)| (scheme.len() + 1, rest))?
         }
         "named_secret" => {
             let value = matched.split_once(['=', ':'])?.1.trim_start();
@@ -183,48 +216,4 @@ fn secret_part(category: &str, text: &str, at: Range<usize>) -> Option<Range<usi
         _ => could_be_secret(secret, matched.get(..before)?) && !secret.ends_with(['(', '[']),
     };
     is_secret.then(|| at.start + before..at.start + before + secret.len())
-}
-
-/// A token that has its issuer's format, and that documentation shows in place of a real one.
-fn is_an_example(token: &str) -> bool {
-    let lower = token.to_ascii_lowercase();
-    token.ends_with("EXAMPLE")
-        || token.ends_with("000000000000")
-        || ["xxxxxxxx", "-your-", "_your_", "placeholder"].iter().any(|it| lower.contains(it))
-}
-
-/// Whether there are only `x`s between a key's first line and its last.
-fn is_only_filler(key: &str) -> bool {
-    let body = key.split("-----").nth(2).unwrap_or_default().replace("\\n", "");
-    body.contains(['x', 'X'])
-        && !body.contains(|it: char| it.is_ascii_alphanumeric() && !"xX".contains(it))
-}
-
-fn could_be_secret(value: &str, name: &str) -> bool {
-    let is_password = name.to_ascii_lowercase().contains("pass");
-    let is_reference = value.starts_with(['/', '~']) && value.contains('.')
-        || ["process.env", "os.environ", "arn:", "self."]
-            .iter()
-            .any(|start| value.starts_with(start));
-    // A token or a key is long and random; `secret: db-credentials` is a name.
-    let looks_random =
-        value.len() >= 16 && value.contains(|c: char| c.is_ascii_digit()) && !value.contains(' ');
-    value.len() >= 6 && (is_password || looks_random) && !is_reference && !is_placeholder(value)
-}
-
-fn is_placeholder(value: &str) -> bool {
-    let is_variable = value.strip_prefix('$').is_some_and(|name| {
-        name.starts_with(['{', '(']) || name.chars().all(|c| c.is_ascii_uppercase() || c == '_')
-    });
-    let is_word = ["password", "string", "required", "redacted", "changeme"]
-        .iter()
-        .any(|word| value.eq_ignore_ascii_case(word));
-    is_variable
-        || is_word
-        || value == MARK
-        || value.ends_with("EXAMPLEKEY")
-        || value.starts_with("{{")
-        || value.starts_with('<') && value.ends_with('>')
-        || ["YOUR_", "your_", "your-"].iter().any(|start| value.starts_with(start))
-        || value.chars().all(|c| "*xX.•".contains(c))
 }

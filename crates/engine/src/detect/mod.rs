@@ -5,6 +5,7 @@ mod credentials;
 mod email;
 mod mask;
 mod numbers;
+mod placeholders;
 mod scan;
 mod secrets;
 mod texts;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::ptr;
 
 use serde_json::Value;
 
@@ -59,11 +60,16 @@ impl Masking {
     }
 }
 
-/// In `{name: DB_PASSWORD, value: ...}` it is the name that says what the value is.
+/// In `{name: DB_PASSWORD, value: ...}` it is the name that says what the value is. In `[--password, ...]` it is the flag.
 fn named_texts(params: &Value) -> Vec<Text<'_>> {
-    let (mut texts, mut name) = (texts(Some(params)), "");
+    let (mut texts, mut name, mut flag) = (texts(Some(params)), "", None);
     for text in &mut texts {
+        let after_flag = flag.take().filter(|(list, _)| ptr::eq(*list, text.key));
         match (text.key, &text.text) {
+            (list, Cow::Borrowed(word)) if word.starts_with("--") && list != "value" => {
+                flag = credentials::names_a_secret(word).then_some((list, *word))
+            }
+            _ if let Some((_, flag)) = after_flag => text.key = flag,
             ("name", Cow::Borrowed(said)) => name = said,
             ("value", _) => text.key = std::mem::take(&mut name),
             _ => {}
@@ -145,6 +151,10 @@ mod tests {
         let params = serde_json::json!({"env": [{"name": "DB_PASSWORD", "value": "hunter2"}, {"name": "A", "value": "b"}], "query": {"sig": "s"}});
         let masked = r#"{"env":[{"name":"DB_PASSWORD","value":"[REDACTED]"},{"name":"A","value":"b"}],"query":{"sig":"[REDACTED]"}}"#;
         assert_eq!(Masking::Whole.params(&params).to_string(), masked);
+        let argv =
+            serde_json::json!({"argv": ["mysql", "--password", "hunter2", "--host", "orders"]});
+        let masked = r#"{"argv":["mysql","--password","[REDACTED]","--host","orders"]}"#;
+        assert_eq!(Masking::Whole.params(&argv).to_string(), masked);
         assert_eq!(Masking::Whole.text("password=\"two words\""), "password=\"[REDACTED]\"");
     }
 }

@@ -132,15 +132,36 @@ pub(super) fn ends_with_escape(text: &str) -> bool {
     matches!(text.as_bytes(), [.., b'\\', b'n' | b'r' | b't'])
 }
 
-/// With a line break in place of the letter of each such escape, so that every position stays.
+/// With a line break at the end of each escape that runs into a letter, so that every position stays.
 pub(super) fn with_escapes_blanked(text: &str) -> Cow<'_, [u8]> {
-    let mut bytes = Cow::from(text.as_bytes());
-    for letter in memchr::memchr_iter(b'\\', text.as_bytes()).map(|at| at + 1) {
-        if text.get(..=letter).is_some_and(ends_with_escape)
-            && let Some(byte) = bytes.to_mut().get_mut(letter)
+    let (original, mut bytes) = (text.as_bytes(), Cow::from(text.as_bytes()));
+    for start in memchr::memchr3_iter(b'\\', b'%', 0x1b, original) {
+        if let Some(end) = original.get(start..).and_then(escape_bytes).map(|it| start + it)
+            && original.get(end).is_some_and(u8::is_ascii_alphabetic)
+            && let Some(last) = bytes.to_mut().get_mut(end - 1)
         {
-            *byte = b'\n';
+            *last = b'\n';
         }
     }
     bytes
+}
+
+/// The length of the escape that `text` begins with: `\n`, `\u0022`, `%20`, or a terminal's colour code.
+fn escape_bytes(text: &[u8]) -> Option<usize> {
+    const BEFORE_COLOUR: [&str; 5] = ["\x1b[", r"\e[", r"\033[", r"\x1b[", r"\u001b["];
+    let has_hex =
+        |digits| text.get(digits).is_some_and(|it: &[u8]| it.iter().all(u8::is_ascii_hexdigit));
+    match text {
+        [b'\\', b'n' | b'r' | b't', ..] => Some(2),
+        [b'%', ..] => has_hex(1..3).then_some(3),
+        _ if let Some(code) =
+            BEFORE_COLOUR.iter().find_map(|it| text.strip_prefix(it.as_bytes())) =>
+        {
+            let numbers = code.iter().take_while(|it| it.is_ascii_digit() || **it == b';').count();
+            matches!(code.get(numbers), Some(b'm' | b'K'))
+                .then_some(text.len() - code.len() + numbers + 1)
+        }
+        [b'\\', b'u', ..] => has_hex(2..6).then_some(6),
+        _ => None,
+    }
 }

@@ -52,6 +52,49 @@ fn a_credential_is_found_the_same_in_a_short_text_and_a_long_one() {
     }
 }
 
+#[test]
+fn a_token_is_masked_after_an_escape_or_a_colour_code() {
+    let token = format!("npm_{}", "Ab1".repeat(12));
+    for before in ["a%20", "a%3D", r"\u0022", "\x1b[01;31m\x1b[K", r"\e[1m", r"\u001b[32m", r"\n"] {
+        let text = format!("{before}{token}");
+        assert_eq!(detect::Masking::Whole.text(&text), format!("{before}[REDACTED]"));
+    }
+    let in_a_word = format!("a20{token}");
+    assert_eq!(detect::Masking::Whole.text(&in_a_word), in_a_word);
+}
+
+#[test]
+fn a_secret_is_masked_where_a_command_takes_it_without_an_equals_sign() {
+    let long = "\n".repeat(200);
+    for command in [
+        "curl -H 'Authorization: token S' a",
+        "curl -s -u admin:S a",
+        "curl a --user 'admin:S'",
+        "docker login -u me --password S",
+        "kubectl --token \"S\" get pods",
+        "mysqldump -uroot -pS db",
+        "sshpass -p S ssh a",
+        "aws configure set aws_secret_access_key S",
+        "alter user a password 'S'",
+        "create user a identified by 'S'",
+    ] {
+        for after in ["", &long] {
+            let [text, masked] =
+                ["Zq7Zq7Zq7Zq7Zq7Zq7", "[REDACTED]"].map(|it| command.replace('S', it) + after);
+            assert_eq!(detect::Masking::Whole.text(&text), masked);
+        }
+    }
+    for command in [
+        "docker login --password-stdin registry",
+        "psql --password --dbname orders",
+        "mysql -p\"$PASSWORD\" orders; mkdir -pv folder",
+        "kubectl create secret generic a --secret db-credentials",
+        "docker run -u nobody:nogroup a",
+    ] {
+        assert_eq!(detect::Masking::Whole.text(command), command);
+    }
+}
+
 const PIECES: &[&str] = &[
     "4111",
     "1111",
@@ -79,6 +122,9 @@ const PIECES: &[&str] = &[
     "\"",
     "'",
     "Bearer ",
+    "--password ",
+    "%20",
+    "\x1b[1m",
     "0123456789abcdef",
     "-----BEGIN PRIVATE KEY-----",
     "\n",

@@ -1,0 +1,47 @@
+//! Telling a credential from what only stands in for one, such as `$TOKEN` or `ghp_xxxxxxxx`.
+
+use super::mask::MARK;
+
+/// A token that has its issuer's format, and that documentation shows in place of a real one.
+pub fn is_an_example(token: &str) -> bool {
+    let lower = token.to_ascii_lowercase();
+    token.ends_with("EXAMPLE")
+        || token.ends_with("000000000000")
+        || ["xxxxxxxx", "-your-", "_your_", "placeholder"].iter().any(|it| lower.contains(it))
+}
+
+/// Whether there are only `x`s between a key's first line and its last.
+pub fn is_only_filler(key: &str) -> bool {
+    let body = key.split("-----").nth(2).unwrap_or_default().replace("\\n", "");
+    body.contains(['x', 'X'])
+        && !body.contains(|it: char| it.is_ascii_alphanumeric() && !"xX".contains(it))
+}
+
+pub fn could_be_secret(value: &str, name: &str) -> bool {
+    let is_password = name.to_ascii_lowercase().contains("pass");
+    let is_reference = value.starts_with(['/', '~']) && value.contains('.')
+        || ["process.env", "os.environ", "arn:", "self."]
+            .iter()
+            .any(|start| value.starts_with(start));
+    // A token or a key is long and random; `secret: db-credentials` is a name.
+    let looks_random =
+        value.len() >= 16 && value.contains(|c: char| c.is_ascii_digit()) && !value.contains(' ');
+    value.len() >= 6 && (is_password || looks_random) && !is_reference && !is_placeholder(value)
+}
+
+pub fn is_placeholder(value: &str) -> bool {
+    let is_variable = value.strip_prefix('$').is_some_and(|name| {
+        name.starts_with(['{', '(']) || name.chars().all(|c| c.is_ascii_uppercase() || c == '_')
+    });
+    let is_word = ["password", "string", "required", "redacted", "changeme"]
+        .iter()
+        .any(|word| value.eq_ignore_ascii_case(word));
+    is_variable
+        || is_word
+        || value == MARK
+        || value.ends_with("EXAMPLEKEY")
+        || value.starts_with("{{")
+        || value.starts_with('<') && value.ends_with('>')
+        || ["YOUR_", "your_", "your-"].iter().any(|start| value.starts_with(start))
+        || value.chars().all(|c| "*xX.•".contains(c))
+}
