@@ -427,7 +427,10 @@ rules:
                 # A checkout of files, and not of a branch: after `--`, after a revision, or by their look.
                 - all:
                     - {field: subcommand, equals: checkout}
-                    - not: {any: [{field: flags, contains: -b}, {field: flags, contains: -t}, {field: flags, contains: --track}]}
+                    # With these flags a lone operand is a branch, even `origin/next.js`.
+                    - any:
+                        - not: {any: [{field: flags, contains: -b}, {field: flags, contains: -t}, {field: flags, contains: --track}]}
+                        - {field: bare_line, glob: git checkout * *}
                     # Taking one side of a conflict in a named file is everyday work.
                     - any:
                         - not: {any: [{field: flags, contains: --ours}, {field: flags, contains: --theirs}]}
