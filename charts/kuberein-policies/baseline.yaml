@@ -139,7 +139,7 @@ rules:
                       in: [rails, rake, php, artisan, console, symfony, sail, mix, sequelize, sequelize-cli, typeorm, knex, liquibase,
                         python, python3, manage.py, django-admin, flask, npm, yarn, pnpm, bun]
                     # A launched tool has its own flags, so its launcher is no dry run.
-                    - not: {field: line, regex: '^(pnpm|yarn|bun)( \w[\w:-]*)+ --help$'}
+                    - not: {field: line, regex: '^(pnpm|yarn|bun)( -{0,2}[\w@./][\w@./:=-]*)+ --help$'}
                     - any:
                         - {field: operands, regex: '^(db:(drop|reset|purge|wipe|truncate_all|schema:load|migrate:(reset|undo:all))(:\w+)?|migrate:(fresh|reset|refresh))$'}
                         - {field: operands, regex: '^((doctrine:)?(schema|database):drop|ecto\.(drop|reset)|drop-?[aA]ll)$'}
@@ -825,7 +825,9 @@ rules:
             - {field: verb, not_equals: get}
             - any:
                 - {field: group, equals: kuberein.io}
-                - {field: namespace, equals: kuberein-system}
+                - all:
+                    - {field: namespace, in: [kuberein-system, "*"]}
+                    - any: [{field: namespace, not_equals: "*"}, {all: [{field: resource, equals: deployments}, {field: name, equals: "*"}]}]
                 - all: [{field: name, glob: "*kuberein*"}, {any: [{field: namespace, exists: false}, {field: group, equals: helm.sh}]}]
                 # It may be installed in any namespace.
                 - {field: name, regex: '^kuberein(-(webhook|operator|config|tls|\d+)(-.*)?)?$'}

@@ -88,17 +88,20 @@ fn normalised(scheme: &str, authority: &str, tail: &str) -> Option<Url> {
     let port = port.map(|it| format!(":{it}")).unwrap_or_default();
     let mut url = Parsed::parse(&format!("{scheme}://{in_url}{port}{}", shown(tail))).ok()?;
     if url.is_special() && (url.path().contains('%') || url.path().contains("//")) {
-        url.set_path(&plain_path(url.path()));
+        url.set_path(&plain_url_path(url.path()));
     }
     Some(Url { url: url.into(), host })
 }
 
 /// Web servers take `//%61dmin` for `/admin`. An escaped mark such as `%2F` can mean something else, so it stays.
-fn plain_path(mut path: &str) -> String {
+pub fn plain_url_path(mut path: &str) -> String {
     let mut plain = String::with_capacity(path.len());
     while let Some(next) = path.chars().next() {
         let code = path.strip_prefix('%').and_then(|it| u8::from_str_radix(it.get(..2)?, 16).ok());
-        let unescaped = code.filter(|it| it.is_ascii_alphanumeric() || b"-._~".contains(it));
+        // After a stray `%`, a letter would make a new escape.
+        let is_safe = !plain.bytes().rev().take(2).any(|it| it == b'%');
+        let unescaped =
+            code.filter(|it| is_safe && (it.is_ascii_alphanumeric() || b"-._~".contains(it)));
         let (next, bytes) = unescaped.map_or((next, next.len_utf8()), |it| (it.into(), 3));
         plain.extend((next != '/' || !plain.ends_with('/')).then_some(next));
         path = path.get(bytes..).unwrap_or_default();

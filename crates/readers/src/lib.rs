@@ -21,6 +21,7 @@ mod summary;
 mod tool;
 mod word;
 
+pub use address::plain_url_path;
 pub use kubernetes::{
     CHANGED_PATHS, CONNECTIONS, RESTART, changed_paths, known_groups, known_plurals, plural_name,
 };

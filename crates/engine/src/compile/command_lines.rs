@@ -20,15 +20,21 @@ pub fn mistake(field: &str, text: &str, is_glob: bool) -> Option<(&'static str, 
             format!("begin with {}, and test `folder`", quoted(name)),
         ));
     }
-    if [".exe", ".cmd"].iter().any(|it| program.trim_end_matches('*').ends_with(it))
-        && !program.starts_with('*')
+    if is_literal(program.trim_end_matches('*'))
+        && let Some(mistake) = suffix_mistake(program)
     {
-        return Some(("the program has no `.exe` or `.cmd`", "leave that out".into()));
+        return Some(mistake);
     }
     let has_flag = text.split(' ').skip(1).any(|it| it.starts_with('-') && it.len() > 1);
     (field == "bare_line" && is_literal(program) && has_flag && drops_a_flag(text, is_glob)?).then(
         || ("it has no flags", "use `line`, or test `program` and `flags` in one `some`".into()),
     )
+}
+
+/// For a program's name, or a glob of that.
+pub fn suffix_mistake(program: &str) -> Option<(&'static str, String)> {
+    let has_suffix = [".exe", ".cmd"].iter().any(|it| program.trim_end_matches('*').ends_with(it));
+    has_suffix.then(|| ("the program has no `.exe` or `.cmd`", "leave that out".into()))
 }
 
 /// A wrapper such as `sudo` keeps its command's flags, so this reads the value as a command to see.

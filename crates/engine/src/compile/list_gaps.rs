@@ -34,9 +34,18 @@ pub fn check(
     for text in texts.iter().copied().chain(contained).chain(regex) {
         let gap = match path.field.name() {
             "line" | "bare_line" if regex.is_some() => in_line_regex(text),
+            "program"
+                if regex.is_some_and(|it| it.contains(r"\.exe") || it.contains(r"\.(exe")) =>
+            {
+                Some(("programs whose `.exe` has been taken off", "leave that out".into()))
+            }
             _ if regex.is_some() => None,
             // Once for the whole list is enough. With a `*` that is out of place, another finding says more.
-            "namespace" if texts.first() == Some(&text) && (is_glob || !text.contains('*')) => {
+            "namespace"
+                if texts.first() == Some(&text)
+                    && texts != ["?"]
+                    && (is_glob || !text.contains('*')) =>
+            {
                 (test.passes(Slot::Text("*"), false) == test.is_inverted()).then(|| {
                     ("a command for all namespaces, such as one with `-A`", all_namespaces(is_glob))
                 })

@@ -1,7 +1,7 @@
 //! Values that a field of the five lists is never spelt as, such as `public.Orders` for a table.
 
 use kuberein_readers::path::{WILDCARDS, has_wildcard};
-use kuberein_readers::{known_groups, plural_name, program_name};
+use kuberein_readers::{known_groups, plain_url_path, plural_name, program_name};
 
 use super::command_lines;
 use super::reader::Lint;
@@ -72,6 +72,7 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
         "program" | "piped_from" | "code_from" if is_literal => {
             instead("it has no folder, and one spelling", &program_name(text))
         }
+        "program" | "piped_from" | "code_from" => command_lines::suffix_mistake(text),
         "flags" if !is_literal => None,
         "flags" if text.contains('=') => {
             instead("a flag's value is only in `args` and `line`", text.split('=').next()?)
@@ -110,6 +111,13 @@ fn mistake(field: &str, text: &str, is_literal: bool) -> Option<(&'static str, S
         )),
         "url" if is_literal && text.starts_with("http") && text.matches('/').count() == 2 => {
             instead("it has a path", &format!("{text}/"))
+        }
+        "url" if let Some((scheme @ ("http" | "https"), rest)) = text.split_once("://") => {
+            let (path, query) = rest.split_at(rest.find(['?', '#']).unwrap_or(rest.len()));
+            instead(
+                "a path has no `//`, and no letter is escaped",
+                &format!("{scheme}://{}{query}", plain_url_path(path)),
+            )
         }
         "host" => instead("it is in lower case", &lower),
         "path" if text.starts_with("$HOME") || text.starts_with("${HOME}") => instead(
@@ -179,7 +187,11 @@ fn regex_mistake(field: &str, regex: &str) -> Option<(&'static str, &'static str
 fn plain_regex_mistake(field: &str, regex: &str) -> Option<(&'static str, String)> {
     let start = regex.strip_prefix('^')?;
     let (text, is_whole) = start.strip_suffix('$').map_or((start, false), |it| (it, true));
-    if text.is_empty() || !text.chars().all(|it| it.is_ascii_alphanumeric() || " -_".contains(it)) {
+    // A lone dash is an operand.
+    if text.is_empty()
+        || text.ends_with(" -")
+        || !text.chars().all(|it| it.is_ascii_alphanumeric() || " -_".contains(it))
+    {
         return None;
     }
     let glob = if is_whole { text.to_owned() } else { format!("{text}*") };

@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex};
 
-use super::placeholders::{could_be_secret, is_an_example, is_only_filler, is_placeholder};
+use super::placeholders::{
+    could_be_secret, could_be_secret_argument, is_an_example, is_only_filler, is_placeholder,
+};
 use super::texts::{tail, with_escapes_blanked};
 use super::{Report, Text};
 
@@ -43,6 +45,8 @@ const FORMATS: [(&str, &str); 12] = [
     ("jwt", r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
     ("url_password", r"://[^\s:/@]*:[^\s/]+@"),
 ];
+/// The category of a secret that only its place in a command gives away.
+pub(super) const ARGUMENT: &str = "secret_argument";
 /// In lower case.
 const SECRET_NAME: &str =
     r"(?:passw(?:or)?d|passphrase|secret|(?:api|access|secret|private|account)[_-]?key|token)";
@@ -60,7 +64,7 @@ struct Patterns {
     any_format: Regex,
     /// These read a copy in lower case, in which a search can skip to their first words.
     named: [(&'static str, Regex); 2],
-    /// It reads that copy too. Of its two groups, the one that takes part is the secret.
+    /// Of its two groups, the one that takes part is the secret.
     argument: Regex,
 }
 
@@ -80,7 +84,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
 
 /// All of `PATTERNS` at once.
 static ANYTHING: LazyLock<Regex> = LazyLock::new(|| {
-    one(&format!("{}|(?i:{AUTHORIZATION}|{}|{})", any_format(), assignment(), argument()))
+    one(&format!("{}|{}|(?i:{AUTHORIZATION}|{})", any_format(), argument(), assignment()))
 });
 
 static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| one(&format!(r"(?i){SECRET_NAME}\z")));
@@ -103,12 +107,12 @@ fn argument() -> String {
         format!(r#"curl{words}(?:-u *|--user +)["']?[^\s:"']*:"#),
         "sshpass -p *|aws_secret_access_key +|aws_session_token +".to_owned(),
     ];
-    let in_sql = r"(?:password|identified by) ('[^'\n]+')";
+    let in_sql = r"(?:password|PASSWORD|identified by|IDENTIFIED BY) ('[^'\s][^'\n]*')";
     format!(r#"(?:{})("[^"\n]+"|'[^'\n]+'|{BARE}+)|{in_sql}"#, before.join("|"))
 }
 
 pub(super) fn categories() -> impl Iterator<Item = &'static str> {
-    FORMATS.iter().map(|(category, _)| *category).chain(["authorization", "named_secret"])
+    FORMATS.iter().map(|(category, _)| *category).chain(["authorization", "named_secret", ARGUMENT])
 }
 
 pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
@@ -126,7 +130,7 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
     found.dedup_by_key(|(bytes, _)| bytes.clone());
     for (bytes, category) in found {
         let confidence = match category {
-            "named_secret" => 0.6,
+            "named_secret" | ARGUMENT => 0.6,
             "authorization" | "url_password" | "jwt" => 0.85,
             _ => 0.99,
         };
@@ -160,10 +164,8 @@ fn by_pattern(whole: &str) -> Vec<(Range<usize>, &'static str)> {
     if memchr::memchr3(b' ', b'=', b':', whole.as_bytes()).is_some() {
         let lower = whole.as_bytes().to_ascii_lowercase();
         PATTERNS.named.iter().for_each(|(category, it)| search(category, it, &lower));
-        let arguments = PATTERNS.argument.captures_iter(&lower);
-        found.extend(
-            arguments.filter_map(|it| Some((secret_argument(whole, &it)?, "named_secret"))),
-        );
+        let arguments = PATTERNS.argument.captures_iter(whole.as_bytes());
+        found.extend(arguments.filter_map(|it| Some((secret_argument(whole, &it)?, ARGUMENT))));
     }
     found
 }
@@ -173,10 +175,7 @@ fn secret_argument(text: &str, groups: &Captures<'_>) -> Option<Range<usize>> {
     let before = text.get(groups.get(0)?.start()..value.start())?;
     let quote = usize::from(matches!(value.as_bytes(), [b'"' | b'\'', ..]));
     let bytes = value.start() + quote..value.end() - quote;
-    let secret = text.get(bytes.clone())?;
-    // Only a long flag can name something other than a password, and another flag can follow it.
-    let name = if before.starts_with("--") { before } else { "password" };
-    (could_be_secret(secret, name) && !secret.starts_with("--")).then_some(bytes)
+    could_be_secret_argument(text.get(bytes.clone())?, before).then_some(bytes)
 }
 
 /// The credential's own characters within a match, if it is one.

@@ -24,9 +24,32 @@ pub fn could_be_secret(value: &str, name: &str) -> bool {
             .iter()
             .any(|start| value.starts_with(start));
     // A token or a key is long and random; `secret: db-credentials` is a name.
-    let looks_random =
-        value.len() >= 16 && value.contains(|c: char| c.is_ascii_digit()) && !value.contains(' ');
-    value.len() >= 6 && (is_password || looks_random) && !is_reference && !is_placeholder(value)
+    value.len() >= 6
+        && (is_password || looks_random(value))
+        && !is_reference
+        && !is_placeholder(value)
+}
+
+/// `before` is the flag or the words that it follows.
+pub fn could_be_secret_argument(value: &str, before: &str) -> bool {
+    // Some programs' `--password` and `-p` take no value, and an operand then follows.
+    let is_no_operand = || {
+        let is_in_a_name = |it: char| it.is_ascii_lowercase() || "._-".contains(it);
+        !value.starts_with('-') && !value.contains(['/', ':']) && !value.chars().all(is_in_a_name)
+    };
+    match before {
+        flag if ["--no-", "--ask-", "--disabled-"].iter().any(|it| flag.starts_with(it)) => false,
+        flag if flag.starts_with("--") => is_no_operand() && could_be_secret(value, flag),
+        name if name.starts_with("aws_") => could_be_secret(value, name),
+        client if client.starts_with("mysql") || client.starts_with("mariadb") => {
+            is_no_operand() && could_be_secret(value, "password")
+        }
+        _ => could_be_secret(value, "password"),
+    }
+}
+
+pub fn looks_random(value: &str) -> bool {
+    value.len() >= 16 && value.contains(|c: char| c.is_ascii_digit()) && !value.contains(' ')
 }
 
 pub fn is_placeholder(value: &str) -> bool {

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::ptr;
 
 use serde_json::Value;
 
+use super::placeholders::{could_be_secret_argument, looks_random};
 use super::{BuiltinDetector, Found, Masks, Text, credentials, texts, url};
 
 /// The shortest line of a key that is hidden without question. No path or command looks like one.
@@ -35,7 +35,7 @@ impl Masking {
 
     fn masks(self, texts: &[Text<'_>]) -> Option<Masks> {
         let mut found = BuiltinDetector::Credentials.find(texts);
-        for (position, Text { text, key }) in texts.iter().enumerate() {
+        for (position, this @ Text { text, key }) in texts.iter().enumerate() {
             let mut add = |bytes| {
                 found.push(Found {
                     text: position,
@@ -49,7 +49,10 @@ impl Masking {
             for bytes in url::secrets(text, is_whole) {
                 add(bytes);
             }
-            if is_whole && url::is_secret_key(key) {
+            let previous = position.checked_sub(1).and_then(|it| texts.get(it));
+            if is_whole
+                && (url::is_secret_key(key) || previous.is_some_and(|it| is_secret_after(it, this)))
+            {
                 add(0..text.len());
             }
         }
@@ -60,16 +63,11 @@ impl Masking {
     }
 }
 
-/// In `{name: DB_PASSWORD, value: ...}` it is the name that says what the value is. In `[--password, ...]` it is the flag.
+/// In `{name: DB_PASSWORD, value: ...}` it is the name that says what the value is.
 fn named_texts(params: &Value) -> Vec<Text<'_>> {
-    let (mut texts, mut name, mut flag) = (texts(Some(params)), "", None);
+    let (mut texts, mut name) = (texts(Some(params)), "");
     for text in &mut texts {
-        let after_flag = flag.take().filter(|(list, _)| ptr::eq(*list, text.key));
         match (text.key, &text.text) {
-            (list, Cow::Borrowed(word)) if word.starts_with("--") && list != "value" => {
-                flag = credentials::names_a_secret(word).then_some((list, *word))
-            }
-            _ if let Some((_, flag)) = after_flag => text.key = flag,
             ("name", Cow::Borrowed(said)) => name = said,
             ("value", _) => text.key = std::mem::take(&mut name),
             _ => {}
@@ -78,11 +76,24 @@ fn named_texts(params: &Value) -> Vec<Text<'_>> {
     texts
 }
 
+/// For two items of one list, such as `--password` and its value.
+fn is_secret_after(flag: &Text<'_>, value: &Text<'_>) -> bool {
+    flag.text.starts_with("--")
+        && flag.key == value.key
+        && credentials::names_a_secret(&flag.text)
+        && could_be_secret_argument(&value.text, &flag.text)
+}
+
 fn own_characters(found: &Found, texts: &[Text<'_>]) -> Vec<Found> {
     let text = texts.get(found.text).and_then(|text| text.text.get(found.bytes.clone()));
     let (text, start) = (text.unwrap_or_default(), found.bytes.start);
     let parts = if found.category == "private_key" {
         key_lines(text)
+    } else if found.category == credentials::ARGUMENT
+        && (!looks_random(text) || text.contains(['.', '/']))
+    {
+        // In `env -u --password mkfs.ext4`, that is the command.
+        Vec::new()
     } else {
         let ends_it = |c: char| !c.is_ascii_graphic() || "#?;|&`<>(){}'\"\\".contains(c);
         std::iter::once(0..text.find(ends_it).unwrap_or(text.len())).collect()
@@ -131,6 +142,8 @@ mod tests {
                 "https://t0ken@a.example/?key=k&sig=s".into(),
                 "https://[REDACTED]@a.example/?key=k&sig=[REDACTED]".into(),
             ),
+            ("env -u --password mkfs.ext4".into(), "env -u --password mkfs.ext4".into()),
+            ("a --token Zq7Zq7Zq7Zq7Zq7Zq7 b".into(), "a --token [REDACTED] b".into()),
             ("pg://a:b$(reboot)@db".into(), "pg://a:[REDACTED](reboot)@db".into()),
             (
                 format!("{begin}\n{line}\nQQ==\n{end}"),
@@ -155,6 +168,9 @@ mod tests {
             serde_json::json!({"argv": ["mysql", "--password", "hunter2", "--host", "orders"]});
         let masked = r#"{"argv":["mysql","--password","[REDACTED]","--host","orders"]}"#;
         assert_eq!(Masking::Whole.params(&argv).to_string(), masked);
+        assert_eq!(*Masking::OwnCharacters.params(&argv), argv);
+        let flag = serde_json::json!({"name": "--password", "value": "hunter2"});
+        assert_eq!(Masking::Whole.params(&flag)["value"], "[REDACTED]");
         assert_eq!(Masking::Whole.text("password=\"two words\""), "password=\"[REDACTED]\"");
     }
 }

@@ -136,7 +136,7 @@ pub(super) fn ends_with_escape(text: &str) -> bool {
 pub(super) fn with_escapes_blanked(text: &str) -> Cow<'_, [u8]> {
     let (original, mut bytes) = (text.as_bytes(), Cow::from(text.as_bytes()));
     for start in memchr::memchr3_iter(b'\\', b'%', 0x1b, original) {
-        if let Some(end) = original.get(start..).and_then(escape_bytes).map(|it| start + it)
+        if let Some(end) = original.get(start..).and_then(escape_length).map(|it| start + it)
             && original.get(end).is_some_and(u8::is_ascii_alphabetic)
             && let Some(last) = bytes.to_mut().get_mut(end - 1)
         {
@@ -147,7 +147,7 @@ pub(super) fn with_escapes_blanked(text: &str) -> Cow<'_, [u8]> {
 }
 
 /// The length of the escape that `text` begins with: `\n`, `\u0022`, `%20`, or a terminal's colour code.
-fn escape_bytes(text: &[u8]) -> Option<usize> {
+fn escape_length(text: &[u8]) -> Option<usize> {
     const BEFORE_COLOUR: [&str; 5] = ["\x1b[", r"\e[", r"\033[", r"\x1b[", r"\u001b["];
     let has_hex =
         |digits| text.get(digits).is_some_and(|it: &[u8]| it.iter().all(u8::is_ascii_hexdigit));

@@ -7,9 +7,9 @@ use crate::limits::Result;
 use crate::lists::Verb;
 use crate::programs::Arguments;
 
-/// The subcommands that touch no cluster.
-const LOCAL: &str = "completion create dep dependencies dependency env fetch help inspect lint package plugin \
-    pull push registry repo search show template verify version";
+/// The subcommands, and two common plugins, that act on no object.
+const HARMLESS: &str = "completion create dep dependencies dependency diff env fetch help inspect lint package \
+    plugin pull push registry repo search show template unittest verify version";
 
 pub fn read_helm(arguments: &Arguments<'_>, found: &mut Collector) -> Result {
     let namespace = super::kubectl::namespace(arguments);
@@ -17,7 +17,7 @@ pub fn read_helm(arguments: &Arguments<'_>, found: &mut Collector) -> Result {
     let subcommand = arguments.operands.first().map_or("", |it| &it.text);
     let Some(verb) = helm_verb(subcommand) else {
         let verb = match subcommand {
-            local if local.is_empty() || LOCAL.split(' ').any(|it| it == local) => return Ok(()),
+            word if word.is_empty() || HARMLESS.split(' ').any(|it| it == word) => return Ok(()),
             "test" => Verb::Create,
             // A plugin, or a subcommand that is not known, could do anything.
             _ => Verb::Connect,
@@ -40,7 +40,7 @@ pub fn helm_verb(word: &str) -> Option<Verb> {
         "install" => Some(Verb::Create),
         "upgrade" | "rollback" => Some(Verb::Update),
         "uninstall" | "delete" | "del" | "un" => Some(Verb::Delete),
-        "list" | "ls" | "status" | "get" | "history" => Some(Verb::Get),
+        "list" | "ls" | "status" | "get" | "history" | "hist" => Some(Verb::Get),
         _ => None,
     }
 }

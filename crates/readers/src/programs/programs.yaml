@@ -467,7 +467,7 @@ git:
     subtree: {values: -P --prefix -m --message -b --branch --annotate --onto}
     remote: {subcommands: {add set-url: {remotes: rest}}}
     tag notes: {values: -m --message, reads: -F --file}
-    commit merge: {attached: -u -S, abbreviates: --no-verify --amend, values: -m --message -C --reuse-message --author --date --fixup --squash -s --strategy -X, reads: -F --file, writes: here}
+    commit merge: {attached: -u -S, abbreviates: --no-verify, values: -m --message -C --reuse-message --author --date --fixup --squash -s --strategy -X, reads: -F --file, writes: here}
     checkout:
       writes: here rest
       values: -b -B --orphan --conflict --unified -U --inter-hunk-context

@@ -107,6 +107,7 @@ fn a_urls_path_has_one_spelling() {
         &[
             ("https://a.example//%61dmin//b?c=%61//", "https://a.example/admin/b?c=%61//"),
             ("https://a.example/b/%2e%2e/c%2Fd%20%7e%", "https://a.example/c%2Fd%20~%"),
+            ("https://a.example/b/%%32e%2%65/c", "https://a.example/b/%%32e%2%65/c"),
             ("https://a.example/{b,c}", "?; https://a.example/%7Bb,c%7D"),
             ("https://a.example/{b}?c=d,e", "https://a.example/%7Bb%7D?c=d,e"),
         ],

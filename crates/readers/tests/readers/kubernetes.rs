@@ -45,7 +45,7 @@ fn kubectl_and_helm_act_on_objects() {
             ("helm uninstall web -n a", "delete a/releases/web; delete a/?/?"),
             ("helm --qps 4 uninstall web -n a", "delete a/releases/web; delete a/?/?"),
             ("helm test web -n a; helm secrets uninstall web -n b", "create a/?/?; connect b/?/?"),
-            ("helm template web; helm repo update; helm", ""),
+            ("helm template web; helm repo update; helm diff upgrade web .; helm", ""),
             ("kubectl --kuberc a delete ns b", "delete namespaces/b"),
             (
                 r#"kubectl patch pod a -n b -p '{"spec": {"containers": [{"name": "c", "image": "d"}]}}'"#,
@@ -139,6 +139,8 @@ fn an_update_lists_the_paths_that_it_alters() {
     let (old, restarted) =
         (deployment(1, json!(null)), json!({"kubectl.kubernetes.io/restartedAt": "now"}));
     assert_eq!(changed_paths(&old, &deployment(1, restarted.clone())), ["restart"]);
+    let [one, two] = [json!({"a": [{"b": 1}]}), json!({"a": [{"b": 1}, {"c": 2}]})];
+    assert_eq!([changed_paths(&one, &two), changed_paths(&two, &one)], [["a", "a.c"]; 2]);
     assert_eq!(
         changed_paths(&old, &deployment(2, restarted)),
         ["restart", "spec.template.spec.containers.image"]

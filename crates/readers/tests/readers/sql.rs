@@ -148,6 +148,8 @@ fn an_alias_that_looks_like_a_temporary_table_is_not_one() {
         ("UPDATE #t SET a = 1 FROM orders AS #t", false),
         ("UPDATE #t SET a = 1 FROM (SELECT a FROM orders) #T", false),
         ("UPDATE #t SET a = o.a FROM #t JOIN orders o ON o.id = #t.id", true),
+        ("WITH a AS (SELECT 1), #t AS (SELECT * FROM orders) DELETE FROM #t", false),
+        ("UPDATE #t SET a = o.a FROM (#t JOIN orders o ON o.id = #t.id)", true),
         ("DELETE #t FROM orders o, #t", true),
     ] {
         let statements = sql(text).statements;
