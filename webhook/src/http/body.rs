@@ -5,6 +5,7 @@ use std::time::Duration;
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::StatusCode;
 use futures::StreamExt;
+use futures::future::poll_immediate;
 use kuberein_adapters::admission::Review;
 use kuberein_engine::{InvalidProposal, MAX_BODY_BYTES};
 use kuberein_server::Problem;
@@ -35,7 +36,12 @@ pub async fn read(
     let (mut chunks, mut deadline) = (body.into_data_stream(), Instant::now() + TIMEOUT);
     let (mut first, mut joined, mut length) = (Bytes::new(), Vec::new(), 0);
     while length <= MAX_DISCARDED_BYTES {
-        let chunk = match timeout_at(deadline, chunks.next()).await {
+        // Most bodies have arrived with their heads, and need no timer.
+        let next = match poll_immediate(chunks.next()).await {
+            Some(next) => Ok(next),
+            None => timeout_at(deadline, chunks.next()).await,
+        };
+        let chunk = match next {
             Ok(None) => break,
             Ok(Some(Ok(chunk))) => chunk,
             Ok(Some(Err(_))) => return Err(bad_request("the body was cut short")),

@@ -62,7 +62,9 @@ const SHORT_BYTES: usize = 128;
 struct Patterns {
     /// One pass says whether the formats are worth running.
     any_format: Regex,
-    /// These read a copy in lower case, in which a search can skip to their first words.
+    /// The same for the patterns below. It reads a copy in lower case, in which a search can skip to its first words.
+    any_name: Regex,
+    /// These read that copy too.
     named: [(&'static str, Regex); 2],
     /// Of its two groups, the one that takes part is the secret.
     argument: Regex,
@@ -79,7 +81,10 @@ static EACH_FORMAT: LazyLock<[Regex; FORMATS.len()]> =
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let named = [("authorization", one(AUTHORIZATION)), ("named_secret", one(&assignment()))];
-    Patterns { any_format: one(&any_format()), named, argument: one(&argument()) }
+    let any_name = one(&format!(
+        r#"(?:bearer|basic) |{SECRET_NAME}(?:["']?[ \t]*[=:]| )|mysql|mariadb|curl |sshpass|identified by"#
+    ));
+    Patterns { any_format: one(&any_format()), any_name, named, argument: one(&argument()) }
 });
 
 /// All of `PATTERNS` at once.
@@ -144,6 +149,10 @@ pub(super) fn names_a_secret(key: &str) -> bool {
 
 /// What the text itself shows to be a credential, with its category.
 fn by_pattern(whole: &str) -> Vec<(Range<usize>, &'static str)> {
+    // Most keys are one plain word, which no pattern matches.
+    if whole.bytes().all(|it| it.is_ascii_lowercase()) {
+        return Vec::new();
+    }
     // A backslash may also be only a backslash, as in `CORP\npm_…`.
     let spaced = with_escapes_blanked(whole);
     let spaced = matches!(spaced, Cow::Owned(_)).then_some(&*spaced);
@@ -160,9 +169,8 @@ fn by_pattern(whole: &str) -> Vec<(Range<usize>, &'static str)> {
     for bytes in forms().filter(|it| PATTERNS.any_format.is_match(it)) {
         categories().zip(&*EACH_FORMAT).for_each(|(category, it)| search(category, it, bytes));
     }
-    // One of these stands between a name and its value.
-    if memchr::memchr3(b' ', b'=', b':', whole.as_bytes()).is_some() {
-        let lower = whole.as_bytes().to_ascii_lowercase();
+    let lower = whole.as_bytes().to_ascii_lowercase();
+    if PATTERNS.any_name.is_match(&lower) {
         PATTERNS.named.iter().for_each(|(category, it)| search(category, it, &lower));
         let arguments = PATTERNS.argument.captures_iter(whole.as_bytes());
         found.extend(arguments.filter_map(|it| Some((secret_argument(whole, &it)?, ARGUMENT))));

@@ -88,6 +88,10 @@ impl<'a> Pass<'a> {
                             rule.verdict_on_error().map(|verdict| Hit { verdict, ..origin.into() }),
                         );
                         pass.skipped.push(Skipped { origin, reason });
+                        // The action is blocked for that alone, whatever the other rules say.
+                        if pass.unreadable.is_some() {
+                            break;
+                        }
                     }
                 }
             }

@@ -82,8 +82,9 @@ fn words_of(action: &Action) -> String {
     action.params().into_iter().for_each(|params| add_all(params, &mut words));
     words.make_ascii_lowercase();
     // The two other letters that differ from an ASCII one only in case.
+    let is_ascii = words.is_ascii();
     for (letter, ascii) in [("\u{17f}", "s"), ("\u{212a}", "k")] {
-        if !words.is_ascii() && words.contains(letter) {
+        if !is_ascii && words.contains(letter) {
             words = words.replace(letter, ascii);
         }
     }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use jiff::Timestamp;
+use jiff::fmt::temporal::DateTimePrinter;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -147,7 +148,8 @@ impl Claim {
             proposal.id = new_id();
         }
         if proposal.ts.is_empty() {
-            proposal.ts = format!("{now:.3}");
+            proposal.ts =
+                const { DateTimePrinter::new().precision(Some(3)) }.timestamp_to_string(&now);
         }
         proposal.principal.human_hash.take_if(|hash| hash.is_empty());
         proposal

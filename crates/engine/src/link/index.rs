@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use kuberein_readers::Lists;
+use serde_json::Value;
 
 use super::prefilter::LiteralPrefilter;
 use crate::action::field::{Field, Slot};
@@ -25,6 +26,8 @@ pub struct Index {
     /// Rules with no literal prefix that can only fire on some clue, and the same by field.
     prefiltered: Vec<(usize, Classes)>,
     of_fields: Prefilters,
+    /// By their first key, since an action has few of the parameters that rules name.
+    of_params: HashMap<String, Prefilters>,
     of_lists: Prefilters,
     /// The actions for which some rule in `of_lists` is in scope.
     needing_lists: Classes,
@@ -80,6 +83,8 @@ impl Index {
             let prefilters = if field.list.is_some() {
                 self.needing_lists.0 |= entry.1.0;
                 &mut self.of_lists
+            } else if let Some(first) = keys.first() {
+                self.of_params.entry(first.clone()).or_default()
             } else {
                 &mut self.of_fields
             };
@@ -103,7 +108,9 @@ impl Index {
         lists: impl FnOnce() -> Option<&'a Lists>,
     ) -> Vec<usize> {
         let mut found = self.unfiltered(proposal);
-        for ((_, keys), (field, prefilter)) in &self.of_fields {
+        let given = proposal.action.params().and_then(Value::as_object).into_iter().flatten();
+        let of_params = given.filter_map(|(key, _)| self.of_params.get(key)).flatten();
+        for ((_, keys), (field, prefilter)) in self.of_fields.iter().chain(of_params) {
             let value = slots.get(field.slot).copied().unwrap_or(Slot::Absent);
             prefilter.candidates(value, keys, |it| found.take(it));
         }

@@ -21,11 +21,13 @@ pub struct LiteralPrefilter<T> {
     /// The items that want any value at all.
     undemanding: Vec<T>,
     by_value: HashMap<Box<str>, Vec<T>>,
+    longest_value: usize,
     /// Every shorter run of a key's first words is a key too, so that a lookup knows when to stop.
     by_first_words: HashMap<Box<str>, Vec<T>>,
     /// Each needle's place in `waiting`.
     needles: BTreeMap<Needle, usize>,
     waiting: Vec<Vec<T>>,
+    shortest_needle: usize,
     /// Built on first use. Without one, everything gets through.
     finder: OnceLock<Option<AhoCorasick>>,
     bytes_read: AtomicUsize,
@@ -36,9 +38,11 @@ impl<T: Copy> LiteralPrefilter<T> {
         Self {
             undemanding: Vec::new(),
             by_value: HashMap::default(),
+            longest_value: 0,
             by_first_words: HashMap::default(),
             needles: BTreeMap::new(),
             waiting: Vec::new(),
+            shortest_needle: usize::MAX,
             finder: OnceLock::new(),
             bytes_read: AtomicUsize::new(0),
         }
@@ -49,6 +53,7 @@ impl<T: Copy> LiteralPrefilter<T> {
             Wanted::AnyValue => self.undemanding.push(item),
             Wanted::Values(values) => {
                 for value in values {
+                    self.longest_value = self.longest_value.max(value.len());
                     self.by_value.entry(value.into()).or_default().push(item);
                 }
             }
@@ -63,6 +68,7 @@ impl<T: Copy> LiteralPrefilter<T> {
             Wanted::Needles(needles) => {
                 self.undemanding.extend(needles.is_empty().then_some(item));
                 for needle in needles {
+                    self.shortest_needle = self.shortest_needle.min(needle.len());
                     let place = *self.needles.entry(needle).or_insert(self.waiting.len());
                     match self.waiting.get_mut(place) {
                         Some(items) => items.push(item),
@@ -101,7 +107,9 @@ impl<T: Copy> LiteralPrefilter<T> {
     fn by_lookup(&self, field: Slot<'_>, keys: &[String], take: impl FnMut(&T)) {
         let mut found: Vec<&Vec<T>> = Vec::new();
         let mut look_up = |text: &str| {
-            found.extend(self.by_value.get(text));
+            if text.len() <= self.longest_value {
+                found.extend(self.by_value.get(text));
+            }
             if !self.by_first_words.is_empty() {
                 let known = before_spaces(text).map_while(|it| self.by_first_words.get(it));
                 found.extend(known.filter(|items| !items.is_empty()));
@@ -118,6 +126,9 @@ impl<T: Copy> LiteralPrefilter<T> {
     fn by_search(&self, field: Slot<'_>, keys: &[String], mut take: impl FnMut(&T)) {
         let mut is_found = Vec::new();
         let mut cannot_be_filtered = |text: &str| {
+            if text.len() < self.shortest_needle {
+                return false;
+            }
             let has_lookalike = !text.is_ascii()
                 && ASCII_LOOKALIKES.iter().any(|c| text.contains(&*c.encode_utf8(&mut [0; 4])));
             if !has_lookalike && self.should_search_plainly(text) {
