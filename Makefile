@@ -68,7 +68,7 @@ bench: bench-build
 	$(TOOLS)/bin/python -B e2e/bench/goals.py $(BENCH_GOALS)
 
 soak: bench-build
-	$(TOOLS)/bin/python -B e2e/bench/in_cluster.py $(BUILD)/release/kuberein 605
+	$(TOOLS)/bin/python -B e2e/bench/in_cluster.py $(BUILD)/release/kuberein 1805
 
 # ONLY=cel runs one target, and SECONDS is for each.
 fuzz:
