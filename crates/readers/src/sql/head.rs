@@ -66,6 +66,7 @@ impl Reader<'_, '_> {
             draft.targets.extend(self.last_targets.iter().map(|it| (it.clone(), false)));
         } else {
             self.target(draft);
+            draft.may_change_others = self.is_mark(0, b',');
         }
         Ok(matches!(draft.verb(), "update" | "delete"))
     }

@@ -26,6 +26,8 @@ pub struct Draft {
     pub statement: Statement,
     /// The tables that it changes, each with whether it is temporary.
     pub targets: Vec<(Text, bool)>,
+    /// MySQL can change any table that is named before an UPDATE's SET, or in a DELETE's first list.
+    pub may_change_others: bool,
     /// The position after its own WHERE.
     pub condition: Option<usize>,
     pub has_set: bool,

@@ -82,30 +82,13 @@ impl Reader<'_, '_> {
     }
 
     fn finish(&mut self, draft: Draft, start: usize, is_only_planned: bool) -> Result {
+        let is_temporary = self.changes_only_temporary_tables(&draft, start);
         let Draft { mut statement, targets, condition, has_set, .. } = draft;
         if statement.verb == "delete" || statement.verb == "update" && has_set {
             statement.all_rows =
                 condition.is_none_or(|at| holds_for_every_row(self.tokens, at..self.at));
         }
-        // In `DELETE #t FROM orders #t`, the name is only an alias.
-        let defines_a_name = |at: usize| {
-            let tokens = self.tokens;
-            let stands_for_a_table =
-                matches!(tokens.word(at - 1), "update" | "delete" | "from" | "join")
-                    || b",(".iter().any(|it| tokens.is_mark(at - 1, *it))
-                    || tokens.is_mark(at + 1, b'.');
-            let names_a_query =
-                tokens.is_mark(at + 1 + usize::from(tokens.word(at + 1) == "as"), b'(');
-            !stands_for_a_table || names_a_query
-        };
-        let may_be_alias = |name: &str| {
-            matches!(statement.verb, "delete" | "update")
-                && name.starts_with('#')
-                && statement.tables.iter().any(|it| &**it != name)
-                && (start + 1..self.at).any(|at| self.tokens.text(at) == name && defines_a_name(at))
-        };
-        statement.temporary = !targets.is_empty()
-            && targets.iter().all(|(name, is_temporary)| *is_temporary && !may_be_alias(name));
+        statement.temporary = is_temporary;
         self.last_targets = targets.into_iter().map(|(name, _)| name).collect();
         match (statement.verb, statement.object, &mut self.temporary_tables) {
             _ if is_only_planned => {

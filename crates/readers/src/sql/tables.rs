@@ -8,6 +8,7 @@ use crate::lists::Text;
 impl Reader<'_, '_> {
     /// What follows FROM, JOIN or a comma between them. Whatever is unfamiliar there is the table `?`.
     pub fn table_source(&mut self, draft: &mut Draft) -> Result {
+        draft.may_change_others |= draft.verb() == "update" && !draft.has_set;
         self.skip(&["lateral", "only"]);
         if self.is_mark(0, b'(') {
             let holds_a_query =
@@ -72,6 +73,30 @@ impl Reader<'_, '_> {
         {
             self.target(draft);
         }
+    }
+
+    /// For the statement that runs from `start` to here.
+    pub fn changes_only_temporary_tables(&self, draft: &Draft, start: usize) -> bool {
+        // In `DELETE #t FROM orders #t`, the name is only an alias.
+        let may_be_alias = |name: &str| {
+            matches!(draft.verb(), "delete" | "update")
+                && draft.statement.tables.iter().any(|it| &**it != name)
+                && (start + 1..self.at)
+                    .any(|at| self.tokens.text(at) == name && self.defines_a_name(at))
+        };
+        !draft.targets.is_empty()
+            && !draft.may_change_others
+            && draft.targets.iter().all(|(name, is_temporary)| *is_temporary && !may_be_alias(name))
+    }
+
+    fn defines_a_name(&self, at: usize) -> bool {
+        let tokens = self.tokens;
+        let stands_for_a_table =
+            matches!(tokens.word(at - 1), "update" | "delete" | "from" | "join")
+                || b",(".iter().any(|it| tokens.is_mark(at - 1, *it))
+                || tokens.is_mark(at + 1, b'.');
+        let names_a_query = tokens.is_mark(at + 1 + usize::from(tokens.word(at + 1) == "as"), b'(');
+        !stands_for_a_table || names_a_query
     }
 
     /// The parts of `a.b.c`, in lower case. None if there is no name here, or if a part is not known.

@@ -142,7 +142,7 @@ fn a_table_is_temporary_only_if_it_surely_is() {
 }
 
 #[test]
-fn an_alias_that_looks_like_a_temporary_table_is_not_one() {
+fn a_temporary_table_does_not_hide_a_change_to_one_that_lasts() {
     for (text, is_temporary) in [
         ("DELETE #t FROM orders #t", false),
         ("UPDATE #t SET a = 1 FROM orders AS #t", false),
@@ -151,6 +151,16 @@ fn an_alias_that_looks_like_a_temporary_table_is_not_one() {
         ("WITH a AS (SELECT 1), #t AS (SELECT * FROM orders) DELETE FROM #t", false),
         ("UPDATE #t SET a = o.a FROM (#t JOIN orders o ON o.id = #t.id)", true),
         ("DELETE #t FROM orders o, #t", true),
+        ("DELETE #a, orders FROM #a JOIN orders", false),
+        ("DELETE FROM #a, orders", false),
+        ("CREATE TEMPORARY TABLE a (b int); DELETE a FROM orders a", false),
+        ("CREATE TEMPORARY TABLE a (b int); DELETE a, orders FROM a JOIN orders", false),
+        ("CREATE TEMPORARY TABLE a (b int); DELETE FROM a, orders USING a JOIN orders", false),
+        ("CREATE TEMPORARY TABLE a (b int); UPDATE a, orders SET orders.c = 0", false),
+        ("CREATE TEMPORARY TABLE a (b int); UPDATE a x JOIN orders o SET o.c = 0", false),
+        ("CREATE TEMPORARY TABLE a (b int); DELETE a FROM a JOIN orders", true),
+        ("CREATE TEMPORARY TABLE a (b int); UPDATE a SET b = (SELECT 1 FROM orders)", true),
+        ("CREATE TEMPORARY TABLE a (b int); WITH c AS (TABLE orders) UPDATE a SET b = 1", true),
     ] {
         let statements = sql(text).statements;
         let lasting = statements.iter().any(|it| it.writes && !it.temporary);
