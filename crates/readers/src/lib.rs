@@ -26,7 +26,7 @@ pub use kubernetes::{
     CHANGED_PATHS, CONNECTIONS, RESTART, changed_paths, known_groups, known_plurals, plural_name,
 };
 pub use lists::{Access, Command, File, List, Lists, Resource, Statement, Text, Url, Verb};
-pub use programs::{is_a_known_command, program_name};
+pub use programs::{WINDOWS_SUFFIXES, is_a_known_command, program_name};
 pub use sources::{Action, ActionKind, holds_code, read, read_from};
 pub use sql::{SQL_OBJECTS, SQL_VERBS};
 pub use summary::{Operation, summarise};

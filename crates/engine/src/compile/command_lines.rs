@@ -1,7 +1,7 @@
 //! Values that no command's `line` or `bare_line` can have, such as `rm -rf*` for a `bare_line`.
 
 use kuberein_readers::path::has_wildcard;
-use kuberein_readers::{Action, ActionKind, List, read_from};
+use kuberein_readers::{Action, ActionKind, List, WINDOWS_SUFFIXES, read_from};
 use serde_json::Value;
 
 use crate::pattern::Glob;
@@ -33,7 +33,7 @@ pub fn mistake(field: &str, text: &str, is_glob: bool) -> Option<(&'static str, 
 
 /// For a program's name, or a glob of that.
 pub fn suffix_mistake(program: &str) -> Option<(&'static str, String)> {
-    let has_suffix = [".exe", ".cmd"].iter().any(|it| program.trim_end_matches('*').ends_with(it));
+    let has_suffix = WINDOWS_SUFFIXES.iter().any(|it| program.trim_end_matches('*').ends_with(it));
     has_suffix.then(|| ("the program has no `.exe` or `.cmd`", "leave that out".into()))
 }
 

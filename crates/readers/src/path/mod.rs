@@ -95,7 +95,7 @@ fn posix<'a>(path: Cow<'a, str>, cwd: &str) -> Cow<'a, str> {
         whole.extend([cwd, "/", &path]);
         whole.into()
     };
-    if is_resolved(&whole) {
+    if is_plainly_resolved(&whole) {
         return whole;
     }
     let resolved = without_dots(whole.split('/')).join("/");
@@ -111,10 +111,14 @@ fn posix<'a>(path: Cow<'a, str>, cwd: &str) -> Cow<'a, str> {
     }
 }
 
-/// Whether no name in it is empty, `.` or `..`.
-fn is_resolved(path: &str) -> bool {
-    let names = path.strip_prefix('/').unwrap_or(path).as_bytes();
-    names.split(|it| *it == b'/').all(|name| !matches!(name, b"" | b"." | b".."))
+/// Whether no name in it is empty or begins with a dot.
+fn is_plainly_resolved(path: &str) -> bool {
+    let bytes = path.as_bytes();
+    let pairs = bytes.iter().zip(bytes.get(1..).unwrap_or_default());
+    // With no early exit, the compiler tests many bytes at a time.
+    let has_odd_name =
+        pairs.fold(false, |any, (one, next)| any | (*one == b'/') & matches!(next, b'/' | b'.'));
+    !has_odd_name && !matches!(bytes, [] | [b'.', ..] | [.., b'/'])
 }
 
 fn windows(path: &str, cwd: &str) -> String {

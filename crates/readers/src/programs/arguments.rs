@@ -113,9 +113,9 @@ impl<'w> Arguments<'w> {
             return true;
         }
         let runs_operands = self.row.runs.is_some_and(|it| it != Runs::AfterDashes);
-        let is_own = self.row.subcommands.get(&word.text).is_some()
-            || self.own_operands().len() < self.row.skip;
-        (runs_operands || self.row.interprets.is_some()) && !is_own
+        (runs_operands || self.row.interprets.is_some())
+            && self.own_operands().len() >= self.row.skip
+            && self.row.subcommands.get(&word.text).is_none()
     }
 
     fn add_operand(&mut self, word: &'w Word) {
@@ -262,16 +262,20 @@ impl<'w> Arguments<'w> {
         })
     }
 
+    fn has_one_of(&self, flags: &Selector) -> bool {
+        self.flags.iter().any(|it| flags.has(&it.name))
+    }
+
     pub fn values_of<'a>(&'a self, names: &'a [&str]) -> impl DoubleEndedIterator<Item = &'a Word> {
         self.flags.iter().filter(|it| names.contains(&&*it.name)).filter_map(|it| it.value.as_ref())
     }
 
     /// The row, and those of its variants whose flags are given.
     pub fn variants(&self) -> impl Iterator<Item = &'static Row> {
-        let is_given = |names: &Selector| self.flags.iter().any(|it| names.has(&it.name));
-        let applies = move |variant: &&Row| {
-            (variant.selector(Role::Flags).is_empty() || is_given(variant.selector(Role::Flags)))
-                && !is_given(variant.selector(Role::Unless))
+        let applies = |variant: &&Row| {
+            let flags = variant.selector(Role::Flags);
+            (flags.is_empty() || self.has_one_of(flags))
+                && !self.has_one_of(variant.selector(Role::Unless))
         };
         [self.row].into_iter().chain(self.row.with.iter().filter(applies))
     }
@@ -283,9 +287,8 @@ impl<'w> Arguments<'w> {
     }
 
     fn is_given(&self, role: Role) -> bool {
-        let is_given =
-            |it: &Selector| it.has("always") || self.flags.iter().any(|flag| it.has(&flag.name));
-        self.variants().any(|row| is_given(row.selector(role)))
+        let mut selectors = self.variants().map(|row| row.selector(role));
+        selectors.any(|it| it.has("always") || self.has_one_of(it))
     }
 
     /// The values and operands that have a role.
@@ -315,15 +318,14 @@ impl<'w> Arguments<'w> {
 
     pub fn operands_after_pattern(&self) -> &[&'w Word] {
         let skips_pattern = !self.row.selector(Role::Pattern).is_empty()
-            && !self.flags.iter().any(|it| self.row.selector(Role::Pattern).has(&it.name));
+            && !self.has_one_of(self.row.selector(Role::Pattern));
         self.own_operands().get(usize::from(skips_pattern)..).unwrap_or_default()
     }
 
     fn select_operands(&self, item: &str, selected: &mut Vec<Word>) {
         let operands = self.operands_after_pattern();
         // With `cp -t folder`, every operand is a source.
-        let has_no_last = operands.len() < 2
-            || self.flags.iter().any(|it| self.row.selector(Role::CopiesTo).has(&it.name));
+        let has_no_last = operands.len() < 2 || self.has_one_of(self.row.selector(Role::CopiesTo));
         let (leading, last) = operands.split_at(operands.len() - usize::from(!has_no_last));
         let chosen = match item {
             "all" => operands,

@@ -7,5 +7,6 @@ mod table;
 pub use arguments::Arguments;
 pub use selectors::Role;
 pub use table::{
-    Interprets, Reader, Row, Runs, Searches, Style, find, is_a_known_command, named, program_name,
+    Interprets, Reader, Row, Runs, Searches, Style, WINDOWS_SUFFIXES, find, is_a_known_command,
+    named, program_name,
 };

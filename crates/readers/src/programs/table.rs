@@ -9,6 +9,9 @@ use serde::Deserialize;
 
 use super::selectors::{Role, Roles, Selector, Selectors};
 
+/// Rules see a program's name without these.
+pub const WINDOWS_SUFFIXES: [&str; 2] = [".exe", ".cmd"];
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Row {
@@ -128,7 +131,7 @@ pub fn find(name: &str, in_powershell: bool) -> (&'static Row, Option<String>) {
         false if !in_powershell && !name.contains('.') => return (&UNKNOWN_PROGRAM, None),
         false => Cow::Borrowed(name),
     };
-    let stem = lower.strip_suffix(".exe").or(lower.strip_suffix(".cmd"));
+    let stem = WINDOWS_SUFFIXES.iter().find_map(|it| lower.strip_suffix(it));
     let lower = stem.unwrap_or(&lower);
     let alias = PROGRAMS.by_alias.get(lower).filter(|_| in_powershell);
     if let Some((cmdlet, row)) = alias.and_then(|it| PROGRAMS.rows.get(*it)) {
