@@ -148,8 +148,9 @@ impl Claim {
             proposal.id = new_id();
         }
         if proposal.ts.is_empty() {
-            proposal.ts =
-                const { DateTimePrinter::new().precision(Some(3)) }.timestamp_to_string(&now);
+            proposal.ts.reserve(32);
+            let printer = const { DateTimePrinter::new().precision(Some(3)) };
+            let _ = printer.print_timestamp(&now, &mut proposal.ts);
         }
         proposal.principal.human_hash.take_if(|hash| hash.is_empty());
         proposal
@@ -260,14 +261,45 @@ mod tests {
                 format!(r#"{{"action":{{{action}}}}} {value}"#),
             ];
             for body in at_top.iter().chain(&in_action).chain(&in_context).chain(&others) {
-                let [direct, general] = [Claim::parse, Claim::parse_by_value]
-                    .map(|it| format!("{:?}", it(body.as_bytes())));
-                assert_eq!(direct, general, "{body}");
-                accepted += usize::from(
-                    json::decode_directly::<Proposal>(body.as_bytes(), &|_| {}).is_some(),
-                );
+                accepted += usize::from(is_read_directly(body.as_bytes()));
             }
         }
         assert!(accepted > 30, "{accepted}");
+    }
+
+    /// The two use different parsers, so this tries each byte of a body against others.
+    #[test]
+    fn the_decoders_agree_on_numbers_escapes_and_broken_text() {
+        let mut accepted = 0;
+        for value in [
+            "[0,-0,-0.0,0e0,1E+2,0.1,1e308,5e-324,1e-400]",
+            "[9007199254740993,9007199254740993.0,2.2250738585072011e-308]",
+            "[18446744073709551615,18446744073709551616]",
+            "[-9223372036854775808,-9223372036854775809]",
+            "[123456789012345678901234567890.123456789e-5]",
+            r#"["\ud83d\uded1\u0000\u00e9\/\\\"\b\f\n\r\t","é🛑"]"#,
+            r#"{"a":true,"b":null,"\u0063":[{}]}"#,
+        ] {
+            let action = r#""kind":"http","name":"n","target":"t""#;
+            let body = format!(r#"{{"action":{{{action},"params_redacted":{{"x":{value}}}}}}}"#);
+            for at in 0..=body.len() {
+                let (before, after) = body.as_bytes().split_at(at);
+                for byte in b"09-+.ead\"\\,:[]{} \n\x0c\0\x7f\x80\xff" {
+                    for rest in [after, after.get(1..).unwrap_or_default()] {
+                        accepted +=
+                            usize::from(is_read_directly(&[before, &[*byte], rest].concat()));
+                    }
+                }
+            }
+        }
+        assert!(accepted > 1000, "{accepted}");
+    }
+
+    /// Fails if the general decoder makes something else of the body.
+    fn is_read_directly(body: &[u8]) -> bool {
+        let [direct, general] =
+            [Claim::parse, Claim::parse_by_value].map(|it| format!("{:?}", it(body)));
+        assert_eq!(direct, general, "{}", body.escape_ascii());
+        json::decode_directly::<Proposal>(body, &|_| {}).is_some()
     }
 }

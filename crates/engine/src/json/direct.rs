@@ -15,12 +15,13 @@ pub fn decode_directly<T: DeserializeOwned>(
     bytes: &[u8],
     on_field: &dyn Fn(&'static str),
 ) -> Option<T> {
-    let mut reader = serde_json::Deserializer::from_str(str::from_utf8(bytes).ok()?);
+    // It reads long texts with escapes faster than serde_json does.
+    let mut reader = sonic_rs::Deserializer::from_slice(bytes);
     let decoded = T::deserialize(Exact { inner: &mut reader, on_field }).ok()?;
     reader.end().ok().map(|()| decoded)
 }
 
-/// Wraps a deserializer, a seed or a visitor. serde_json alone would pass over unknown keys, and
+/// Wraps a deserializer, a seed or a visitor. The parser alone would pass over unknown keys, and
 /// take a list for a struct and an object for an enum.
 struct Exact<'a, T> {
     inner: T,
