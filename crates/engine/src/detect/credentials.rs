@@ -161,21 +161,43 @@ fn by_pattern(whole: &str) -> Vec<(Range<usize>, &'static str)> {
     if whole.len() <= SHORT_BYTES && !forms().any(|it| ANYTHING.is_match(it)) {
         return found;
     }
-    let mut search = |category, pattern: &Regex, bytes: &[u8]| {
-        let matches =
-            pattern.find_iter(bytes).filter_map(|at| secret_part(category, whole, at.range()));
-        found.extend(matches.map(|bytes| (bytes, category)));
-    };
     for bytes in forms().filter(|it| PATTERNS.any_format.is_match(it)) {
-        categories().zip(&*EACH_FORMAT).for_each(|(category, it)| search(category, it, bytes));
+        let formats = categories().zip(&*EACH_FORMAT);
+        found.extend(formats.flat_map(|(category, it)| search(category, it, whole, bytes)));
     }
     let lower = whole.as_bytes().to_ascii_lowercase();
-    if PATTERNS.any_name.is_match(&lower) {
-        PATTERNS.named.iter().for_each(|(category, it)| search(category, it, &lower));
-        let arguments = PATTERNS.argument.captures_iter(whole.as_bytes());
-        found.extend(arguments.filter_map(|it| Some((secret_argument(whole, &it)?, ARGUMENT))));
+    for line in lines_with(&PATTERNS.any_name, &lower) {
+        let (text, lower) = (whole.get(line.clone()), lower.get(line.clone()));
+        let (text, lower) = (text.unwrap_or_default(), lower.unwrap_or_default());
+        let named =
+            PATTERNS.named.iter().flat_map(|(category, it)| search(category, it, text, lower));
+        let arguments = PATTERNS.argument.captures_iter(text.as_bytes());
+        let arguments = arguments.filter_map(|it| Some((secret_argument(text, &it)?, ARGUMENT)));
+        let in_whole = |bytes: Range<usize>| line.start + bytes.start..line.start + bytes.end;
+        found.extend(named.chain(arguments).map(|(bytes, category)| (in_whole(bytes), category)));
     }
     found
+}
+
+/// `bytes` is a form of `text` in which every position is the same.
+fn search<'a>(
+    category: &'static str,
+    pattern: &'a Regex,
+    text: &'a str,
+    bytes: &'a [u8],
+) -> impl Iterator<Item = (Range<usize>, &'static str)> + 'a {
+    let matches = pattern.find_iter(bytes);
+    matches.filter_map(move |at| Some((secret_part(category, text, at.range())?, category)))
+}
+
+/// The patterns that follow a name never leave its line, so the rest of the text need not be read again.
+fn lines_with<'a>(pattern: &'a Regex, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
+    let mut end = 0;
+    std::iter::from_fn(move || {
+        let (before, after) = text.split_at_checked(pattern.shortest_match_at(text, end)?)?;
+        end = before.len() + memchr::memchr(b'\n', after).unwrap_or(after.len());
+        Some(memchr::memrchr(b'\n', before).map_or(0, |it| it + 1)..end)
+    })
 }
 
 fn secret_argument(text: &str, groups: &Captures<'_>) -> Option<Range<usize>> {

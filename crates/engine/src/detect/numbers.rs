@@ -7,13 +7,11 @@ use super::{Report, Text};
 
 pub const CARD_BRANDS: [&str; 7] =
     ["visa", "mastercard", "amex", "discover", "diners", "jcb", "unionpay"];
-/// No scheme's number has fewer digits.
-const SHORTEST: usize = 8;
 /// How far before a number its label may stand.
 const LABEL_BYTES: usize = 40;
 
 pub(super) struct Scheme {
-    /// How many digits it has when written without spaces.
+    /// How many digits it has when written without spaces, fewest first.
     lengths: &'static [usize],
     /// The lengths of its groups when written with them, longest first.
     spacings: &'static [&'static [usize]],
@@ -81,12 +79,13 @@ pub(super) const MEDICARE: Scheme = Scheme {
 
 impl Scheme {
     pub fn find(&self, text: &Text<'_>, report: &mut impl Report) {
-        if text.text.len() < SHORTEST {
+        let fewest = self.lengths.first().copied().unwrap_or_default();
+        if !has_digits_close_together(text.text.as_bytes(), fewest) {
             return;
         }
         let (mut groups, mut from) = (Vec::new(), 0);
         while next_run(&text.text, &mut from, &mut groups) {
-            if groups.first().is_some_and(|it| from - it.start < SHORTEST) {
+            if groups.first().is_some_and(|it| from - it.start < fewest) {
                 continue;
             }
             let mut first = 0;
@@ -165,6 +164,17 @@ impl Scheme {
         );
         Some(())
     }
+}
+
+/// A quick way to rule out most prose and code, whose digits are scattered.
+fn has_digits_close_together(bytes: &[u8], fewest: usize) -> bool {
+    // No number is longer, with the widest separators. So each lies within two blocks that touch.
+    const BLOCK: usize = 32;
+    let count = |block: &[u8]| block.iter().map(|it| u8::from(it.is_ascii_digit())).sum::<u8>();
+    let (blocks, rest) = bytes.as_chunks::<BLOCK>();
+    let mut before = 0;
+    let mut counts = blocks.iter().map(|it| count(it)).chain([count(rest)]);
+    counts.any(|it| usize::from(std::mem::replace(&mut before, it) + it) >= fewest)
 }
 
 /// The next groups of digits with one separator between each two. False at the end of the text.

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use memchr::memmem::Finder;
 use regex::Regex;
 use serde::Serialize;
 use serde_json::Value;
@@ -16,11 +17,11 @@ const SENSITIVE_WORDS: &str = "iam secret secrets credential credentials passwor
 const DESTRUCTIVE_WORDS: &str =
     "drop truncate delete destroy terminate purge wipe revoke disable detach remove kill";
 
-// Each runs on text in lower case and begins with a literal, so that a search skips ahead quickly.
+// Each runs on text in lower case, in which a search skips ahead quickly.
 static SENSITIVE: LazyLock<AhoCorasick> = LazyLock::new(|| finder(SENSITIVE_WORDS));
 static DESTRUCTIVE: LazyLock<AhoCorasick> = LazyLock::new(|| finder(DESTRUCTIVE_WORDS));
-static FORCE_PUSH: LazyLock<Regex> = LazyLock::new(|| fixed("force[-_ ]?push"));
-static FORCED_RM: LazyLock<Regex> = LazyLock::new(|| fixed(r"rm\s+-[a-z]*[rf]"));
+static FORCE: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("force"));
+static RM: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("rm"));
 /// Not `\w`: an underscore separates words here.
 static IN_A_WORD: LazyLock<Regex> = LazyLock::new(|| fixed(r"[\p{L}\p{N}]"));
 
@@ -44,8 +45,8 @@ pub fn factors(proposal: &Proposal) -> impl Iterator<Item = Factor> + use<> {
     let (action, environment) = (&proposal.action, proposal.context.environment);
     let words = &words_of(action);
     let is_destructive = has_whole_word(words, &DESTRUCTIVE)
-        || FORCE_PUSH.is_match(words)
-        || FORCED_RM.is_match(words);
+        || after_each(&FORCE, words).any(is_push)
+        || after_each(&RM, words).any(is_forcing_flag);
     let reach = match hints.scope {
         Reach::SingleResource => 10,
         Reach::MultiResource => 30,
@@ -107,6 +108,22 @@ fn add_all(value: &Value, words: &mut String) {
         }),
         _ => {}
     }
+}
+
+fn after_each<'a>(word: &'a Finder<'_>, text: &'a str) -> impl Iterator<Item = &'a str> {
+    word.find_iter(text.as_bytes()).filter_map(|at| text.get(at + word.needle().len()..))
+}
+
+fn is_push(rest: &str) -> bool {
+    rest.strip_prefix(['-', '_', ' ']).unwrap_or(rest).starts_with("push")
+}
+
+/// White space, and then flags among which is `r` or `f`.
+fn is_forcing_flag(rest: &str) -> bool {
+    let flags =
+        rest.strip_prefix(char::is_whitespace).and_then(|it| it.trim_start().strip_prefix('-'));
+    let mut letters = flags.unwrap_or_default().bytes().take_while(u8::is_ascii_lowercase);
+    letters.any(|it| matches!(it, b'r' | b'f'))
 }
 
 fn has_whole_word(text: &str, words: &AhoCorasick) -> bool {

@@ -21,7 +21,8 @@ pub struct LiteralPrefilter<T> {
     /// The items that want any value at all.
     undemanding: Vec<T>,
     by_value: HashMap<Box<str>, Vec<T>>,
-    longest_value: usize,
+    /// The `length_bit` of each of those values. Most texts are turned away by that, with no lookup.
+    value_lengths: u64,
     /// Every shorter run of a key's first words is a key too, so that a lookup knows when to stop.
     by_first_words: HashMap<Box<str>, Vec<T>>,
     /// Each needle's place in `waiting`.
@@ -38,7 +39,7 @@ impl<T: Copy> LiteralPrefilter<T> {
         Self {
             undemanding: Vec::new(),
             by_value: HashMap::default(),
-            longest_value: 0,
+            value_lengths: 0,
             by_first_words: HashMap::default(),
             needles: BTreeMap::new(),
             waiting: Vec::new(),
@@ -53,7 +54,7 @@ impl<T: Copy> LiteralPrefilter<T> {
             Wanted::AnyValue => self.undemanding.push(item),
             Wanted::Values(values) => {
                 for value in values {
-                    self.longest_value = self.longest_value.max(value.len());
+                    self.value_lengths |= length_bit(value);
                     self.by_value.entry(value.into()).or_default().push(item);
                 }
             }
@@ -107,7 +108,7 @@ impl<T: Copy> LiteralPrefilter<T> {
     fn by_lookup(&self, field: Slot<'_>, keys: &[String], take: impl FnMut(&T)) {
         let mut found: Vec<&Vec<T>> = Vec::new();
         let mut look_up = |text: &str| {
-            if text.len() <= self.longest_value {
+            if self.value_lengths & length_bit(text) != 0 {
                 found.extend(self.by_value.get(text));
             }
             if !self.by_first_words.is_empty() {
@@ -117,6 +118,9 @@ impl<T: Copy> LiteralPrefilter<T> {
             false
         };
         field.reaches(keys, &mut |value| value.has_text(&mut look_up));
+        if found.is_empty() {
+            return;
+        }
         // A script can hold one value many thousands of times.
         found.sort_unstable_by_key(|items| items.as_ptr());
         found.dedup_by_key(|items| items.as_ptr());
@@ -186,6 +190,11 @@ impl<T: Copy> LiteralPrefilter<T> {
         };
         self.finder.get_or_init(build).as_ref()
     }
+}
+
+/// The longest texts share the last bit.
+fn length_bit(text: &str) -> u64 {
+    1 << text.len().min(63)
 }
 
 /// What comes before each space: `a` and `a b`, for `a b c`.

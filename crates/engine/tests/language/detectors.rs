@@ -53,6 +53,34 @@ fn a_credential_is_found_the_same_in_a_short_text_and_a_long_one() {
 }
 
 #[test]
+fn secrets_are_masked_on_each_line_of_a_long_text() {
+    let lines = "password=S\nthe token is not here\r\n\nmysql -pS; a --token S\né Bearer S";
+    let [text, masked] =
+        ["Zq7Zq7Zq7Zq7Zq7Zq7", "[REDACTED]"].map(|it| [lines; 3].join("\n").replace('S', it));
+    assert_eq!(detect::Masking::Whole.text(&text), masked);
+}
+
+/// Digits are first counted in blocks, which a number may straddle.
+#[test]
+fn a_number_is_found_wherever_it_stands() {
+    for (detector, number) in [
+        (BuiltinDetector::PaymentCard, "4222222222222"),
+        (BuiltinDetector::PaymentCard, "4111–1111–1111–1111–110"),
+        (BuiltinDetector::PaymentCard, "3056–930902–5904"),
+        (BuiltinDetector::Tfn, "123–456–782"),
+        (BuiltinDetector::Abn, "51–824–753–556"),
+        (BuiltinDetector::Medicare, "2123–45670–1"),
+    ] {
+        for start in 0..70 {
+            let text = json!(format!("{}{number}", " ".repeat(start)));
+            let found = detector.find(&texts(Some(&text)));
+            let found = found.first().map(|it| it.bytes.clone());
+            assert_eq!(found, Some(start..start + number.len()), "{text}");
+        }
+    }
+}
+
+#[test]
 fn a_token_is_masked_after_an_escape_or_a_colour_code() {
     let token = format!("npm_{}", "Ab1".repeat(12));
     for before in ["a%20", "a%3D", r"\u0022", "\x1b[01;31m\x1b[K", r"\e[1m", r"\u001b[32m", r"\n"] {

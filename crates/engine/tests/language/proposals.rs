@@ -1,3 +1,5 @@
+use std::sync::LazyLock;
+
 use super::*;
 
 #[test]
@@ -68,5 +70,18 @@ fn blast_radius_words_stand_between_letters_and_digits() {
         (json!(["édrop", "drop2", "tokens", "rm -v"]), 0),
     ] {
         assert_eq!(points(x.clone()), wanted, "{x}");
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(3000))]
+
+    #[test]
+    fn a_forced_push_or_removal_counts_as_the_manuals_patterns_say(
+        text in pieces(&["force", "push", "rm", "rm -", " ", "\u{a0}", "-", "_", "v", "r", "f", "1"], 5)
+    ) {
+        static PATTERN: LazyLock<regex::Regex> = LazyLock::new(|| fixed_regex(r"force[-_ ]?push|rm\s+-[a-z]*[rf]"));
+        let points = evaluate(&Stack::default(), &x_is(json!(text))).verdict.blast_radius - 25;
+        prop_assert_eq!(points, if PATTERN.is_match(&text) { 15 } else { 0 });
     }
 }
