@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use kuberein_engine::{Budget, Decision, Mode, Stop, Subject, WorkLimit, is_always_blocked};
-use kuberein_record::Recorder;
+use kuberein_record::{Recorder, Stalled};
 use tokio::sync::Semaphore;
 
 use crate::approval::{ApprovalOutcome, ApprovalQuery, Approvals, Progress, Reservation};
@@ -59,7 +59,7 @@ impl Pipeline {
     }
 
     /// Resolves the caller, enriches and evaluates each action, seeks approval, charges, counts and records.
-    /// `respond` is called once all of that is stored.
+    /// What `respond` makes is returned only once all of that is stored.
     ///
     /// The future must be run to its end, even if the client has gone. Dropping it could leave an
     /// approval used or a budget charged with no line in the record.
@@ -126,7 +126,13 @@ impl Pipeline {
                     continue;
                 }
 
-                let recorded = self.record(&decided).await?;
+                let recorded = to_record(&decided);
+                let written = self.record(recorded.clone())?;
+                // Before the wait, while the verdicts are still in the processor's cache.
+                let response = respond(&decided);
+                if let Some(written) = written {
+                    written.await?;
+                }
                 if let Some(approvals) = approvals {
                     approvals.confirm(&mut reservation);
                 }
@@ -141,7 +147,7 @@ impl Pipeline {
                         observer.observe(account.as_ref(), decided, started.elapsed());
                     }
                 }
-                return Ok(respond(&decided));
+                return Ok(response);
             }
             Err(Error::unavailable("the caller's approvals or counts kept changing"))
         };
@@ -303,19 +309,18 @@ impl Pipeline {
         }
     }
 
-    /// Returns what it has recorded. Of a refused batch that is only the refused actions, because
-    /// a line that says ALLOW means that the action went ahead.
-    async fn record<'d, 'a>(
+    /// The future is done when the lines are written. `None` where no record is kept.
+    fn record<'d>(
         &self,
-        decided: &'d [Decided<'a>],
-    ) -> Result<impl Iterator<Item = &'d Decided<'a>> + use<'d, 'a>, Error> {
-        let goes_ahead = decided.iter().all(Decided::may_go_ahead);
-        let recorded = decided
-            .iter()
-            .filter(move |it| (goes_ahead || !it.may_go_ahead()) && it.is_worth_recording());
-        if let Some(recorder) = &self.services.recorder {
-            recorder.append(recorded.clone().map(|it| entry(it, recorder.with_params())))?.await?;
-        }
-        Ok(recorded)
+        decided: impl Iterator<Item = &'d Decided<'d>>,
+    ) -> Result<Option<impl Future<Output = Result<(), Stalled>>>, Stalled> {
+        let recorder = self.services.recorder.as_deref();
+        recorder.map(|to| to.append(decided.map(|it| entry(it, to.with_params())))).transpose()
     }
+}
+
+/// Of a refused batch that is only the refused actions, because a line that says ALLOW means that the action went ahead.
+fn to_record<'d, 'a>(decided: &'d [Decided<'a>]) -> impl Iterator<Item = &'d Decided<'a>> + Clone {
+    let goes_ahead = decided.iter().all(Decided::may_go_ahead);
+    decided.iter().filter(move |it| (goes_ahead || !it.may_go_ahead()) && it.is_worth_recording())
 }

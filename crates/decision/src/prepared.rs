@@ -39,7 +39,7 @@ pub struct PreparedAction<'a> {
     pub shared: RequestContext<'a>,
     pub facts: Facts<'a>,
     /// The same action in a second environment.
-    pub elsewhere: Option<Facts<'a>>,
+    pub elsewhere: Option<Box<Facts<'a>>>,
     /// `facts` and `elsewhere` as they would be under a Mandate. Set only in shadow mode, when no Mandate covers the action.
     pub if_mandated: Option<Box<FactsPair<'a>>>,
     pub claimed: ClaimedFields,
@@ -63,7 +63,12 @@ impl<'a> PreparedAction<'a> {
             may_attest,
             environment: context.environment.unwrap_or_default(),
         });
-        let mut proposal = claim.receive(now, mode, verified, || uuid::Uuid::new_v4().to_string());
+        let mut proposal = claim.receive(now, mode, verified, || {
+            uuid::Uuid::new_v4()
+                .hyphenated()
+                .encode_lower(&mut uuid::Uuid::encode_buffer())
+                .to_owned()
+        });
         let own = context.environment.unwrap_or(proposal.context.environment);
         proposal.context.environment = own;
         // A caller can add a stricter environment to its own, and never replace its own.
@@ -85,7 +90,7 @@ impl<'a> PreparedAction<'a> {
         if is_later_round {
             facts.set_counted();
         }
-        let elsewhere = also_in.map(|environment| facts.in_environment(environment));
+        let elsewhere = also_in.map(|environment| Box::new(facts.in_environment(environment)));
         let mut prepared = Self {
             shared,
             facts,
@@ -98,7 +103,7 @@ impl<'a> PreparedAction<'a> {
         };
         let is_judged = shared.unresolved.is_none() && prepared.unreadable().is_none();
         if mode == Mode::Shadow && is_judged && prepared.all_facts().any(Facts::lacks_mandate) {
-            let elsewhere = prepared.elsewhere.as_ref().map(Facts::as_if_mandated);
+            let elsewhere = prepared.elsewhere.as_deref().map(Facts::as_if_mandated);
             prepared.if_mandated = Some(Box::new((prepared.facts.as_if_mandated(), elsewhere)));
         }
         if result.is_some() || is_later_round {
@@ -108,12 +113,12 @@ impl<'a> PreparedAction<'a> {
         let charge =
             |it: &Facts<'_>| Charge::of(mandates, it.proposal(), || prepared.retry_key(), now);
         prepared.charge =
-            prepared.elsewhere.as_ref().and_then(charge).or_else(|| charge(&prepared.facts));
+            prepared.elsewhere.as_deref().and_then(charge).or_else(|| charge(&prepared.facts));
         prepared
     }
 
     pub fn set_budget(&mut self, budget: Budget) {
-        for facts in [&mut self.facts].into_iter().chain(&mut self.elsewhere) {
+        for facts in [&mut self.facts].into_iter().chain(self.elsewhere.as_deref_mut()) {
             facts.set_budget(budget);
         }
     }
@@ -121,7 +126,7 @@ impl<'a> PreparedAction<'a> {
     pub fn set_earlier(&mut self, earlier: &Arc<Earlier>) {
         [&mut self.facts]
             .into_iter()
-            .chain(&mut self.elsewhere)
+            .chain(self.elsewhere.as_deref_mut())
             .for_each(|it| it.set_earlier(earlier));
     }
 
@@ -149,7 +154,7 @@ impl<'a> PreparedAction<'a> {
             let message = format!("This action can't be judged: {why}.");
             return Ok((Evaluation::stopped(stack, &self.facts, cause, message), &self.facts));
         }
-        let (mut evaluation, facts) = run(stack, &self.facts, self.elsewhere.as_ref())?;
+        let (mut evaluation, facts) = run(stack, &self.facts, self.elsewhere.as_deref())?;
         if let (Some(account), [hit]) = (self.shared.account, &mut *evaluation.verdict.hits)
             && hit.rule_id == Builtin::Unattended.id()
         {
@@ -176,7 +181,7 @@ impl<'a> PreparedAction<'a> {
 
     /// The caller's own, and the second or else the same again.
     pub fn environments(&self) -> [Environment; 2] {
-        [&self.facts, self.elsewhere.as_ref().unwrap_or(&self.facts)]
+        [&self.facts, self.elsewhere.as_deref().unwrap_or(&self.facts)]
             .map(|facts| facts.proposal().context.environment)
     }
 
@@ -194,7 +199,7 @@ impl<'a> PreparedAction<'a> {
 
     /// In each environment that it is decided in.
     pub fn all_facts(&self) -> impl Iterator<Item = &Facts<'a>> {
-        [&self.facts].into_iter().chain(&self.elsewhere)
+        [&self.facts].into_iter().chain(self.elsewhere.as_deref())
     }
 
     pub fn has_stored_numbers(&self) -> bool {

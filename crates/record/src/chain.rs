@@ -1,7 +1,5 @@
 //! The format of a line, and how each is tied to the one before.
 
-use std::io::Write;
-
 use jiff::Timestamp;
 use kuberein_signing::PrivateKey;
 use serde::Deserialize;
@@ -89,7 +87,10 @@ pub fn link(before: &Hash, chain: &str, entry: &[u8], seq: u64, out: &mut Vec<u8
     for part in [b"{\"chain\":\"", chain.as_bytes(), b"\",\"entry\":", entry] {
         out.extend_from_slice(part);
     }
-    let _ = write!(out, ",\"format\":\"{FORMAT}\",\"seq\":{seq}");
+    for part in [",\"format\":\"", FORMAT, "\",\"seq\":"] {
+        out.extend_from_slice(part.as_bytes());
+    }
+    let _ = kuberein_engine::json::write(out, &seq);
     let digest = Sha256::new_with_prefix(before)
         .chain_update(out.get(start..).unwrap_or_default())
         .chain_update("}");
