@@ -16,7 +16,8 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 
-from commands import everyday, heredocs, hook_event, mcp_call
+from actions import everyday, hook_event, mcp_call
+from commands import heredocs
 from goals import profile, report
 from harness import running
 

@@ -13,7 +13,8 @@ import threading
 import time
 from collections.abc import Iterator
 
-from cluster import GROUP, REPOSITORY, Agent, Cluster, rule, throwaway
+from actions import REPOSITORY
+from cluster import GROUP, Agent, Cluster, rule, throwaway
 from goals import report
 from harness import mebibytes, until
 
