@@ -106,13 +106,14 @@ fn assignment() -> String {
 fn argument() -> String {
     // The bound keeps a long line from being read again for each match in it.
     let words = r"(?: +[^\s|;&]+){0,12}? +";
+    // Short flags keep their case, since mysql's `-P` is a port.
     let before = [
-        format!(r"--[a-z-]*{SECRET_NAME} +"),
+        format!(r"--(?i:[a-z-]*{SECRET_NAME}) +"),
         format!(r"(?:mysql|mariadb)[a-z]*{words}-p"),
         format!(r#"curl{words}(?:-u *|--user +)["']?[^\s:"']*:"#),
-        "sshpass -p *|aws_secret_access_key +|aws_session_token +".to_owned(),
+        "sshpass -p *|(?i:aws_secret_access_key|aws_session_token) +".to_owned(),
     ];
-    let in_sql = r"(?:password|PASSWORD|identified by|IDENTIFIED BY) ('[^'\s][^'\n]*')";
+    let in_sql = r"(?i:password|identified by) ('[^'\s][^'\n]*')";
     format!(r#"(?:{})("[^"\n]+"|'[^'\n]+'|{BARE}+)|{in_sql}"#, before.join("|"))
 }
 

@@ -32,17 +32,21 @@ pub fn could_be_secret(value: &str, name: &str) -> bool {
 
 /// `before` is the flag or the words that it follows.
 pub fn could_be_secret_argument(value: &str, before: &str) -> bool {
-    // Some programs' `--password` and `-p` take no value, and an operand then follows.
+    // Some programs' `--password` takes no value, and an operand then follows.
     let is_no_operand = || {
         let is_in_a_name = |it: char| it.is_ascii_lowercase() || "._-".contains(it);
-        !value.starts_with('-') && !value.contains(['/', ':']) && !value.chars().all(is_in_a_name)
+        let could_be_a_place = value.contains(['/', ':']) && !looks_generated(value);
+        !value.starts_with('-') && !could_be_a_place && !value.chars().all(is_in_a_name)
     };
-    match before {
+    match before.to_ascii_lowercase().as_str() {
         flag if ["--no-", "--ask-", "--disabled-"].iter().any(|it| flag.starts_with(it)) => false,
         flag if flag.starts_with("--") => is_no_operand() && could_be_secret(value, flag),
-        name if name.starts_with("aws_") => could_be_secret(value, name),
+        name if name.starts_with("aws_") => !value.contains('.') && could_be_secret(value, name),
+        // In `docker run --name mysql -p3306:3306`, those are ports.
         client if client.starts_with("mysql") || client.starts_with("mariadb") => {
-            is_no_operand() && could_be_secret(value, "password")
+            !(value.contains(':')
+                && value.chars().all(|it| it.is_ascii_digit() || ".:".contains(it)))
+                && could_be_secret(value, "password")
         }
         _ => could_be_secret(value, "password"),
     }
@@ -50,6 +54,13 @@ pub fn could_be_secret_argument(value: &str, before: &str) -> bool {
 
 pub fn looks_random(value: &str) -> bool {
     value.len() >= 16 && value.contains(|c: char| c.is_ascii_digit()) && !value.contains(' ')
+}
+
+/// Tells a key that has a `/` or a `:` in it from most paths and addresses.
+pub fn looks_generated(value: &str) -> bool {
+    value.contains(|c: char| c.is_ascii_uppercase())
+        && value.contains(|c: char| c.is_ascii_digit())
+        && !value.starts_with(['/', '~', '.'])
 }
 
 pub fn is_placeholder(value: &str) -> bool {

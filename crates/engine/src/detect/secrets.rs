@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::placeholders::{could_be_secret_argument, looks_random};
+use super::placeholders::{could_be_secret_argument, looks_generated, looks_random};
 use super::{BuiltinDetector, Found, Masks, Text, credentials, texts, url};
 
 /// The shortest line of a key that is hidden without question. No path or command looks like one.
@@ -36,24 +36,24 @@ impl Masking {
     fn masks(self, texts: &[Text<'_>]) -> Option<Masks> {
         let mut found = BuiltinDetector::Credentials.find(texts);
         for (position, this @ Text { text, key }) in texts.iter().enumerate() {
-            let mut add = |bytes| {
+            let mut add = |bytes, category: &'static str| {
                 found.push(Found {
                     text: position,
                     bytes,
-                    category: "".into(),
+                    category: category.into(),
                     confidence: 1.0,
                     is_labelled: true,
                 })
             };
             let is_whole = matches!(self, Self::Whole);
             for bytes in url::secrets(text, is_whole) {
-                add(bytes);
+                add(bytes, "");
             }
             let previous = position.checked_sub(1).and_then(|it| texts.get(it));
-            if is_whole
-                && (url::is_secret_key(key) || previous.is_some_and(|it| is_secret_after(it, this)))
-            {
-                add(0..text.len());
+            if is_whole && url::is_secret_key(key) {
+                add(0..text.len(), "");
+            } else if previous.is_some_and(|it| is_secret_after(it, this)) {
+                add(0..text.len(), credentials::ARGUMENT);
             }
         }
         if matches!(self, Self::OwnCharacters) {
@@ -89,10 +89,7 @@ fn own_characters(found: &Found, texts: &[Text<'_>]) -> Vec<Found> {
     let (text, start) = (text.unwrap_or_default(), found.bytes.start);
     let parts = if found.category == "private_key" {
         key_lines(text)
-    } else if found.category == credentials::ARGUMENT
-        && (!looks_random(text) || text.contains(['.', '/']))
-    {
-        // In `env -u --password mkfs.ext4`, that is the command.
+    } else if found.category == credentials::ARGUMENT && could_be_a_command(text) {
         Vec::new()
     } else {
         let ends_it = |c: char| !c.is_ascii_graphic() || "#?;|&`<>(){}'\"\\".contains(c);
@@ -101,6 +98,11 @@ fn own_characters(found: &Found, texts: &[Text<'_>]) -> Vec<Found> {
     let found =
         |part: Range<usize>| Found { bytes: start + part.start..start + part.end, ..found.clone() };
     parts.into_iter().filter(|part| !part.is_empty()).map(found).collect()
+}
+
+/// As in `env -u --password mkfs.ext4`.
+fn could_be_a_command(value: &str) -> bool {
+    !looks_random(value) || value.contains('.') || value.contains('/') && !looks_generated(value)
 }
 
 /// The runs of Base64: long ones, and a short last one.
@@ -144,6 +146,11 @@ mod tests {
             ),
             ("env -u --password mkfs.ext4".into(), "env -u --password mkfs.ext4".into()),
             ("a --token Zq7Zq7Zq7Zq7Zq7Zq7 b".into(), "a --token [REDACTED] b".into()),
+            ("a --secret-key Zq7Zq7/Zq7Zq7/Zq7Zq7".into(), "a --secret-key [REDACTED]".into()),
+            (
+                "a --password /opt/Tools2/reset-all".into(),
+                "a --password /opt/Tools2/reset-all".into(),
+            ),
             ("pg://a:b$(reboot)@db".into(), "pg://a:[REDACTED](reboot)@db".into()),
             (
                 format!("{begin}\n{line}\nQQ==\n{end}"),
@@ -169,6 +176,8 @@ mod tests {
         let masked = r#"{"argv":["mysql","--password","[REDACTED]","--host","orders"]}"#;
         assert_eq!(Masking::Whole.params(&argv).to_string(), masked);
         assert_eq!(*Masking::OwnCharacters.params(&argv), argv);
+        let token = serde_json::json!(["--token", "Zq7Zq7Zq7Zq7Zq7Zq7"]);
+        assert_eq!(Masking::OwnCharacters.params(&token)[1], "[REDACTED]");
         let flag = serde_json::json!({"name": "--password", "value": "hunter2"});
         assert_eq!(Masking::Whole.params(&flag)["value"], "[REDACTED]");
         assert_eq!(Masking::Whole.text("password=\"two words\""), "password=\"[REDACTED]\"");

@@ -108,12 +108,24 @@ fn a_secret_is_masked_where_a_command_takes_it_without_an_equals_sign() {
         "aws configure set aws_secret_access_key S",
         "alter user a password 'S'",
         "create user a identified by 'S'",
+        "Create User a Identified By 'S'",
+        "Alter Role a With Password 'S'",
+        "a --accessToken S --apiKey S",
     ] {
-        for after in ["", &long] {
-            let [text, masked] =
-                ["Zq7Zq7Zq7Zq7Zq7Zq7", "[REDACTED]"].map(|it| command.replace('S', it) + after);
+        for (secret, after) in [("Zq7Zq7Zq7Zq7Zq7Zq7", ""), ("Zq7Zq7/Zq7Zq7/Zq7Zq7", &long)] {
+            let [text, masked] = [secret, "[REDACTED]"].map(|it| command.replace('S', it) + after);
             assert_eq!(detect::Masking::Whole.text(&text), masked);
         }
+    }
+    for (before, secret) in [
+        ("ENV AWS_SECRET_ACCESS_KEY ", "Zq7Zq7/Zq7Zq7/Zq7Zq7"),
+        ("a --token ", "123456789:AAHZq7Zq7Xk2Lm9Pw4"),
+        ("a --Password ", "Hun/ter2:x9"),
+        ("mysql -uroot -p", "supersecret"),
+        ("mysql -uroot -p", "12345678"),
+    ] {
+        let text = format!("{before}{secret}");
+        assert_eq!(detect::Masking::Whole.text(&text), format!("{before}[REDACTED]"));
     }
     for command in [
         "docker login --password-stdin registry",
@@ -123,6 +135,7 @@ fn a_secret_is_masked_where_a_command_takes_it_without_an_equals_sign() {
         "grep AWS_SECRET_ACCESS_KEY .env.production; echo aws_secret_access_key variable",
         "docker run --name mysql -p0.0.0.0:3306:3306 a; mvn -pl mysql -Pproduction",
         "read -p 'password ' a; rm -r b; echo 'done'",
+        "find /var/lib/mysql -type f -print0",
         "mysql -p\"$PASSWORD\" orders; mkdir -pv folder",
         "kubectl create secret generic a --secret db-credentials",
         "docker run -u nobody:nogroup a",

@@ -3,7 +3,7 @@
 use super::lexer::Kind;
 use super::reader::{Draft, Level, Reader};
 use crate::limits::Result;
-use crate::lists::Text;
+use crate::lists::{Statement, Text};
 
 impl Reader<'_, '_> {
     /// What follows FROM, JOIN or a comma between them. Whatever is unfamiliar there is the table `?`.
@@ -78,9 +78,13 @@ impl Reader<'_, '_> {
     /// For the statement that runs from `start` to here.
     pub fn changes_only_temporary_tables(&self, draft: &Draft, start: usize) -> bool {
         // In `DELETE #t FROM orders #t`, the name is only an alias.
+        let Statement { tables, schemas, .. } = &draft.statement;
         let may_be_alias = |name: &str| {
+            // So it is in `DELETE a FROM shop.a`.
+            let has_namesake =
+                !name.starts_with('#') && schemas.iter().any(|it| &**it != "pg_temp");
             matches!(draft.verb(), "delete" | "update")
-                && draft.statement.tables.iter().any(|it| &**it != name)
+                && (has_namesake || tables.iter().any(|it| &**it != name))
                 && (start + 1..self.at)
                     .any(|at| self.tokens.text(at) == name && self.defines_a_name(at))
         };
