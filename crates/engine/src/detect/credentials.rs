@@ -48,8 +48,13 @@ const FORMATS: [(&str, &str); 12] = [
 /// The category of a secret that only its place in a command gives away.
 pub(super) const ARGUMENT: &str = "secret_argument";
 /// In lower case.
-const SECRET_NAME: &str =
-    r"(?:passw(?:or)?d|passphrase|secret|(?:api|access|secret|private|account)[_-]?key|token)";
+const SECRET_NAME: &str = concat!(
+    r"(?:passw(?:or)?d|passphrase|secret|token|db_pass|mysql_pwd",
+    r"|(?:api|access|secret|private|account|encryption)[_-]?key)",
+    r"(?:_(?:prod|production|staging|dev|base|[0-9]))?",
+);
+/// Between two words of a command, which may go on in the next line.
+const GAP: &str = r"(?: +(?:\\\r?\n[ \t]*)*)";
 /// What a secret may be made of where nothing but white space ends it, less what code is made of.
 const BARE: &str = r#"[^\s"'`,;&<>(){}\[\]\\]"#;
 
@@ -105,10 +110,10 @@ fn assignment() -> String {
 /// A secret that a command or a statement takes with no `=` before it.
 fn argument() -> String {
     // The bound keeps a long line from being read again for each match in it.
-    let words = r"(?: +[^\s|;&]+){0,12}? +";
+    let words = format!(r"(?:{GAP}[^\s|;&]+){{0,12}}?{GAP}");
     // Short flags keep their case, since mysql's `-P` is a port.
     let before = [
-        format!(r"--(?i:[a-z-]*{SECRET_NAME}) +"),
+        format!(r"--(?i:[a-z-]*{SECRET_NAME}){GAP}"),
         format!(r"(?:mysql|mariadb)[a-z]*{words}-p"),
         format!(r#"curl{words}(?:-u *|--user +)["']?[^\s:"']*:"#),
         "sshpass -p *|(?i:aws_secret_access_key|aws_session_token) +".to_owned(),
@@ -191,12 +196,15 @@ fn search<'a>(
     matches.filter_map(move |at| Some((secret_part(category, text, at.range())?, category)))
 }
 
-/// The patterns that follow a name never leave its line, so the rest of the text need not be read again.
+/// The patterns that follow a name leave its line only after a backslash, so the rest of the text need not be read again.
 fn lines_with<'a>(pattern: &'a Regex, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
     let mut end = 0;
     std::iter::from_fn(move || {
         let (before, after) = text.split_at_checked(pattern.shortest_match_at(text, end)?)?;
-        end = before.len() + memchr::memchr(b'\n', after).unwrap_or(after.len());
+        let goes_on =
+            |at: &usize| matches!(after.get(..*at), Some([.., b'\\'] | [.., b'\\', b'\r']));
+        end = before.len()
+            + memchr::memchr_iter(b'\n', after).find(|it| !goes_on(it)).unwrap_or(after.len());
         Some(memchr::memrchr(b'\n', before).map_or(0, |it| it + 1)..end)
     })
 }

@@ -111,6 +111,9 @@ fn a_secret_is_masked_where_a_command_takes_it_without_an_equals_sign() {
         "Create User a Identified By 'S'",
         "Alter Role a With Password 'S'",
         "a --accessToken S --apiKey S",
+        "curl \\\n  -s \\\r\n  -u admin:S \\\n  a",
+        "mysql -u root \\\n  -pS shop",
+        "a --password \\\n S",
     ] {
         for (secret, after) in [("Zq7Zq7Zq7Zq7Zq7Zq7", ""), ("Zq7Zq7/Zq7Zq7/Zq7Zq7", &long)] {
             let [text, masked] = [secret, "[REDACTED]"].map(|it| command.replace('S', it) + after);
@@ -120,6 +123,10 @@ fn a_secret_is_masked_where_a_command_takes_it_without_an_equals_sign() {
     for (before, secret) in [
         ("ENV AWS_SECRET_ACCESS_KEY ", "Zq7Zq7/Zq7Zq7/Zq7Zq7"),
         ("a --token ", "123456789:AAHZq7Zq7Xk2Lm9Pw4"),
+        ("DB_PASSWORD_PROD=", "Zq7Zq7Zq7Zq7Zq7Zq7"),
+        ("SECRET_KEY_BASE=", "Zq7Zq7Zq7Zq7Zq7Zq7"),
+        ("MYSQL_PWD=", "Zq7Zq7Zq7Zq7Zq7Zq7"),
+        ("DB_PASS=", "hunter2"),
         ("a --Password ", "Hun/ter2:x9"),
         ("mysql -uroot -p", "supersecret"),
         ("mysql -uroot -p", "12345678"),
