@@ -23,7 +23,7 @@ pub fn read(
     let as_text = operand
         .as_str()
         .filter(|_| FieldOperator::from_word(operator).is_some())
-        .map(|it| it.trim_matches(['$', '{', '}', ' ']));
+        .map(|it| it.trim_matches(['$', '{', '}', ' ']).trim_start_matches("field:").trim_start());
     if let Some(path) = as_text.filter(|it| it.contains('.') && FieldPath::is_valid(it)) {
         let message = "this is compared as text, and not as the field that it names";
         lint.report(

@@ -4,7 +4,7 @@ use kuberein_readers::List;
 use kuberein_readers::path::WILDCARDS;
 use serde_json::Value;
 
-use super::{Leaf, Predicate, SomeElement, Test};
+use super::{Leaf, NamedPaths, Predicate, SomeElement, Test};
 use crate::action::field::{Field, Type};
 use crate::action::lists::fields_of;
 use crate::pattern::{Glob, Needle, needle_in};
@@ -123,7 +123,10 @@ fn of_leaf(Leaf { path, test, named_paths }: &Leaf) -> Option<Clue<'_>> {
         }
         _ => None,
     };
-    let wanted = if named_paths.is_some() { wanted.and_then(or_a_wildcard) } else { wanted };
+    let wanted = match named_paths {
+        Some(named) => wanted.and_then(|it| in_any_spelling(it, *named)),
+        None => wanted,
+    };
     let is_often_absent = path.is_in_params() || path.field.list.is_some();
     let wanted = wanted.or(is_often_absent.then_some(Wanted::AnyValue))?;
     Some(Clue { field: path.field, keys: &path.keys, wanted })
@@ -137,14 +140,19 @@ fn by_first_words(Leaf { path, test, .. }: &Leaf) -> Option<Clue<'_>> {
     Some(Clue { field: path.field, keys: &[], wanted: Wanted::FirstWords(words) })
 }
 
-/// A path with a wildcard could be one that is wanted.
-fn or_a_wildcard(wanted: Wanted<'_>) -> Option<Wanted<'_>> {
-    let mut needles = match wanted {
+/// A path with a wildcard could be one that is wanted, and a relative one has no slash before it.
+fn in_any_spelling(wanted: Wanted<'_>, named: NamedPaths) -> Option<Wanted<'_>> {
+    let mut needles: Vec<Needle> = match wanted {
         Wanted::Values(values) => values.into_iter().map(needle_in).collect::<Option<_>>()?,
         Wanted::Needles(needles) => needles,
         _ => return None,
     };
-    needles.extend(WILDCARDS.map(|it| it.to_string().into_bytes()));
+    if named.is_in_any_folder {
+        needles.iter_mut().filter(|it| it.starts_with(b"/")).for_each(|it| _ = it.remove(0));
+    }
+    if named.is_absolute {
+        needles.extend(WILDCARDS.map(|it| it.to_string().into_bytes()));
+    }
     Some(Wanted::Needles(needles))
 }
 

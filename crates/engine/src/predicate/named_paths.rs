@@ -1,7 +1,9 @@
 //! A condition that names files, which an action can spell in other ways: `/home/kim/notes/a` and `~/n*/a` for `~/notes/a`.
 
 use kuberein_readers::List;
-use kuberein_readers::path::{WILDCARDS, has_wildcard, narrowed, narrowed_to_home, with_tilde};
+use kuberein_readers::path::{
+    WILDCARDS, has_wildcard, is_absolute, narrowed, narrowed_to_home, with_tilde,
+};
 
 use super::{FieldPath, Test};
 use crate::action::field::Slot;
@@ -10,22 +12,33 @@ use crate::action::field::Slot;
 pub struct NamedPaths {
     /// One of them begins with `~`.
     pub is_in_home: bool,
+    /// One begins with `~` or `/`, so that a path with a wildcard can be compared with it.
+    pub is_absolute: bool,
+    /// One is a glob that begins with `*/`. A relative path is in some folder too.
+    pub is_in_any_folder: bool,
 }
 
 impl NamedPaths {
-    /// `None` unless the test compares a file's path with an absolute one.
+    /// `None` unless the test compares a file's path with one of those.
     pub fn of(path: &FieldPath, test: &Test) -> Option<Self> {
         let is_file_path = path.field.list == Some(List::Files) && path.field.name() == "path";
         let texts = is_file_path.then(|| test.texts())?;
         let is_in_home = texts.iter().any(|it| it.starts_with('~'));
-        (is_in_home || texts.iter().any(|it| it.starts_with('/'))).then_some(Self { is_in_home })
+        let is_absolute = is_in_home || texts.iter().any(|it| it.starts_with('/'));
+        let is_in_any_folder =
+            matches!(test, Test::Glob(_)) && texts.iter().any(|it| it.starts_with("*/"));
+        (is_absolute || is_in_any_folder).then_some(Self {
+            is_in_home,
+            is_absolute,
+            is_in_any_folder,
+        })
     }
 
     /// As `Leaf::holds`, with each path counting as any file that it could be.
     pub fn holds(self, test: &Test, paths: Slot<'_>, negated: bool) -> bool {
         let is_named = |path: &str| {
             test.passes(Slot::Text(path), negated) != test.is_inverted()
-                || has_wildcard(path) && could_pass(test, path)
+                || self.is_absolute && has_wildcard(path) && could_pass(test, path)
         };
         let passes = |path| match path {
             Slot::Text(path) => {
@@ -36,7 +49,12 @@ impl NamedPaths {
                         .chain(from_above.into_iter().flatten())
                         .any(|it| is_named(&it))
                 };
-                (is_named(path) || self.is_in_home && in_home()) != test.is_inverted()
+                let is_relative = !is_absolute(path) && path != "?";
+                let in_a_folder = || is_relative && is_named(&format!("./{path}"));
+                (is_named(path)
+                    || self.is_in_home && in_home()
+                    || self.is_in_any_folder && in_a_folder())
+                    != test.is_inverted()
             }
             other => test.passes(other, negated),
         };

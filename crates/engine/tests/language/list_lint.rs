@@ -301,3 +301,11 @@ fn lint_catches_what_could_never_hold() {
         assert_only(&found, code, words);
     }
 }
+
+#[test]
+fn lint_says_that_a_quoted_field_is_only_text() {
+    for operand in ["$field: action.name", "{$field: action.name}", "${action.name}"] {
+        let found = findings(when(json!({"field": "action.target", "equals": operand})));
+        assert_eq!(Vec::from_iter(found.iter().map(|it| it.code)), [Code::SuspiciousOperand]);
+    }
+}

@@ -236,6 +236,22 @@ fn a_tilde_denies_any_users_home_folder_and_allows_only_itself() {
 }
 
 #[test]
+fn a_relative_path_is_denied_by_a_glob_for_any_folder_and_not_allowed_by_one() {
+    let inside = json!({"field": "derived.files.path", "glob": ["*/.github", "*/.github/*"]});
+    let write = |path| {
+        facts(json!({"kind": "mcp_tool", "name": "write_file", "params_redacted": {"path": path}}))
+    };
+    let paths = [".github/a.yml", ".github", "/b/.github/a.yml", "b.github/a.yml"];
+    for (condition, expected) in [
+        (inside.clone(), [true, true, true, false]),
+        (json!({"not": inside}), [true, true, false, true]),
+    ] {
+        let stack = clean(&[&[when(condition.clone())]]);
+        assert_eq!(paths.map(|it| blocks(&stack, &write(it))), expected, "{condition}");
+    }
+}
+
+#[test]
 fn a_wildcard_is_denied_if_it_could_match_and_allowed_only_if_it_must() {
     let path = |operator: &str, operand| json!({"field": "derived.files.path", operator: operand});
     let long = format!("/srv/{}", "k".repeat(80));

@@ -87,7 +87,7 @@ pub fn read_object(
 pub fn describe(resource: &mut Resource, object: &Value) {
     if matches!(resource.verb, Verb::Create | Verb::Update) {
         resource.replicas =
-            object.pointer("/spec/replicas").and_then(Value::as_u64).or(resource.replicas);
+            object.pointer("/spec/replicas").and_then(whole_number).or(resource.replicas);
         resource.privileged |= has_privileged_container(object);
     }
 }
@@ -155,4 +155,10 @@ pub fn describe_patch(resource: &mut Resource, patch: &Value) {
             resource.changed.push(SHOWN_UNKNOWN.into());
         }
     }
+}
+
+/// Many clients write 3 as `3.0`.
+pub fn whole_number(value: &Value) -> Option<u64> {
+    let of_float = || value.as_f64().filter(|it| it.fract() == 0.0 && *it >= 0.0);
+    value.as_u64().or_else(|| Some(of_float()? as u64))
 }

@@ -5,7 +5,9 @@ use serde_json::Value;
 use super::changes::RESTART;
 use super::helm::{helm_verb, read_release};
 use super::kinds::{Type, group_of, plural_name};
-use super::manifest::{self, add, describe, describe_patch, read_manifests, read_object};
+use super::manifest::{
+    self, add, describe, describe_patch, read_manifests, read_object, whole_number,
+};
 use crate::collector::Collector;
 use crate::limits::Result;
 use crate::lists::{Resource, Verb};
@@ -129,7 +131,7 @@ pub fn read_tool(tool: &Tool<'_>, found: &mut Collector) -> Result {
     let kind = kind.unwrap_or_else(|| Type::named(implied, None));
     let replicas = tool
         .value(&["replicas", "scale", "replica_count", "desired_replicas", "count"])
-        .map(|it| it.as_u64().or_else(|| it.as_str()?.trim().parse().ok()));
+        .map(|it| whole_number(it).or_else(|| it.as_str()?.trim().parse().ok()));
     let patch = match tool.value(&["patch", "patch_data", "body", "spec"]) {
         Some(Value::String(text)) => manifest::parse(text, found)?.and_then(|mut it| it.pop()),
         other => other.cloned(),

@@ -63,7 +63,7 @@ pub fn with_tilde(path: &str) -> Option<String> {
 }
 
 /// Whether it names the same file from every working folder.
-pub(crate) fn is_absolute(path: &str) -> bool {
+pub fn is_absolute(path: &str) -> bool {
     path.starts_with('/') || is_in_home(path) || is_windows(path)
 }
 

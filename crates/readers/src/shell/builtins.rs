@@ -40,6 +40,10 @@ impl Shell<'_> {
             "ls" if operands().next().is_none() => {
                 return listing(arguments, &mut self.found.budget);
             }
+            // A folder among them would have its own files listed.
+            "ls" if operands().any(|it| it.is_pattern) => {
+                return Ok(listing(arguments, &mut self.found.budget)?.map(Word::uncertain));
+            }
             "get-childitem" => return listing(arguments, &mut self.found.budget),
             "get-item" if arguments.len() == 1 => return Ok(arguments.first().cloned()),
             "mktemp" if !self.variables.is_set("TMPDIR") => return Ok(temporary_path(arguments)),
@@ -50,6 +54,15 @@ impl Shell<'_> {
             }
             "popd" => self.change_folder(&Word::unknown()),
             _ if declares(program) => self.declare(program, arguments)?,
+            // Each line of what `find` prints is one of those files.
+            "read"
+                if input.is_pattern
+                    && !input.text.contains('\n')
+                    && let Some(name) = operands().next_back() =>
+            {
+                self.set_to_unknown(arguments, input)?;
+                self.variables.set_word(name.text.clone(), input.clone().uncertain());
+            }
             "read" | "mapfile" | "readarray" | "getopts" | "unset" => {
                 self.set_to_unknown(arguments, input)?
             }

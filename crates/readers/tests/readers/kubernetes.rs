@@ -169,6 +169,8 @@ fn a_change_is_seen_by_less_usual_ways() {
     );
     let scaled = tool("scale_deployment", json!({"namespace": "a", "name": "b", "count": 0}));
     assert_eq!(resources(&scaled), "update a/deployments/b/scale =0 [spec.replicas]");
+    let scaled = tool("scale_deployment", json!({"namespace": "a", "name": "b", "count": 20.0}));
+    assert_eq!(resources(&scaled), "update a/deployments/b/scale =20 [spec.replicas]");
 }
 
 #[test]
