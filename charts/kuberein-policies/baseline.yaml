@@ -713,10 +713,10 @@ rules:
           where:
             - field: bare_line
               glob: [gh auth token*, aws secretsmanager get-secret-value*, aws configure export-credentials*, gcloud secrets versions access*,
-                gcloud auth print-access-token*, az keyvault secret show*, vault kv get *]
+                az keyvault secret show*, vault kv get *]
             - *real
         - some: derived.commands
-          where: [{field: bare_line, glob: kubectl config view*}, {field: flags, in: [--raw, --flatten]}]
+          where: [{field: bare_line, glob: kubectl config view*}, {field: flags, in: [--raw, --flatten]}, *real]
         - {field: action.name, regex: '(?i)(^|[._-])(keyvault[_-]secret[_-]get|get[_-]?secret[_-]?value)$'}
         - {field: derived.statements.tables, contains: decrypted_secrets}
     verdict: REQUIRE_APPROVAL

@@ -67,12 +67,10 @@ const SHORT_BYTES: usize = 128;
 struct Patterns {
     /// One pass says whether the formats are worth running.
     any_format: Regex,
-    /// The same for the patterns below. It reads a copy in lower case, in which a search can skip to its first words.
+    /// The same for `named` and `ARGUMENTS`. It reads a copy in lower case, in which a search can skip to its first words.
     any_name: Regex,
     /// These read that copy too.
     named: [(&'static str, Regex); 2],
-    /// Of its two groups, the one that takes part is the secret.
-    argument: Regex,
 }
 
 #[expect(clippy::expect_used, reason = "the patterns are constants, and the tests use each")]
@@ -84,17 +82,25 @@ fn one(pattern: &str) -> Regex {
 static EACH_FORMAT: LazyLock<[Regex; FORMATS.len()]> =
     LazyLock::new(|| FORMATS.map(|(_, it)| one(it)));
 
+/// Each is searched for by itself, since one's match can span another's.
+static ARGUMENTS: LazyLock<[Regex; 5]> = LazyLock::new(|| arguments().map(|it| one(&it)));
+
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let named = [("authorization", one(AUTHORIZATION)), ("named_secret", one(&assignment()))];
     let any_name = one(&format!(
         r#"(?:bearer|basic) |{SECRET_NAME}(?:["']?[ \t]*[=:]| )|mysql|mariadb|curl |sshpass|identified by"#
     ));
-    Patterns { any_format: one(&any_format()), any_name, named, argument: one(&argument()) }
+    Patterns { any_format: one(&any_format()), any_name, named }
 });
 
-/// All of `PATTERNS` at once.
+/// All of those at once.
 static ANYTHING: LazyLock<Regex> = LazyLock::new(|| {
-    one(&format!("{}|{}|(?i:{AUTHORIZATION}|{})", any_format(), argument(), assignment()))
+    one(&format!(
+        "{}|{}|(?i:{AUTHORIZATION}|{})",
+        any_format(),
+        arguments().join("|"),
+        assignment()
+    ))
 });
 
 static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| one(&format!(r"(?i){SECRET_NAME}\z")));
@@ -107,19 +113,20 @@ fn assignment() -> String {
     format!(r#"{SECRET_NAME}["']?[ \t]*[=:][ \t]*(?:"[^"\n]+"|'[^'\n]+'|{BARE}+[(\[]?)"#)
 }
 
-/// A secret that a command or a statement takes with no `=` before it.
-fn argument() -> String {
+/// A secret that a command or a statement takes with no `=` before it. It is each pattern's one group.
+fn arguments() -> [String; 5] {
     // The bound keeps a long line from being read again for each match in it.
     let words = format!(r"(?:{GAP}[^\s|;&]+){{0,12}}?{GAP}");
+    let quoted = r#""[^"\n]+"|'[^'\n]+'"#;
+    let value = format!("({quoted}|{BARE}+)");
     // Short flags keep their case, since mysql's `-P` is a port.
-    let before = [
-        format!(r"--(?i:[a-z-]*{SECRET_NAME}){GAP}"),
-        format!(r"(?:mysql|mariadb)[a-z]*{words}-p"),
-        format!(r#"curl{words}(?:-u *|--user +)["']?[^\s:"']*:"#),
-        "sshpass -p *|(?i:aws_secret_access_key|aws_session_token) +".to_owned(),
-    ];
-    let in_sql = r"(?i:password|identified by) ('[^'\s][^'\n]*')";
-    format!(r#"(?:{})("[^"\n]+"|'[^'\n]+'|{BARE}+)|{in_sql}"#, before.join("|"))
+    [
+        format!(r"--(?i:[a-z-]*{SECRET_NAME}){GAP}({quoted}|[{BARE}&&[^-]]{BARE}*)"),
+        format!(r"(?:mysql|mariadb)[a-z]*{words}-p{value}"),
+        format!(r#"curl{words}(?:-u *|--user +)["']?[^\s:"']*:{value}"#),
+        format!("(?:sshpass -p *|(?i:aws_secret_access_key|aws_session_token) +){value}"),
+        r"(?i:password|identified by) ('[^'\s][^'\n]*')".to_owned(),
+    ]
 }
 
 pub(super) fn categories() -> impl Iterator<Item = &'static str> {
@@ -177,7 +184,7 @@ fn by_pattern(whole: &str) -> Vec<(Range<usize>, &'static str)> {
         let (text, lower) = (text.unwrap_or_default(), lower.unwrap_or_default());
         let named =
             PATTERNS.named.iter().flat_map(|(category, it)| search(category, it, text, lower));
-        let arguments = PATTERNS.argument.captures_iter(text.as_bytes());
+        let arguments = ARGUMENTS.iter().flat_map(|it| it.captures_iter(text.as_bytes()));
         let arguments = arguments.filter_map(|it| Some((secret_argument(text, &it)?, ARGUMENT)));
         let in_whole = |bytes: Range<usize>| line.start + bytes.start..line.start + bytes.end;
         found.extend(named.chain(arguments).map(|(bytes, category)| (in_whole(bytes), category)));
@@ -210,7 +217,7 @@ fn lines_with<'a>(pattern: &'a Regex, text: &'a [u8]) -> impl Iterator<Item = Ra
 }
 
 fn secret_argument(text: &str, groups: &Captures<'_>) -> Option<Range<usize>> {
-    let value = groups.get(1).or(groups.get(2))?;
+    let value = groups.get(1)?;
     let before = text.get(groups.get(0)?.start()..value.start())?;
     let quote = usize::from(matches!(value.as_bytes(), [b'"' | b'\'', ..]));
     let bytes = value.start() + quote..value.end() - quote;

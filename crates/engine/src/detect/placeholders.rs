@@ -18,7 +18,8 @@ pub fn is_only_filler(key: &str) -> bool {
 }
 
 pub fn could_be_secret(value: &str, name: &str) -> bool {
-    let is_password = name.to_ascii_lowercase().contains("pass");
+    let name = name.to_ascii_lowercase();
+    let is_password = name.contains("pass") || name.contains("pwd");
     let is_reference = value.starts_with(['/', '~']) && value.contains('.')
         || ["process.env", "os.environ", "arn:", "self."]
             .iter()
@@ -41,11 +42,16 @@ pub fn could_be_secret_argument(value: &str, before: &str) -> bool {
     match before.to_ascii_lowercase().as_str() {
         flag if ["--no-", "--ask-", "--disabled-"].iter().any(|it| flag.starts_with(it)) => false,
         flag if flag.starts_with("--") => is_no_operand() && could_be_secret(value, flag),
-        name if name.starts_with("aws_") => !value.contains('.') && could_be_secret(value, name),
+        name if name.starts_with("aws_") => {
+            (looks_random(value) || !value.contains('.')) && could_be_secret(value, name)
+        }
         // In `docker run --name mysql -p3306:3306`, those are ports.
         client if client.starts_with("mysql") || client.starts_with("mariadb") => {
             !(value.contains(':')
-                && value.chars().all(|it| it.is_ascii_digit() || ".:".contains(it)))
+                && value
+                    .trim_end_matches("/tcp")
+                    .chars()
+                    .all(|it| it.is_ascii_digit() || ".:".contains(it)))
                 && could_be_secret(value, "password")
         }
         _ => could_be_secret(value, "password"),
@@ -57,10 +63,11 @@ pub fn looks_random(value: &str) -> bool {
 }
 
 /// Tells a key that has a `/` or a `:` in it from most paths and addresses.
-pub fn looks_generated(value: &str) -> bool {
+fn looks_generated(value: &str) -> bool {
     value.contains(|c: char| c.is_ascii_uppercase())
         && value.contains(|c: char| c.is_ascii_digit())
         && !value.starts_with(['/', '~', '.'])
+        && !value.contains("://")
 }
 
 pub fn is_placeholder(value: &str) -> bool {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::placeholders::{could_be_secret_argument, looks_generated, looks_random};
+use super::placeholders::{could_be_secret_argument, looks_random};
 use super::{BuiltinDetector, Found, Masks, Text, credentials, texts, url};
 
 /// The shortest line of a key that is hidden without question. No path or command looks like one.
@@ -102,7 +102,10 @@ fn own_characters(found: &Found, texts: &[Text<'_>]) -> Vec<Found> {
 
 /// As in `env -u --password mkfs.ext4`.
 fn could_be_a_command(value: &str) -> bool {
-    !looks_random(value) || value.contains('.') || value.contains('/') && !looks_generated(value)
+    // Such as a secret key of AWS, which has 40 characters.
+    let is_base64 = value.len() >= KEY_LINE
+        && value.bytes().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(&it));
+    !looks_random(value) || value.contains(['.', '/']) && !is_base64
 }
 
 /// The runs of Base64: long ones, and a short last one.
@@ -146,10 +149,10 @@ mod tests {
             ),
             ("env -u --password mkfs.ext4".into(), "env -u --password mkfs.ext4".into()),
             ("a --token Zq7Zq7Zq7Zq7Zq7Zq7 b".into(), "a --token [REDACTED] b".into()),
-            ("a --secret-key Zq7Zq7/Zq7Zq7/Zq7Zq7".into(), "a --secret-key [REDACTED]".into()),
+            (format!("a --secret-key {}", "Zq7/".repeat(10)), "a --secret-key [REDACTED]".into()),
             (
-                "a --password /opt/Tools2/reset-all".into(),
-                "a --password /opt/Tools2/reset-all".into(),
+                "env -u --token bin/Wipe2-all-disks".into(),
+                "env -u --token bin/Wipe2-all-disks".into(),
             ),
             ("pg://a:b$(reboot)@db".into(), "pg://a:[REDACTED](reboot)@db".into()),
             (

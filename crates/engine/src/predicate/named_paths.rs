@@ -49,17 +49,21 @@ impl NamedPaths {
                         .chain(from_above.into_iter().flatten())
                         .any(|it| is_named(&it))
                 };
-                let is_relative = !is_absolute(path) && path != "?";
-                let in_a_folder = || is_relative && is_named(&format!("./{path}"));
-                (is_named(path)
-                    || self.is_in_home && in_home()
-                    || self.is_in_any_folder && in_a_folder())
+                let in_a_folder = || self.is_in_any_folder && matches_in_a_folder(test, path);
+                (is_named(path) || self.is_in_home && in_home() || in_a_folder())
                     != test.is_inverted()
             }
             other => test.passes(other, negated),
         };
         paths.reaches(&[], &mut |path| passes(path) != negated) != negated
     }
+}
+
+/// Whether the path is relative, and a glob that begins with `*/` would match it below a folder.
+fn matches_in_a_folder(test: &Test, path: &str) -> bool {
+    let Test::Glob(globs) = test else { return false };
+    let mut globs = globs.as_slice().iter().filter(|it| it.as_str().starts_with("*/"));
+    !is_absolute(path) && path != "?" && globs.any(|it| it.matches(&format!("./{path}")))
 }
 
 /// Whether some file that `pattern` stands for could pass the test.

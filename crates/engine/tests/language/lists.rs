@@ -237,7 +237,8 @@ fn a_tilde_denies_any_users_home_folder_and_allows_only_itself() {
 
 #[test]
 fn a_relative_path_is_denied_by_a_glob_for_any_folder_and_not_allowed_by_one() {
-    let inside = json!({"field": "derived.files.path", "glob": ["*/.github", "*/.github/*"]});
+    let inside =
+        json!({"field": "derived.files.path", "glob": ["*/.github", "*/.github/*", "?/b*"]});
     let write = |path| {
         facts(json!({"kind": "mcp_tool", "name": "write_file", "params_redacted": {"path": path}}))
     };

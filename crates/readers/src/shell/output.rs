@@ -72,7 +72,7 @@ pub fn listing(arguments: &[Word], budget: &mut Budget) -> Result<Option<Word>> 
     let names = match *arguments.iter().filter(|it| !is_plain(it)).collect::<Vec<_>>() {
         [] => Word::new("*"),
         [flag] if flag.text.starts_with('-') => return Ok(None),
-        [pattern] if pattern.text.contains('*') => pattern.clone(),
+        [pattern] if pattern.is_pattern || pattern.text.contains('*') => pattern.clone(),
         [folder] => Word::join(&[folder.clone(), Word::new("*")], "/", budget)?,
         _ => return Ok(None),
     };
