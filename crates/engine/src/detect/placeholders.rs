@@ -45,17 +45,17 @@ pub fn could_be_secret_argument(value: &str, before: &str) -> bool {
         name if name.starts_with("aws_") => {
             (looks_random(value) || !value.contains('.')) && could_be_secret(value, name)
         }
-        // In `docker run --name mysql -p3306:3306`, those are ports.
         client if client.starts_with("mysql") || client.starts_with("mariadb") => {
-            !(value.contains(':')
-                && value
-                    .trim_end_matches("/tcp")
-                    .chars()
-                    .all(|it| it.is_ascii_digit() || ".:".contains(it)))
-                && could_be_secret(value, "password")
+            !is_a_port_mapping(value) && could_be_secret(value, "password")
         }
         _ => could_be_secret(value, "password"),
     }
+}
+
+/// As in `docker run --name mysql -p3306:3306`.
+fn is_a_port_mapping(value: &str) -> bool {
+    let ports = value.trim_end_matches("/tcp");
+    ports.contains(':') && ports.chars().all(|it| it.is_ascii_digit() || ".:".contains(it))
 }
 
 pub fn looks_random(value: &str) -> bool {

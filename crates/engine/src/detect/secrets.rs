@@ -85,11 +85,13 @@ fn is_secret_after(flag: &Text<'_>, value: &Text<'_>) -> bool {
 }
 
 fn own_characters(found: &Found, texts: &[Text<'_>]) -> Vec<Found> {
-    let text = texts.get(found.text).and_then(|text| text.text.get(found.bytes.clone()));
-    let (text, start) = (text.unwrap_or_default(), found.bytes.start);
+    let (whole, start) = (texts.get(found.text).map_or("", |it| &it.text), found.bytes.start);
+    let text = whole.get(found.bytes.clone()).unwrap_or_default();
+    let is_argument = found.category == credentials::ARGUMENT
+        || whole.get(..start).is_some_and(ends_with_empty_assignment);
     let parts = if found.category == "private_key" {
         key_lines(text)
-    } else if found.category == credentials::ARGUMENT && could_be_a_command(text) {
+    } else if is_argument && could_be_a_command(text) {
         Vec::new()
     } else {
         let ends_it = |c: char| !c.is_ascii_graphic() || "#?;|&`<>(){}'\"\\".contains(c);
@@ -98,6 +100,13 @@ fn own_characters(found: &Found, texts: &[Text<'_>]) -> Vec<Found> {
     let found =
         |part: Range<usize>| Found { bytes: start + part.start..start + part.end, ..found.clone() };
     parts.into_iter().filter(|part| !part.is_empty()).map(found).collect()
+}
+
+/// A shell runs the word that follows `PASSWORD= `.
+fn ends_with_empty_assignment(text: &str) -> bool {
+    let trimmed = text.trim_end_matches([' ', '\t']);
+    trimmed.len() < text.len()
+        && trimmed.strip_suffix('=').is_some_and(|it| !it.ends_with([' ', '\t']))
 }
 
 /// As in `env -u --password mkfs.ext4`.
@@ -148,6 +157,8 @@ mod tests {
                 "https://[REDACTED]@a.example/?key=k&sig=[REDACTED]".into(),
             ),
             ("env -u --password mkfs.ext4".into(), "env -u --password mkfs.ext4".into()),
+            ("PASSWORD= mkfs.ext4 a".into(), "PASSWORD= mkfs.ext4 a".into()),
+            ("password = hunter2".into(), "password = [REDACTED]".into()),
             ("a --token Zq7Zq7Zq7Zq7Zq7Zq7 b".into(), "a --token [REDACTED] b".into()),
             (format!("a --secret-key {}", "Zq7/".repeat(10)), "a --secret-key [REDACTED]".into()),
             (
