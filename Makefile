@@ -2,7 +2,7 @@ BUILD := $(abspath $(or $(CARGO_TARGET_DIR),target))
 TOOLS := $(BUILD)/tools
 export PATH := $(TOOLS)/bin:$(PATH)
 
-SHELL_SCRIPTS := .ci/run .ci/build .ci/dist e2e/manual/prepare-cluster e2e/manual/stand-ins $(wildcard e2e/scripts/*)
+SHELL_SCRIPTS := .ci/run .ci/dist e2e/manual/prepare-cluster e2e/manual/stand-ins $(wildcard e2e/scripts/*)
 CRDS := crds/kuberein.yaml charts/kuberein/templates/crds.yaml
 SCHEMA := docs/policy.schema.json
 
@@ -49,16 +49,15 @@ verify: build
 	for file in $(CRDS); do $(BUILD)/debug/kuberein crds | diff -u $$file - || { echo "run: make generate"; exit 1; }; done
 	$(BUILD)/debug/kuberein schema | diff -u $(SCHEMA) - || { echo "run: make generate"; exit 1; }
 
-# It needs python3 and `rustup component add llvm-tools`.
 release:
-	.ci/build $(BUILD) release
+	cargo build --locked --release --package kuberein
 
 # IMAGE is the repository that the packaged chart and install.yaml name. It needs helm.
 dist: release
 	.ci/dist $(BUILD)/release/kuberein $(BUILD)/dist $(or $(IMAGE),kuberein)
 
 bench-build: tools
-	.ci/build $(BUILD) bench
+	cargo build --locked --profile bench --package kuberein
 
 # ONLY=scale runs one part.
 bench: export BENCH_GOALS := $(BUILD)/goals.jsonl

@@ -21,7 +21,7 @@ jobs:
   # The manual has people build the image, and no test does.
   image:
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - run: docker build -t kuberein . && docker run --rm kuberein lint builtin:baseline

@@ -28,8 +28,8 @@ jobs:
       - uses: actions/checkout@v4
       - uses: azure/setup-helm@v4
         with: {version: v4.2.0}
-      - run: rustup toolchain install 1.95 --component llvm-tools && rustup default 1.95
-      - run: make release
+      - run: rustup toolchain install 1.95 && rustup default 1.95
+      - run: cargo build --locked --release --package kuberein
       - name: Check that the tag is the version
         run: test "$(target/release/kuberein --version)" = "kuberein ${GITHUB_REF_NAME#v}"
       - run: .ci/dist target/release/kuberein dist "ghcr.io/${GITHUB_REPOSITORY,,}"

@@ -12,10 +12,10 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 
-from actions import REPOSITORY
 from harness import SERVER_CORE, until
 from workload import Json
 
+REPOSITORY = pathlib.Path(__file__).parents[2]
 GROUP = "/apis/kuberein.io/v1alpha1"
 
 

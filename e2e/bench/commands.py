@@ -12,17 +12,49 @@ import subprocess
 import sys
 import tempfile
 
-from actions import REPOSITORY, ROUTES, everyday, heredoc, mcp_call
+from cluster import REPOSITORY
 from goals import profile, report
 from harness import in_turns, load, recording, running
+from workload import Json
 
 CONNECTIONS = 32
 GOAL = 0.2
+HEREDOC_BYTES = 3200
+
+
+def everyday() -> list[str]:
+    sections = (REPOSITORY / "e2e/tests/cluster/everyday.txt").read_text().split("\n[")
+    return [line for it in sections if it.startswith("shell]") for line in it.splitlines()[1:]]
 
 
 def heredocs(count: int) -> list[str]:
     names = subprocess.check_output(["git", "ls-files", "*.rs", "*.py", "*.md"], cwd=REPOSITORY, text=True).split()
-    return [heredoc(it) for it in random.Random("public").choices(names, k=count)]
+    chosen = random.Random("public").choices(names, k=count)
+    return [
+        f"cat > {it} <<'END_OF_FILE'\n{(REPOSITORY / it).read_text()[:HEREDOC_BYTES]}\nEND_OF_FILE" for it in chosen
+    ]
+
+
+def proposal(command: str) -> Json:
+    action = {"kind": "shell", "name": "bash", "target": "cwd:/work/app", "params_redacted": {"command": command}}
+    return {"principal": {"human_hash": "h"}, "action": action}
+
+
+def hook_event(command: str) -> Json:
+    return {
+        "hook_event_name": "PreToolUse",
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
+        "cwd": "/work/app",
+    }
+
+
+def mcp_call(command: str) -> Json:
+    params = {"name": "run_command", "arguments": {"command": command}}
+    return {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+
+
+ROUTES = {"/v1/proposals": proposal, "/v1/hooks/claude-code": hook_event, "/v1/authz/mcp": mcp_call}
 
 
 def main(binary: str, own_commands: str = "") -> None:

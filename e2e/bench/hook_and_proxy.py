@@ -16,8 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 
-from actions import everyday, hook_event, mcp_call
-from commands import heredocs
+from commands import everyday, heredocs, hook_event, mcp_call
 from goals import profile, report
 from harness import running
 

@@ -15,8 +15,7 @@ import time
 
 import commands
 import workload
-from actions import REPOSITORY, everyday, proposal
-from cluster import GROUP, Agent, Cluster, rule, throwaway
+from cluster import GROUP, REPOSITORY, Agent, Cluster, rule, throwaway
 from goals import profile, report
 from harness import in_turns, load, mebibytes, recording, running, until
 from workload import Json
@@ -182,7 +181,7 @@ def soak(cluster: Cluster, bodies: pathlib.Path, tokens: list[str], seconds: int
     subprocess.run(
         ["sh", "-ec", install], check=True, cwd=REPOSITORY, env=cluster.environment, stdout=subprocess.DEVNULL
     )
-    actions = [proposal(it)["action"] for it in everyday() + commands.heredocs(100)]
+    actions = [commands.proposal(it)["action"] for it in commands.everyday() + commands.heredocs(100)]
     actions += [
         {"kind": "mcp_tool", "name": it, "target": "t", "params_redacted": {"amount": 1}}
         for it in ["refund", "mail"] * 20

@@ -6,8 +6,8 @@ import pathlib
 import sys
 import tempfile
 
-from actions import proposal
 from body_size import LINES
+from commands import proposal
 from goals import profile, report
 from harness import load, recording, running
 

@@ -6,7 +6,7 @@ import pathlib
 import sys
 import tempfile
 
-from actions import REPOSITORY
+from cluster import REPOSITORY
 from goals import report
 from harness import in_turns, load, running
 

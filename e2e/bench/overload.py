@@ -13,8 +13,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from actions import REPOSITORY
-from cluster import GROUP, Agent, Cluster, rule, throwaway
+from cluster import GROUP, REPOSITORY, Agent, Cluster, rule, throwaway
 from goals import report
 from harness import mebibytes, until
 

@@ -168,11 +168,3 @@ fn counts_are_kept_in_memory_across_an_edit_and_no_caller_can_supply_them() {
             .contains("the server's to supply")
     );
 }
-
-/// Only a release build runs it in full. It fails on any answer that is no verdict.
-#[test]
-fn the_work_that_a_release_is_optimised_for_runs() {
-    let mut python = command("python");
-    python.args(["-B", "e2e/bench/train.py"]).arg(kuberein().get_program()).arg("300");
-    assert_eq!(try_run(&mut python, ""), Ok(String::new()));
-}
