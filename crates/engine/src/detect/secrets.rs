@@ -88,7 +88,8 @@ fn own_characters(found: &Found, texts: &[Text<'_>]) -> Vec<Found> {
     let (whole, start) = (texts.get(found.text).map_or("", |it| &it.text), found.bytes.start);
     let text = whole.get(found.bytes.clone()).unwrap_or_default();
     let is_argument = found.category == credentials::ARGUMENT
-        || whole.get(..start).is_some_and(ends_with_empty_assignment);
+        || found.category == "named_secret"
+            && whole.get(..start).is_some_and(ends_with_empty_assignment);
     let parts = if found.category == "private_key" {
         key_lines(text)
     } else if is_argument && could_be_a_command(text) {
@@ -158,6 +159,7 @@ mod tests {
             ),
             ("env -u --password mkfs.ext4".into(), "env -u --password mkfs.ext4".into()),
             ("PASSWORD= mkfs.ext4 a".into(), "PASSWORD= mkfs.ext4 a".into()),
+            (format!("A= hvs.{}", "Zq7".repeat(8)), "A= [REDACTED]".into()),
             ("password = hunter2".into(), "password = [REDACTED]".into()),
             ("a --token Zq7Zq7Zq7Zq7Zq7Zq7 b".into(), "a --token [REDACTED] b".into()),
             (format!("a --secret-key {}", "Zq7/".repeat(10)), "a --secret-key [REDACTED]".into()),
