@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::ObjectReference;
 use kuberein_cluster::Stored;
 use kuberein_cluster::event::EventDetails;
 use kuberein_crds::Pointer;
 use kuberein_engine::Source;
 
 use crate::activation;
-use crate::cluster::{Cluster, PoliciesByName};
+use crate::cluster::{Cluster, PoliciesByName, WRITES_AT_ONCE};
 use crate::plan::{ActiveRevision, Candidate, InForce, LayerPlan};
 
 /// One Event for each policy whose revision changed: on the policy or, if that left, on the bundle.
@@ -65,19 +67,26 @@ pub async fn announce(
         let note = format!("No change waits any more{}.", hash());
         activations.push((bundle.map(|bundle| bundle.reference("PolicyBundle")), vec![note]));
     }
-    for (regarding, notes) in activations {
-        cluster.metrics.activations.inc();
-        let Some(regarding) = regarding else { continue };
-        for note in notes {
-            cluster
-                .announce(EventDetails {
-                    regarding: regarding.clone(),
-                    is_warning: false,
-                    reason: "Activated",
-                    note,
-                })
-                .await;
-        }
+    futures::stream::iter(activations)
+        .for_each_concurrent(WRITES_AT_ONCE, |(regarding, notes)| {
+            announce_activation(cluster, regarding, notes)
+        })
+        .await;
+}
+
+/// The notes continue one another, so they are written in order.
+async fn announce_activation(
+    cluster: &Cluster,
+    regarding: Option<ObjectReference>,
+    notes: Vec<String>,
+) {
+    cluster.metrics.activations.inc();
+    let Some(regarding) = regarding else { return };
+    for note in notes {
+        let regarding = regarding.clone();
+        cluster
+            .announce(EventDetails { regarding, is_warning: false, reason: "Activated", note })
+            .await;
     }
 }
 

@@ -23,6 +23,9 @@ use crate::fetch::Fetcher;
 use crate::metrics::Metrics;
 
 pub const MANAGER: &str = "kuberein-operator";
+/// For one pass's Events and statuses. One at a time, the last of 1,000 policies would wait for
+/// 2,000 round trips.
+pub const WRITES_AT_ONCE: usize = 8;
 
 /// The Policy or ClusterPolicy objects that one pass reconciles.
 pub type PoliciesByName = BTreeMap<String, Arc<Stored>>;

@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use futures::StreamExt;
 use jiff::Timestamp;
 use kube::Resource;
 use kuberein_cluster::event::EventDetails;
 use kuberein_cluster::{Stored, WatchCache};
 use kuberein_crds::{ClusterPolicy, Mandate, Policy, PolicyBundle, Status};
 use kuberein_engine::Code;
+use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::cluster::PoliciesByName;
-use crate::cluster::{Cluster, rejection};
+use crate::cluster::{Cluster, PoliciesByName, WRITES_AT_ONCE, rejection};
 use crate::plan::{CompiledPolicy, LayerPlan};
 use crate::{signers, status};
 
@@ -20,13 +21,13 @@ use crate::{signers, status};
 pub struct StatusWriter {
     /// The last Event's note for each object whose status can't be written, by uid, so that it is
     /// not repeated.
-    unwritable: HashMap<String, String>,
+    unwritable: Mutex<HashMap<String, String>>,
 }
 
 impl StatusWriter {
     /// Tries every status, so that one which can't be written holds up no other.
     pub async fn report(
-        &mut self,
+        &self,
         cluster: &Cluster,
         namespace: Option<&str>,
         plans: &[LayerPlan],
@@ -40,13 +41,16 @@ impl StatusWriter {
             result = result.and(self.report_policy(cluster, policy, &status).await);
         }
         for plan in plans {
-            for outcome in &plan.outcomes {
-                let Some(policy) = policies.get(&outcome.compiled.pointer.name) else { continue };
+            let writes = plan.outcomes.iter().map(|outcome| async move {
+                let Some(policy) = policies.get(&outcome.compiled.pointer.name) else {
+                    return Ok(());
+                };
                 let mut status = status::of_policy(policy, outcome, plan, now);
                 let account = outcome.compiled.revision.source.service_account.as_deref();
                 check_account(cluster, policy, account, &mut status);
-                result = result.and(self.report_policy(cluster, policy, &status).await);
-            }
+                self.report_policy(cluster, policy, &status).await
+            });
+            result = result.and(write_all(writes.collect()).await);
             if let Some(bundle) = cluster.bundle(&plan.scope).filter(|bundle| {
                 bundle.spec_as().is_some_and(|spec| plan.bundle().succeeding(&spec) == spec)
             }) {
@@ -56,19 +60,19 @@ impl StatusWriter {
                 );
             }
         }
-        for mandate in namespace.map(|it| cluster.mandates.in_namespace(it)).unwrap_or_default() {
+        let mandates = namespace.map(|it| cluster.mandates.in_namespace(it)).unwrap_or_default();
+        let writes = mandates.into_iter().map(|mandate| async move {
             let mut status = status::of_mandate(&mandate, now);
             let spec = mandate.spec_value().unwrap_or_default();
             let account = spec.get("service_account").and_then(Value::as_str);
             check_account(cluster, &mandate, account, &mut status);
-            result = result
-                .and(self.write::<Mandate>(cluster, &cluster.mandates, &mandate, &status).await);
-        }
-        result
+            self.write::<Mandate>(cluster, &cluster.mandates, &mandate, &status).await
+        });
+        result.and(write_all(writes.collect()).await)
     }
 
     async fn report_policy(
-        &mut self,
+        &self,
         cluster: &Cluster,
         policy: &Stored,
         status: &Status,
@@ -83,7 +87,7 @@ impl StatusWriter {
     }
 
     async fn write<K: Resource<DynamicType = ()>>(
-        &mut self,
+        &self,
         cluster: &Cluster,
         cache: &WatchCache,
         object: &Stored,
@@ -99,14 +103,14 @@ impl StatusWriter {
         let error = stalled.map(|it| format!("{}: {}", it.reason, it.message));
         let note = match written.as_ref().map_err(rejection) {
             Ok(()) => {
-                self.unwritable.remove(object.uid());
+                self.unwritable.lock().remove(object.uid());
                 error
             }
             // The status can't be written, so only an Event can tell the object's owner.
             Err(Some(cause)) => {
                 let error = error.map(|error| format!("{error}. ")).unwrap_or_default();
                 let note = format!("{error}Its status can't be written: {cause}");
-                let said = self.unwritable.insert(object.uid().to_owned(), note.clone());
+                let said = self.unwritable.lock().insert(object.uid().to_owned(), note.clone());
                 Some(note).filter(|note| said.as_ref() != Some(note))
             }
             Err(None) => None,
@@ -120,6 +124,12 @@ impl StatusWriter {
         }
         written
     }
+}
+
+/// Makes every write, and returns the first error.
+async fn write_all(writes: Vec<impl Future<Output = kube::Result<()>>>) -> kube::Result<()> {
+    let results = futures::stream::iter(writes).buffer_unordered(WRITES_AT_ONCE);
+    results.collect::<Vec<_>>().await.into_iter().collect()
 }
 
 /// Warns if the object names a ServiceAccount that does not exist.

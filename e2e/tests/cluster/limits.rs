@@ -105,6 +105,14 @@ fn costly_rules_costly_tests_and_too_many_policies_are_refused() {
             policy("shop", "own", &[blocks("OWN-001", "z")]),
         ]);
         bystander.await_hits(&action("z"), &["OWN-001", "TOP-001"]);
+        // Each wait is for a part of the writes, so that none depends on the machine's speed.
+        for n in (0..1000).step_by(100) {
+            let events = format!("events --field-selector involvedObject.name=p{n:04}");
+            eventually(|| cluster.get(&events), |it| it["items"][0]["reason"] == "Activated");
+        }
+        for n in (0..1000).step_by(100) {
+            cluster.await_reason(&format!("kpol p{n:04}"), "Active");
+        }
         for (what, reason, words) in [
             ("kpol large -n kube-node-lease", "TooCostly", "too large for a tenant"),
             ("kpol tested -n kube-public", "TestFailed", "all the work that tests may take"),
@@ -113,6 +121,5 @@ fn costly_rules_costly_tests_and_too_many_policies_are_refused() {
             let ready = condition(&cluster.await_reason(what, reason), "Ready");
             assert!(text(&ready["message"]).contains(words), "{ready}");
         }
-        cluster.await_reason("kpol p0000", "Active");
     });
 }
