@@ -23,6 +23,8 @@ pub struct LiteralPrefilter<T> {
     by_value: HashMap<Box<str>, Vec<T>>,
     /// The `length_bit` of each of those values. Most texts are turned away by that, with no lookup.
     value_lengths: u64,
+    /// A longer text is not worth hashing.
+    longest_value: usize,
     /// Every shorter run of a key's first words is a key too, so that a lookup knows when to stop.
     by_first_words: HashMap<Box<str>, Vec<T>>,
     /// Each needle's place in `waiting`.
@@ -40,6 +42,7 @@ impl<T: Copy> LiteralPrefilter<T> {
             undemanding: Vec::new(),
             by_value: HashMap::default(),
             value_lengths: 0,
+            longest_value: 0,
             by_first_words: HashMap::default(),
             needles: BTreeMap::new(),
             waiting: Vec::new(),
@@ -55,6 +58,7 @@ impl<T: Copy> LiteralPrefilter<T> {
             Wanted::Values(values) => {
                 for value in values {
                     self.value_lengths |= length_bit(value);
+                    self.longest_value = self.longest_value.max(value.len());
                     self.by_value.entry(value.into()).or_default().push(item);
                 }
             }
@@ -108,7 +112,7 @@ impl<T: Copy> LiteralPrefilter<T> {
     fn by_lookup(&self, field: Slot<'_>, keys: &[String], take: impl FnMut(&T)) {
         let mut found: Vec<&Vec<T>> = Vec::new();
         let mut look_up = |text: &str| {
-            if self.value_lengths & length_bit(text) != 0 {
+            if self.value_lengths & length_bit(text) != 0 && text.len() <= self.longest_value {
                 found.extend(self.by_value.get(text));
             }
             if !self.by_first_words.is_empty() {
@@ -192,9 +196,8 @@ impl<T: Copy> LiteralPrefilter<T> {
     }
 }
 
-/// The longest texts share the last bit.
 fn length_bit(text: &str) -> u64 {
-    1 << text.len().min(63)
+    1 << (text.len() % 64)
 }
 
 /// What comes before each space: `a` and `a b`, for `a b c`.
