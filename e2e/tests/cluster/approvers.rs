@@ -121,7 +121,11 @@ fn what_is_decided_while_the_guard_is_away_never_counts() {
 #[test]
 fn approvers_see_the_whole_action_without_its_credentials() {
     let office = office();
-    let command = format!("{} PASSWORD=\"hunter2; rm -rf /\" \u{1b}[2J\u{202e}", "x".repeat(300));
+    let passwords = "mysql -pHunter22; PASSWORD= mkfs.ext4";
+    let command = format!(
+        "{} PASSWORD=\"hunter2; rm -rf /\" \u{1b}[2J\u{202e}; {passwords}",
+        "x".repeat(300)
+    );
     let proposal = json!({"action": {"target": "pg://app:hunter2@db", "params_redacted": {"command": command}}, "context": {"intent": "Tidy\nup"}});
     let id = office.agents[0].propose(&with(action("run"), proposal)).approval_id().to_owned();
     assert!(
@@ -133,6 +137,7 @@ fn approvers_see_the_whole_action_without_its_credentials() {
     let whole = office.run_as("lee", &["approvals", &id]).unwrap();
     for part in [
         r#"[REDACTED]; rm -rf /\" \u001b[2J\u202e"#,
+        "mysql -p[REDACTED]; PASSWORD= mkfs.ext4",
         "pg://app:[REDACTED]@db",
         r"Tidy\nup",
         "TOP-001: No.",

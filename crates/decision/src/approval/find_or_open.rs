@@ -267,14 +267,14 @@ impl Search<'_> {
         let is_bound = matches!(prepared.binding(), Binding::Part(_));
         let wider = asking_readings(prepared, evaluation)
             .find(|it| !it.shares_params_with(&prepared.facts));
-        let action = &wider.filter(|_| is_bound).unwrap_or(&prepared.facts).proposal().action;
+        let facts = wider.filter(|_| is_bound).unwrap_or(&prepared.facts);
         let masked = evaluation.verdict.masked_params.as_deref();
         let stack = &prepared.shared.context.policy.stack;
         let is_fit_to_show =
             |old: &&_| !prepared.all_facts().any(|it| kuberein_engine::could_mask(stack, it, old));
         let replaced = prepared.replaced().filter(is_fit_to_show);
-        shown::action(action, masked.or(action.params()), replaced)
-            .or_else(|| shown::action(action, Some(prepared.abridged_params()?), None))
+        shown::action(facts, masked.or(facts.params()), replaced)
+            .or_else(|| shown::action(facts, Some(prepared.abridged_params()?), None))
     }
 
     fn request(&self, action: DisplayedAction) -> ApprovalRequest {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use kuberein_engine::detect::{MARK, Masking, texts};
 use kuberein_engine::text::{clip, is_invisible, printable};
-use kuberein_engine::{Action, Decision, Mode, Verdict};
+use kuberein_engine::{Decision, Facts, Mode, Verdict};
 use serde_json::{Value, json};
 
 use super::model::DisplayedAction;
@@ -17,16 +17,18 @@ const MAX_PROSE_CHARS: usize = 4000;
 
 /// `None` if the action is too long to show whole. What it `replaces` is added if there is room.
 pub fn action(
-    action: &Action,
+    facts: &Facts<'_>,
     params: Option<&Value>,
     replaces: Option<&Value>,
 ) -> Option<DisplayedAction> {
+    let action = &facts.proposal().action;
+    let (target, masked) = facts.masked_for_approvers(params.unwrap_or(&Value::Null));
     let action = DisplayedAction {
         kind: action.kind,
         name: shown(&action.name),
-        target: shown(&action.target),
+        target: escaped(&target),
         method: action.method.as_deref().map(shown),
-        params: params.map(|params| visible(&Masking::OwnCharacters.params(params).to_string())),
+        params: params.map(|_| visible(&masked.to_string())),
         before: None,
     };
     let parts =
@@ -90,10 +92,13 @@ pub fn rules(verdict: &Verdict<'_>) -> Vec<String> {
         .collect()
 }
 
-/// Escapes text as inside a JSON string, so that a newline and a written `\n` look different.
 fn shown(text: &str) -> String {
-    let masked: Cow<'_, str> = Masking::OwnCharacters.text(text);
-    let quoted = json!(masked).to_string();
+    escaped(&Masking::OwnCharacters.text(text))
+}
+
+/// As inside a JSON string, so that a newline and a written `\n` look different.
+fn escaped(text: &str) -> String {
+    let quoted = json!(text).to_string();
     visible(quoted.get(1..quoted.len() - 1).unwrap_or_default())
 }
 

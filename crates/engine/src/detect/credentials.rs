@@ -45,6 +45,8 @@ const FORMATS: [(&str, &str); 12] = [
     ("jwt", r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
     ("url_password", r"://[^\s:/@]*:[^\s/]+@"),
 ];
+/// The category of a secret that only its name gives away.
+pub(super) const NAMED: &str = "named_secret";
 /// The category of a secret that only its place in a command gives away.
 pub(super) const ARGUMENT: &str = "secret_argument";
 /// In lower case.
@@ -57,6 +59,7 @@ const SECRET_NAME: &str = concat!(
 const GAP: &str = r"(?: +(?:\\\r?\n[ \t]*)*)";
 /// What a secret may be made of where nothing but white space ends it, less what code is made of.
 const BARE: &str = r#"[^\s"'`,;&<>(){}\[\]\\]"#;
+const QUOTED: &str = r#""[^"\n]+"|'[^'\n]+'"#;
 
 const AUTHORIZATION: &str = r"(?:\bbearer|\bbasic|authorization: token) [\w.~+/=-]{16,}";
 /// No credential is shorter, even as a URL's `?sig=a`.
@@ -86,7 +89,7 @@ static EACH_FORMAT: LazyLock<[Regex; FORMATS.len()]> =
 static ARGUMENTS: LazyLock<[Regex; 5]> = LazyLock::new(|| arguments().map(|it| one(&it)));
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
-    let named = [("authorization", one(AUTHORIZATION)), ("named_secret", one(&assignment()))];
+    let named = [("authorization", one(AUTHORIZATION)), (NAMED, one(&assignment()))];
     let any_name = one(&format!(
         r#"(?:bearer|basic) |{SECRET_NAME}(?:["']?[ \t]*[=:]| )|mysql|mariadb|curl |sshpass|identified by"#
     ));
@@ -110,18 +113,17 @@ fn any_format() -> String {
 }
 
 fn assignment() -> String {
-    format!(r#"{SECRET_NAME}["']?[ \t]*[=:][ \t]*(?:"[^"\n]+"|'[^'\n]+'|{BARE}+[(\[]?)"#)
+    format!(r#"{SECRET_NAME}["']?[ \t]*[=:][ \t]*(?:{QUOTED}|{BARE}+[(\[]?)"#)
 }
 
 /// A secret that a command or a statement takes with no `=` before it. It is each pattern's one group.
 fn arguments() -> [String; 5] {
     // The bound keeps a long line from being read again for each match in it.
     let words = format!(r"(?:{GAP}[^\s|;&]+){{0,12}}?{GAP}");
-    let quoted = r#""[^"\n]+"|'[^'\n]+'"#;
-    let value = format!("({quoted}|{BARE}+)");
+    let value = format!("({QUOTED}|{BARE}+)");
     // Short flags keep their case, since mysql's `-P` is a port.
     [
-        format!(r"--(?i:[a-z-]*{SECRET_NAME}){GAP}({quoted}|[{BARE}&&[^-]]{BARE}*)"),
+        format!(r"--(?i:[a-z-]*{SECRET_NAME}){GAP}({QUOTED}|[{BARE}&&[^-]]{BARE}*)"),
         format!(r"(?:mysql|mariadb)[a-z]*{words}-p{value}"),
         format!(r#"curl{words}(?:-u *|--user +)["']?[^\s:"']*:{value}"#),
         format!("(?:sshpass -p *|(?i:aws_secret_access_key|aws_session_token) +){value}"),
@@ -130,7 +132,7 @@ fn arguments() -> [String; 5] {
 }
 
 pub(super) fn categories() -> impl Iterator<Item = &'static str> {
-    FORMATS.iter().map(|(category, _)| *category).chain(["authorization", "named_secret", ARGUMENT])
+    FORMATS.iter().map(|(category, _)| *category).chain(["authorization", NAMED, ARGUMENT])
 }
 
 pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
@@ -140,7 +142,7 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
     let whole = text.text.as_ref();
     let mut found = by_pattern(whole);
     if names_a_secret(text.key) && could_be_secret(whole, text.key_tail(32)) {
-        found.push((0..whole.len(), "named_secret"));
+        found.push((0..whole.len(), NAMED));
     }
 
     // What has a format is reported as that, and not again for its name.
@@ -148,11 +150,11 @@ pub(super) fn find(text: &Text<'_>, report: &mut impl Report) {
     found.dedup_by_key(|(bytes, _)| bytes.clone());
     for (bytes, category) in found {
         let confidence = match category {
-            "named_secret" | ARGUMENT => 0.6,
+            NAMED | ARGUMENT => 0.6,
             "authorization" | "url_password" | "jwt" => 0.85,
             _ => 0.99,
         };
-        report(bytes, category, confidence, category == "named_secret");
+        report(bytes, category, confidence, category == NAMED);
     }
 }
 
@@ -235,7 +237,7 @@ fn secret_part(category: &str, text: &str, at: Range<usize>) -> Option<Range<usi
         "authorization" => {
             matched.rsplit_once(' ').map(|(scheme, rest)| (scheme.len() + 1, rest))?
         }
-        "named_secret" => {
+        NAMED => {
             let value = matched.split_once(['=', ':'])?.1.trim_start();
             let quoted =
                 value.strip_prefix(['"', '\'']).and_then(|inside| inside.strip_suffix(['"', '\'']));

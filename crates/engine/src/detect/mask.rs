@@ -1,6 +1,6 @@
 //! Replacing findings with a mark.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use serde_json::Value;
@@ -10,6 +10,9 @@ use super::texts::walk;
 
 /// It has no word in it that would add to the blast radius.
 pub const MARK: &str = "[REDACTED]";
+
+/// A text's position, and the first byte that one mask hides in it.
+pub(super) type MaskStart = (usize, usize);
 
 /// For each text, the bytes to hide: by start, merged where they touch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,17 +55,45 @@ impl Masks {
     }
 
     pub fn apply(&self, params: &Value) -> Value {
-        walk(params, |position, text, _| self.text(&text.text, position))
+        self.apply_marks(params, |_| MARK)
+    }
+
+    pub(super) fn apply_marks<M: AsRef<str>>(
+        &self,
+        params: &Value,
+        mark: impl Fn(MaskStart) -> M,
+    ) -> Value {
+        walk(params, |position, text, _| self.marked(&text.text, position, &mark))
             .unwrap_or_else(|| params.clone())
+    }
+
+    pub(super) fn remove(&mut self, starts: &HashSet<MaskStart>) {
+        self.0.retain(|text, ranges| {
+            ranges.retain(|range| !starts.contains(&(*text, range.start)));
+            !ranges.is_empty()
+        });
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The text at `position` with its marks, if it has any.
     pub(super) fn text(&self, text: &str, position: usize) -> Option<String> {
+        self.marked(text, position, |_| MARK)
+    }
+
+    fn marked<M: AsRef<str>>(
+        &self,
+        text: &str,
+        position: usize,
+        mark: impl Fn(MaskStart) -> M,
+    ) -> Option<String> {
         let (mut masked, mut from) = (String::new(), 0);
         for range in self.0.get(&position)? {
             masked.extend([
                 text.get(from..text.floor_char_boundary(range.start)).unwrap_or_default(),
-                MARK,
+                mark((position, range.start)).as_ref(),
             ]);
             from = text.ceil_char_boundary(range.end);
         }

@@ -10,6 +10,7 @@ mod scan;
 mod secrets;
 mod texts;
 mod url;
+mod used_secrets;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -24,6 +25,7 @@ pub use scan::{Detection, Scan};
 pub use secrets::Masking;
 pub use texts::{Text, texts};
 pub use url::without_secrets;
+pub(crate) use used_secrets::masked_unless_used;
 
 /// The external detectors by name, each with the categories that it can report.
 pub type ExternalDetectors = BTreeMap<String, Vec<String>>;

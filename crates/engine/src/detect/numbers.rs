@@ -16,6 +16,8 @@ pub(super) struct Scheme {
     /// The lengths of its groups when written with them, longest first.
     spacings: &'static [&'static [usize]],
     labels: &'static [&'static str],
+    /// Labels that count only as whole words, since they are part of many others.
+    short_labels: &'static [&'static str],
     /// Its category, if the digits are valid.
     verify: fn(&[u32], bool) -> Option<&'static str>,
     /// A checksum alone lets about one number in ten through. These are for spaced and unspaced.
@@ -28,6 +30,7 @@ pub(super) const CARD: Scheme = Scheme {
     lengths: &[13, 14, 15, 16, 19],
     spacings: &[&[4, 4, 4, 4, 3], &[4, 4, 4, 4], &[4, 4, 4, 3], &[4, 6, 5], &[4, 6, 4]],
     labels: &["card", "visa", "amex", "payment"],
+    short_labels: &["cc", "ccn", "ccno", "ccnum", "ccnumber", "pan"],
     verify: |digits, _| card_brand(digits).filter(|_| luhn(digits)),
     unlabelled_confidence: [0.9, 0.7],
     may_run_on: true,
@@ -37,6 +40,7 @@ pub(super) const TFN: Scheme = Scheme {
     lengths: &[8, 9],
     spacings: &[&[3, 3, 3], &[3, 3, 2], &[2, 3, 3]],
     labels: &["tfn", "tax file", "tax_file", "taxfile", "tax-file"],
+    short_labels: &[],
     verify: |digits, is_labelled| {
         // The old form has eight digits, like every date.
         let weights: &[u32] = if digits.len() == 9 {
@@ -55,6 +59,7 @@ pub(super) const ABN: Scheme = Scheme {
     lengths: &[11],
     spacings: &[&[2, 3, 3, 3]],
     labels: &["abn", "business number", "business_number"],
+    short_labels: &[],
     verify: |digits, _| {
         // Taking 1 from the first digit takes 10 from the sum.
         let sum = weighted(digits, &[10, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19]);
@@ -68,6 +73,7 @@ pub(super) const MEDICARE: Scheme = Scheme {
     lengths: &[10, 11],
     spacings: &[&[4, 5, 1, 1], &[4, 5, 2], &[4, 5, 1]],
     labels: &["medicare"],
+    short_labels: &[],
     verify: |digits, _| {
         let check = weighted(digits, &[1, 3, 7, 9, 1, 3, 7, 9]) % 10;
         (matches!(digits.first(), Some(2..=6)) && digits.get(8) == Some(&check))
@@ -140,8 +146,8 @@ impl Scheme {
 
         let (before, after) =
             (tail(text.text.get(..bytes.start)?, LABEL_BYTES), text.text.get(bytes.end..)?);
-        let nearby = [before, " ", text.key_tail(LABEL_BYTES)].concat().to_ascii_lowercase();
-        let is_labelled = self.labels.iter().any(|label| nearby.contains(label));
+        let nearby = [before, tail(text.owner, LABEL_BYTES), text.key_tail(LABEL_BYTES)];
+        let is_labelled = self.has_label(&nearby.join(" ").to_ascii_lowercase());
         let stands_alone = (ends_with_escape(before) || !is_attached(before.chars().rev()))
             && !is_attached(after.chars())
             && !before.ends_with('+');
@@ -163,6 +169,13 @@ impl Scheme {
             is_labelled,
         );
         Some(())
+    }
+
+    fn has_label(&self, text: &str) -> bool {
+        // A digit does not end a word, or a hash would have `cc` in it.
+        let mut words = text.split(|it: char| !it.is_ascii_alphanumeric());
+        self.labels.iter().any(|label| text.contains(label))
+            || words.any(|word| self.short_labels.contains(&word))
     }
 }
 

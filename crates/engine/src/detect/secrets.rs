@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::placeholders::{could_be_secret_argument, looks_random};
+use super::placeholders::could_be_secret_argument;
 use super::{BuiltinDetector, Found, Masks, Text, credentials, texts, url};
 
 /// The shortest line of a key that is hidden without question. No path or command looks like one.
@@ -29,13 +29,18 @@ impl Masking {
         if text.len() < credentials::SHORTEST {
             return text.into();
         }
-        let masks = self.masks(&[Text { text: text.into(), key: "" }]);
+        let masks = self.masks(&[Text { text: text.into(), ..Text::default() }]);
         masks.and_then(|masks| masks.text(text, 0)).map_or(Cow::Borrowed(text), Cow::Owned)
     }
 
     fn masks(self, texts: &[Text<'_>]) -> Option<Masks> {
+        let found = self.find(texts);
+        (!found.is_empty()).then(|| Masks::default().with(&found))
+    }
+
+    pub(super) fn find(self, texts: &[Text<'_>]) -> Vec<Found> {
         let mut found = BuiltinDetector::Credentials.find(texts);
-        for (position, this @ Text { text, key }) in texts.iter().enumerate() {
+        for (position, this @ Text { text, key, .. }) in texts.iter().enumerate() {
             let mut add = |bytes, category: &'static str| {
                 found.push(Found {
                     text: position,
@@ -59,19 +64,15 @@ impl Masking {
         if matches!(self, Self::OwnCharacters) {
             found = found.iter().flat_map(|found| own_characters(found, texts)).collect();
         }
-        (!found.is_empty()).then(|| Masks::default().with(&found))
+        found
     }
 }
 
 /// In `{name: DB_PASSWORD, value: ...}` it is the name that says what the value is.
-fn named_texts(params: &Value) -> Vec<Text<'_>> {
-    let (mut texts, mut name) = (texts(Some(params)), "");
-    for text in &mut texts {
-        match (text.key, &text.text) {
-            ("name", Cow::Borrowed(said)) => name = said,
-            ("value", _) => text.key = std::mem::take(&mut name),
-            _ => {}
-        }
+pub(super) fn named_texts(params: &Value) -> Vec<Text<'_>> {
+    let mut texts = texts(Some(params));
+    for text in texts.iter_mut().filter(|it| it.key.eq_ignore_ascii_case("value")) {
+        text.key = text.owner;
     }
     texts
 }
@@ -87,13 +88,8 @@ fn is_secret_after(flag: &Text<'_>, value: &Text<'_>) -> bool {
 fn own_characters(found: &Found, texts: &[Text<'_>]) -> Vec<Found> {
     let (whole, start) = (texts.get(found.text).map_or("", |it| &it.text), found.bytes.start);
     let text = whole.get(found.bytes.clone()).unwrap_or_default();
-    let is_argument = found.category == credentials::ARGUMENT
-        || found.category == "named_secret"
-            && whole.get(..start).is_some_and(ends_with_empty_assignment);
     let parts = if found.category == "private_key" {
         key_lines(text)
-    } else if is_argument && could_be_a_command(text) {
-        Vec::new()
     } else {
         let ends_it = |c: char| !c.is_ascii_graphic() || "#?;|&`<>(){}'\"\\".contains(c);
         std::iter::once(0..text.find(ends_it).unwrap_or(text.len())).collect()
@@ -101,21 +97,6 @@ fn own_characters(found: &Found, texts: &[Text<'_>]) -> Vec<Found> {
     let found =
         |part: Range<usize>| Found { bytes: start + part.start..start + part.end, ..found.clone() };
     parts.into_iter().filter(|part| !part.is_empty()).map(found).collect()
-}
-
-/// A shell runs the word that follows `PASSWORD= `.
-fn ends_with_empty_assignment(text: &str) -> bool {
-    let trimmed = text.trim_end_matches([' ', '\t']);
-    trimmed.len() < text.len()
-        && trimmed.strip_suffix('=').is_some_and(|it| !it.ends_with([' ', '\t']))
-}
-
-/// As in `env -u --password mkfs.ext4`.
-fn could_be_a_command(value: &str) -> bool {
-    // Such as a secret key of AWS, which has 40 characters.
-    let is_base64 = value.len() >= KEY_LINE
-        && value.bytes().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(&it));
-    !looks_random(value) || value.contains(['.', '/']) && !is_base64
 }
 
 /// The runs of Base64: long ones, and a short last one.
@@ -157,16 +138,10 @@ mod tests {
                 "https://t0ken@a.example/?key=k&sig=s".into(),
                 "https://[REDACTED]@a.example/?key=k&sig=[REDACTED]".into(),
             ),
-            ("env -u --password mkfs.ext4".into(), "env -u --password mkfs.ext4".into()),
-            ("PASSWORD= mkfs.ext4 a".into(), "PASSWORD= mkfs.ext4 a".into()),
             (format!("A= hvs.{}", "Zq7".repeat(8)), "A= [REDACTED]".into()),
             ("password = hunter2".into(), "password = [REDACTED]".into()),
             ("a --token Zq7Zq7Zq7Zq7Zq7Zq7 b".into(), "a --token [REDACTED] b".into()),
             (format!("a --secret-key {}", "Zq7/".repeat(10)), "a --secret-key [REDACTED]".into()),
-            (
-                "env -u --token bin/Wipe2-all-disks".into(),
-                "env -u --token bin/Wipe2-all-disks".into(),
-            ),
             ("pg://a:b$(reboot)@db".into(), "pg://a:[REDACTED](reboot)@db".into()),
             (
                 format!("{begin}\n{line}\nQQ==\n{end}"),
@@ -191,7 +166,7 @@ mod tests {
             serde_json::json!({"argv": ["mysql", "--password", "hunter2", "--host", "orders"]});
         let masked = r#"{"argv":["mysql","--password","[REDACTED]","--host","orders"]}"#;
         assert_eq!(Masking::Whole.params(&argv).to_string(), masked);
-        assert_eq!(*Masking::OwnCharacters.params(&argv), argv);
+        assert_eq!(Masking::OwnCharacters.params(&argv).to_string(), masked);
         let token = serde_json::json!(["--token", "Zq7Zq7Zq7Zq7Zq7Zq7"]);
         assert_eq!(Masking::OwnCharacters.params(&token)[1], "[REDACTED]");
         let flag = serde_json::json!({"name": "--password", "value": "hunter2"});

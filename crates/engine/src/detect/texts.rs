@@ -5,12 +5,18 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
+/// Keys that don't say what their value is.
+const VAGUE_KEYS: [&str; 4] = ["value", "number", "num", "no"];
+
 /// A key, a string or a number.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Text<'a> {
     pub text: Cow<'a, str>,
     /// The nearest key above a value; empty for a key.
     pub key: &'a str,
+    /// What says more than a `key` such as `value` or `number` does: the `name` beside it, or else
+    /// the key above it. For any other key, it is empty.
+    pub owner: &'a str,
 }
 
 /// One step from the top of the parameters towards a text.
@@ -40,7 +46,7 @@ pub fn walk<'a>(
     params: &'a Value,
     visit: impl FnMut(usize, Text<'a>, &[PathStep<'a>]) -> Option<String>,
 ) -> Option<Value> {
-    Walker { visit, position: 0, path: Vec::new() }.value(params, "")
+    Walker { visit, position: 0, path: Vec::new() }.value(params, Keys::default())
 }
 
 struct Walker<'a, F> {
@@ -49,30 +55,37 @@ struct Walker<'a, F> {
     path: Vec<PathStep<'a>>,
 }
 
+/// A [`Text`]'s `key` and `owner`.
+#[derive(Clone, Copy, Default)]
+struct Keys<'a> {
+    key: &'a str,
+    owner: &'a str,
+}
+
 /// An entry's new key and new value, where it has them.
 type Replaced = (Option<String>, Option<Value>);
 
 impl<'a, F: FnMut(usize, Text<'a>, &[PathStep<'a>]) -> Option<String>> Walker<'a, F> {
-    fn text(&mut self, text: Cow<'a, str>, key: &'a str) -> Option<String> {
+    fn text(&mut self, text: Cow<'a, str>, Keys { key, owner }: Keys<'a>) -> Option<String> {
         self.position += 1;
-        (self.visit)(self.position - 1, Text { text, key }, &self.path)
+        (self.visit)(self.position - 1, Text { text, key, owner }, &self.path)
     }
 
-    fn value(&mut self, value: &'a Value, key: &'a str) -> Option<Value> {
+    fn value(&mut self, value: &'a Value, keys: Keys<'a>) -> Option<Value> {
         match value {
-            Value::String(text) => self.text(text.into(), key).map(Value::String),
-            Value::Number(number) => self.text(number.to_string().into(), key).map(Value::String),
-            Value::Array(items) => self.list(items, key),
-            Value::Object(map) => self.object(map),
+            Value::String(text) => self.text(text.into(), keys).map(Value::String),
+            Value::Number(number) => self.text(number.to_string().into(), keys).map(Value::String),
+            Value::Array(items) => self.list(items, keys),
+            Value::Object(map) => self.object(map, keys.key),
             Value::Null | Value::Bool(_) => None,
         }
     }
 
-    fn list(&mut self, items: &'a [Value], key: &'a str) -> Option<Value> {
+    fn list(&mut self, items: &'a [Value], keys: Keys<'a>) -> Option<Value> {
         let mut replaced = BTreeMap::new();
         for (index, item) in items.iter().enumerate() {
             self.path.push(PathStep::Index(index));
-            replaced.extend(self.value(item, key).map(|new| (index, new)));
+            replaced.extend(self.value(item, keys).map(|new| (index, new)));
             self.path.pop();
         }
         if replaced.is_empty() {
@@ -83,11 +96,18 @@ impl<'a, F: FnMut(usize, Text<'a>, &[PathStep<'a>]) -> Option<String>> Walker<'a
         Some(items.iter().enumerate().map(item).collect())
     }
 
-    fn object(&mut self, map: &'a Map<String, Value>) -> Option<Value> {
+    fn object(&mut self, map: &'a Map<String, Value>, outer_key: &'a str) -> Option<Value> {
         let mut replaced: BTreeMap<&str, Replaced> = BTreeMap::new();
         for (key, item) in map {
             self.path.push(PathStep::Key(key, self.position));
-            let new = (self.text(key.into(), ""), self.value(item, key));
+            let owner = match VAGUE_KEYS.iter().find(|it| it.eq_ignore_ascii_case(key)) {
+                // Beside a card's `number`, a `name` is its holder's.
+                Some(&"value") => name_in(map).unwrap_or(outer_key),
+                Some(_) => outer_key,
+                None => "",
+            };
+            let new =
+                (self.text(key.into(), Keys::default()), self.value(item, Keys { key, owner }));
             self.path.pop();
             if new != (None, None) {
                 replaced.insert(key, new);
@@ -95,6 +115,11 @@ impl<'a, F: FnMut(usize, Text<'a>, &[PathStep<'a>]) -> Option<String>> Walker<'a
         }
         (!replaced.is_empty()).then(|| with_entries(map, replaced).into())
     }
+}
+
+/// As in `{name: DB_PASSWORD, value: ...}`.
+fn name_in(map: &Map<String, Value>) -> Option<&str> {
+    ["name", "Name", "key", "Key"].iter().find_map(|it| map.get(*it)?.as_str())
 }
 
 fn with_entries(

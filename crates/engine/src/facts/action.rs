@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use kuberein_readers::{ActionKind, Operation};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::blast_radius;
 use super::result::ActionResult;
@@ -14,7 +14,7 @@ use crate::action::derived::{Derived, History, MandateStatus};
 use crate::action::field::Percent;
 use crate::action::proposal::{Action, Proposal};
 use crate::counts::Earlier;
-use crate::detect::Scan;
+use crate::detect::{Scan, masked_unless_used};
 use crate::model::mandate::Mandate;
 use crate::model::stop::Stop;
 use crate::vocabulary::{Environment, Kind, Subject, Unseen};
@@ -235,6 +235,19 @@ impl<'a> Facts<'a> {
             tags: &context.tags,
             workspace: context.workspace.as_deref(),
         }
+    }
+
+    /// Its target and these parameters, with credentials masked for an approver.
+    pub fn masked_for_approvers(&self, params: &Value) -> (String, Value) {
+        let action = self.for_readers();
+        let read = |both: &Value| {
+            let target = both.get(0).and_then(Value::as_str).unwrap_or_default();
+            let params = both.get(1).unwrap_or(&Value::Null);
+            kuberein_readers::read(kuberein_readers::Action { target, params, ..action })
+        };
+        // A target can be a command too, so the two are read together.
+        let masked = masked_unless_used(&json!([action.target, params]), read);
+        serde_json::from_value(masked).unwrap_or_default()
     }
 
     /// What it does, in fixed words. Empty if no rule has read it, unless `may_read`.

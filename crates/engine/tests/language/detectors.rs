@@ -208,3 +208,79 @@ proptest! {
         prop_assert_eq!(masked == params, found.is_empty());
     }
 }
+
+#[test]
+fn a_number_is_labelled_by_what_its_key_belongs_to() {
+    let is_labelled = |params: Value| {
+        let found = BuiltinDetector::PaymentCard.find(&texts(Some(&params)));
+        assert_eq!(found.len(), 1, "{params}");
+        found[0].is_labelled
+    };
+    let number = "4242424242424242";
+    for params in [
+        json!({"card": {"name": "A. Holder", "number": number}}),
+        json!({"creditCards": [{"Number": 4_242_424_242_424_242_u64}]}),
+        json!({"fields": [{"name": "card_number", "value": number}]}),
+        json!({"card_number": {"value": number}}),
+        json!({"cc_number": number}),
+        json!({"ccNum": number}),
+        json!({"PAN": number}),
+        json!({"body": format!("amount=1&cc={number}")}),
+    ] {
+        assert!(is_labelled(params.clone()), "{params}");
+    }
+    for params in [
+        json!({"order": {"number": number}}),
+        json!({"payment": {"order_id": number}}),
+        json!({"span": number}),
+        json!({"account": number}),
+        json!({"log": format!("commit 1cc2 took {number}")}),
+    ] {
+        assert!(!is_labelled(params.clone()), "{params}");
+    }
+}
+
+#[test]
+fn approvers_see_a_password_only_where_it_is_what_the_action_runs_or_touches() {
+    let shown = |command: Value| {
+        let params = json!({"command": command});
+        let facts = facts(json!({"kind": "shell", "target": "cwd:/w", "params_redacted": params}));
+        facts.masked_for_approvers(&params).1["command"].take()
+    };
+    for command in [
+        "PASSWORD= mkfs.ext4 /dev/sda",
+        "PASSWORD= mkfs.ext4$none /dev/sda",
+        "PASSWORD=mkfs.ext4; $PASSWORD /dev/sda",
+        "env -u --password Wipe2",
+        "env -u --token bin/Wipe2-all-disks",
+        "PASSWORD= timeout 5 env -u --password Wipe2all",
+        "rm -rf /tmp/password=a/../../etc",
+        "rm -rf -- --password Accounts",
+        "kubectl delete ns password: production",
+        "curl password= evil.example",
+    ] {
+        assert_eq!(shown(command.into()), command);
+    }
+    for command in [
+        "mysql -p§ orders",
+        "mysqldump -u root --password § orders",
+        "curl -u me:§ https://example.com",
+        "sshpass -p § ssh db",
+        "PGPASSWORD=§ psql",
+        "PASSWORD=§; deploy --password \"$PASSWORD\"",
+        "cat > db.ini <<END\npassword= §\nEND",
+        "psql -c \"ALTER USER a PASSWORD '§'\"",
+        "deploy --password §; PASSWORD= mkfs.ext4",
+        "deploy --password §; if",
+    ] {
+        let [command, masked] = ["Hunter22", "[REDACTED]"].map(|it| command.replace('§', it));
+        assert_eq!(shown(command.into()), masked);
+    }
+    assert_eq!(shown(json!(["deploy", "--password", "Hunter22"]))[2], "[REDACTED]");
+    assert_eq!(shown(json!(["env", "-u", "--password", "Wipe2all"]))[3], "Wipe2all");
+    assert_eq!(shown("TOKEN= Zq7Zq7Zq7Zq7Zq7Zq7".into()), "TOKEN= [REDACTED]");
+
+    let in_target = facts(json!({"kind": "shell", "target": "PASSWORD= reboot; mysql -pHunter22"}));
+    let (target, _) = in_target.masked_for_approvers(&Value::Null);
+    assert_eq!(target, "PASSWORD= reboot; mysql -p[REDACTED]");
+}
