@@ -86,12 +86,12 @@ static EACH_FORMAT: LazyLock<[Regex; FORMATS.len()]> =
     LazyLock::new(|| FORMATS.map(|(_, it)| one(it)));
 
 /// Each is searched for by itself, since one's match can span another's.
-static ARGUMENTS: LazyLock<[Regex; 5]> = LazyLock::new(|| arguments().map(|it| one(&it)));
+static ARGUMENTS: LazyLock<[Regex; 6]> = LazyLock::new(|| arguments().map(|it| one(&it)));
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let named = [("authorization", one(AUTHORIZATION)), (NAMED, one(&assignment()))];
     let any_name = one(&format!(
-        r#"(?:bearer|basic) |{SECRET_NAME}(?:["']?[ \t]*[=:]| )|mysql|mariadb|curl |sshpass|identified by"#
+        r#"(?:bearer|basic) |{SECRET_NAME}(?:["']?[ \t]*[=:]|[ >])|mysql|mariadb|curl |login |redis-cli|sshpass|identified by"#
     ));
     Patterns { any_format: one(&any_format()), any_name, named }
 });
@@ -113,21 +113,27 @@ fn any_format() -> String {
 }
 
 fn assignment() -> String {
-    format!(r#"{SECRET_NAME}["']?[ \t]*[=:][ \t]*(?:{QUOTED}|{BARE}+[(\[]?)"#)
+    // With no quotes, what follows `=>` is a function's body.
+    let value = format!(r"=>[ \t]*(?:{QUOTED})|(?::=|[=:])[ \t]*(?:{QUOTED}|{BARE}+[(\[]?)");
+    format!(r#"{SECRET_NAME}["']?[ \t]*(?:{value})"#)
 }
 
-/// A secret that a command or a statement takes with no `=` before it. It is each pattern's one group.
-fn arguments() -> [String; 5] {
+/// A secret that a command, a statement or XML has with no `=` before it. It is each pattern's one group.
+fn arguments() -> [String; 6] {
     // The bound keeps a long line from being read again for each match in it.
     let words = format!(r"(?:{GAP}[^\s|;&]+){{0,12}}?{GAP}");
     let value = format!("({QUOTED}|{BARE}+)");
+    let login = r"\b(?:docker|podman|nerdctl|buildah|skopeo|oras|registry|az|oc|cf) login";
     // Short flags keep their case, since mysql's `-P` is a port.
     [
         format!(r"--(?i:[a-z-]*{SECRET_NAME}){GAP}({QUOTED}|[{BARE}&&[^-]]{BARE}*)"),
         format!(r"(?:mysql|mariadb)[a-z]*{words}-p{value}"),
         format!(r#"curl{words}(?:-u *|--user +)["']?[^\s:"']*:{value}"#),
-        format!("(?:sshpass -p *|(?i:aws_secret_access_key|aws_session_token) +){value}"),
+        format!(
+            "(?:sshpass -p *|(?:{login}{words}-p|redis-cli{words}-a){GAP}|(?i:aws_secret_access_key|aws_session_token) +){value}"
+        ),
         r"(?i:password|identified by) ('[^'\s][^'\n]*')".to_owned(),
+        format!(r"<(?i:[a-z_:-]*{SECRET_NAME})>([^<\n]+)</"),
     ]
 }
 
@@ -238,7 +244,9 @@ fn secret_part(category: &str, text: &str, at: Range<usize>) -> Option<Range<usi
             matched.rsplit_once(' ').map(|(scheme, rest)| (scheme.len() + 1, rest))?
         }
         NAMED => {
-            let value = matched.split_once(['=', ':'])?.1.trim_start();
+            let sign = matched.get(matched.find(['=', ':'])?..)?;
+            let value = [":=", "=>", "=", ":"].iter().find_map(|it| sign.strip_prefix(it))?;
+            let value = value.trim_start();
             let quoted =
                 value.strip_prefix(['"', '\'']).and_then(|inside| inside.strip_suffix(['"', '\'']));
             quoted.map_or((matched.len() - value.len(), value), |inside| {

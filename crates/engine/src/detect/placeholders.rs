@@ -42,6 +42,7 @@ pub fn could_be_secret_argument(value: &str, before: &str) -> bool {
     match before.to_ascii_lowercase().as_str() {
         flag if ["--no-", "--ask-", "--disabled-"].iter().any(|it| flag.starts_with(it)) => false,
         flag if flag.starts_with("--") => is_no_operand() && could_be_secret(value, flag),
+        tag if tag.starts_with('<') => could_be_secret(value, tag),
         name if name.starts_with("aws_") => {
             (looks_random(value) || !value.contains('.')) && could_be_secret(value, name)
         }

@@ -118,6 +118,12 @@ fn a_secret_is_masked_where_a_command_takes_it_without_an_equals_sign() {
         "curl \\\n  -s \\\r\n  -u admin:S \\\n  a",
         "mysql -u root \\\n  -pS shop",
         "a --password \\\n S",
+        "docker login -u me -p S registry.example.com",
+        "helm registry login a -p 'S'",
+        "redis-cli -h cache -a S flushall",
+        "<server><password>S</password><apiKey>S</apiKey></server>",
+        "token := \"S\"",
+        "['password' => 'S']",
     ] {
         for (secret, after) in [("Zq7Zq7Zq7Zq7Zq7Zq7", ""), ("Zq7Zq7/Zq7Zq7/Zq7Zq7", &long)] {
             let [text, masked] = [secret, "[REDACTED]"].map(|it| command.replace('S', it) + after);
@@ -152,6 +158,9 @@ fn a_secret_is_masked_where_a_command_takes_it_without_an_equals_sign() {
         "mysql -p\"$PASSWORD\" orders; mkdir -pv folder",
         "kubectl create secret generic a --secret db-credentials",
         "docker run -u nobody:nogroup a",
+        "cargo test login -p accounts; docker login a; mkdir -p folder1",
+        "<token>IDENTIFIER</token><password>${env.PASSWORD}</password>",
+        "users.map(password => password.length)",
     ] {
         assert_eq!(detect::Masking::Whole.text(command), command);
     }
