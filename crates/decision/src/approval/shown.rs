@@ -34,12 +34,14 @@ pub fn action(
     let parts =
         [&action.name, &action.target].into_iter().chain(&action.method).chain(&action.params);
     let room = MAX_SHOWN_BYTES.checked_sub(parts.map(String::len).sum())?;
-    let before = replaces.zip(params).map(|(old, new)| visible(&before(old, new).to_string()));
+    let before = replaces.zip(params).map(|(old, new)| {
+        visible(&before(facts.masked_for_approvers(old).1, old, new).to_string())
+    });
     Some(DisplayedAction { before: before.filter(|it| it.len() <= room), ..action })
 }
 
-/// The old object, masked. A credential that the new one lacks gets a mark of its own, so that a diff shows its change.
-fn before(old: &Value, new: &Value) -> Value {
+/// In the masked old object, a credential that the new one lacks gets a mark of its own, so that a diff shows its change.
+fn before(mut masked: Value, old: &Value, new: &Value) -> Value {
     fn mark(masked: &mut Value, old: &Value, kept: &HashSet<Cow<'_, str>>) {
         match (masked, old) {
             (Value::String(masked), Value::String(old))
@@ -58,7 +60,6 @@ fn before(old: &Value, new: &Value) -> Value {
             _ => {}
         }
     }
-    let mut masked = Masking::OwnCharacters.params(old).into_owned();
     mark(&mut masked, old, &texts(Some(new)).into_iter().map(|it| it.text).collect());
     masked
 }
@@ -121,7 +122,9 @@ mod tests {
     fn a_credential_that_changes_is_masked_and_still_differs() {
         let object =
             |password| serde_json::json!({"password": password, "api_password": "unchanged1"});
-        let before = super::before(&object("hunter2hunter2"), &object("hunter3hunter3"));
+        let (old, new) = (object("hunter2hunter2"), object("hunter3hunter3"));
+        let before =
+            super::before(super::Masking::OwnCharacters.params(&old).into_owned(), &old, &new);
         assert_eq!(
             before.to_string(),
             r#"{"api_password":"[REDACTED]","password":"[REDACTED, earlier value]"}"#

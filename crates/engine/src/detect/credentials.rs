@@ -38,9 +38,9 @@ const FORMATS: [(&str, &str); 12] = [
     ("stripe_key", r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}"),
     (
         "model_api_key",
-        r"\b(?:sk-(?:admin|ant|proj|svcacct)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|hf_[A-Za-z0-9]{30,})",
+        r"\b(?:sk-(?:admin|ant|or-v1|proj|svcacct)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|hf_[A-Za-z0-9]{30,})",
     ),
-    ("package_token", r"\b(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,})"),
+    ("package_token", r"\b(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,}|dckr_pat_[\w-]{24,})"),
     ("vault_token", r"\bhv[sb]\.[\w-]{24,}"),
     ("jwt", r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
     ("url_password", r"://[^\s:/@]*:[^\s/]+@"),
@@ -86,7 +86,7 @@ static EACH_FORMAT: LazyLock<[Regex; FORMATS.len()]> =
     LazyLock::new(|| FORMATS.map(|(_, it)| one(it)));
 
 /// Each is searched for by itself, since one's match can span another's.
-static ARGUMENTS: LazyLock<[Regex; 6]> = LazyLock::new(|| arguments().map(|it| one(&it)));
+static ARGUMENTS: LazyLock<[Regex; 8]> = LazyLock::new(|| arguments().map(|it| one(&it)));
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let named = [("authorization", one(AUTHORIZATION)), (NAMED, one(&assignment()))];
@@ -119,7 +119,7 @@ fn assignment() -> String {
 }
 
 /// A secret that a command, a statement or XML has with no `=` before it. It is each pattern's one group.
-fn arguments() -> [String; 6] {
+fn arguments() -> [String; 8] {
     // The bound keeps a long line from being read again for each match in it.
     let words = format!(r"(?:{GAP}[^\s|;&]+){{0,12}}?{GAP}");
     let value = format!("({QUOTED}|{BARE}+)");
@@ -129,11 +129,11 @@ fn arguments() -> [String; 6] {
         format!(r"--(?i:[a-z-]*{SECRET_NAME}){GAP}({QUOTED}|[{BARE}&&[^-]]{BARE}*)"),
         format!(r"(?:mysql|mariadb)[a-z]*{words}-p{value}"),
         format!(r#"curl{words}(?:-u *|--user +)["']?[^\s:"']*:{value}"#),
-        format!(
-            "(?:sshpass -p *|(?:{login}{words}-p|redis-cli{words}-a){GAP}|(?i:aws_secret_access_key|aws_session_token) +){value}"
-        ),
+        format!("{login}{words}-p(?:{GAP}|=)?{value}"),
+        format!("redis-cli{words}-a{GAP}{value}"),
+        format!("(?:sshpass -p *|(?i:aws_secret_access_key|aws_session_token) +){value}"),
         r"(?i:password|identified by) ('[^'\s][^'\n]*')".to_owned(),
-        format!(r"<(?i:[a-z_:-]*{SECRET_NAME})>([^<\n]+)</"),
+        format!(r"<(?i:[a-z_.:-]*{SECRET_NAME})(?: [^<>\n/]*)?>([^<\n]+)</"),
     ]
 }
 

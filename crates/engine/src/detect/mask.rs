@@ -1,6 +1,6 @@
 //! Replacing findings with a mark.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde_json::Value;
@@ -10,9 +10,6 @@ use super::texts::walk;
 
 /// It has no word in it that would add to the blast radius.
 pub const MARK: &str = "[REDACTED]";
-
-/// A text's position, and the first byte that one mask hides in it.
-pub(super) type MaskStart = (usize, usize);
 
 /// For each text, the bytes to hide: by start, merged where they touch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -55,45 +52,25 @@ impl Masks {
     }
 
     pub fn apply(&self, params: &Value) -> Value {
-        self.apply_marks(params, |_| MARK)
+        self.replace(params, MARK)
     }
 
-    pub(super) fn apply_marks<M: AsRef<str>>(
-        &self,
-        params: &Value,
-        mark: impl Fn(MaskStart) -> M,
-    ) -> Value {
-        walk(params, |position, text, _| self.marked(&text.text, position, &mark))
+    pub(super) fn replace(&self, params: &Value, mark: &str) -> Value {
+        walk(params, |position, text, _| self.marked(&text.text, position, mark))
             .unwrap_or_else(|| params.clone())
-    }
-
-    pub(super) fn remove(&mut self, starts: &HashSet<MaskStart>) {
-        self.0.retain(|text, ranges| {
-            ranges.retain(|range| !starts.contains(&(*text, range.start)));
-            !ranges.is_empty()
-        });
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
     }
 
     /// The text at `position` with its marks, if it has any.
     pub(super) fn text(&self, text: &str, position: usize) -> Option<String> {
-        self.marked(text, position, |_| MARK)
+        self.marked(text, position, MARK)
     }
 
-    fn marked<M: AsRef<str>>(
-        &self,
-        text: &str,
-        position: usize,
-        mark: impl Fn(MaskStart) -> M,
-    ) -> Option<String> {
+    fn marked(&self, text: &str, position: usize, mark: &str) -> Option<String> {
         let (mut masked, mut from) = (String::new(), 0);
         for range in self.0.get(&position)? {
             masked.extend([
                 text.get(from..text.floor_char_boundary(range.start)).unwrap_or_default(),
-                mark((position, range.start)).as_ref(),
+                mark,
             ]);
             from = text.ceil_char_boundary(range.end);
         }

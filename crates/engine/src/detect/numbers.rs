@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::texts::{ends_with_escape, tail};
+use super::texts::{ends_with_escape, is_vague, tail};
 use super::{Report, Text};
 
 pub const CARD_BRANDS: [&str; 7] =
@@ -16,7 +16,7 @@ pub(super) struct Scheme {
     /// The lengths of its groups when written with them, longest first.
     spacings: &'static [&'static [usize]],
     labels: &'static [&'static str],
-    /// Labels that count only as whole words, since they are part of many others.
+    /// These have other meanings, so they count only as the last word of a name, or before the number.
     short_labels: &'static [&'static str],
     /// Its category, if the digits are valid.
     verify: fn(&[u32], bool) -> Option<&'static str>,
@@ -146,8 +146,8 @@ impl Scheme {
 
         let (before, after) =
             (tail(text.text.get(..bytes.start)?, LABEL_BYTES), text.text.get(bytes.end..)?);
-        let nearby = [before, tail(text.owner, LABEL_BYTES), text.key_tail(LABEL_BYTES)];
-        let is_labelled = self.has_label(&nearby.join(" ").to_ascii_lowercase());
+        let mut nearby = [before, text.key].into_iter().chain(text.owners);
+        let is_labelled = nearby.any(|it| self.is_label(tail(it, LABEL_BYTES)));
         let stands_alone = (ends_with_escape(before) || !is_attached(before.chars().rev()))
             && !is_attached(after.chars())
             && !before.ends_with('+');
@@ -171,11 +171,12 @@ impl Scheme {
         Some(())
     }
 
-    fn has_label(&self, text: &str) -> bool {
-        // A digit does not end a word, or a hash would have `cc` in it.
-        let mut words = text.split(|it: char| !it.is_ascii_alphanumeric());
+    fn is_label(&self, text: &str) -> bool {
+        let text = text.to_ascii_lowercase();
+        let mut words = text.rsplit(|it: char| !it.is_ascii_alphanumeric());
+        let last_word = words.find(|it| !it.is_empty() && !is_vague(it)).unwrap_or_default();
         self.labels.iter().any(|label| text.contains(label))
-            || words.any(|word| self.short_labels.contains(&word))
+            || self.short_labels.contains(&last_word)
     }
 }
 

@@ -70,9 +70,16 @@ impl Masking {
 
 /// In `{name: DB_PASSWORD, value: ...}` it is the name that says what the value is.
 pub(super) fn named_texts(params: &Value) -> Vec<Text<'_>> {
-    let mut texts = texts(Some(params));
-    for text in texts.iter_mut().filter(|it| it.key.eq_ignore_ascii_case("value")) {
-        text.key = text.owner;
+    let is_telling = |key: &&str| credentials::names_a_secret(key) || url::is_secret_key(key);
+    // The last `name` may stand some levels above, as an object's does in its `metadata`.
+    let (mut texts, mut name) = (texts(Some(params)), "");
+    for text in &mut texts {
+        if let ("name", Cow::Borrowed(said)) = (text.key, &text.text) {
+            name = said;
+        } else if text.key.eq_ignore_ascii_case("value") {
+            let mut names = [std::mem::take(&mut name)].into_iter().chain(text.owners);
+            text.key = names.find(is_telling).unwrap_or(text.key);
+        }
     }
     texts
 }
@@ -92,7 +99,9 @@ fn own_characters(found: &Found, texts: &[Text<'_>]) -> Vec<Found> {
         key_lines(text)
     } else {
         let ends_it = |c: char| !c.is_ascii_graphic() || "#?;|&`<>(){}'\"\\".contains(c);
-        std::iter::once(0..text.find(ends_it).unwrap_or(text.len())).collect()
+        // What follows the end of a comment is code again.
+        let end = text.find(ends_it).into_iter().chain(text.find("*/")).min();
+        std::iter::once(0..end.unwrap_or(text.len())).collect()
     };
     let found =
         |part: Range<usize>| Found { bytes: start + part.start..start + part.end, ..found.clone() };
@@ -139,6 +148,7 @@ mod tests {
                 "https://[REDACTED]@a.example/?key=k&sig=[REDACTED]".into(),
             ),
             (format!("A= hvs.{}", "Zq7".repeat(8)), "A= [REDACTED]".into()),
+            ("/* password=hunter2*/DROP".into(), "/* password=[REDACTED]*/DROP".into()),
             ("password = hunter2".into(), "password = [REDACTED]".into()),
             ("a --token Zq7Zq7Zq7Zq7Zq7Zq7 b".into(), "a --token [REDACTED] b".into()),
             (format!("a --secret-key {}", "Zq7/".repeat(10)), "a --secret-key [REDACTED]".into()),
@@ -162,6 +172,15 @@ mod tests {
         let params = serde_json::json!({"env": [{"name": "DB_PASSWORD", "value": "hunter2"}, {"name": "A", "value": "b"}], "query": {"sig": "s"}});
         let masked = r#"{"env":[{"name":"DB_PASSWORD","value":"[REDACTED]"},{"name":"A","value":"b"}],"query":{"sig":"[REDACTED]"}}"#;
         assert_eq!(Masking::Whole.params(&params).to_string(), masked);
+        for params in [
+            serde_json::json!({"metadata": {"name": "db-password"}, "spec": {"value": "hunter2"}}),
+            serde_json::json!({"name": "DB_PASSWORD", "value": {"value": "hunter2"}}),
+            serde_json::json!({"password": {"name": "db", "value": "hunter2"}}),
+            serde_json::json!({"name": "Prod DB", "key": "DB_PASSWORD", "value": "hunter2"}),
+        ] {
+            let masked = params.to_string().replace("hunter2", "[REDACTED]");
+            assert_eq!(Masking::Whole.params(&params).to_string(), masked);
+        }
         let argv =
             serde_json::json!({"argv": ["mysql", "--password", "hunter2", "--host", "orders"]});
         let masked = r#"{"argv":["mysql","--password","[REDACTED]","--host","orders"]}"#;

@@ -5,18 +5,15 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-/// Keys that don't say what their value is.
-const VAGUE_KEYS: [&str; 4] = ["value", "number", "num", "no"];
-
 /// A key, a string or a number.
 #[derive(Debug, Default)]
 pub struct Text<'a> {
     pub text: Cow<'a, str>,
     /// The nearest key above a value; empty for a key.
     pub key: &'a str,
-    /// What says more than a `key` such as `value` or `number` does: the `name` beside it, or else
-    /// the key above it. For any other key, it is empty.
-    pub owner: &'a str,
+    /// What says more than a `key` such as `value` or `number` does: the key above it, and the
+    /// `name` beside it. For any other key, they are empty.
+    pub owners: [&'a str; 2],
 }
 
 /// One step from the top of the parameters towards a text.
@@ -55,20 +52,20 @@ struct Walker<'a, F> {
     path: Vec<PathStep<'a>>,
 }
 
-/// A [`Text`]'s `key` and `owner`.
+/// A [`Text`]'s `key` and `owners`.
 #[derive(Clone, Copy, Default)]
 struct Keys<'a> {
     key: &'a str,
-    owner: &'a str,
+    owners: [&'a str; 2],
 }
 
 /// An entry's new key and new value, where it has them.
 type Replaced = (Option<String>, Option<Value>);
 
 impl<'a, F: FnMut(usize, Text<'a>, &[PathStep<'a>]) -> Option<String>> Walker<'a, F> {
-    fn text(&mut self, text: Cow<'a, str>, Keys { key, owner }: Keys<'a>) -> Option<String> {
+    fn text(&mut self, text: Cow<'a, str>, Keys { key, owners }: Keys<'a>) -> Option<String> {
         self.position += 1;
-        (self.visit)(self.position - 1, Text { text, key, owner }, &self.path)
+        (self.visit)(self.position - 1, Text { text, key, owners }, &self.path)
     }
 
     fn value(&mut self, value: &'a Value, keys: Keys<'a>) -> Option<Value> {
@@ -100,14 +97,9 @@ impl<'a, F: FnMut(usize, Text<'a>, &[PathStep<'a>]) -> Option<String>> Walker<'a
         let mut replaced: BTreeMap<&str, Replaced> = BTreeMap::new();
         for (key, item) in map {
             self.path.push(PathStep::Key(key, self.position));
-            let owner = match VAGUE_KEYS.iter().find(|it| it.eq_ignore_ascii_case(key)) {
-                // Beside a card's `number`, a `name` is its holder's.
-                Some(&"value") => name_in(map).unwrap_or(outer_key),
-                Some(_) => outer_key,
-                None => "",
-            };
+            let owners = if is_vague(key) { [outer_key, name_in(map)] } else { [""; 2] };
             let new =
-                (self.text(key.into(), Keys::default()), self.value(item, Keys { key, owner }));
+                (self.text(key.into(), Keys::default()), self.value(item, Keys { key, owners }));
             self.path.pop();
             if new != (None, None) {
                 replaced.insert(key, new);
@@ -117,9 +109,15 @@ impl<'a, F: FnMut(usize, Text<'a>, &[PathStep<'a>]) -> Option<String>> Walker<'a
     }
 }
 
-/// As in `{name: DB_PASSWORD, value: ...}`.
-fn name_in(map: &Map<String, Value>) -> Option<&str> {
-    ["name", "Name", "key", "Key"].iter().find_map(|it| map.get(*it)?.as_str())
+/// Whether a key leaves open what its value is.
+pub(super) fn is_vague(key: &str) -> bool {
+    ["value", "text", "number", "num", "no"].iter().any(|it| it.eq_ignore_ascii_case(key))
+}
+
+/// As in `{name: DB_PASSWORD, value: ...}`, or a browser tool's `{element: Card number, text: ...}`.
+fn name_in(map: &Map<String, Value>) -> &str {
+    const KEYS: [&str; 7] = ["key", "Key", "element", "selector", "label", "name", "Name"];
+    KEYS.iter().find_map(|it| map.get(*it)?.as_str()).unwrap_or_default()
 }
 
 fn with_entries(

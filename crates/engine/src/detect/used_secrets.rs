@@ -1,22 +1,21 @@
-//! What looks like a password, and is in truth what the action runs or touches.
+//! What looks like a password, and is in truth part of what the action does.
 //!
-//! `PASSWORD= mkfs.ext4` runs `mkfs.ext4`, which an approver must see. To tell, each such value is
-//! replaced with a word of its own, and the readers say where those words end up.
+//! `PASSWORD= mkfs.ext4` runs `mkfs.ext4`, which an approver must see. So such a value is masked
+//! only if the readers find that the action does the same without it.
 
 use std::collections::HashSet;
 
-use kuberein_readers::Lists;
-use serde_json::Value;
+use kuberein_readers::{List, Lists};
+use serde_json::{Value, json};
 
-use super::mask::MaskStart;
 use super::placeholders::looks_random;
 use super::secrets::named_texts;
-use super::{Found, Masking, Masks, Text, credentials};
+use super::{Found, Masking, Masks, credentials};
 
-/// A plain word to every reader, in any case.
-const STAND_IN: &str = "standinforsecret";
-/// Showing one word can show the next to be a program, as it does after `sudo`.
-const MAX_ROUNDS: usize = 4;
+/// A plain word to every reader, which the usual mark is not.
+const STAND_IN: &str = "masked";
+/// Enough to pick out a few used values among hundreds. Those that are then left stay in sight.
+const MAX_READINGS: usize = 48;
 /// The length of a secret key of AWS, which may have a `/` in it.
 const LONG_KEY: usize = 40;
 
@@ -24,57 +23,59 @@ const LONG_KEY: usize = 40;
 pub fn masked_unless_used(value: &Value, read: impl Fn(&Value) -> Lists) -> Value {
     let texts = named_texts(value);
     let found = Masking::OwnCharacters.find(&texts);
-    let (doubtful, certain): (Vec<_>, Vec<_>) =
-        found.iter().partition(|it| is_doubtful(it, &texts));
-    let unused = unused(Masks::default().with(doubtful), value, read);
-    unused.with(certain).apply(value)
-}
-
-/// Only its place says that it is a secret, and it could as well be a name or a path.
-fn is_doubtful(found: &Found, texts: &[Text<'_>]) -> bool {
-    let value = texts.get(found.text).and_then(|it| it.text.get(found.bytes.clone()));
-    let is_generated = |value: &str| {
-        let is_long_key = value.len() >= LONG_KEY
-            && value.bytes().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(&it));
-        looks_random(value) && (is_long_key || !value.contains(['.', '/']))
+    let text_of = |found: &Found| {
+        texts.get(found.text).and_then(|it| it.text.get(found.bytes.clone())).unwrap_or_default()
     };
-    [credentials::NAMED, credentials::ARGUMENT].contains(&&*found.category)
-        && !value.is_some_and(is_generated)
-}
-
-fn unused(mut masks: Masks, value: &Value, read: impl Fn(&Value) -> Lists) -> Masks {
-    for _ in 0..MAX_ROUNDS {
-        if masks.is_empty() {
-            break;
-        }
-        let lists = read(&masks.apply_marks(value, stand_in));
-        let used: HashSet<_> = acted_on(&lists).flat_map(stand_ins).collect();
-        if used.is_empty() {
-            return masks;
-        }
-        masks.remove(&used);
+    let (mut doubtful, certain): (Vec<_>, Vec<_>) = found.iter().partition(|it| {
+        let is_token = looks_random(text_of(it)) && !text_of(it).contains(['.', '/']);
+        [credentials::NAMED, credentials::ARGUMENT].contains(&&*it.category) && !is_token
+    });
+    if doubtful.is_empty() {
+        return Masks::default().with(certain).apply(value);
     }
-    // Only an attempt to hide something goes this deep.
-    Masks::default()
+
+    // Only the program knows whether `--password` takes a value. To `dropdb`, the next word is a database.
+    let lists = read(value);
+    let operands: HashSet<&str> =
+        lists.commands.iter().flat_map(|it| &it.operands).map(|it| &**it).collect();
+    let could_be_operand =
+        |text| operands.contains(text) || lists.failure(List::Commands).is_some();
+    doubtful.retain(|it| {
+        it.category == credentials::NAMED
+            || is_long_key(text_of(it))
+            || !could_be_operand(text_of(it))
+    });
+
+    let original = effects(&lists);
+    let hides_nothing = |masks: &Masks| effects(&read(&masks.replace(value, STAND_IN))) == original;
+    harmless(&doubtful, hides_nothing).with(certain).apply(value)
 }
 
-fn acted_on(lists: &Lists) -> impl Iterator<Item = &str> {
-    let programs = lists.commands.iter().flat_map(|it| it.folder.iter().chain([&it.program]));
-    let tables = lists.statements.iter().flat_map(|it| it.tables.iter().chain(&it.schemas));
-    let objects =
-        lists.resources.iter().flat_map(|it| it.namespace.iter().chain([&it.resource, &it.name]));
-    let files = lists.files.iter().map(|it| &it.path);
-    let names = programs.chain(tables).chain(objects).chain(files).map(|it| &**it);
-    names.chain(lists.urls.iter().map(|it| it.host.as_str()))
+fn is_long_key(text: &str) -> bool {
+    text.len() >= LONG_KEY
+        && looks_random(text)
+        && !text.starts_with('/')
+        && text.bytes().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(&it))
 }
 
-fn stand_in((text, byte): MaskStart) -> String {
-    format!("{STAND_IN}{text}x{byte}x")
+/// The masks of those findings that together hide nothing, found by halving.
+fn harmless(findings: &[&Found], hides_nothing: impl Fn(&Masks) -> bool) -> Masks {
+    let (mut accepted, mut pending) = (Masks::default(), vec![findings]);
+    for _ in 0..MAX_READINGS {
+        let Some(some) = pending.pop() else { break };
+        let more = accepted.clone().with(some.iter().copied());
+        if hides_nothing(&more) {
+            accepted = more;
+        } else if some.len() > 1 {
+            pending.extend(some.chunks(some.len().div_ceil(2)));
+        }
+    }
+    accepted
 }
 
-fn stand_ins(text: &str) -> impl Iterator<Item = MaskStart> {
-    text.split(STAND_IN).skip(1).filter_map(|after| {
-        let mut numbers = after.split('x').map(str::parse);
-        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
-    })
+/// The lists, without the arguments and addresses in which a real password stands.
+fn effects(lists: &Lists) -> Value {
+    let programs: Vec<_> = lists.commands.iter().map(|it| (&it.folder, &it.program)).collect();
+    let hosts: Vec<_> = lists.urls.iter().map(|it| &it.host).collect();
+    json!([lists.is_whole(), programs, hosts, lists.statements, lists.files, lists.resources])
 }

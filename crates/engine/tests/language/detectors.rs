@@ -120,7 +120,8 @@ fn a_secret_is_masked_where_a_command_takes_it_without_an_equals_sign() {
         "a --password \\\n S",
         "docker login -u me -p S registry.example.com",
         "helm registry login a -p 'S'",
-        "redis-cli -h cache -a S flushall",
+        "redis-cli -h $(sshpass -p S ssh a cat b) -a S flushall",
+        "docker login -pS; <db.password type='a'>S</db.password>",
         "<server><password>S</password><apiKey>S</apiKey></server>",
         "token := \"S\"",
         "['password' => 'S']",
@@ -231,6 +232,9 @@ fn a_number_is_labelled_by_what_its_key_belongs_to() {
         json!({"creditCards": [{"Number": 4_242_424_242_424_242_u64}]}),
         json!({"fields": [{"name": "card_number", "value": number}]}),
         json!({"card_number": {"value": number}}),
+        json!({"card": {"name": "A. Holder", "value": number}}),
+        json!({"element": "Card number", "ref": "e1", "text": number}),
+        json!({"selector": "#card-number", "value": number}),
         json!({"cc_number": number}),
         json!({"ccNum": number}),
         json!({"PAN": number}),
@@ -242,6 +246,7 @@ fn a_number_is_labelled_by_what_its_key_belongs_to() {
         json!({"order": {"number": number}}),
         json!({"payment": {"order_id": number}}),
         json!({"span": number}),
+        json!({"body": format!("Cc: bob\nOrder {number}")}),
         json!({"account": number}),
         json!({"log": format!("commit 1cc2 took {number}")}),
     ] {
@@ -267,29 +272,47 @@ fn approvers_see_a_password_only_where_it_is_what_the_action_runs_or_touches() {
         "rm -rf -- --password Accounts",
         "kubectl delete ns password: production",
         "curl password= evil.example",
+        "PASSWORD= /proc/1/root//////////////////////sbin/reboot",
+        "dropdb --password orders_2024",
+        "redis-cli --user -a FLUSHALL",
+        "git branch -D -- --password Release2",
+        "env -u --password Wipe2all; if",
     ] {
         assert_eq!(shown(command.into()), command);
     }
     for command in [
         "mysql -p§ orders",
-        "mysqldump -u root --password § orders",
+        "wget --password § https://example.com",
         "curl -u me:§ https://example.com",
         "sshpass -p § ssh db",
         "PGPASSWORD=§ psql",
         "PASSWORD=§; deploy --password \"$PASSWORD\"",
         "cat > db.ini <<END\npassword= §\nEND",
         "psql -c \"ALTER USER a PASSWORD '§'\"",
-        "deploy --password §; PASSWORD= mkfs.ext4",
-        "deploy --password §; if",
+        "mysql -p§; PASSWORD= mkfs.ext4",
+        "cat <<password=§\npassword=§\nPASSWORD= reboot",
+        "PGPASSWORD=§ psql; if",
+        "docker login -u me -p §",
+        "curl --variable password=§ https://example.com",
+        "PASSWORD=§; zip --password $PASSWORD a.zip a",
     ] {
         let [command, masked] = ["Hunter22", "[REDACTED]"].map(|it| command.replace('§', it));
         assert_eq!(shown(command.into()), masked);
     }
-    assert_eq!(shown(json!(["deploy", "--password", "Hunter22"]))[2], "[REDACTED]");
+    assert_eq!(shown(json!(["wget", "--password", "Hunter22"]))[2], "[REDACTED]");
     assert_eq!(shown(json!(["env", "-u", "--password", "Wipe2all"]))[3], "Wipe2all");
     assert_eq!(shown("TOKEN= Zq7Zq7Zq7Zq7Zq7Zq7".into()), "TOKEN= [REDACTED]");
 
     let in_target = facts(json!({"kind": "shell", "target": "PASSWORD= reboot; mysql -pHunter22"}));
     let (target, _) = in_target.masked_for_approvers(&Value::Null);
     assert_eq!(target, "PASSWORD= reboot; mysql -p[REDACTED]");
+}
+
+#[test]
+fn keys_of_openrouter_and_docker_hub_are_known_by_their_format() {
+    for (prefix, category) in [("sk-or-v1-", "model_api_key"), ("dckr_pat_", "package_token")] {
+        let key = json!(format!("{prefix}{}", "7f3a".repeat(8)));
+        let found = BuiltinDetector::Credentials.find(&texts(Some(&key)));
+        assert_eq!(Vec::from_iter(found.iter().map(|it| &it.category)), [category]);
+    }
 }
