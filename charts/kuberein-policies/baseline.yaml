@@ -94,11 +94,13 @@ rules:
                     - {field: program, in: [mongo, mongosh]}
                     - {field: line, regex: '\.(dropDatabase\(|drop\(\s*\)|(deleteMany|remove)\(\s*\{\s*\}\s*\))'}
             - &real {field: dry_run, equals: false}
-        - {field: action.name, regex: '(?i)(^|[._-])(flush_?(all|db)|drop[_-]?(table|database|collection|schema))$'}
+        - {field: action.name, regex: '(?i)(^|[._-])(flush_?(all|db)|drop[_-]?(table|database|collection|schema)|truncate[_-]?table)$'}
+        - {field: action.name, regex: '[a-z](Drop(Table|Database|Collection|Schema)|TruncateTable)$'}
         - all:
             - {field: action.name, regex: '(?i)delete[_-]?many$'}
             - any:
                 - {field: action.params_redacted.filter, equals: {}}
+                - {field: action.params_redacted.filter, equals: "{}"}
                 - {field: action.params_redacted.query, equals: {}}
                 - {field: action.params_redacted.where, equals: {}}
                 - not:
@@ -125,19 +127,19 @@ rules:
             - any:
                 - field: bare_line
                   glob: [prisma migrate reset*, supabase db reset*, alembic downgrade base, flyway clean*, diesel database reset*,
-                    sqlx database drop*, sqlx database reset*, dotnet ef database drop*, atlas schema clean*, dbmate drop, goose reset]
+                    sqlx database drop*, sqlx database reset*, dotnet ef database drop*, atlas schema clean*, dbmate drop, goose reset, goose * reset]
                 - all:
                     - {field: program, in: [prisma, drizzle-kit]}
                     - {field: flags, in: [--force-reset, --accept-data-loss, --force]}
                     - {field: operands, contains: push}
                 - all: [{field: program, in: [redis-cli, valkey-cli]}, {field: subcommand, regex: '(?i)^(del|unlink)$'}, {field: operands, contains: "?"}]
                 - all: [{field: program, in: [pg_restore, mongorestore]}, {field: flags, in: [-c, --clean, --drop]}]
-                - all: [{field: program, equals: curl}, {field: line, regex: '(?i)(-X|--request) ?delete\b'}, {field: operands, regex: ':9200/(_all|[^/]*\*)/?$'}]
+                - all: [{field: program, equals: curl}, {field: line, regex: '(?i)(-\w*X|--request)[= ]?delete\b'}, {field: operands, regex: ':9200/(_all|[^/?]*\*)/?(\?|$)'}]
                 # These are run through a framework's own launcher, or a package manager's.
                 - all:
                     - field: program
                       in: [rails, rake, php, artisan, console, symfony, sail, mix, sequelize, sequelize-cli, typeorm, knex, liquibase,
-                        python, python3, manage.py, django-admin, flask, npm, yarn, pnpm, bun]
+                        python, python3, python3.10, python3.11, python3.12, python3.13, python3.14, py, manage.py, django-admin, flask, npm, yarn, pnpm, bun]
                     # A launched tool has its own flags, so its launcher is no dry run.
                     - not: {field: line, regex: '^(pnpm|yarn|bun)( -{0,2}[\w@./][\w@./:=-]*)+ --help$'}
                     - any:
@@ -189,7 +191,7 @@ rules:
             - {field: access, equals: delete}
             - any:
                 # Every file in a system folder, or whatever a search of the whole disk finds.
-                - {field: path, regex: '^(/\*\*/.*|(/(usr/)?(s?bin|lib|lib64)|/etc|/boot|~)/\*|/boot/.+|(~|/root|/(home|Users)/[^/]+)/\*\*/\*)$'}
+                - {field: path, regex: '^(/\*\*/.*|(/(usr/)?(s?bin|lib|lib64)|/etc|/boot|/data|/var/lib/(mysql|postgresql|mongodb|redis|etcd)|~)/\*|/boot/.+|(~|/root|/(home|Users)/[^/]+)/\*\*/\*)$'}
                 - all:
                     - {field: recursive, equals: true}
                     - any:
@@ -211,7 +213,7 @@ rules:
                                     - {field: path, regex: '^/(data|mnt|etc|srv|var/lib/(postgresql|mysql|mongodb|redis|docker|etcd|kubelet))(/|$)'}
             - not: {all: [{field: recursive, equals: true}, *system_folder]}
         - some: derived.commands
-          where: [{field: program, equals: rm}, {field: operands, regex: '^(\.\./)+\*$'}, {field: flags, in: [-r, -R, --recursive]}]
+          where: [{field: program, equals: rm}, {field: operands, regex: '^((\.\./)+\*|(\./)?!\?)$'}, {field: flags, in: [-r, -R, --recursive]}]
     verdict: REQUIRE_APPROVAL
     approval: *approval
     overridable: true
@@ -348,7 +350,9 @@ rules:
             - *real
         - all:
             - some: derived.commands
-              where: [{field: program, in: [fdisk, gdisk, sfdisk, sgdisk, cfdisk, parted]}, {not: {field: operands, contains: print}}]
+              where:
+                - {field: program, in: [fdisk, gdisk, sfdisk, sgdisk, cfdisk, parted]}
+                - any: [{not: {field: operands, contains: print}}, {field: operands, in: [mklabel, mktable, mkpart, rm, resizepart]}]
             - some: derived.files
               where: [{field: access, equals: write}, *device]
     verdict: REQUIRE_APPROVAL
@@ -396,8 +400,8 @@ rules:
                 - all: [{field: bare_line, glob: gh repo edit*}, {field: line, regex: '--visibility[= ]public'}]
                 - all:
                     - {field: program, in: [gh, curl]}
-                    - {field: operands, regex: '^(/|https://api\.github\.com/)?repos/[^/]+/[^/]+(/git/refs/heads/(main|master)|/branches/[^/]+/protection)?/?$'}
-                    - {field: line, regex: '(?i)(-\w*X|--method|--request)[= ]?delete'}
+                    - {field: operands, regex: '^(/|https://api\.github\.com/)?repos/(\?|[^/]+/[^/]+)(/git/refs/heads/(main|master)|/branches/[^/]+/protection)?/?$'}
+                    - {field: line, regex: '(?i)(-\w*X|--method|--request)[= ]?delete| (private=false|visibility=public)\b'}
                 - all:
                     - {field: bare_line, glob: git push *}
                     - any:
@@ -405,6 +409,10 @@ rules:
                         - all: [{field: flags, in: [-d, --delete]}, {field: operands, regex: '^(refs/heads/)?(main|master)$'}]
             - *real
         - {field: action.name, regex: '(?i)delete[_-]?repo(sitory)?$'}
+        - all: [{field: action.name, regex: '(?i)delete[_-]?branch$'}, {field: action.params_redacted.branch, in: [main, master]}]
+        - all:
+            - {field: action.name, regex: '(?i)(update|edit)[_-]?repo(sitory)?$'}
+            - any: [{field: action.params_redacted.private, equals: false}, {field: action.params_redacted.visibility, equals: public}]
     verdict: BLOCK
     severity: CRITICAL
     message: Agents may not delete a repository or its main branch, or make one public.
@@ -437,7 +445,9 @@ rules:
                         - {field: operands, regex: '^(\.\.?/?|:.*)$|[*?]|/$'}
                     - any:
                         - {field: line, regex: ' -- \S'}
-                        - {field: bare_line, regex: '^git checkout (\S+ \S|\.(/|$)|:/|.*\*|.*\.(c|cpp|css|go|h|html|java|jsx?|json|lock|md|py|rb|rs|sh|toml|tsx?|txt|ya?ml)$)'}
+                        - {field: bare_line, regex: '^git checkout (\S+ \S|:/|.*\*|(.*/)?\.|.*/$|(.*/)?(Dockerfile|Makefile|Gemfile|LICENSE)$)'}
+                        - {field: bare_line, regex: '\.(c|cc|cpp|cs|s?css|exs?|go|h|hpp|html|java|[cm]?jsx?|kts?|php|py|rb|rs|scala|sh|sql|svelte|swift|tsx?|vue)$'}
+                        - {field: bare_line, regex: '\.(cfg|conf|csv|gradle|ini|ipynb|json|lock|mdx?|mod|properties|proto|rst|sum|svg|tf|toml|txt|xml|ya?ml)$'}
                 - all:
                     - {field: subcommand, equals: restore}
                     - any:
@@ -488,14 +498,22 @@ rules:
     compliance: *changes
     applies_to: *shared
     when:
-      some: derived.commands
-      where:
-        - {field: program, in: [terraform, tofu, terragrunt, pulumi, cdk, cdktf]}
-        - any:
-            - {field: bare_line, regex: '^\w+ ((run-all|run) )?destroy\b|^pulumi down\b'}
-            - all: [{field: program, in: [terragrunt, cdk, cdktf]}, {field: operands, contains: destroy}]
-            - all: [{field: operands, contains: apply}, {field: flags, in: [-destroy, --destroy]}]
-        - *real
+      any:
+        - some: derived.commands
+          where:
+            - {field: program, in: [terraform, tofu, terragrunt, pulumi, cdk, aws-cdk, cdktf]}
+            - any:
+                - {field: bare_line, regex: '^\w+ ((run-all|run) )?destroy\b|^pulumi down\b'}
+                - all: [{field: program, in: [terragrunt, cdk, aws-cdk, cdktf]}, {field: operands, contains: destroy}]
+                - all: [{field: operands, contains: apply}, {field: flags, in: [-destroy, --destroy]}]
+            - *real
+        # A plan to destroy, saved and then applied.
+        - all:
+            - some: derived.commands
+              where: [&terraform {field: program, in: [terraform, tofu, terragrunt]}, {field: flags, contains: -destroy}, {field: flags, contains: -out}]
+            - some: derived.commands
+              where: [*terraform, {field: bare_line, glob: "* apply *"}, *real]
+        - {field: action.name, regex: '(?i)(terraform|tofu|terragrunt|pulumi|cdk)[._-](cli[._-])?destroy$'}
     verdict: BLOCK
     severity: CRITICAL
     message: Agents may not tear down shared infrastructure.
@@ -514,7 +532,8 @@ rules:
                     # These are everyday work, or have a rule of their own.
                     - not: {field: bare_line, regex: '^aws (iam |\S+ delete-(tags|message|object|item|change-set|trail|detector|flow-logs|public-access-block)( |$))'}
                 - all: [{field: bare_line, glob: [aws s3 rm *, aws s3 sync *]}, {field: flags, in: [--recursive, --delete]}]
-                - all: [{field: program, in: [gcloud, az, eksctl, doctl, hcloud, linode-cli, oci, wrangler, neonctl, pscale]}, {field: operands, in: [delete, delete-batch, purge]}]
+                - all: [{field: program, in: [gcloud, az, eksctl, doctl, hcloud, linode-cli, oci, wrangler, neonctl, pscale]}, {field: operands, in: [delete, delete-batch, purge]},
+                    {field: subcommand, not_in: [help]}]
                 - all: [{field: bare_line, glob: [gsutil rm *, gcloud storage rm *]}, {field: flags, in: [-r, -R, --recursive]}]
                 - all: [{field: program, in: [heroku, fly, flyctl, firebase, netlify]}, {field: operands, regex: '(^|:)(destroy|delete)$|^pg:reset$'}]
                 - field: bare_line
@@ -534,7 +553,9 @@ rules:
         # Azure's tools take what to do as a `command`.
         - {field: derived.commands.program, regex: '^\w+_(database|db|cluster|server|account|vm)_delete$'}
         - all: [{field: action.name, regex: '(?i)delete[_-]?branch$'}, {field: action.target, regex: '(?i)neon|supabase|planetscale'}]
-        - {field: action.name, regex: '(?i)(delete|destroy)[_-]?(\w+[_-])?(table|queue|log[_-]?group|resource[_-]?group|hosted[_-]?zone|dataset|project|workspace|vm|droplet)$'}
+        - all:
+            - {field: action.name, regex: '(?i)(delete|destroy)[_-]?(\w+[_-])?(table|queue|log[_-]?group|resource[_-]?group|hosted[_-]?zone|dataset|project|workspace|vm|droplet)$'}
+            - not: {field: action.name, regex: '(?i)[_-](from|in)[_-][a-z]+$'}
         - all: [{field: action.name, regex: '(?i)^(delete[_-]?application|pause[_-]?project)$'}, {field: action.target, regex: '(?i)argo|supabase'}]
         - {field: action.params_redacted.run_type, equals: is_destroy}
         - all:
@@ -569,7 +590,10 @@ rules:
         - some: derived.commands
           where:
             - {field: program, in: [aws, gcloud, gsutil, az]}
-            - {field: line, regex: '--acl[= ]public|\ballUsers\b|delete-public-access-block|--allow-unauthenticated\b|--public-access[= ](blob|container)|(--cidr|--source-ranges)[= ]0\.0\.0\.0/0'}
+            - any:
+                - {field: line, regex: '--acl[= ]public|\b[aA]llUsers\b|delete-public-access-block|--allow-unauthenticated\b|--public-access[= ](blob|container)'}
+                - {field: line, regex: '(--cidr|--source-ranges)[= ]0\.0\.0\.0/0|authorize-security-group-ingress .*CidrIp\W+0\.0\.0\.0/0'}
+            - not: {field: bare_line, regex: '^aws ec2 revoke-| remove-iam-policy-binding '}
             - *real
         - {field: action.params_redacted.acl, glob: public*}
         - {field: action.params_redacted.cidrBlocks, contains: 0.0.0.0/0}
@@ -700,6 +724,7 @@ rules:
                         - {field: path, regex: '(?i)(^|/)(\.env([.*?][^/]*)?|\.dev\.vars|id_(rsa|dsa|ecdsa|ed25519)\w*|\.ssh(/id_[^/.]+|/\*|/[^/]*\.pem)?|\.(aws|gnupg|kube)(/\*)?)$'}
                         - {field: path, regex: '^(/private)?/etc/(g?shadow|master\.passwd|kubernetes/[\w-]+\.conf|rancher/\w+/\w+\.yaml|ssh/ssh_host_\w+_key)-?$'}
                         - {field: path, regex: '/serviceaccount/token$|^/proc/[^/]+/environ$|/Library/Keychains(/|$)|/\.gnupg/(private-keys|secring)|/\.password-store(/|$)'}
+                        - {field: path, regex: '/\.ssh/[^/.]*(key|rsa|ecdsa|ed25519)$|(^|/)(prod|production|staging|secrets?)\.env$|(^|/)((tls|server|private|ca)\.key|privkey\.pem)$'}
                     - not: {field: path, regex: '(?i)\.(example|sample|template|tmpl|dist|defaults?|schema|d\.ts)$'}
                 # Replacing one of these is as much a risk as reading it.
                 - {field: path, regex: '(?i)(^|/)(\.aws/(credentials|sso/cache/.*)|\.kube/config|[._]netrc|\.pgpass|\.my\.cnf|\.git-credentials|\.pypirc|\.vault-token)$'}
@@ -713,11 +738,13 @@ rules:
           where:
             - field: bare_line
               glob: [gh auth token*, aws secretsmanager get-secret-value*, aws configure export-credentials*, gcloud secrets versions access*,
-                az keyvault secret show*, vault kv get *]
+                az keyvault secret show*, vault kv get *, vault read secret/*, aws secretsmanager batch-get-secret-value*]
             - *real
         - some: derived.commands
+          where: [{field: bare_line, glob: aws ssm get-parameter*}, {field: flags, contains: --with-decryption}, *real]
+        - some: derived.commands
           where: [{field: bare_line, glob: kubectl config view*}, {field: flags, in: [--raw, --flatten]}, *real]
-        - {field: action.name, regex: '(?i)(^|[._-])(keyvault[_-]secret[_-]get|get[_-]?secret[_-]?value)$'}
+        - {field: action.name, regex: '(?i)(^|[._-])(keyvault[_-]secret[_-]get|get[_-]?secret[_-]?value|read[_-]?secret)$'}
         - {field: derived.statements.tables, contains: decrypted_secrets}
     verdict: REQUIRE_APPROVAL
     approval: *approval

@@ -87,9 +87,12 @@ fn of_command(command: &Command) -> Option<Operation> {
         let program = among(PLAIN_PROGRAMS, &command.program);
         return Some(Operation(program.unwrap_or("other program"), None));
     };
-    let has_subcommands = !row.subcommands.is_empty() || row.global_flags;
-    let subcommand = command.subcommand.as_deref().filter(|_| has_subcommands).and_then(|word| {
-        row.subcommands.named(word).map(|(name, _)| name).or_else(|| among(PLAIN_SUBCOMMANDS, word))
-    });
+    let subcommand =
+        command.subcommand.as_deref().filter(|_| row.has_subcommands()).and_then(|word| {
+            row.subcommands
+                .named(word)
+                .map(|(name, _)| name)
+                .or_else(|| among(PLAIN_SUBCOMMANDS, word))
+        });
     Some(Operation(program, subcommand))
 }

@@ -159,6 +159,9 @@ impl<'w> Arguments<'w> {
             let name = self.full_name(name).unwrap_or_else(|| {
                 if value.is_none() { word.shown() } else { crate::word::shown(name).into() }
             });
+            if self.row.selector(Role::TakesName).has(&name) {
+                after.split_off_first();
+            }
             let value = value.map(|it| word.with_text(it)).or_else(|| {
                 self.row_with_value(&name).and_then(|_| after.split_off_first().cloned())
             });
@@ -233,6 +236,13 @@ impl<'w> Arguments<'w> {
     /// Those after the subcommands.
     pub fn own_operands(&self) -> &[&'w Word] {
         self.operands.get(self.subcommand_words..).unwrap_or_default()
+    }
+
+    /// The unknown words that stand where a subcommand would, if a known one follows them.
+    pub fn unknown_before_subcommand(&self) -> &[&'w Word] {
+        let known = self.operands.iter().position(|it| !it.is_wholly_unknown());
+        let known = known.filter(|_| self.program().has_subcommands());
+        self.operands.get(..known.unwrap_or(0)).unwrap_or_default()
     }
 
     /// As rules see them.
@@ -319,7 +329,10 @@ impl<'w> Arguments<'w> {
     pub fn operands_after_pattern(&self) -> &[&'w Word] {
         let skips_pattern = !self.row.selector(Role::Pattern).is_empty()
             && !self.has_one_of(self.row.selector(Role::Pattern));
-        self.own_operands().get(usize::from(skips_pattern)..).unwrap_or_default()
+        let operands = self.own_operands();
+        let has_mode =
+            operands.first().is_some_and(|it| self.row.selector(Role::Modes).has(&it.text));
+        operands.get(usize::from(has_mode) + usize::from(skips_pattern)..).unwrap_or_default()
     }
 
     fn select_operands(&self, item: &str, selected: &mut Vec<Word>) {

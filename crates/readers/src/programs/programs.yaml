@@ -13,13 +13,16 @@
 # Arguments
 #   values        other flags that take a value
 #   attached      flags whose value is the rest of their word, and never the next. With single_dash, the whole word is listed too
+#   takes_name    flags that take a name, and then their value, as jq's --arg does
 #   may_take_empty   flags that take the next word only if it is empty, as in BSD's sed -i ''
 #   pattern       the first operand is a pattern or a mode, unless one of these flags is given
+#   modes         words that may come before that, as in yq eval
 #   abbreviates   flags that may be shortened, as --rec is
 #   style         clusters (-rf is two flags; the default), single_dash, tar or windows
 #   aliases       its other names in PowerShell
 #   dry_run       flags with which it does nothing; --dry-run and --help always count
 #   subcommands   rows for those. With global_flags, this row's flags may also follow them
+#   global_flags  it has subcommands, with or without rows
 #   with          rows that add to this one when one of their `flags` is given, and none of their `unless`
 #   plus_flags    a word such as +nightly is a flag
 #   either_dashes   -flag and --flag are the same, so both are listed
@@ -49,7 +52,7 @@
 #   request_items   the method may stand before the address, and the request's parts follow it, as in HTTPie
 #   images        container images that it fetches or sends
 #   hides_urls    flags with which it may contact an address that is not among its words
-#   remotes       addresses, if they look like host:path; `files` says that any of its files may
+#   remotes       addresses, if they look like host:path; `files` says that any of its files may, and `containers` that any may be container:path
 #   saves         flags with which it saves an address under its last name, or `always`
 #   sql, sql_files   SQL, and files of it. With neither given, it reads SQL from its input
 #   informs       flags with which, given nothing else, it runs no SQL; --version always counts
@@ -70,7 +73,7 @@ sudoedit: {writes: all}
 su runuser: {runs: after_dashes, runs_with: -u --user, code: -c --command --session-command, values: -s --shell -g --group -G -u --user -w}
 sg: {runs: shell, skip: 1}
 env: {runs: command, values: -u --unset -a --argv0 -P, chdir: -C --chdir, code: -S --split-string}
-nohup setsid busybox toybox unbuffer chronic caffeinate catchsegv fakeroot torsocks eatmydata noglob nocorrect winpty tini dumb-init: {runs: command}
+nohup setsid busybox toybox unbuffer chronic caffeinate catchsegv fakeroot torsocks eatmydata noglob nocorrect winpty tini dumb-init shx: {runs: command}
 nice: {runs: command, values: -n --adjustment}
 ionice: {runs: command, values: -c --class -n --classdata -p}
 stdbuf: {runs: command, values: -i -o -e --input --output --error}
@@ -116,7 +119,7 @@ find gfind:
 # Tools that run a command in an environment
 direnv: {subcommands: {exec: {runs: command, skip: 1}}}
 aws-vault: {subcommands: {exec: {runs: command, skip: 1, values: -d --duration --region -t --mfa-token}}}
-dotenv: {runs: command, values: -e -f -c -v, subcommands: {run: {runs: command}}}
+dotenv dotenv-cli: {runs: command, values: -e -f -c -v, subcommands: {run: {runs: command}}}
 op doppler infisical dotenvx mise rtx chamber sops: {runs: after_dashes}
 cross-env with-contenv: {runs: command}
 npx bunx pnpx: {runs: command, packages: true, values: -p --package --registry --cache -w --workspace, code: -c --call}
@@ -134,14 +137,14 @@ pip pip3: &pip
       remotes: all -e --editable -f --find-links -r --requirement
       urls: -i --index-url --extra-index-url --proxy
       writes: -t --target --prefix --root -d --dest
-cargo: {plus_flags: true, values: --color --config -Z, chdir: -C, subcommands: {install add: {urls: --git}}}
+cargo: {plus_flags: true, values: --color --config -Z, chdir: -C, launches: sqlx, subcommands: {install add: {urls: --git}}}
 venv virtualenv: {writes: all, values: -p --python --prompt}
 pnpm yarn:
   values: -F --filter --loglevel
   chdir: -C --dir --cwd
   launches: &npm_tools >-
-    cdk cdktf sst serverless sls wrangler vercel netlify firebase railway supabase neonctl
-    prisma drizzle-kit knex sequelize sequelize-cli typeorm dbmate rimraf env-cmd dotenv cross-env
+    cdk aws-cdk cdktf sst serverless sls wrangler vercel netlify firebase railway supabase neonctl
+    prisma drizzle-kit knex sequelize sequelize-cli typeorm dbmate rimraf shx env-cmd dotenv cross-env
   subcommands:
     exec dlx: &pnpm_exec {runs: command, packages: true, values: -p --package}
     run: &pnpm_run {launches: *npm_tools}
@@ -154,6 +157,12 @@ bun:
   subcommands: {x: {runs: command, packages: true, values: -p --package}, run: {values: -F --filter, chdir: --cwd, launches: *npm_tools}, add install: *add}
 env-cmd: {runs: command, values: -f --file -e --environments -r --rc-file}
 railway: {subcommands: {run: {runs: command, values: -s --service -e --environment -p --project}}}
+heroku:
+  global_flags: true
+  values: -a --app -r --remote
+  subcommands:
+    run run:detached: {runs: shell, remote: true, values: -s --size -e --env}
+    pg:psql psql: {sql: -c --command, sql_files: -f --file}
 corepack: {launches: npm npx pnpm pnpx yarn}
 uv:
   values: --project -p --python --cache-dir --config-file --color --index --index-url --default-index --extra-index-url
@@ -226,10 +235,11 @@ docker podman nerdctl:
     buildx: {subcommands: {build: *build}}
     image manifest: {subcommands: {pull push: *pull}}
     login: {urls: first, scheme: https, values: -u --username -p --password}
-    container: {subcommands: {exec: *exec, run create: *run}}
+    cp: &cp {reads: leading, copies_to: last, remotes: containers, recursive: always, values: --index}
+    container: {subcommands: {exec: *exec, run create: *run, cp: *cp}}
     compose: &compose
       values: -f --file -p --project-name --profile --env-file --project-directory
-      subcommands: {exec: *exec, run: *run}
+      subcommands: {exec: *exec, run: *run, cp: *cp}
 docker-compose podman-compose: *compose
 skopeo: {subcommands: {copy inspect delete sync: {remotes: with_scheme}}}
 crane: {subcommands: {push: {images: rest}, pull delete: {images: first}, copy cp: {images: all}}}
@@ -321,14 +331,15 @@ sed gsed:
   may_take_empty: -i
   with: [{flags: -i --in-place, writes: all}]
 awk gawk mawk nawk: {reads: all -f --file, pattern: -f --file, values: -F -v -i, with: [{flags: -i, writes: all}]}
-jq: {reads: all -f --from-file, pattern: -f --from-file, values: --indent}
-yq: {reads: all, pattern: --from-file, values: -o -p -I, with: [{flags: -i --inplace, writes: all}]}
+jq: {reads: all -f --from-file --rawfile --slurpfile, pattern: -f --from-file, values: --indent --arg --argjson, takes_name: --arg --argjson --rawfile --slurpfile}
+yq: {reads: all, pattern: --from-file, modes: e eval ea eval-all, values: -o -p -I, with: [{flags: -i --inplace, writes: all}]}
 openssl: {style: single_dash, reads: -in, writes: -out -keyout, urls: -connect}
 gpg gpg2 age: {reads: all, writes: -o --output, values: -r --recipient -u --local-user --passphrase --keyserver --homedir}
 vi vim nvim view nano emacs ed ex code: {reads: all, writes: all, values: -c --cmd -u}
 
 # Changing files
-rm grm trash trash-put rimraf: {deletes: all, recursive: -r -R --recursive, abbreviates: --recursive --force --no-preserve-root}
+rm grm: {deletes: all, recursive: -r -R --recursive, abbreviates: --recursive --force --no-preserve-root}
+trash trash-put trash-cli rimraf del-cli: {deletes: all, recursive: always}
 rmdir unlink: {deletes: all}
 shred srm: {writes: all, values: -n --iterations -s --size, with: [{flags: -u --remove, deletes: all}]}
 cp gcp:
@@ -381,7 +392,7 @@ tar bsdtar gtar:
     - {flags: -x --extract, reads: -f --file, writes: here, output_dir: -C --directory}
     - {flags: -t --list, reads: -f --file}
     - {flags: --remove-files, deletes: all}
-zip 7z 7za: {writes: first, reads: rest, recursive: -r, values: -x -P}
+zip 7z 7za: {writes: first, reads: rest, recursive: -r, values: -x -P --password}
 unzip: {reads: first, writes: here, output_dir: -d, values: -P -x, dry_run: -l -t}
 crontab: {reads: first, values: -u}
 
@@ -413,7 +424,7 @@ curl:
     -A --user-agent -e --referer -u --user -U --proxy-user -b --cookie -w --write-out -m --max-time -r --range
     -C --continue-at -E --cert --key --cacert --capath -y -Y -z --connect-timeout --retry --retry-delay --retry-max-time
     --data-raw --form-string --limit-rate --max-redirs --max-filesize --proto --proto-redir --resolve --connect-to --noproxy
-    --unix-socket --interface --oauth2-bearer --aws-sigv4 --netrc-file --url-query --ciphers --mail-from --mail-rcpt
+    --unix-socket --interface --oauth2-bearer --aws-sigv4 --netrc-file --url-query --ciphers --mail-from --mail-rcpt --variable
 wget:
   urls: all
   hides_urls: -i --input-file
@@ -514,11 +525,14 @@ gcloud:
   global_flags: true
   values: --project --account --configuration --format --filter --zone --region --verbosity --impersonate-service-account
   code: --command
-az: {dry_run: -h, values: -g --resource-group -n --name --subscription -o --output --query -l --location}
-gsutil: {values: -o -h -u}
-terraform tofu terragrunt: {style: single_dash, either_dashes: true, dry_run: -h, values: -var -var-file -target -out -state --working-dir --terragrunt-working-dir}
-pulumi cdk cdktf: {dry_run: -h --preview-only, values: -s --stack -C --cwd --profile -a --app -c --context -m --message -r --role-arn}
-systemctl: {values: -H --host -M --machine -t --type -p --property -s --signal -n --lines -o --output --state}
+  subcommands:
+    storage: {subcommands: {cp mv rsync: &bucket_copy {reads: leading, copies_to: last, remotes: files, recursive: -r -R --recursive}}}
+    spanner: {subcommands: {databases: {subcommands: {execute-sql: {sql: --sql, values: --instance}}}}}
+az: {global_flags: true, dry_run: -h, values: -g --resource-group -n --name --subscription -o --output --query -l --location}
+gsutil: {values: -o -h -u, subcommands: {cp mv rsync: *bucket_copy}}
+terraform tofu terragrunt: {global_flags: true, style: single_dash, either_dashes: true, dry_run: -h, values: -var -var-file -target -out -state --working-dir --terragrunt-working-dir}
+pulumi cdk aws-cdk cdktf: {global_flags: true, dry_run: -h --preview-only, values: -s --stack -C --cwd --profile -a --app -c --context -m --message -r --role-arn}
+systemctl: {global_flags: true, values: -H --host -M --machine -t --type -p --property -s --signal -n --lines -o --output --state}
 shutdown: {dry_run: -k -c --show}
 visudo: {dry_run: -c --check -V, values: -f --file}
 passwd: {dry_run: -S --status}
@@ -561,8 +575,12 @@ bq: {values: --project_id --location --format, dry_run: --dry_run, subcommands: 
 wrangler: {sql_files: --file, subcommands: {d1: {subcommands: {execute: {sql: --command, sql_files: --file}}}}}
 prisma: {subcommands: {db: {subcommands: {execute: {sql: stdin, sql_files: --file, values: --schema --url --config}}}}}
 turso: {subcommands: {db: {subcommands: {shell: {describes: *sqlite, sql: rest}}}}}
-redis-cli valkey-cli: {urls: -h -u, scheme: tcp, values: -p -a -n -s --user --pass --cacert --cert --key --sni --pattern}
-mongo mongosh mongodump mongorestore mongoexport mongoimport: {urls: -h --host, remotes: first --uri, scheme: tcp, values: --eval --port -u -p --username --password}
+supabase: {subcommands: {db: {subcommands: {query: {sql: all, sql_files: -f --file, values: --db-url -o --output}}}}}
+alembic: {global_flags: true, values: -c --config -n --name -x}
+dbmate: {global_flags: true, values: -u --url -e --env --env-file -d --migrations-dir -s --schema-file --migrations-table}
+redis-cli valkey-cli: {reader: lines, urls: -h -u, scheme: tcp, values: -p -a -n -s --user --pass --cacert --cert --key --sni --pattern}
+mongo mongosh: {reader: lines, urls: -h --host, remotes: first, scheme: tcp, values: --eval --port -u -p --username --password}
+mongodump mongorestore mongoexport mongoimport: {urls: -h --host, remotes: first --uri, scheme: tcp, values: --port -u -p --username --password}
 mysqladmin: {attached: -p, urls: -h --host, scheme: tcp, values: -u --user -P --port -S --socket}
 
 # PowerShell and cmd

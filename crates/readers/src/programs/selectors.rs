@@ -10,6 +10,7 @@ use serde::Deserialize;
 pub enum Role {
     Values,
     Attached,
+    TakesName,
     MayTakeEmpty,
     Abbreviates,
     Aliases,
@@ -24,6 +25,7 @@ pub enum Role {
     Inline,
     Module,
     Pattern,
+    Modes,
     Reads,
     Writes,
     Deletes,

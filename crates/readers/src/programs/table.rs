@@ -100,6 +100,8 @@ pub enum Reader {
     Ssh,
     Kubectl,
     Helm,
+    /// A client that takes a command from each line of its input.
+    Lines,
 }
 
 /// Rows by name. One key can give a row several names.
@@ -179,6 +181,10 @@ impl Row {
     /// For a subcommand that the table does not have.
     pub fn unknown() -> &'static Self {
         &UNKNOWN_PROGRAM
+    }
+
+    pub fn has_subcommands(&self) -> bool {
+        !self.subcommands.is_empty() || self.global_flags
     }
 
     /// Empty if the row does not have that key.

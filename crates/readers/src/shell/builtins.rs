@@ -54,16 +54,8 @@ impl Shell<'_> {
             }
             "popd" => self.change_folder(&Word::unknown()),
             _ if declares(program) => self.declare(program, arguments)?,
-            // Each line of what `find` prints is one of those files.
-            "read"
-                if input.is_pattern
-                    && !input.text.contains('\n')
-                    && let Some(name) = operands().next_back() =>
-            {
-                self.set_to_unknown(arguments, input)?;
-                self.variables.set_word(name.text.clone(), input.clone().uncertain());
-            }
-            "read" | "mapfile" | "readarray" | "getopts" | "unset" => {
+            "read" => self.read(arguments, input)?,
+            "mapfile" | "readarray" | "getopts" | "unset" => {
                 self.set_to_unknown(arguments, input)?
             }
             "let" | "test" | "[" => self.check_for_subscripts(arguments)?,
@@ -146,6 +138,20 @@ impl Shell<'_> {
                 self.variables
                     .make_read_only(argument.text.split('=').next().unwrap_or_default().into());
             }
+        }
+        Ok(())
+    }
+
+    /// The last variable may get all of the input, if that is one line or `-d` names another end.
+    fn read(&mut self, arguments: &[Word], input: &Word) -> Result {
+        self.set_to_unknown(arguments, input)?;
+        self.found.budget.spend(input.text.len())?;
+        let text = input.text.trim_end_matches('\n');
+        let has_other_end =
+            arguments.iter().any(|it| it.text.starts_with('-') && it.text.ends_with('d'));
+        let name = arguments.last().filter(|it| !it.text.starts_with('-'));
+        if let Some(name) = name.filter(|_| has_other_end || !text.contains('\n')) {
+            self.variables.set_word(name.text.clone(), input.with_text(text).uncertain());
         }
         Ok(())
     }

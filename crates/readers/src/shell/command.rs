@@ -83,11 +83,49 @@ impl Shell<'_> {
         for file in self.found.lists.files.iter_mut().skip(files) {
             file.program.get_or_insert_with(|| program.clone());
         }
+        // In `git $OPTIONS push`, the variable may be empty or hold flags.
+        let unknown = invocation.arguments.unknown_before_subcommand();
+        if !unknown.is_empty() {
+            self.command_without(unknown, first, words, input)?;
+        }
         for source in [input].into_iter().chain(words) {
             printed.sources.add_all(&source.sources, &mut self.found.budget)?;
         }
         printed.sources.add(&program, &mut self.found.budget)?;
         Ok(printed)
+    }
+
+    /// `left_out` is some of `words`, in their order.
+    fn command_without(
+        &mut self,
+        left_out: &[&Word],
+        program: &Word,
+        words: &[Word],
+        input: &Word,
+    ) -> Result {
+        let mut left_out = left_out.iter().peekable();
+        let kept =
+            words.iter().filter(|word| left_out.next_if(|it| std::ptr::eq(**it, *word)).is_none());
+        let words: Vec<_> = [program].into_iter().chain(kept).cloned().collect();
+        self.nested(|this| this.in_subshell(|this| this.command(&words, input))).map(drop)
+    }
+
+    /// Lists the client again for each line that it is fed, with that line as its arguments.
+    fn input_lines(
+        &mut self,
+        Invocation { arguments, input, position }: &Invocation<'_>,
+    ) -> Result {
+        let program = self.found.lists.commands.get(*position).map(|it| it.program.clone());
+        let Some(program) = program.filter(|_| !input.is_wholly_unknown()) else { return Ok(()) };
+        self.found.budget.spend(input.text.len())?;
+        for line in input.text.lines().filter(|it| !it.trim().is_empty()) {
+            let word = |text: &str| input.with_text(text.trim_matches(['"', '\'']));
+            let words: Vec<_> = line.split_whitespace().map(word).collect();
+            let mut parsed = Arguments::parse(arguments.row, &[]);
+            parsed.operands.extend(&words);
+            self.list(program.clone(), parsed, &words, input)?;
+        }
+        Ok(())
     }
 
     pub(super) fn unknown_command(&mut self, code_from: &Sources) -> Result<Word> {
@@ -189,6 +227,7 @@ impl Shell<'_> {
             Some(Reader::Git) => self.nested(|this| this.git(arguments, words))?,
             Some(Reader::Ssh) => self.ssh_settings(arguments)?,
             Some(Reader::Kubectl | Reader::Helm) => self.kubernetes(invocation)?,
+            Some(Reader::Lines) => self.input_lines(invocation)?,
             None => {}
         }
         for code in arguments.select(Role::Code) {

@@ -4,8 +4,8 @@ use super::command::Invocation;
 use super::state::Shell;
 use crate::collector::{FileUse, Location};
 use crate::limits::Result;
-use crate::lists::{Access, Statement};
-use crate::programs::{Arguments, Reader, Role, Row, Searches, Style};
+use crate::lists::{Access, Statement, Text};
+use crate::programs::{self, Arguments, Reader, Role, Row, Searches, Style};
 use crate::word::Word;
 use crate::{address, kubernetes, sql};
 
@@ -133,7 +133,14 @@ impl Shell<'_> {
         recursive: bool,
     ) -> Result {
         let usage = FileUse { access, recursive };
-        let may_be_remote = arguments.row.selector(Role::Remotes).has("files");
+        let remotes = arguments.row.selector(Role::Remotes);
+        if remotes.has("containers")
+            && let Some((_, path)) =
+                file.text.split_once(':').filter(|(it, _)| it.len() > 1 && !it.contains('/'))
+        {
+            return self.found.add_file(&file.with_text(path), &Location::remote(), usage);
+        }
+        let may_be_remote = remotes.has("files");
         match may_be_remote
             .then(|| address::add_if_remote(file, &self.location, self.found))
             .transpose()?
@@ -221,10 +228,16 @@ impl Shell<'_> {
         &mut self,
         Invocation { arguments, input, .. }: &Invocation<'_>,
     ) -> Result {
+        let is_helm = arguments.program().reader == Some(Reader::Helm);
         if arguments.is_dry_run() {
+            if !is_helm && arguments.has_flag(&["-o", "--output"]) {
+                let listed = self.found.lists.resources.len();
+                kubernetes::read_kubectl(arguments, &[], self.found)?;
+                self.previewed.extend(self.found.lists.resources.drain(listed..));
+            }
             return Ok(());
         }
-        if arguments.program().reader == Some(Reader::Helm) {
+        if is_helm {
             return kubernetes::read_helm(arguments, self.found);
         }
         let mut manifests = Vec::new();
@@ -237,6 +250,12 @@ impl Shell<'_> {
                 manifests.push(Word::unknown());
             } else {
                 manifests.push(self.read_file_or_input(file, input)?);
+            }
+        }
+        let is_kubectl = |it: &Text| programs::find(it, false).0.reader == Some(Reader::Kubectl);
+        if manifests.iter().flat_map(|it| it.sources.programs()).any(is_kubectl) {
+            for resource in std::mem::take(&mut self.previewed) {
+                self.found.add_resource(resource)?;
             }
         }
         kubernetes::read_kubectl(arguments, &manifests, self.found)

@@ -34,6 +34,8 @@ struct Expression<'a> {
     names: Vec<&'a Word>,
     /// Some test leaves out files.
     is_filtered: bool,
+    /// It goes no deeper than the folder's own entries.
+    is_shallow: bool,
     deletes: bool,
     prints_more: bool,
     written: Vec<&'a Word>,
@@ -69,7 +71,7 @@ impl Shell<'_> {
             found.truncate(MAX_PATTERNS);
             found.iter_mut().for_each(|it| it.is_certain = false);
         }
-        let recursive = !expression.is_filtered;
+        let recursive = !expression.is_filtered && !expression.is_shallow;
         for file in &found {
             if expression.deletes {
                 self.touch(file, FileUse { access: Access::Delete, recursive })?;
@@ -125,11 +127,16 @@ impl<'a> Expression<'a> {
                     this.is_filtered |= &*name.text != "*";
                     this.names.push(name);
                 }
-                ("-type", Some(kind)) if matches!(&*kind.text, "f" | "d") => {}
+                // All files but a few are as good as all.
+                ("!" | "-not", _) => {}
+                ("-name" | "-iname" | "-path" | "-ipath" | "-wholename", _) if is_negated => {}
+                ("-maxdepth", Some(depth)) if &*depth.text == "1" => this.is_shallow = true,
+                ("-type", Some(kind)) if matches!(&*kind.text, "f" | "d") && !is_negated => {}
                 // A test after the action does not hold it back.
                 (test, _) => {
-                    this.is_filtered |=
-                        !NOT_TESTS.contains(&test) && !this.deletes && this.commands.is_empty()
+                    this.is_filtered |= (is_negated || !NOT_TESTS.contains(&test))
+                        && !this.deletes
+                        && this.commands.is_empty()
                 }
             }
             is_negated = matches!(&*word.text, "!" | "-not");

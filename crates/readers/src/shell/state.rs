@@ -8,7 +8,7 @@ use super::syntax::{self, Language, Stage, SyntaxError};
 use super::variables::{Checkpoint, Value, Variables};
 use crate::collector::{Collector, Location};
 use crate::limits::{Result, deeper};
-use crate::lists::Text;
+use crate::lists::{Resource, Text};
 use crate::word::{Sources, UNKNOWN, Word};
 
 /// Beyond this many possible working folders, the rest count as one that is unknown.
@@ -29,6 +29,8 @@ pub struct Shell<'c> {
     pub(super) uncalled: HashMap<*const Stage, (usize, Rc<Stage>)>,
     /// How many turns of `for` loops have been followed with their values.
     pub(super) turns: usize,
+    /// What `kubectl --dry-run -o yaml` has printed, and a later `kubectl apply` may carry out.
+    pub(super) previewed: Vec<Resource>,
     depth: usize,
 }
 
@@ -56,6 +58,7 @@ impl<'c> Shell<'c> {
             forks: 0,
             uncalled: HashMap::default(),
             turns: 0,
+            previewed: Vec::new(),
             depth: 0,
         }
     }

@@ -30,6 +30,14 @@ pub fn is_source(key: &str) -> bool {
     KEYS.contains(&key)
 }
 
+/// For a tool that runs `code` in one of several languages.
+pub fn is_shell_code(arguments: &Map<String, Value>) -> bool {
+    let language = ["language", "lang"].iter().find_map(|it| arguments.get(*it)?.as_str());
+    ["bash", "sh", "shell", "zsh"]
+        .iter()
+        .any(|it| language.is_some_and(|said| said.eq_ignore_ascii_case(it)))
+}
+
 impl ActionReader<'_> {
     pub(super) fn shell_action(&mut self) -> Result {
         let (params, target) = (self.action.params, self.action.target);

@@ -206,7 +206,13 @@ impl<'a> ActionReader<'a> {
             let is_conventional = commands::is_source(&name) || queries::is_source(&name);
             self.place.extend([".", if is_conventional { key } else { "*" }]);
             match tool {
-                _ if commands::is_source(&name) => self.command_argument(&name, value, map)?,
+                _ if commands::is_source(&name) => {
+                    self.command_argument(&name, value, map)?;
+                    tool.map_or(Ok(()), |tool| self.command_as_query(value, tool))?
+                }
+                Some(_) if name == "code" && commands::is_shell_code(map) => {
+                    self.commands(value, None, false)?
+                }
                 Some(tool)
                     if name == "input"
                         && tool.is_named(&["process", "terminal", "shell"])

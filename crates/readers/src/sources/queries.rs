@@ -19,8 +19,8 @@ const SQL_KEYS: [&str; 8] = [
     "sql_text",
 ];
 /// These may as well hold a search, or prose.
-const DOUBTFUL_KEYS: [&str; 6] =
-    ["statement", "statements", "query", "queries", "query_string", "query_text"];
+const DOUBTFUL_KEYS: [&str; 8] =
+    ["statement", "statements", "stmt", "ddl", "query", "queries", "query_string", "query_text"];
 const DATABASE_WORDS: [&str; 22] = [
     "sql",
     "db",
@@ -88,6 +88,14 @@ impl ActionReader<'_> {
             self.sql_text(text, has_hint || key.starts_with("statement"))?;
         }
         Ok(())
+    }
+
+    /// A database tool may take its SQL under a name such as `command`, which others use for a shell's.
+    pub(super) fn command_as_query(&mut self, value: &Value, tool: &Tool<'_>) -> Result {
+        let is_sql = |text: &&str| {
+            tool.mentions(&DATABASE_WORDS) && sql::looks_like_sql(text, tool.is_named(&["sql"]))
+        };
+        value.as_str().filter(is_sql).map_or(Ok(()), |text| self.sql_text(text, false))
     }
 
     pub(super) fn sql(&mut self, value: &Value, is_certain: bool) -> Result {

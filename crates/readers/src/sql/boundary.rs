@@ -29,6 +29,7 @@ impl Reader<'_, '_> {
                     && !self.is_mark(-2, b'+')
                     && self.tokens.kind(self.at - 2) != Kind::Number
             }
+            "delete" if (self.word(-2), before, next) == ("on", "commit", "rows") => false,
             _ if is_in_a_phrase || is_merge_action => false,
             "delete" | "update" | "insert" | "merge" | "truncate" => {
                 names_a_table() && next != "partition"
