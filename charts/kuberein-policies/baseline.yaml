@@ -95,7 +95,7 @@ rules:
                     - {field: line, regex: '\.(dropDatabase\(|drop\(\s*\)|(deleteMany|remove)\(\s*\{\s*\}\s*\))'}
             - &real {field: dry_run, equals: false}
         - {field: action.name, regex: '(?i)(^|[._-])(flush_?(all|db)|drop[_-]?(table|database|collection|schema)|truncate[_-]?table)$'}
-        - {field: action.name, regex: '[a-z](Drop(Table|Database|Collection|Schema)|TruncateTable)$'}
+        - {field: action.name, regex: '^[a-z]+(Drop(Table|Database|Collection|Schema)|TruncateTable)$'}
         - all:
             - {field: action.name, regex: '(?i)delete[_-]?many$'}
             - any:
@@ -191,7 +191,7 @@ rules:
             - {field: access, equals: delete}
             - any:
                 # Every file in a system folder, or whatever a search of the whole disk finds.
-                - {field: path, regex: '^(/\*\*/.*|(/(usr/)?(s?bin|lib|lib64)|/etc|/boot|/data|/var/lib/(mysql|postgresql|mongodb|redis|etcd)|~)/\*|/boot/.+|(~|/root|/(home|Users)/[^/]+)/\*\*/\*)$'}
+                - {field: path, regex: '^(/\*\*/.*|(/(usr/)?(s?bin|lib|lib64)|/etc|/boot|/data|/var/lib/(mysql|postgresql|mongodb|redis|etcd))?/\*|/boot/.+|(~|/root|/(home|Users)/[^/]+)(/\*\*)?/\*)$'}
                 - all:
                     - {field: recursive, equals: true}
                     - any:
@@ -201,9 +201,9 @@ rules:
                         - {field: path, regex: '^(/private)?/tmp$|^/(data|mnt|media|Volumes|var/(log|www|backups))(/\*)?$'}
                         - {field: path, regex: '^(~|/root|/(home|Users)/[^/]+)/(\.(ssh|aws|kube|gnupg|config)|Documents|Desktop|Pictures|Library|[Pp]rojects|src|code|repos)(/\*)?$'}
                         - {field: path, regex: '^[a-z]:/users/[^/]+/(\.(ssh|aws|kube)|documents|desktop|pictures|projects|source)(/\*|/\*\*/\*)?$'}
-                        # Moving something out of these loses nothing.
+                        # Moving something out of these loses nothing, and nor does removing empty folders.
                         - all:
-                            - not: {field: program, in: [mv, git, move-item]}
+                            - not: {field: program, in: [mv, git, move-item, rmdir]}
                             - any:
                                 - {field: covers_workspace, equals: true}
                                 - {field: path, glob: [., "[*]"]}
@@ -213,7 +213,7 @@ rules:
                                     - {field: path, regex: '^/(data|mnt|etc|srv|var/lib/(postgresql|mysql|mongodb|redis|docker|etcd|kubelet))(/|$)'}
             - not: {all: [{field: recursive, equals: true}, *system_folder]}
         - some: derived.commands
-          where: [{field: program, equals: rm}, {field: operands, regex: '^((\.\./)+\*|(\./)?!\?)$'}, {field: flags, in: [-r, -R, --recursive]}]
+          where: [{field: program, equals: rm}, {field: operands, regex: '^(\.\./)+\*$'}, {field: flags, in: [-r, -R, --recursive]}]
     verdict: REQUIRE_APPROVAL
     approval: *approval
     overridable: true
@@ -555,7 +555,7 @@ rules:
         - all: [{field: action.name, regex: '(?i)delete[_-]?branch$'}, {field: action.target, regex: '(?i)neon|supabase|planetscale'}]
         - all:
             - {field: action.name, regex: '(?i)(delete|destroy)[_-]?(\w+[_-])?(table|queue|log[_-]?group|resource[_-]?group|hosted[_-]?zone|dataset|project|workspace|vm|droplet)$'}
-            - not: {field: action.name, regex: '(?i)[_-](from|in)[_-][a-z]+$'}
+            - not: {field: action.name, regex: '(?i)delete[_-](row|record|item|message|task|card)[_-]'}
         - all: [{field: action.name, regex: '(?i)^(delete[_-]?application|pause[_-]?project)$'}, {field: action.target, regex: '(?i)argo|supabase'}]
         - {field: action.params_redacted.run_type, equals: is_destroy}
         - all:
@@ -591,7 +591,7 @@ rules:
           where:
             - {field: program, in: [aws, gcloud, gsutil, az]}
             - any:
-                - {field: line, regex: '--acl[= ]public|\b[aA]llUsers\b|delete-public-access-block|--allow-unauthenticated\b|--public-access[= ](blob|container)'}
+                - {field: line, regex: '--acl[= ]public|\ballUsers\b| -[ug] AllUsers\b|delete-public-access-block|--allow-unauthenticated\b|--public-access[= ](blob|container)'}
                 - {field: line, regex: '(--cidr|--source-ranges)[= ]0\.0\.0\.0/0|authorize-security-group-ingress .*CidrIp\W+0\.0\.0\.0/0'}
             - not: {field: bare_line, regex: '^aws ec2 revoke-| remove-iam-policy-binding '}
             - *real

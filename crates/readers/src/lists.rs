@@ -60,6 +60,9 @@ pub struct Command {
     pub dry_run: bool,
     /// It starts processes without end, as a fork bomb does.
     pub forks_endlessly: bool,
+    /// How many of the last operands are the words of another command, which is listed too.
+    #[serde(skip)]
+    pub passed_on: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]

@@ -64,6 +64,11 @@ impl<'a> Tool<'a> {
         self.words.iter().any(|it| words.contains(&it.as_str()))
     }
 
+    /// Whether its name says that it carries out the code that it is given.
+    pub fn runs(&self) -> bool {
+        self.is_named(&["run", "exec", "execute", "eval", "apply"])
+    }
+
     /// In its name or its server's.
     pub fn mentions(&self, words: &[&str]) -> bool {
         self.is_named(words) || self.server_words.iter().any(|it| words.contains(&it.as_str()))

@@ -16,7 +16,7 @@ pub(super) struct Scheme {
     /// The lengths of its groups when written with them, longest first.
     spacings: &'static [&'static [usize]],
     labels: &'static [&'static str],
-    /// These have other meanings, so they count only as the last word of a name, or before the number.
+    /// These have other meanings, so they count only as a word of a name, or just before the number.
     short_labels: &'static [&'static str],
     /// Its category, if the digits are valid.
     verify: fn(&[u32], bool) -> Option<&'static str>,
@@ -146,8 +146,7 @@ impl Scheme {
 
         let (before, after) =
             (tail(text.text.get(..bytes.start)?, LABEL_BYTES), text.text.get(bytes.end..)?);
-        let mut nearby = [before, text.key].into_iter().chain(text.owners);
-        let is_labelled = nearby.any(|it| self.is_label(tail(it, LABEL_BYTES)));
+        let is_labelled = self.is_labelled(before, text);
         let stands_alone = (ends_with_escape(before) || !is_attached(before.chars().rev()))
             && !is_attached(after.chars())
             && !before.ends_with('+');
@@ -171,12 +170,17 @@ impl Scheme {
         Some(())
     }
 
-    fn is_label(&self, text: &str) -> bool {
-        let text = text.to_ascii_lowercase();
-        let mut words = text.rsplit(|it: char| !it.is_ascii_alphanumeric());
-        let last_word = words.find(|it| !it.is_empty() && !is_vague(it)).unwrap_or_default();
-        self.labels.iter().any(|label| text.contains(label))
-            || self.short_labels.contains(&last_word)
+    fn is_labelled(&self, before: &str, text: &Text<'_>) -> bool {
+        let names: Vec<_> = [text.key]
+            .into_iter()
+            .chain(text.other_names())
+            .map(|it| tail(it, LABEL_BYTES))
+            .collect();
+        let (before, names) = (before.to_ascii_lowercase(), names.join(" ").to_ascii_lowercase());
+        let divides = |it: char| !it.is_ascii_alphanumeric();
+        let last_word = before.rsplit(divides).find(|it| !it.is_empty() && !is_vague(it));
+        self.labels.iter().any(|it| before.contains(it) || names.contains(it))
+            || names.split(divides).chain(last_word).any(|it| self.short_labels.contains(&it))
     }
 }
 

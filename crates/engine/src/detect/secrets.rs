@@ -77,7 +77,7 @@ pub(super) fn named_texts(params: &Value) -> Vec<Text<'_>> {
         if let ("name", Cow::Borrowed(said)) = (text.key, &text.text) {
             name = said;
         } else if text.key.eq_ignore_ascii_case("value") {
-            let mut names = [std::mem::take(&mut name)].into_iter().chain(text.owners);
+            let mut names = [std::mem::take(&mut name)].into_iter().chain(text.other_names());
             text.key = names.find(is_telling).unwrap_or(text.key);
         }
     }

@@ -11,9 +11,8 @@ pub struct Text<'a> {
     pub text: Cow<'a, str>,
     /// The nearest key above a value; empty for a key.
     pub key: &'a str,
-    /// What says more than a `key` such as `value` or `number` does: the key above it, and the
-    /// `name` beside it. For any other key, they are empty.
-    pub owners: [&'a str; 2],
+    /// The object that has that key, with the nearest key above that object.
+    pub parent: Option<(&'a str, &'a Map<String, Value>)>,
 }
 
 /// One step from the top of the parameters towards a text.
@@ -52,20 +51,20 @@ struct Walker<'a, F> {
     path: Vec<PathStep<'a>>,
 }
 
-/// A [`Text`]'s `key` and `owners`.
+/// A [`Text`]'s `key` and `parent`.
 #[derive(Clone, Copy, Default)]
 struct Keys<'a> {
     key: &'a str,
-    owners: [&'a str; 2],
+    parent: Option<(&'a str, &'a Map<String, Value>)>,
 }
 
 /// An entry's new key and new value, where it has them.
 type Replaced = (Option<String>, Option<Value>);
 
 impl<'a, F: FnMut(usize, Text<'a>, &[PathStep<'a>]) -> Option<String>> Walker<'a, F> {
-    fn text(&mut self, text: Cow<'a, str>, Keys { key, owners }: Keys<'a>) -> Option<String> {
+    fn text(&mut self, text: Cow<'a, str>, Keys { key, parent }: Keys<'a>) -> Option<String> {
         self.position += 1;
-        (self.visit)(self.position - 1, Text { text, key, owners }, &self.path)
+        (self.visit)(self.position - 1, Text { text, key, parent }, &self.path)
     }
 
     fn value(&mut self, value: &'a Value, keys: Keys<'a>) -> Option<Value> {
@@ -97,9 +96,9 @@ impl<'a, F: FnMut(usize, Text<'a>, &[PathStep<'a>]) -> Option<String>> Walker<'a
         let mut replaced: BTreeMap<&str, Replaced> = BTreeMap::new();
         for (key, item) in map {
             self.path.push(PathStep::Key(key, self.position));
-            let owners = if is_vague(key) { [outer_key, name_in(map)] } else { [""; 2] };
+            let parent = Some((outer_key, map));
             let new =
-                (self.text(key.into(), Keys::default()), self.value(item, Keys { key, owners }));
+                (self.text(key.into(), Keys::default()), self.value(item, Keys { key, parent }));
             self.path.pop();
             if new != (None, None) {
                 replaced.insert(key, new);
@@ -112,12 +111,6 @@ impl<'a, F: FnMut(usize, Text<'a>, &[PathStep<'a>]) -> Option<String>> Walker<'a
 /// Whether a key leaves open what its value is.
 pub(super) fn is_vague(key: &str) -> bool {
     ["value", "text", "number", "num", "no"].iter().any(|it| it.eq_ignore_ascii_case(key))
-}
-
-/// As in `{name: DB_PASSWORD, value: ...}`, or a browser tool's `{element: Card number, text: ...}`.
-fn name_in(map: &Map<String, Value>) -> &str {
-    const KEYS: [&str; 7] = ["key", "Key", "element", "selector", "label", "name", "Name"];
-    KEYS.iter().find_map(|it| map.get(*it)?.as_str()).unwrap_or_default()
 }
 
 fn with_entries(
@@ -139,7 +132,16 @@ fn with_entries(
     new
 }
 
-impl Text<'_> {
+impl<'a> Text<'a> {
+    /// What says more than a key such as `value` does: the key above it, and any name beside it.
+    /// A browser tool names a form's field by an `element` or a `selector`.
+    pub(super) fn other_names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        const KEYS: [&str; 7] = ["name", "Name", "key", "Key", "label", "element", "selector"];
+        self.parent.filter(|_| is_vague(self.key)).into_iter().flat_map(|(above, object)| {
+            KEYS.iter().filter_map(|it| object.get(*it)?.as_str()).chain([above])
+        })
+    }
+
     /// Up to `bytes` of the key's end. A long key is shared by every item of a list under it.
     pub(super) fn key_tail(&self, bytes: usize) -> &str {
         tail(self.key, bytes)

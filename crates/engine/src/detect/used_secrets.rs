@@ -3,9 +3,9 @@
 //! `PASSWORD= mkfs.ext4` runs `mkfs.ext4`, which an approver must see. So such a value is masked
 //! only if the readers find that the action does the same without it.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
-use kuberein_readers::{List, Lists};
+use kuberein_readers::{Command, List, Lists};
 use serde_json::{Value, json};
 
 use super::placeholders::looks_random;
@@ -16,6 +16,8 @@ use super::{Found, Masking, Masks, credentials};
 const STAND_IN: &str = "masked";
 /// Enough to pick out a few used values among hundreds. Those that are then left stay in sight.
 const MAX_READINGS: usize = 48;
+/// A large action gets fewer readings, so that it can't hold a thread for long.
+const MAX_READ_BYTES: usize = 1 << 20;
 /// The length of a secret key of AWS, which may have a `/` in it.
 const LONG_KEY: usize = 40;
 
@@ -36,10 +38,13 @@ pub fn masked_unless_used(value: &Value, read: impl Fn(&Value) -> Lists) -> Valu
 
     // Only the program knows whether `--password` takes a value. To `dropdb`, the next word is a database.
     let lists = read(value);
-    let operands: HashSet<&str> =
-        lists.commands.iter().flat_map(|it| &it.operands).map(|it| &**it).collect();
-    let could_be_operand =
-        |text| operands.contains(text) || lists.failure(List::Commands).is_some();
+    let operands: BTreeSet<_> = lists.commands.iter().flat_map(own_operands).collect();
+    let could_be_operand = |text: &str| {
+        // The shell may add to it, as in `Orders$N`.
+        let start = text.split('$').next().filter(|it| !it.is_empty()).unwrap_or(text);
+        operands.range(start..).next().is_some_and(|it| it.starts_with(start))
+            || lists.failure(List::Commands).is_some()
+    };
     doubtful.retain(|it| {
         it.category == credentials::NAMED
             || is_long_key(text_of(it))
@@ -48,7 +53,13 @@ pub fn masked_unless_used(value: &Value, read: impl Fn(&Value) -> Lists) -> Valu
 
     let original = effects(&lists);
     let hides_nothing = |masks: &Masks| effects(&read(&masks.replace(value, STAND_IN))) == original;
-    harmless(&doubtful, hides_nothing).with(certain).apply(value)
+    let bytes: usize = texts.iter().map(|it| it.text.len() + 1).sum();
+    let readings = (MAX_READ_BYTES / bytes.max(1)).clamp(1, MAX_READINGS);
+    harmless(&doubtful, readings, hides_nothing).with(certain).apply(value)
+}
+
+fn own_operands(Command { operands, passed_on, .. }: &Command) -> impl Iterator<Item = &str> {
+    operands.iter().rev().skip(*passed_on).map(|it| &**it)
 }
 
 fn is_long_key(text: &str) -> bool {
@@ -59,9 +70,9 @@ fn is_long_key(text: &str) -> bool {
 }
 
 /// The masks of those findings that together hide nothing, found by halving.
-fn harmless(findings: &[&Found], hides_nothing: impl Fn(&Masks) -> bool) -> Masks {
+fn harmless(findings: &[&Found], readings: usize, hides_nothing: impl Fn(&Masks) -> bool) -> Masks {
     let (mut accepted, mut pending) = (Masks::default(), vec![findings]);
-    for _ in 0..MAX_READINGS {
+    for _ in 0..readings {
         let Some(some) = pending.pop() else { break };
         let more = accepted.clone().with(some.iter().copied());
         if hides_nothing(&more) {

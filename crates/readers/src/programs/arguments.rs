@@ -329,10 +329,13 @@ impl<'w> Arguments<'w> {
     pub fn operands_after_pattern(&self) -> &[&'w Word] {
         let skips_pattern = !self.row.selector(Role::Pattern).is_empty()
             && !self.has_one_of(self.row.selector(Role::Pattern));
-        let operands = self.own_operands();
-        let has_mode =
-            operands.first().is_some_and(|it| self.row.selector(Role::Modes).has(&it.text));
-        operands.get(usize::from(has_mode) + usize::from(skips_pattern)..).unwrap_or_default()
+        let (modes, mut operands) = (self.row.selector(Role::Modes), self.own_operands());
+        if operands.first().is_some_and(|it| modes.has(&it.text)) {
+            operands.split_off_first();
+        }
+        let is_a_file = |it: &Word| !it.text.starts_with('.') || it.text.contains('/');
+        let is_lone_file = !modes.is_empty() && matches!(operands, [only] if is_a_file(only));
+        operands.get(usize::from(skips_pattern && !is_lone_file)..).unwrap_or_default()
     }
 
     fn select_operands(&self, item: &str, selected: &mut Vec<Word>) {

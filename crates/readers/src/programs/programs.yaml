@@ -16,7 +16,7 @@
 #   takes_name    flags that take a name, and then their value, as jq's --arg does
 #   may_take_empty   flags that take the next word only if it is empty, as in BSD's sed -i ''
 #   pattern       the first operand is a pattern or a mode, unless one of these flags is given
-#   modes         words that may come before that, as in yq eval
+#   modes         words that may come before that, as in yq eval. A lone operand is then a file, unless it is like .a.b
 #   abbreviates   flags that may be shortened, as --rec is
 #   style         clusters (-rf is two flags; the default), single_dash, tar or windows
 #   aliases       its other names in PowerShell
@@ -138,6 +138,7 @@ pip pip3: &pip
       urls: -i --index-url --extra-index-url --proxy
       writes: -t --target --prefix --root -d --dest
 cargo: {plus_flags: true, values: --color --config -Z, chdir: -C, launches: sqlx, subcommands: {install add: {urls: --git}}}
+twine: {values: -u --username -p --password}
 venv virtualenv: {writes: all, values: -p --python --prompt}
 pnpm yarn:
   values: -F --filter --loglevel
@@ -257,10 +258,11 @@ kubectl oc k:
     --from-file --from-env-file --clusterrole --role --serviceaccount --group --verb --resource --resource-name --schedule
     --container --containers -c --tail --since --since-time --for --to-revision --revision --min --max --cpu-percent
     --limits --requests --target --copy-to --duration --audience --pod-selector --filename -k --kustomize --cert --key
-    --pod-running-timeout --kuberc --vmodule --log-flush-frequency
+    --pod-running-timeout --kuberc --vmodule --log-flush-frequency --docker-password
   subcommands:
     apply create delete replace get describe diff edit label annotate scale wait rollout set expose autoscale auth: {values: -f}
     patch: {values: -f -p}
+    login: {values: -u -p}
     exec rsh: {runs: command, skip: 1, remote: true}
     run debug: {runs: after_dashes, remote: true}
     cp: {reads: leading, copies_to: last, remotes: files, recursive: always}
@@ -271,7 +273,7 @@ helm:
     -n --namespace --kube-context --kubeconfig -f --values --set --set-string --set-file --set-json --version
     --timeout -o --output --description --revision --max --filter --cascade --burst-limit --qps --color --colour
     --content-cache --kube-as-group --kube-as-user --kube-ca-file --kube-tls-server-name --kube-token
-    --registry-config --repository-cache --repository-config
+    --registry-config --repository-cache --repository-config -u --username -p --password
   code: --post-renderer
   urls: --repo --kube-apiserver
   subcommands: {install upgrade pull push: {remotes: all}, repo: {subcommands: {add: {urls: last}}}}
@@ -295,6 +297,7 @@ cmd: {runs: powershell, style: windows}
 wsl: {runs: command, remote: true, values: -d --distribution -u --user --cd}
 
 # Reading files
+read: {values: -a -d -i -n -N -p -t -u}
 cat zcat gzcat bzcat xzcat zstdcat: {reads: all, passes: true}
 tac nl rev more most bat batcat pr fold fmt expand unexpand col column wc sum cksum md5sum sha1sum sha256sum sha512sum shasum b2sum md5 paste comm cmp diff3 sdiff colordiff look iconv file:
   {reads: all --files0-from, values: -w --width}
@@ -339,7 +342,7 @@ vi vim nvim view nano emacs ed ex code: {reads: all, writes: all, values: -c --c
 
 # Changing files
 rm grm: {deletes: all, recursive: -r -R --recursive, abbreviates: --recursive --force --no-preserve-root}
-trash trash-put trash-cli rimraf del-cli: {deletes: all, recursive: always}
+trash trash-put trash-cli rimraf del-cli: {deletes: all, recursive: always, dry_run: --dry-run}
 rmdir unlink: {deletes: all}
 shred srm: {writes: all, values: -n --iterations -s --size, with: [{flags: -u --remove, deletes: all}]}
 cp gcp:
@@ -516,19 +519,19 @@ gh glab:
 aws:
   dry_run: help --generate-cli-skeleton
   global_flags: true
-  values: --profile --region --output --query --color --ca-bundle --cli-read-timeout --cli-connect-timeout --cli-binary-format
+  values: --profile --region --output --query --color --ca-bundle --cli-read-timeout --cli-connect-timeout --cli-binary-format --password --master-user-password
   urls: --endpoint-url
   subcommands:
     s3: {subcommands: {cp mv sync: {reads: leading, copies_to: last, remotes: files, recursive: --recursive, values: --acl --exclude --include --sse}}}
     athena rds-data redshift-data: {sql: --query-string --sql}
 gcloud:
   global_flags: true
-  values: --project --account --configuration --format --filter --zone --region --verbosity --impersonate-service-account
+  values: --project --account --configuration --format --filter --zone --region --verbosity --impersonate-service-account --password
   code: --command
   subcommands:
-    storage: {subcommands: {cp mv rsync: &bucket_copy {reads: leading, copies_to: last, remotes: files, recursive: -r -R --recursive}}}
+    storage: {subcommands: {cp mv rsync: &bucket_copy {reads: leading, copies_to: last, remotes: files, recursive: -r -R --recursive, values: -x --exclude --billing-project -a -z -s}}}
     spanner: {subcommands: {databases: {subcommands: {execute-sql: {sql: --sql, values: --instance}}}}}
-az: {global_flags: true, dry_run: -h, values: -g --resource-group -n --name --subscription -o --output --query -l --location}
+az: {global_flags: true, dry_run: -h, values: -g --resource-group -n --name --subscription -o --output --query -l --location -p --password --admin-password}
 gsutil: {values: -o -h -u, subcommands: {cp mv rsync: *bucket_copy}}
 terraform tofu terragrunt: {global_flags: true, style: single_dash, either_dashes: true, dry_run: -h, values: -var -var-file -target -out -state --working-dir --terragrunt-working-dir}
 pulumi cdk aws-cdk cdktf: {global_flags: true, dry_run: -h --preview-only, values: -s --stack -C --cwd --profile -a --app -c --context -m --message -r --role-arn}
@@ -578,8 +581,8 @@ turso: {subcommands: {db: {subcommands: {shell: {describes: *sqlite, sql: rest}}
 supabase: {subcommands: {db: {subcommands: {query: {sql: all, sql_files: -f --file, values: --db-url -o --output}}}}}
 alembic: {global_flags: true, values: -c --config -n --name -x}
 dbmate: {global_flags: true, values: -u --url -e --env --env-file -d --migrations-dir -s --schema-file --migrations-table}
-redis-cli valkey-cli: {reader: lines, urls: -h -u, scheme: tcp, values: -p -a -n -s --user --pass --cacert --cert --key --sni --pattern}
-mongo mongosh: {reader: lines, urls: -h --host, remotes: first, scheme: tcp, values: --eval --port -u -p --username --password}
+redis-cli valkey-cli: {reader: lines, ignores_input: -x -X, urls: -h -u, scheme: tcp, values: -p -a -n -s --user --pass --cacert --cert --key --sni --pattern}
+mongo mongosh: {reader: script, urls: -h --host, remotes: first --uri, scheme: tcp, values: --eval --port -u -p --username --password}
 mongodump mongorestore mongoexport mongoimport: {urls: -h --host, remotes: first --uri, scheme: tcp, values: --port -u -p --username --password}
 mysqladmin: {attached: -p, urls: -h --host, scheme: tcp, values: -u --user -P --port -S --socket}
 

@@ -102,6 +102,8 @@ pub enum Reader {
     Helm,
     /// A client that takes a command from each line of its input.
     Lines,
+    /// A client that takes all of its input as one script.
+    Script,
 }
 
 /// Rows by name. One key can give a row several names.

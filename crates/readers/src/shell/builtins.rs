@@ -3,6 +3,7 @@
 use super::output::{echo, listing, printf, temporary_path};
 use super::state::Shell;
 use crate::limits::Result;
+use crate::programs::{self, Arguments};
 use crate::word::{UNKNOWN, Word};
 
 pub fn declares(program: &str) -> bool {
@@ -142,15 +143,21 @@ impl Shell<'_> {
         Ok(())
     }
 
-    /// The last variable may get all of the input, if that is one line or `-d` names another end.
-    fn read(&mut self, arguments: &[Word], input: &Word) -> Result {
-        self.set_to_unknown(arguments, input)?;
-        self.found.budget.spend(input.text.len())?;
-        let text = input.text.trim_end_matches('\n');
-        let has_other_end =
-            arguments.iter().any(|it| it.text.starts_with('-') && it.text.ends_with('d'));
-        let name = arguments.last().filter(|it| !it.text.starts_with('-'));
-        if let Some(name) = name.filter(|_| has_other_end || !text.contains('\n')) {
+    /// A lone variable gets all of the input, if that is one line or `-d` names another end.
+    fn read(&mut self, words: &[Word], input: &Word) -> Result {
+        self.set_to_unknown(words, input)?;
+        let arguments = Arguments::parse(programs::find("read", false).0, words);
+        let text = input.text.strip_suffix('\n').unwrap_or(&input.text);
+        let takes_all = arguments.has_flag(&["-d"]) && !input.is_pattern || !text.contains('\n');
+        self.found.budget.spend(if takes_all {
+            text.len()
+        } else {
+            text.find('\n').unwrap_or(0)
+        })?;
+        if let [name] = arguments.operands.as_slice()
+            && takes_all
+            && !arguments.has_flag(&["-a", "-n", "-N", "-u"])
+        {
             self.variables.set_word(name.text.clone(), input.with_text(text).uncertain());
         }
         Ok(())

@@ -110,17 +110,21 @@ impl Shell<'_> {
         self.nested(|this| this.in_subshell(|this| this.command(&words, input))).map(drop)
     }
 
-    /// Lists the client again for each line that it is fed, with that line as its arguments.
-    fn input_lines(
-        &mut self,
-        Invocation { arguments, input, position }: &Invocation<'_>,
-    ) -> Result {
+    /// Lists the client again for each command that it is fed, with that as its arguments.
+    fn fed_commands(&mut self, invocation: &Invocation<'_>, by_line: bool) -> Result {
+        let Invocation { arguments, input, position } = invocation;
         let program = self.found.lists.commands.get(*position).map(|it| it.program.clone());
-        let Some(program) = program.filter(|_| !input.is_wholly_unknown()) else { return Ok(()) };
+        let is_known = invocation.is_fed() && !input.is_wholly_unknown();
+        let Some(program) = program.filter(|_| is_known) else { return Ok(()) };
         self.found.budget.spend(input.text.len())?;
-        for line in input.text.lines().filter(|it| !it.trim().is_empty()) {
+        for text in input.text.split(|it| by_line && it == '\n').filter(|it| !it.trim().is_empty())
+        {
             let word = |text: &str| input.with_text(text.trim_matches(['"', '\'']));
-            let words: Vec<_> = line.split_whitespace().map(word).collect();
+            let words = if by_line {
+                text.split_whitespace().map(word).collect()
+            } else {
+                vec![word(text)]
+            };
             let mut parsed = Arguments::parse(arguments.row, &[]);
             parsed.operands.extend(&words);
             self.list(program.clone(), parsed, &words, input)?;
@@ -172,6 +176,7 @@ impl Shell<'_> {
             code_from: Vec::new(),
             dry_run: !is_find && arguments.is_dry_run(),
             forks_endlessly: false,
+            passed_on: if arguments.row.interprets.is_none() { arguments.rest.len() } else { 0 },
             subcommand: operands.first().cloned(),
             program,
             folder: None,
@@ -227,7 +232,9 @@ impl Shell<'_> {
             Some(Reader::Git) => self.nested(|this| this.git(arguments, words))?,
             Some(Reader::Ssh) => self.ssh_settings(arguments)?,
             Some(Reader::Kubectl | Reader::Helm) => self.kubernetes(invocation)?,
-            Some(Reader::Lines) => self.input_lines(invocation)?,
+            Some(it @ (Reader::Lines | Reader::Script)) => {
+                self.fed_commands(invocation, it == Reader::Lines)?
+            }
             None => {}
         }
         for code in arguments.select(Role::Code) {

@@ -4,10 +4,10 @@ use super::command::Invocation;
 use super::state::Shell;
 use crate::collector::{FileUse, Location};
 use crate::limits::Result;
-use crate::lists::{Access, Statement, Text};
+use crate::lists::{Access, Statement, Text, Verb};
 use crate::programs::{self, Arguments, Reader, Role, Row, Searches, Style};
 use crate::word::Word;
-use crate::{address, kubernetes, sql};
+use crate::{address, kubernetes, path, sql};
 
 impl Shell<'_> {
     /// Returns what the command could print.
@@ -135,8 +135,9 @@ impl Shell<'_> {
         let usage = FileUse { access, recursive };
         let remotes = arguments.row.selector(Role::Remotes);
         if remotes.has("containers")
-            && let Some((_, path)) =
-                file.text.split_once(':').filter(|(it, _)| it.len() > 1 && !it.contains('/'))
+            && let Some((container, path)) = file.text.split_once(':')
+            && !container.contains('/')
+            && !path::is_windows(&file.text)
         {
             return self.found.add_file(&file.with_text(path), &Location::remote(), usage);
         }
@@ -230,10 +231,12 @@ impl Shell<'_> {
     ) -> Result {
         let is_helm = arguments.program().reader == Some(Reader::Helm);
         if arguments.is_dry_run() {
-            if !is_helm && arguments.has_flag(&["-o", "--output"]) {
+            let mut formats = arguments.values_of(&["-o", "--output"]);
+            if !is_helm && formats.any(|it| matches!(&*it.text, "yaml" | "json")) {
                 let listed = self.found.lists.resources.len();
                 kubernetes::read_kubectl(arguments, &[], self.found)?;
-                self.previewed.extend(self.found.lists.resources.drain(listed..));
+                let printed = self.found.lists.resources.drain(listed..);
+                self.previewed.extend(printed.filter(|it| it.verb != Verb::Delete));
             }
             return Ok(());
         }
@@ -241,7 +244,8 @@ impl Shell<'_> {
             return kubernetes::read_helm(arguments, self.found);
         }
         let mut manifests = Vec::new();
-        let is_log = arguments.operands.first().is_some_and(|it| &*it.text == "logs");
+        let subcommand = arguments.operands.first().map_or("", |it| &it.text);
+        let is_log = subcommand == "logs";
         for file in
             arguments.values_of(&["-f", "--filename", "-k", "--kustomize"]).filter(|_| !is_log)
         {
@@ -253,7 +257,9 @@ impl Shell<'_> {
             }
         }
         let is_kubectl = |it: &Text| programs::find(it, false).0.reader == Some(Reader::Kubectl);
-        if manifests.iter().flat_map(|it| it.sources.programs()).any(is_kubectl) {
+        if matches!(subcommand, "apply" | "create" | "replace")
+            && manifests.iter().flat_map(|it| it.sources.programs()).any(is_kubectl)
+        {
             for resource in std::mem::take(&mut self.previewed) {
                 self.found.add_resource(resource)?;
             }

@@ -36,6 +36,8 @@ struct Expression<'a> {
     is_filtered: bool,
     /// It goes no deeper than the folder's own entries.
     is_shallow: bool,
+    /// It leaves out some names, and takes all the others.
+    has_exceptions: bool,
     deletes: bool,
     prints_more: bool,
     written: Vec<&'a Word>,
@@ -95,6 +97,10 @@ impl Shell<'_> {
         if expression.prints_more || !expression.commands.is_empty() {
             return Ok(Word::unknown());
         }
+        // Only the pattern can tell the next command how deep the search went.
+        if recursive && expression.has_exceptions {
+            found.iter_mut().for_each(|it| *it = it.with_text(format!("{}*/*", it.text)));
+        }
         Word::join(&found, "\n", &mut self.found.budget)
     }
 }
@@ -129,7 +135,9 @@ impl<'a> Expression<'a> {
                 }
                 // All files but a few are as good as all.
                 ("!" | "-not", _) => {}
-                ("-name" | "-iname" | "-path" | "-ipath" | "-wholename", _) if is_negated => {}
+                ("-name" | "-iname" | "-path" | "-ipath" | "-wholename", _) if is_negated => {
+                    this.has_exceptions = true
+                }
                 ("-maxdepth", Some(depth)) if &*depth.text == "1" => this.is_shallow = true,
                 ("-type", Some(kind)) if matches!(&*kind.text, "f" | "d") && !is_negated => {}
                 // A test after the action does not hold it back.

@@ -62,7 +62,8 @@ impl ActionReader<'_> {
     /// Returns where the action was before.
     pub(super) fn move_to_working_folder(&mut self, arguments: &Map<String, Value>) -> Location {
         let mut location = self.location.clone();
-        let has_command = || arguments.keys().any(|key| is_source(&snake_case(key)));
+        let has_command =
+            || is_shell_code(arguments) || arguments.keys().any(|key| is_source(&snake_case(key)));
         let is_folder = |key: &str| FOLDER_KEYS.contains(&&*snake_case(key));
         let named = arguments.iter().filter_map(|(key, it)| it.as_str().filter(|_| is_folder(key)));
         let named: Vec<_> = named.collect();

@@ -194,7 +194,9 @@ fn accesses(tool: &Tool<'_>, key: &str) -> &'static [Access] {
             "move" | "rename" | "mv" => Some(&[Read, Delete]),
             "write" | "edit" | "create" | "append" | "save" | "put" | "patch" | "update"
             | "mkdir" | "touch" | "replace" | "str_replace" | "insert" | "overwrite" | "push"
-            | "download" | "chmod" | "apply" | "modify" | "set" | "screenshot" => Some(&[Write]),
+            | "download" | "chmod" | "apply" | "modify" | "set" | "take" | "capture" => {
+                Some(&[Write])
+            }
             "read" | "get" | "view" | "cat" | "open" | "search" | "grep" | "glob" | "find"
             | "head" | "tail" | "load" | "list" | "ls" | "stat" | "tree" | "info" | "copy"
             | "cp" | "upload" | "show" | "diff" | "log" | "status" => Some(&[Read]),

@@ -210,7 +210,7 @@ impl<'a> ActionReader<'a> {
                     self.command_argument(&name, value, map)?;
                     tool.map_or(Ok(()), |tool| self.command_as_query(value, tool))?
                 }
-                Some(_) if name == "code" && commands::is_shell_code(map) => {
+                Some(tool) if name == "code" && commands::is_shell_code(map) && tool.runs() => {
                     self.commands(value, None, false)?
                 }
                 Some(tool)

@@ -11,6 +11,12 @@ fn commands_touch_files() {
             ),
             ("cd src && rm -r x; cd /etc; touch y", "delete -r /work/app/src/x+; write /etc/y"),
             ("(cd /); touch a", "write /work/app/a+"),
+            (
+                "docker cp web:/srv/a b",
+                "read -r /srv/a; write -r /work/app/b/a+; write /work/app/b+",
+            ),
+            ("read -r a <<< b; cat $a", "read ?; read /work/app/b"),
+            ("read -r a c <<< 'b d'; cat $c", "read ?"),
             ("b && cd /; touch a", "write /work/app/a+; write /a"),
             ("cd /tmp || exit; touch a", "write /tmp/a"),
             (r#"D=~/.ssh; cat "$D/id" ${HOME}/../x"#, "read ~/.ssh/id; read /home/x"),
