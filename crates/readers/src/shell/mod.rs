@@ -5,6 +5,7 @@
 //! what it runs in turn.
 
 mod builtins;
+mod code;
 mod command;
 mod effects;
 mod expand;
