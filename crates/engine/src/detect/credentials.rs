@@ -87,6 +87,8 @@ static EACH_FORMAT: LazyLock<[Regex; FORMATS.len()]> =
 
 /// Each is searched for by itself, since one's match can span another's.
 static ARGUMENTS: LazyLock<[Regex; 8]> = LazyLock::new(|| arguments().map(|it| one(&it)));
+/// Most lines that name a secret have none of those, which one pass shows.
+static ANY_ARGUMENT: LazyLock<Regex> = LazyLock::new(|| one(&arguments().join("|")));
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let named = [("authorization", one(AUTHORIZATION)), (NAMED, one(&assignment()))];
@@ -192,7 +194,8 @@ fn by_pattern(whole: &str) -> Vec<(Range<usize>, &'static str)> {
         let (text, lower) = (text.unwrap_or_default(), lower.unwrap_or_default());
         let named =
             PATTERNS.named.iter().flat_map(|(category, it)| search(category, it, text, lower));
-        let arguments = ARGUMENTS.iter().flat_map(|it| it.captures_iter(text.as_bytes()));
+        let patterns = if ANY_ARGUMENT.is_match(text.as_bytes()) { &ARGUMENTS[..] } else { &[] };
+        let arguments = patterns.iter().flat_map(|it| it.captures_iter(text.as_bytes()));
         let arguments = arguments.filter_map(|it| Some((secret_argument(text, &it)?, ARGUMENT)));
         let in_whole = |bytes: Range<usize>| line.start + bytes.start..line.start + bytes.end;
         found.extend(named.chain(arguments).map(|(bytes, category)| (in_whole(bytes), category)));
