@@ -246,8 +246,10 @@ impl<'a> Facts<'a> {
             kuberein_readers::read(kuberein_readers::Action { target, params, ..action })
         };
         // A target can be a command too, so the two are read together.
-        let masked = masked_unless_used(&json!([action.target, params]), read);
-        serde_json::from_value(masked).unwrap_or_default()
+        let mut both = masked_unless_used(&json!([action.target, params]), read);
+        let [target, params] =
+            [0, 1].map(|at| both.get_mut(at).map(Value::take).unwrap_or_default());
+        (target.as_str().unwrap_or_default().to_owned(), params)
     }
 
     /// What it does, in fixed words. Empty if no rule has read it, unless `may_read`.

@@ -311,6 +311,9 @@ fn approvers_see_a_password_only_where_it_is_what_the_action_runs_or_touches() {
     let in_target = facts(json!({"kind": "shell", "target": "PASSWORD= reboot; mysql -pHunter22"}));
     let (target, _) = in_target.masked_for_approvers(&Value::Null);
     assert_eq!(target, "PASSWORD= reboot; mysql -p[REDACTED]");
+    // serde_json gives this key a meaning of its own when it reads a value.
+    let odd = json!({"$serde_json::private::RawValue": "{}", "command": "reboot"});
+    assert_eq!(in_target.masked_for_approvers(&odd).1, odd);
 }
 
 #[test]
